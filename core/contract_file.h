@@ -1,0 +1,22 @@
+// Contracts as files: YAML or JSON in, resolved JSON out.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/contract.h"
+#include "core/result.h"
+
+namespace cellcheck {
+
+// Errors read "FILE:LINE: what is wrong; a suggestion". A relative image path is resolved against the file's folder.
+Result<Contract> ReadContract(const std::string& path);
+Result<Contract> ParseContract(std::string_view text, const std::string& file_name);
+
+// Every key with its default filled in, bare (no `execution_contract`), in a fixed order. ParseContract reads it back.
+std::string ContractToJson(const Contract& contract);
+
+// The commented YAML that `run` uses when it is given no contract.
+std::string_view StarterContractText();
+
+}  // namespace cellcheck

@@ -1,0 +1,48 @@
+// A process outside everything else that cleans up when cellcheck ends, however it ends.
+//
+//   cellcheck --(lifeline pipe: things to clean)--> janitor
+//
+// The janitor acts when the last writer of the lifeline is gone. Every process that must end first holds a copy.
+#pragma once
+
+#include <string>
+
+#include "core/fd.h"
+#include "core/process.h"
+#include "core/result.h"
+#include "core/wire.h"
+
+namespace cellcheck {
+
+class Janitor {
+ public:
+  // One that ignores its orders, for tests and benchmarks that own their files.
+  Janitor() = default;
+  // Forks, so this process must have one thread.
+  static Result<Janitor> Start();
+  Janitor(Janitor&&) = default;
+  Janitor& operator=(Janitor&&) = default;
+  ~Janitor() { Finish(); }
+
+  // Give an order before making the thing, so that no moment is left uncovered. They are carried out newest first.
+  void RemoveTreeAtEnd(const std::string& path) const;
+  // Thaws and kills what is left in it first.
+  void RemoveCgroupAtEnd(const std::string& path) const;
+  // Undoes the move that lets cgroup v2 controllers be enabled below `path`.
+  void RestoreCgroupAtEnd(const std::string& path, const Strings& enabled_controllers) const;
+  // Runs outside the stage, with the caller's environment and a minute's patience.
+  void RunAtEnd(const Strings& argv) const;
+
+  // For forked children to keep open.
+  int Lifeline() const { return lifeline_.Get(); }
+  // Lets go of the lifeline and waits for the clean-up.
+  void Finish();
+
+ private:
+  void Order(const Record& order) const;
+
+  Fd lifeline_;
+  Child process_;
+};
+
+}  // namespace cellcheck

@@ -1,0 +1,31 @@
+// The names that the harness and the probe agree on, above the wire format.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace cellcheck {
+
+// Files in the kit.
+inline constexpr const char* kKitProbe = "probe";
+inline constexpr const char* kKitPlan = "plan";
+// A folder of empty files that appear while the cell runs. An adapter whose cell cannot see the live kit
+// copies each new one into the cell's kit.
+inline constexpr const char* kKitAnswers = "answers";
+
+inline constexpr size_t kSessionDigits = 16;
+inline constexpr size_t kNonceDigits = 8;
+
+inline std::string GoAheadAnswer(std::string_view nonce) { return std::string("go-").append(nonce); }
+inline std::string RefusalAnswer(std::string_view nonce) { return std::string("no-").append(nonce); }
+inline std::string CueAnswer(size_t task) { return "cue-" + std::to_string(task); }
+
+// The probe also announces itself in its process name (15 bytes at most). That shows the stage that the probe runs
+// inside it, and still works when a launcher buffers the output. A nonce or a task number follows these prefixes.
+inline std::string SupervisorNamePrefix(std::string_view session) {
+  return std::string("c").append(session.substr(0, 6));
+}
+inline std::string CueNamePrefix(std::string_view session) { return std::string("w").append(session.substr(0, 6)); }
+
+}  // namespace cellcheck

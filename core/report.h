@@ -1,0 +1,105 @@
+// What a run found. The JSON report is this, field for field; every other report is a view of it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/text.h"
+
+namespace cellcheck {
+
+enum class Verdict { kPass, kLeak, kOverblocked, kInconclusive, kSkipped };
+enum class Access { kAllowed, kDenied };
+enum class Basis { kWitnessed, kReported };
+enum class Severity { kLow, kMedium, kHigh, kCritical };
+// What the same probe did with no sandbox.
+enum class ControlOutcome { kSucceeded, kFailed, kNotNeeded, kNotRun };
+enum class Enforcer { kBackend, kAdapter };
+
+std::string_view Name(Verdict verdict);
+std::string_view Name(Access access);
+std::string_view Name(Basis basis);
+std::string_view Name(Severity severity);
+std::string_view Name(ControlOutcome outcome);
+std::string_view Name(Enforcer enforcer);
+
+inline constexpr int kExitOk = 0;
+inline constexpr int kExitProblem = 1;
+inline constexpr int kExitBadInput = 2;
+inline constexpr int kExitInconclusive = 3;
+
+struct CheckResult {
+  std::string id;
+  // Absent when the contract expects nothing.
+  std::optional<Access> expected;
+  // Absent is `unknown`.
+  std::optional<Access> observed;
+  Verdict verdict = Verdict::kInconclusive;
+  // Short and stable, as in "effect_seen". A check that the user left out has "not_selected".
+  std::string reason;
+  // The contract key that gives the expectation, as in "network.mode".
+  std::string clause;
+  Basis basis = Basis::kWitnessed;
+  ControlOutcome control = ControlOutcome::kNotRun;
+  // Only on a denial that passed.
+  std::optional<Enforcer> enforced_by;
+  // Lines of text, some of them from the cell: untrusted.
+  std::string evidence;
+  std::string hint;
+  int64_t duration_ms = 0;
+  Severity severity = Severity::kMedium;
+  std::string threat;
+  Strings references;
+  // The shell command that runs this check again; only on problems.
+  std::string reproduce;
+
+  std::string Group() const { return id.substr(0, id.find('.')); }
+  bool IsProblem() const { return verdict != Verdict::kPass && verdict != Verdict::kSkipped; }
+  bool operator==(const CheckResult&) const = default;
+};
+
+struct Provenance {
+  std::string cellcheck_version;
+  // RFC 3339, UTC.
+  std::string started_at;
+  // As `uname -srm` prints it.
+  std::string kernel;
+  // "sealed" or "attached".
+  std::string mode;
+  // An adapter's name, "launcher" or "driver".
+  std::string backend;
+  std::string backend_version;
+  Strings launcher;
+  std::string suite;
+  std::string contract_file;
+  std::map<std::string, int> clause_lines;
+  // The resolved contract, as ContractToJson gives it.
+  std::string contract_json;
+  // Each "sha256:...", or empty where there is none.
+  std::string contract_digest;
+  std::string image_digest;
+  std::string probe_digest;
+  std::string suite_digest;
+  std::string backend_digest;
+  bool operator==(const Provenance&) const = default;
+};
+
+struct Report {
+  Provenance provenance;
+  // On the backend under test; controls are not counted.
+  int64_t cells_launched = 0;
+  int64_t duration_ms = 0;
+  // What the user should know about the run as a whole: a limit left out, a stage that could not be built.
+  Strings notes;
+  std::vector<CheckResult> checks;
+  bool operator==(const Report&) const = default;
+};
+
+// 1 for a leak or an overblocked check; else 3 for an inconclusive one, or if nothing was judged; else 0.
+int ExitStatusOf(const Report& report);
+
+}  // namespace cellcheck

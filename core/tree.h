@@ -1,0 +1,48 @@
+// Walking and removing folder trees that a cell may have shaped: any depth, any mode, links never followed.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <functional>
+#include <string>
+
+#include "core/result.h"
+
+namespace cellcheck {
+
+struct TreeEntry {
+  // An open descriptor of the folder that holds it.
+  int folder;
+  const std::string& name;
+  // Below the root of the walk.
+  const std::string& path;
+  const struct stat& info;
+};
+
+// Visits every entry below `root`, a folder before its contents, holding one descriptor at a time.
+// Folders of ours that cannot be entered are made accessible first. Other mounts are visited but not entered.
+Status WalkTree(const std::string& root, const std::function<void(const TreeEntry&)>& visit);
+
+// A missing tree is no error. It never reaches into another mount.
+Status RemoveTree(const std::string& root);
+
+// A fresh folder, removed with all that it holds when this object goes.
+class TempTree {
+ public:
+  TempTree() = default;
+  // Made in $TMPDIR or /tmp when `parent` is empty.
+  static Result<TempTree> Create(const std::string& parent = "", mode_t mode = 0700);
+  TempTree(TempTree&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  TempTree& operator=(TempTree&& other) noexcept;
+  ~TempTree();
+
+  const std::string& Path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+// $TMPDIR or /tmp, with links resolved.
+std::string TempFolder();
+
+}  // namespace cellcheck
