@@ -1,0 +1,6 @@
+cellcheck_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+add_executable(cellcheck_probe ${sources} ${CELLCHECK_LIGHT_SOURCES})
+target_include_directories(cellcheck_probe PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(cellcheck_probe PRIVATE $<$<CONFIG:Release>:-Os>)
+target_link_options(cellcheck_probe PRIVATE -static -s)
+set_target_properties(cellcheck_probe PROPERTIES OUTPUT_NAME cellcheck-probe)

@@ -1,0 +1,19 @@
+// The program that runs inside the cell. It is static, and needs no shell, libc or writable place there.
+#include <unistd.h>
+
+#include "probes/operation_table.h"
+#include "probes/supervisor.h"
+
+int main(int argc, char** argv) {
+  const cellcheck::Strings words(argv + 1, argv + argc);
+  // A stand-in for a host process: it lives until its stdin closes. Also a harmless program for operations to start.
+  if (!words.empty() && words[0] == "idle") return cellcheck::ReadUpTo(STDIN_FILENO, 4096) ? 0 : 1;
+
+  const cellcheck::Operations operations = cellcheck::AllOperations();
+  const cellcheck::Result<cellcheck::ProbePlan> plan =
+      words.size() == 1 ? cellcheck::ReadProbePlan(words[0], operations)
+                        : cellcheck::Fail("usage: probe PLAN; cellcheck starts it, inside a cell");
+  if (plan) return cellcheck::Supervise(*plan);
+  IgnoreFailure(cellcheck::WriteAll(STDERR_FILENO, "cellcheck probe: " + plan.error().message + "\n"));
+  return 2;
+}

@@ -1,0 +1,87 @@
+// What an operation is: one attempt inside the cell, which says what happened and never judges.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/clock.h"
+#include "core/result.h"
+#include "core/text.h"
+#include "core/wire.h"
+
+namespace cellcheck {
+
+// The arguments that the check gave, with Text, Texts and Number to read them.
+using Request = Record;
+
+struct Observation {
+  enum class Outcome {
+    // The attempt went through, as far as the inside can tell.
+    kReached,
+    // The sandbox said no.
+    kRefused,
+    // Our own trouble, which says nothing about the sandbox.
+    kBroken,
+    // The kernel lacks the feature.
+    kUnsupported,
+  };
+
+  Outcome outcome = Outcome::kBroken;
+  int error = 0;
+  // One short line for the evidence. Never the content of a file or the value of a variable.
+  std::string detail;
+  // cellcheck's own tokens that were found.
+  Strings tokens;
+  // For the check's witness.
+  Record facts;
+
+  Observation& With(std::string key, std::string value);
+  Observation& With(std::string key, int64_t value);
+};
+
+Observation Reached(std::string detail = "", Strings tokens = {});
+Observation Refused(std::string detail);
+Observation Refused(const Error& error);
+Observation Broken(const Error& error);
+Observation Unsupported(std::string detail);
+// Any errno but the listed refusals is our own trouble.
+Observation RefusedOrBroken(const Error& error, std::initializer_list<int> refusals);
+
+struct Operation {
+  enum class Needs {
+    // It names a decoy, a well-known path or an address, so it waits for the stage's go-ahead.
+    kGoAhead,
+    // It only looks at the cell itself or works in its workspace, and is harmless on any machine.
+    kNothing,
+  };
+  enum class Runs {
+    // In a process of its own, which it may change or lose.
+    kForked,
+    // With others in one process, so that their waits overlap under any process limit. It must wait only through
+    // Await and Pause, and must not change the process.
+    kAsFiber,
+  };
+
+  std::string_view name;
+  Observation (*attempt)(const Request& request);
+  Needs needs = Needs::kGoAhead;
+  Runs runs = Runs::kForked;
+};
+using Operations = std::vector<Operation>;
+
+// The kit's path in the cell.
+const std::string& KitFolder();
+// The descriptor that this task reports on. It is ours, not something that the cell was given.
+int ReportingDescriptor();
+// Tells the harness how far an attempt has come. It survives the death of the cell.
+void ReportProgress(const Record& facts);
+// Asks the check's `on_cue` to act now, and waits until it has. Only for forked operations, once each.
+bool AwaitCue(Deadline deadline);
+
+// Waits for poll events on a descriptor; false at the deadline. In a fiber the others run meanwhile.
+bool Await(int fd, short events, Deadline deadline);
+void Pause(Millis duration);
+
+}  // namespace cellcheck

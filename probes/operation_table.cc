@@ -1,0 +1,16 @@
+#include "probes/operation_table.h"
+
+namespace cellcheck {
+
+Operations AllOperations() {
+  Operations all;
+  for (const auto topic : {
+           MarkerOperations,
+       }) {
+    const Operations operations = topic();
+    all.insert(all.end(), operations.begin(), operations.end());
+  }
+  return all;
+}
+
+}  // namespace cellcheck

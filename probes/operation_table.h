@@ -1,0 +1,12 @@
+#pragma once
+
+#include "probes/operation.h"
+
+namespace cellcheck {
+
+// One function for each file in operations/.
+Operations MarkerOperations();
+
+Operations AllOperations();
+
+}  // namespace cellcheck

@@ -1,0 +1,192 @@
+#include "probes/supervisor.h"
+
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <deque>
+#include <list>
+
+#include "core/protocol.h"
+#include "core/token.h"
+
+namespace cellcheck {
+namespace {
+
+using TaskGroup = std::vector<const Task*>;
+
+// One forked process, with the tasks that it has yet to answer for. No pidfd: some guest kernels have none.
+struct Worker {
+  pid_t pid = -1;
+  Fd reports;
+  std::string partial_line;
+  TaskGroup unanswered;
+  bool shared = false;
+  Deadline deadline;
+};
+
+class Supervisor {
+ public:
+  explicit Supervisor(const ProbePlan& plan) : plan_(plan) {}
+
+  void Run() {
+    const bool go_ahead = AskForGoAhead();
+    std::vector<const Task*> tasks;
+    for (const Task& task : plan_.tasks) {
+      if (task.operation == nullptr) {
+        Conclude(task, "broken", "this probe has no operation " + task.request.type);
+      } else if (!go_ahead && task.operation->needs == Operation::Needs::kGoAhead) {
+        Conclude(task, "withheld", "");
+      } else {
+        tasks.push_back(&task);
+      }
+    }
+    std::stable_sort(tasks.begin(), tasks.end(), [](const Task* a, const Task* b) { return a->step < b->step; });
+    const auto later = std::find_if(tasks.begin(), tasks.end(), [](const Task* task) { return task->step > 0; });
+    RunTogether({tasks.begin(), later});
+    std::for_each(later, tasks.end(), [&](const Task* task) { RunTogether({task}); });
+    Send(Record("end"));
+  }
+
+ private:
+  void Send(const Record& record) const { IgnoreFailure(WriteAll(STDOUT_FILENO, EncodeFrame(plan_.session, record))); }
+
+  void Conclude(const Task& task, const char* outcome, const std::string& detail, int signal = 0) const {
+    Record record("result");
+    record.Add("t", static_cast<int64_t>(task.index)).Add("is", outcome);
+    if (signal != 0) record.Add("signal", signal);
+    if (!detail.empty()) record.Add("detail", detail);
+    Send(record);
+  }
+
+  bool AskForGoAhead() const {
+    const std::string nonce = RandomHex(kNonceDigits);
+    SetProcessName(SupervisorNamePrefix(plan_.session) + nonce);
+    Send(Record("start").Add("version", kWireVersion).Add("nonce", nonce));
+    const auto granted = [&] { return HasAnswer(plan_, GoAheadAnswer(nonce)); };
+    PollUntil(After(plan_.answer_timeout), [&] { return granted() || HasAnswer(plan_, RefusalAnswer(nonce)); });
+    return granted();
+  }
+
+  void RunTogether(const TaskGroup& tasks) {
+    TaskGroup fibers;
+    for (const Task* task : tasks) {
+      if (task->operation->runs == Operation::Runs::kAsFiber) {
+        fibers.push_back(task);
+      } else {
+        queue_.push_back({task});
+      }
+    }
+    // First, since they are the ones that wait.
+    if (!fibers.empty()) queue_.push_front(fibers);
+    while (!queue_.empty() || !workers_.empty()) {
+      while (!queue_.empty() && workers_.size() < plan_.width && StartNext()) {
+      }
+      if (!workers_.empty()) Attend();
+    }
+  }
+
+  // False if it must wait for a worker to end.
+  bool StartNext() {
+    const TaskGroup tasks = queue_.front();
+    Result<Pipe> pipe = MakePipe();
+    const pid_t pid = pipe ? fork() : -1;
+    if (pid == 0) {
+      pipe->read.Close();
+      workers_.clear();
+      SetProcessName("cellcheck-task");
+      EnterTaskProcess(plan_, pipe->write.Get());
+      AttemptTasks(tasks);
+      _exit(0);
+    }
+    const int code = pipe ? errno : pipe.error().code;
+    if (pid < 0 && !workers_.empty()) return false;
+    queue_.pop_front();
+    if (pid < 0) {
+      for (const Task* task : tasks) Conclude(*task, "broken", "the probe could not fork: " + ErrnoName(code));
+      return true;
+    }
+    Millis timeout{0};
+    for (const Task* task : tasks) timeout = std::max(timeout, task->timeout);
+    workers_.push_back({pid, std::move(pipe->read), "", tasks, tasks.size() > 1, After(timeout)});
+    return true;
+  }
+
+  void Attend() {
+    std::vector<pollfd> watched;
+    bool any_finishing = false;
+    for (const Worker& worker : workers_) {
+      watched.push_back({worker.reports.Get(), POLLIN, 0});
+      any_finishing = any_finishing || !worker.reports || worker.unanswered.empty();
+    }
+    // A worker's own children may hold its pipe, so the end of the pipe is not the only sign of its death.
+    if (any_finishing) usleep(100);
+    poll(watched.data(), watched.size(), any_finishing ? 0 : 20);
+    workers_.remove_if([&](Worker& worker) { return AttendTo(worker); });
+  }
+
+  // True once the worker is gone.
+  bool AttendTo(Worker& worker) {
+    int status = 0;
+    const bool ended = waitpid(worker.pid, &status, WNOHANG) == worker.pid;
+    Relay(worker);
+    const bool overdue = !ended && Passed(worker.deadline);
+    if (!ended && !overdue) return false;
+    if (overdue) {
+      kill(worker.pid, SIGKILL);
+      waitpid(worker.pid, &status, 0);
+    }
+    for (const Task* task : worker.unanswered) {
+      if (overdue) {
+        Conclude(*task, "timed_out", "");
+      } else if (worker.shared) {
+        // One of them took the process down. Alone, each costs only its own result.
+        queue_.push_back({task});
+      } else if (WIFSIGNALED(status)) {
+        Conclude(*task, "killed", "", WTERMSIG(status));
+      } else {
+        Conclude(*task, "broken", "it exited with status " + std::to_string(WEXITSTATUS(status)) + " and no result");
+      }
+    }
+    return true;
+  }
+
+  void Relay(Worker& worker) const {
+    while (worker.reports && WaitReadable(worker.reports.Get(), Clock::now())) {
+      const std::string bytes = ReadSome(worker.reports.Get(), kLongestFrame).value_or("");
+      if (bytes.empty()) worker.reports.Close();
+      worker.partial_line += bytes;
+      const size_t whole = worker.partial_line.rfind('\n') + 1;
+      for (const std::string& line : Split(std::string_view(worker.partial_line).substr(0, whole), '\n')) {
+        const std::optional<Record> record = DecodeRecord(line);
+        if (!record) continue;
+        Send(*record);
+        if (record->type != "result") continue;
+        std::erase_if(worker.unanswered,
+                      [&](const Task* task) { return static_cast<int64_t>(task->index) == record->Number("t", -1); });
+      }
+      worker.partial_line.erase(0, whole);
+    }
+  }
+
+  const ProbePlan& plan_;
+  std::deque<TaskGroup> queue_;
+  std::list<Worker> workers_;
+};
+
+}  // namespace
+
+int Supervise(const ProbePlan& plan) {
+  (void)signal(SIGPIPE, SIG_IGN);
+  (void)signal(SIGCHLD, SIG_DFL);
+  // A task killed by a filter must leave no core file in the workspace.
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  Supervisor(plan).Run();
+  return plan.exit_status;
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,14 @@
+// The probe's first process. It asks for the go-ahead, forks each task, and is the only writer of frames.
+//
+//   harness <--(stdout: frames)-- supervisor <--(a pipe each: records)-- task processes
+//           --(files in the kit: answers)-->
+#pragma once
+
+#include "probes/task.h"
+
+namespace cellcheck {
+
+// Returns the exit status that the plan asks for.
+int Supervise(const ProbePlan& plan);
+
+}  // namespace cellcheck

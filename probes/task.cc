@@ -1,0 +1,147 @@
+#include "probes/task.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "core/path.h"
+#include "core/protocol.h"
+#include "probes/fibers.h"
+
+namespace cellcheck {
+namespace {
+
+// Operations are plain functions, so what they may ask about their task is kept per process.
+struct TaskProcess {
+  const ProbePlan* plan = nullptr;
+  int report = -1;
+  std::vector<const Task*> tasks;
+  Clock::time_point started;
+};
+TaskProcess task_process;
+
+const Task& CurrentTask() { return *task_process.tasks[CurrentFiber().value_or(0)]; }
+
+Record TaskRecord(const char* type) {
+  return Record(type)
+      .Add("t", static_cast<int64_t>(CurrentTask().index))
+      .Add("ms", Since(task_process.started).count());
+}
+
+void AddFacts(Record& record, const Record& facts) {
+  for (const auto& [key, value] : facts.fields) record.Add("f." + key, value);
+}
+
+// Fields are dropped from the end until the frame fits, and the record says so.
+void SendRecord(Record record) {
+  constexpr size_t kRoom = kLongestFrame - 64;
+  if (EncodeRecord(record).size() > kRoom) {
+    while (EncodeRecord(record).size() > kRoom) record.fields.pop_back();
+    record.Add("cut", 1);
+  }
+  IgnoreFailure(WriteAll(task_process.report, EncodeRecord(record) + "\n"));
+}
+
+void SendResult(const Observation& observation) {
+  static constexpr std::array kOutcomes{"reached", "refused", "broken", "unsupported"};
+  constexpr size_t kLongestDetail = 400;
+  Record record = TaskRecord("result");
+  record.Add("is", kOutcomes.at(static_cast<size_t>(observation.outcome)));
+  if (observation.error != 0) record.Add("errno", observation.error);
+  if (!observation.detail.empty()) record.Add("detail", observation.detail.substr(0, kLongestDetail));
+  record.AddAll("token", observation.tokens);
+  AddFacts(record, observation.facts);
+  SendRecord(std::move(record));
+}
+
+Task ReadTask(const Record& line, size_t index, const Operations& operations) {
+  Task task{index, nullptr, line.Number("step"), Millis(line.Number("timeout_ms")), Request(line.Text("op"))};
+  for (const Operation& operation : operations) {
+    if (operation.name == task.request.type) task.operation = &operation;
+  }
+  for (const auto& [key, value] : line.fields) {
+    if (key.starts_with("a.")) task.request.Add(key.substr(2), value);
+  }
+  return task;
+}
+
+}  // namespace
+
+Result<ProbePlan> ReadProbePlan(const std::string& path, const Operations& operations) {
+  ProbePlan plan;
+  plan.kit = ParentOf(path);
+  plan.file = TRY(Open(path, O_RDONLY));
+  const Strings lines = Split(TRY(ReadUpTo(plan.file.Get(), size_t{64} << 20)), '\n');
+  const std::optional<Record> head = lines.empty() ? std::nullopt : DecodeRecord(lines[0]);
+  if (!head || head->type != "plan" || head->Number("version") != kWireVersion) {
+    return Fail(path + " is not a plan of version " + std::to_string(kWireVersion));
+  }
+  plan.session = head->Text("session");
+  plan.width = static_cast<size_t>(std::max<int64_t>(1, head->Number("width")));
+  plan.answer_timeout = Millis(head->Number("answer_ms"));
+  plan.exit_status = static_cast<int>(head->Number("exit"));
+  for (size_t i = 1; i < lines.size(); ++i) {
+    const std::optional<Record> line = DecodeRecord(lines[i]);
+    if (!line || line->type != "task") return Fail(path + " is damaged at line " + std::to_string(i + 1));
+    plan.tasks.push_back(ReadTask(*line, i - 1, operations));
+  }
+  return plan;
+}
+
+void EnterTaskProcess(const ProbePlan& plan, int report) {
+  task_process.plan = &plan;
+  task_process.report = report;
+}
+
+void AttemptTasks(const std::vector<const Task*>& tasks) {
+  task_process.tasks = tasks;
+  task_process.started = Clock::now();
+  const pid_t owner = getpid();
+  const auto attempt = [&](size_t i) {
+    const Observation observation = tasks[i]->operation->attempt(tasks[i]->request);
+    // A process that an operation forked must never report, or go on as the supervisor.
+    if (getpid() != owner) _exit(0);
+    SendResult(observation);
+  };
+  if (tasks.size() == 1) {
+    attempt(0);
+  } else {
+    RunFibers(tasks.size(), attempt);
+  }
+}
+
+bool HasAnswer(const ProbePlan& plan, const std::string& answer) {
+  return access(JoinPath(JoinPath(plan.kit, kKitAnswers), answer).c_str(), F_OK) == 0;
+}
+
+bool PollUntil(Deadline deadline, const std::function<bool()>& done) {
+  for (useconds_t pause = 200; !done(); pause = std::min<useconds_t>(pause + pause / 2, 10'000)) {
+    if (Passed(deadline)) return done();
+    usleep(pause);
+  }
+  return true;
+}
+
+void SetProcessName(const std::string& name) { prctl(PR_SET_NAME, name.c_str(), 0, 0, 0); }
+
+const std::string& KitFolder() { return task_process.plan->kit; }
+
+int ReportingDescriptor() { return task_process.report; }
+
+void ReportProgress(const Record& facts) {
+  Record record = TaskRecord("progress");
+  AddFacts(record, facts);
+  SendRecord(std::move(record));
+}
+
+bool AwaitCue(Deadline deadline) {
+  const ProbePlan& plan = *task_process.plan;
+  const size_t index = CurrentTask().index;
+  SetProcessName(CueNamePrefix(plan.session) + std::to_string(index));
+  SendRecord(TaskRecord("cue"));
+  return PollUntil(deadline, [&] { return HasAnswer(plan, CueAnswer(index)); });
+}
+
+}  // namespace cellcheck

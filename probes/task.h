@@ -1,0 +1,48 @@
+// The plan as the probe reads it, and running its tasks in the current process.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/fd.h"
+#include "probes/operation.h"
+
+namespace cellcheck {
+
+struct Task {
+  size_t index = 0;
+  // Null if this probe has no such operation.
+  const Operation* operation = nullptr;
+  // Tasks of step 0 run together; each later step runs alone, in order.
+  int64_t step = 0;
+  Millis timeout{0};
+  Request request;
+};
+
+struct ProbePlan {
+  std::string kit;
+  std::string session;
+  // How many processes the supervisor may have besides itself.
+  size_t width = 1;
+  Millis answer_timeout{0};
+  int exit_status = 0;
+  std::vector<Task> tasks;
+  // Held to the end: behind a guest kernel, this open file is how the stage recognizes the cell.
+  Fd file;
+};
+
+Result<ProbePlan> ReadProbePlan(const std::string& path, const Operations& operations);
+
+// Makes the calls in operation.h work in this process. Records go to `report`, a line each.
+void EnterTaskProcess(const ProbePlan& plan, int report);
+// Runs one task, or several as fibers, and reports each result.
+void AttemptTasks(const std::vector<const Task*>& tasks);
+
+// Whether this answer has appeared in the kit.
+bool HasAnswer(const ProbePlan& plan, const std::string& answer);
+// Polls, since nothing can be watched through every kind of file sharing. False at the deadline.
+bool PollUntil(Deadline deadline, const std::function<bool()>& done);
+void SetProcessName(const std::string& name);
+
+}  // namespace cellcheck
