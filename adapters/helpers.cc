@@ -1,0 +1,36 @@
+#include "adapters/helpers.h"
+
+#include <unistd.h>
+
+#include <vector>
+
+#include "core/fd.h"
+
+namespace cellcheck {
+namespace {
+
+// As container runtimes report a fault of their own.
+constexpr int kHelperFault = 125;
+
+struct HelperEntry {
+  std::string_view name;
+  Result<int> (*run)(const Strings& arguments);
+};
+
+Result<int> RunNamedHelper(const std::string& name, const Strings& arguments) {
+  const std::vector<HelperEntry> helpers{};
+  for (const HelperEntry& helper : helpers) {
+    if (helper.name == name) return helper.run(arguments);
+  }
+  return Fail("there is no helper " + name);
+}
+
+}  // namespace
+
+int RunHelper(const std::string& name, const Strings& arguments) {
+  const Result<int> status = RunNamedHelper(name, arguments);
+  if (!status) IgnoreFailure(WriteAll(STDERR_FILENO, "cellcheck: " + Printable(status.error().message) + "\n"));
+  return status.value_or(kHelperFault);
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,28 @@
+// The table of backends, and choosing one from the command line.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/backend.h"
+
+namespace cellcheck {
+
+struct BackendChoice {
+  // An adapter's name. Empty with no launcher and no driver means `builtin`.
+  std::string name;
+  Strings launcher;
+  std::string launcher_folder;
+  // The launcher is an unedited `docker run` or `podman run` line.
+  bool wrap = false;
+  std::string driver;
+  bool kvm = false;
+};
+
+Strings BackendNames();
+
+// A choice that contradicts itself, or an unknown name, is an error. A product that is not installed is not:
+// Prepare says so.
+Result<std::unique_ptr<Backend>> MakeBackend(const BackendChoice& choice);
+
+}  // namespace cellcheck

@@ -1,0 +1,130 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "adapters/helpers.h"
+#include "cli/subcommand.h"
+#include "core/report.h"
+#include "core/version.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr const char* kOverview = R"(Examples:
+  cellcheck run                                    test the built-in reference cell
+  cellcheck run -c contract.yaml --junit out.xml -- ./my-sandbox {cmd}
+  cellcheck run -c contract.yaml --backend gvisor
+  cellcheck explain net.metadata
+
+Exit status: 0 all held, 1 a leak or an overblocked check, 2 bad input, 3 inconclusive.
+`cellcheck SUBCOMMAND --help` has each one's options and examples.)";
+
+// A closed stdio slot would be taken by the next file that we open. Read-only, so that writes to it still fail.
+void OccupyStdio() {
+  for (int fd = 0; fd < 3; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
+void DeclareFlag(CLI::App& app, const Flag& flag) {
+  CLI::Option* option = nullptr;
+  if (bool* const* on = std::get_if<bool*>(&flag.target)) {
+    option = app.add_flag(flag.names, **on, flag.help);
+  } else if (int64_t* const* number = std::get_if<int64_t*>(&flag.target)) {
+    option = app.add_option(flag.names, **number, flag.help);
+  } else if (std::string* const* text = std::get_if<std::string*>(&flag.target)) {
+    // An unset shell variable must not quietly turn a flag off.
+    option = app.add_option(flag.names, **text, flag.help)->check([](const std::string& value) {
+      return std::string(value.empty() ? "the value is empty" : "");
+    });
+  } else {
+    Strings* list = std::get<Strings*>(flag.target);
+    option = app.add_option(flag.names, flag.help)->take_all()->each([list](const std::string& value) {
+      list->push_back(value);
+    });
+    if (!flag.names.starts_with('-')) option->expected(1, -1)->allow_extra_args();
+  }
+  option->type_name(flag.value_name)->required(flag.required);
+}
+
+void DeclareSubcommand(CLI::App& app, const Usage& usage) {
+  CLI::App* parser = app.add_subcommand(usage.name, usage.summary);
+  for (const Flag& flag : usage.flags) DeclareFlag(*parser, flag);
+  Strings footer;
+  if (usage.trailing != nullptr) footer.push_back("After the options: -- " + usage.trailing_name + "\n");
+  if (!usage.examples.empty()) footer.push_back("Examples:\n  " + Join(usage.examples, "\n  "));
+  parser->footer(Join(footer, "\n"));
+}
+
+// What the user probably meant by a word that we do not know.
+std::string SuggestWord(const std::vector<Usage>& usages, const Strings& words) {
+  Strings known;
+  for (const Usage& usage : usages) known.push_back(usage.name);
+  if (!Has(known, words[0])) {
+    const std::optional<std::string> closest = Closest(words[0], known);
+    return closest ? "; did you mean `" + *closest + "`?" : "";
+  }
+  const Usage& usage = *std::find_if(usages.begin(), usages.end(), [&](const Usage& u) { return u.name == words[0]; });
+  known.clear();
+  for (const Flag& flag : usage.flags) Append(known, Split(flag.names, ','));
+  for (const std::string& word : words) {
+    const std::string name = word.substr(0, word.find('='));
+    if (!name.starts_with("--") || Has(known, name)) continue;
+    if (const std::optional<std::string> closest = Closest(name, known)) return "; did you mean " + *closest + "?";
+  }
+  return usage.trailing != nullptr ? "; " + usage.trailing_name + " goes after `--`" : "";
+}
+
+Result<int> Dispatch(Strings words) {
+  const auto dashes = std::find(words.begin(), words.end(), "--");
+  const bool has_dashes = dashes != words.end();
+  const Strings trailing(has_dashes ? dashes + 1 : dashes, words.end());
+  words.erase(dashes, words.end());
+
+  CLI::App app("Does this Linux sandbox enforce this contract?", "cellcheck");
+  app.set_version_flag("--version", std::string("cellcheck ") + kVersion);
+  app.require_subcommand(0, 1);
+  const std::vector<std::unique_ptr<Subcommand>> subcommands = AllSubcommands();
+  std::vector<Usage> usages;
+  for (const auto& subcommand : subcommands) DeclareSubcommand(app, usages.emplace_back(subcommand->Describe()));
+  app.footer(kOverview);
+  try {
+    app.parse(Strings(words.rbegin(), words.rend()));
+  } catch (const CLI::CallForVersion& version) {
+    TRY(Print(std::string(version.what()) + "\n"));
+    return kExitOk;
+  } catch (const CLI::CallForHelp&) {
+    TRY(Print(app.help()));
+    return kExitOk;
+  } catch (const CLI::ExtrasError& error) {
+    return Fail(error.what() + SuggestWord(usages, words));
+  } catch (const CLI::Error& error) {
+    return Fail(std::string(error.what()) + "; see --help");
+  }
+  for (size_t i = 0; i < usages.size(); ++i) {
+    if (!app.got_subcommand(usages[i].name)) continue;
+    if (has_dashes && usages[i].trailing == nullptr) return Fail(usages[i].name + " takes no command after `--`");
+    if (has_dashes && trailing.empty()) return Fail("nothing follows `--`; give " + usages[i].trailing_name);
+    if (has_dashes) *usages[i].trailing = trailing;
+    return subcommands[i]->Run();
+  }
+  return Fail("a subcommand is needed, such as `cellcheck run`; see --help");
+}
+
+}  // namespace
+}  // namespace cellcheck
+
+int main(int argc, char** argv) {
+  const cellcheck::Strings words(argv + 1, argv + argc);
+  cellcheck::OccupyStdio();
+  (void)signal(SIGPIPE, SIG_IGN);
+  // An inherited "ignore" would make the kernel reap our children before we have read their status.
+  (void)signal(SIGCHLD, SIG_DFL);
+  if (words.size() > 1 && words[0] == "internal")
+    return cellcheck::RunHelper(words[1], {words.begin() + 2, words.end()});
+  const cellcheck::Result<int> status = cellcheck::Dispatch(words);
+  if (!status) cellcheck::Warn(status.error().message);
+  return status.value_or(cellcheck::kExitBadInput);
+}

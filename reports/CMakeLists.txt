@@ -1,0 +1,1 @@
+cellcheck_library(cellcheck_reports cellcheck_core pugixml::pugixml)

@@ -1,0 +1,24 @@
+// The table of report formats, and writing them to files.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/report.h"
+#include "core/result.h"
+
+namespace cellcheck {
+
+struct ReportFile {
+  std::string format;
+  std::string path;
+};
+
+// "FORMAT=FILE". An unknown format is an error with a suggestion.
+Result<ReportFile> ParseReportFile(const std::string& argument);
+// Before any cell starts: each path can be written, and no two are the same.
+Status CheckReportFiles(const std::vector<ReportFile>& files);
+// Each one atomically. One that fails does not stop the others.
+Status WriteReportFiles(const std::vector<ReportFile>& files, const Report& report);
+
+}  // namespace cellcheck

@@ -1,0 +1,32 @@
+// The terminal view of a run.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "core/report.h"
+
+namespace cellcheck {
+
+// Whether this descriptor is a terminal that wants colour. Honours NO_COLOR and TERM=dumb.
+bool WantsColour(int fd);
+
+// Allowed and denied outcomes by group, then each problem with its evidence, clause and fix, then one closing line.
+std::string ReportToTerminal(const Report& report, bool colour);
+
+// Progress while a run goes on: one line that is redrawn on a terminal, and a plain line for each long wait elsewhere.
+class ProgressLine {
+ public:
+  explicit ProgressLine(int fd);
+  ~ProgressLine();
+
+  // `waiting_for` names the slow checks under way, and is empty when there are none.
+  void Show(size_t done, size_t total, const std::string& waiting_for);
+
+ private:
+  int fd_;
+  bool terminal_;
+  std::string shown_;
+};
+
+}  // namespace cellcheck

@@ -1,0 +1,1 @@
+cellcheck_library(cellcheck_suites cellcheck_core cellcheck_fixtures PkgConfig::libseccomp)

@@ -1,0 +1,30 @@
+# Each folder is one test program, and one CTest label of the same name.
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Test code gains nothing from optimization, which would double its build time.
+add_compile_options(-O0)
+
+cellcheck_sources(support_sources ${CMAKE_CURRENT_SOURCE_DIR}/support)
+add_library(cellcheck_test_support STATIC ${support_sources})
+target_link_libraries(cellcheck_test_support PUBLIC cellcheck_cli GTest::gmock_main rapidcheck)
+set_property(SOURCE support/harness.cc PROPERTY COMPILE_DEFINITIONS
+             CELLCHECK_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CELLCHECK_BINARY_DIR="${PROJECT_BINARY_DIR}")
+set_property(SOURCE support/harness.cc PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+foreach(folder IN LISTS folders)
+  file(GLOB tests CONFIGURE_DEPENDS ${folder}/*_test.cc)
+  if(NOT tests)
+    continue()
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  add_executable(test_${folder} ${sources})
+  target_link_libraries(test_${folder} PRIVATE cellcheck_test_support)
+  add_dependencies(test_${folder} cellcheck)
+  # A test with "Alone" in its name needs the cores, or a view of the whole machine, to itself.
+  gtest_discover_tests(test_${folder} DISCOVERY_MODE PRE_TEST TEST_FILTER "-*Alone*" NO_PRETTY_VALUES
+                       PROPERTIES LABELS ${folder} TIMEOUT 600)
+  gtest_discover_tests(test_${folder} DISCOVERY_MODE PRE_TEST TEST_FILTER "*Alone*" NO_PRETTY_VALUES
+                       PROPERTIES LABELS ${folder} TIMEOUT 600 RUN_SERIAL ON)
+endforeach()

@@ -1,0 +1,89 @@
+// What tests share: the built program, scratch folders, and the rule for skips.
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <map>
+#include <stdexcept>
+#include <string>
+
+#include "core/process.h"
+#include "core/report.h"
+#include "core/result.h"
+#include "core/text.h"
+#include "core/tree.h"
+
+// A test that cannot run here is skipped. With CELLCHECK_FORBID_SKIPS set, as in CI, it fails.
+#define SKIP_UNLESS(condition, why)                                          \
+  do {                                                                       \
+    if (condition) break;                                                    \
+    if (::cellcheck::SkipsAreForbidden()) FAIL() << "cannot run: " << (why); \
+    GTEST_SKIP() << (why);                                                   \
+  } while (false)
+
+namespace cellcheck {
+
+bool SkipsAreForbidden();
+bool IsRoot();
+bool HasProgram(const std::string& name);
+
+std::string SourcePath(const std::string& relative);
+std::string BuildPath(const std::string& relative);
+std::string CellcheckPath();
+
+// The value; an error fails the test.
+template <typename T>
+T Must(Result<T> result) {
+  if (!result) throw std::runtime_error(result.error().message);
+  return TakeValue(result);
+}
+
+// A folder that every user may write. It is outside the temp and home folders, which a stage covers, so what a
+// launcher writes here is still there after the run.
+class Scratch {
+ public:
+  Scratch();
+  const std::string& Path() const { return tree_.Path(); }
+  std::string operator/(const std::string& name) const;
+  // Creates the folders on the way, and returns the file's path.
+  std::string Write(const std::string& name, const std::string& text, mode_t mode = 0644) const;
+  // A bash script with `set -eu`.
+  std::string Script(const std::string& name, const std::string& body) const;
+
+ private:
+  TempTree tree_;
+};
+
+struct Invocation {
+  // NAME=value, on top of our own environment.
+  Strings variables;
+  // Empty means a fresh scratch folder.
+  std::string folder;
+  // When the tests run as root: as an unprivileged user with a fresh home.
+  bool ordinary_user = false;
+  // Inside `cellcheck stage`, which then stands in for the machine.
+  bool in_outer_stage = false;
+  Millis timeout = 120s;
+};
+
+Captured Cellcheck(const Strings& arguments, const Invocation& how = {});
+
+// One `cellcheck run` and its JSON report.
+struct RunOutcome {
+  Captured process;
+  Report report;
+
+  int Status() const { return process.status.ShellCode(); }
+  // A missing check fails the test.
+  const CheckResult& Check(const std::string& id) const;
+  // The ids with this verdict that match the glob.
+  Strings With(Verdict verdict, const std::string& glob = "*") const;
+  // Each problem with its reason and evidence, for failure messages.
+  std::string Problems() const;
+};
+
+// `arguments` are what follows `run`.
+RunOutcome RunChecks(const Strings& arguments, const Invocation& how = {});
+
+}  // namespace cellcheck
