@@ -12,7 +12,7 @@
 
 namespace cellcheck {
 
-// Given once, inside the stage, before the first cell.
+// Given before the first cell.
 struct BackendContext {
   const Contract& contract;
   // An empty folder on a real disk, for images, daemon state and the like. It is removed with the stage.
@@ -103,6 +103,9 @@ class Backend {
 
   // Before Prepare, the name and the static traits; after it, also the version and the image's digest.
   virtual BackendTraits Traits() const = 0;
+  // Called on the machine before the stage is built, with the context that Prepare will get. It fetches into the
+  // scratch folder what a sealed stage hides, such as an image in the machine's own daemon. Prepare reports its errors.
+  virtual void Gather(const BackendContext& /*context*/) {}
   // Finds programs, unpacks the image, starts private daemons. An error makes every check inconclusive.
   virtual Status Prepare(const BackendContext& /*context*/) { return {}; }
   // Called from several threads at once.
