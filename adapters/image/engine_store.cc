@@ -1,0 +1,47 @@
+#include "adapters/image/engine_store.h"
+
+#include "core/image_reference.h"
+#include "core/process.h"
+
+namespace cellcheck {
+
+Result<std::string> AskEngine(Strings engine, const Strings& arguments) {
+  Append(engine, arguments);
+  // Saving or loading a large image is slow.
+  return std::string(Trim(TRY(Output({.argv = engine}, {.timeout = 600s}))));
+}
+
+Result<EngineImage> InspectEngineImage(const Strings& engine, const std::string& reference) {
+  const auto inspect = [&](const std::string& name) {
+    Strings argv = engine;
+    Append(argv, {"image", "inspect", "--format", "{{.Id}}{{range .RepoDigests}} {{.}}{{end}}", "--", name});
+    return Output({.argv = argv}, {.timeout = 20s});
+  };
+  const std::string pinned = ImageReference::Parse(reference).digest;
+  Result<std::string> answer = inspect(reference);
+  // An image that was built here has no registry digest, so only its id can pin it.
+  if (!answer && !pinned.empty()) {
+    if (Result<std::string> by_id = inspect(pinned)) answer = std::move(by_id);
+  }
+  const Strings words = Split(Trim(TRY(std::move(answer))), ' ');
+  EngineImage image;
+  // Podman leaves out the algorithm.
+  if (!words.empty()) image.id = IsDigest(words[0]) ? words[0] : "sha256:" + words[0];
+  if (!IsDigest(image.id)) return Fail(engine[0] + " gave no id for the image " + reference);
+  for (size_t i = 1; i < words.size(); ++i) image.digests.push_back(ImageReference::Parse(words[i]).digest);
+  std::erase(image.digests, "");
+  image.digests.push_back(image.id);
+  return image;
+}
+
+Status SaveEngineImage(const Strings& engine, const EngineImage& image, const std::string& file) {
+  TRY(AskEngine(engine, {"save", "--output", file, image.id}));
+  return {};
+}
+
+std::string ReportedDigest(const Strings& digests, const std::string& pinned) {
+  if (Has(digests, pinned)) return pinned;
+  return digests.empty() ? "" : digests[0];
+}
+
+}  // namespace cellcheck

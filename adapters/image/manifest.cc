@@ -1,0 +1,165 @@
+#include "adapters/image/manifest.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "adapters/image/archive_reader.h"
+#include "adapters/image/unpack.h"
+#include "core/digest.h"
+#include "core/files.h"
+#include "core/image_reference.h"
+#include "core/path.h"
+
+namespace cellcheck {
+namespace {
+
+#ifdef __aarch64__
+constexpr const char* kImageArchitecture = "arm64";
+#else
+constexpr const char* kImageArchitecture = "amd64";
+#endif
+// Registries refuse larger manifests too.
+constexpr size_t kLargestDocument = size_t{4} << 20;
+constexpr int kMostDescriptors = 1000;
+constexpr int kDeepestDocument = 32;
+
+// An image before its configuration and layers are verified.
+struct ImageCandidate {
+  Strings digests;
+  std::string config;
+  Strings layers;
+  // Empty in the older format, whose layers are verified by the configuration alone.
+  Strings layer_digests;
+};
+
+class ImageStore {
+ public:
+  explicit ImageStore(std::string folder) : folder_(std::move(folder)) {}
+
+  Result<std::vector<ImageCandidate>> Candidates() {
+    if (Exists(JoinPath(folder_, "index.json"))) {
+      TRY(AddIndex(TRY(Document("index.json")), {}));
+    } else {
+      for (const nlohmann::json& image : TRY(Document("manifest.json"))) TRY(AddSavedImage(image));
+    }
+    return std::move(candidates_);
+  }
+
+  Result<ImageContents> Verify(const ImageCandidate& image, int64_t most_layer_bytes) const {
+    const nlohmann::json config = TRY(Document(image.config, image.digests.back()));
+    const auto unpacked = config.at("rootfs").value("diff_ids", nlohmann::json::array());
+    if (unpacked.size() != image.layers.size()) return Fail("its manifest and its configuration list other layers");
+    ImageContents contents{.digests = image.digests};
+    for (size_t i = 0; i < image.layers.size(); ++i) {
+      const std::string& name = image.layers[i];
+      const std::string file = TRY(File(name));
+      if (!image.layer_digests.empty()) TRY(Match(name, TRY(Sha256OfFile(file)), image.layer_digests[i]));
+      TRY(Match(name, TRY(While(name, Sha256OfDecompressed(file, most_layer_bytes))), unpacked.at(i)));
+      contents.layers.push_back(file);
+    }
+    return contents;
+  }
+
+ private:
+  static Status Match(const std::string& name, const std::string& found, const std::string& promised) {
+    if (found == promised) return {};
+    return Fail(Printable(name) + " does not match its digest: it is " + found + ", not " + Printable(promised));
+  }
+
+  static Result<std::string> BlobName(const std::string& digest) {
+    if (!IsDigest(digest)) return Fail("`" + Printable(digest) + "` is not a SHA-256 digest");
+    return "blobs/" + ReplaceAll(digest, ":", "/");
+  }
+
+  // `docker save` links repeated layers to each other. No link may lead out of the store.
+  Result<std::string> File(const std::string& name) const {
+    const std::string file = JoinPath(folder_, TRY(ResolveInRoot(folder_, name)));
+    const std::optional<struct stat> info = Inspect(file);
+    if (!info || !S_ISREG(info->st_mode)) return Fail("the file " + Printable(name) + " is missing");
+    return file;
+  }
+
+  Result<nlohmann::json> Document(const std::string& name, const std::string& digest = "") const {
+    const std::string text = TRY(ReadFile(TRY(File(name)), kLargestDocument));
+    if (!digest.empty()) TRY(Match(name, Sha256(text), digest));
+    const auto shallow = [](int depth, auto, const nlohmann::json&) { return depth <= kDeepestDocument; };
+    nlohmann::json document = nlohmann::json::parse(text, shallow, false);
+    if (document.is_discarded()) return Fail(Printable(name) + " is not JSON");
+    return document;
+  }
+
+  Status AddIndex(const nlohmann::json& index, const Strings& above) {
+    for (const nlohmann::json& descriptor : index.at("manifests")) {
+      if (++descriptors_ > kMostDescriptors) return Fail("its index lists too many images");
+      // This also leaves out attestations, whose platform is "unknown".
+      const auto platform = descriptor.value("platform", nlohmann::json::object());
+      if (platform.value("os", "linux") != "linux") continue;
+      if (platform.value("architecture", kImageArchitecture) != kImageArchitecture) continue;
+      Strings digests{descriptor.at("digest").get<std::string>()};
+      Append(digests, above);
+      const nlohmann::json document = TRY(Document(TRY(BlobName(digests[0])), digests[0]));
+      TRY(document.contains("manifests") ? AddIndex(document, digests) : AddManifest(document, digests));
+    }
+    return {};
+  }
+
+  Status AddManifest(const nlohmann::json& manifest, Strings digests) {
+    digests.push_back(manifest.at("config").at("digest"));
+    // One image may be listed once for each of its tags.
+    for (ImageCandidate& known : candidates_) {
+      if (known.digests[0] != digests[0]) continue;
+      known.digests.insert(known.digests.end() - 1, digests.begin() + 1, digests.end() - 1);
+      return {};
+    }
+    ImageCandidate image{.digests = digests, .config = TRY(BlobName(digests.back()))};
+    for (const nlohmann::json& layer : manifest.value("layers", nlohmann::json::array())) {
+      image.layer_digests.push_back(layer.at("digest"));
+      image.layers.push_back(TRY(BlobName(image.layer_digests.back())));
+    }
+    candidates_.push_back(std::move(image));
+    return {};
+  }
+
+  // The configuration's file is named after its digest.
+  Status AddSavedImage(const nlohmann::json& image) {
+    const std::string config = image.at("Config");
+    const std::string digest = "sha256:" + ReplaceAll(ReplaceAll(NameOf(config), ".json", ""), "sha256:", "");
+    const nlohmann::json& layers = image.at("Layers");
+    candidates_.push_back({{digest}, config, layers.is_null() ? Strings() : layers.get<Strings>(), {}});
+    return {};
+  }
+
+  std::string folder_;
+  std::vector<ImageCandidate> candidates_;
+  int descriptors_ = 0;
+};
+
+Result<ImageCandidate> ChooseImage(const std::vector<ImageCandidate>& images, const std::string& wanted) {
+  Strings choices;
+  for (const ImageCandidate& image : images) {
+    if (images.size() == 1 || Has(image.digests, wanted)) return image;
+    choices.push_back(Printable(image.digests[0]));
+  }
+  if (choices.empty()) return Fail(std::string("it holds no image for linux/") + kImageArchitecture);
+  return Fail("it holds several images; add `@` and one of these digests to its path: " + Join(choices, ", "));
+}
+
+}  // namespace
+
+bool HoldsStoredImage(const std::string& folder) {
+  const auto holds = [&](const char* name) { return Exists(JoinPath(folder, name)); };
+  if (holds("oci-layout") || (holds("index.json") && holds("blobs"))) return true;
+  // A root folder may have a file of this name too, but not one that lists layers.
+  return Contains(ReadSmallFile(JoinPath(folder, "manifest.json")).value_or(""), "\"Layers\"");
+}
+
+Result<ImageContents> ReadStoredImage(const std::string& folder, const std::string& wanted, int64_t most_layer_bytes) {
+  try {
+    ImageStore store(folder);
+    return store.Verify(TRY(ChooseImage(TRY(store.Candidates()), wanted)), most_layer_bytes);
+  } catch (const nlohmann::json::exception& error) {
+    return Fail("its index, manifest or configuration is malformed: " + Printable(error.what()));
+  }
+}
+
+}  // namespace cellcheck
