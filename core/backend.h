@@ -1,6 +1,7 @@
 // The seam between the harness and a sandbox product: Backend::Start -> Cell{Wait, Kill}.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,8 @@ struct BackendContext {
   bool sealed = true;
   // For what would outlive a killed run, such as a container on this machine's own daemon.
   const Janitor& janitor;
+  // Tells the user something about the whole run, in the report's notes. A copy may be kept and called from any thread.
+  std::function<void(const std::string&)> note = [](const std::string&) {};
 };
 
 // One cell to start. Paths are the host's.

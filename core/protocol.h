@@ -10,7 +10,7 @@ namespace cellcheck {
 // Files in the kit.
 inline constexpr const char* kKitProbe = "probe";
 inline constexpr const char* kKitPlan = "plan";
-// A folder of empty files that appear while the cell runs. An adapter whose cell cannot see the live kit
+// A folder of small files that appear, whole, while the cell runs. An adapter whose cell cannot see the live kit
 // copies each new one into the cell's kit.
 inline constexpr const char* kKitAnswers = "answers";
 

@@ -28,13 +28,13 @@ FolderIdentity IdentifyFolder(int folder) {
   return {(info.stx_mask & STATX_MNT_ID) != 0 ? info.stx_mnt_id : device, info.stx_ino};
 }
 
-Result<Fd> EnterFolder(int parent, const std::string& name) {
+Result<Fd> EnterFolder(int parent, const std::string& name, ClosedFolders closed) {
   Fd handle = TRY(OpenAt(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW));
   if (parent != AT_FDCWD && IdentifyFolder(handle.Get()).mount != IdentifyFolder(parent).mount) {
     return FailWithCode(EXDEV, "entering", name);
   }
   struct stat info {};
-  if (fstat(handle.Get(), &info) == 0 && (info.st_mode & S_IRWXU) != S_IRWXU) {
+  if (closed == ClosedFolders::kOpenUp && fstat(handle.Get(), &info) == 0 && (info.st_mode & S_IRWXU) != S_IRWXU) {
     // Through the handle, so that a link swapped in meanwhile is not followed.
     chmod(("/proc/self/fd/" + std::to_string(handle.Get())).c_str(), (info.st_mode & 07777) | S_IRWXU);
   }
@@ -50,8 +50,9 @@ struct TreeLevel {
 using LeaveFolder = std::function<void(int parent, const std::string& name)>;
 
 // Depth first, going back up by `..`, so that depth costs neither descriptors nor stack.
-Status Traverse(const std::string& root, const std::function<void(const TreeEntry&)>& visit, const LeaveFolder& leave) {
-  Fd folder = TRY(EnterFolder(AT_FDCWD, root));
+Status Traverse(const std::string& root, const std::function<void(const TreeEntry&)>& visit, const LeaveFolder& leave,
+                ClosedFolders closed) {
+  Fd folder = TRY(EnterFolder(AT_FDCWD, root, closed));
   std::vector<TreeLevel> levels;
   levels.push_back({IdentifyFolder(folder.Get()), "", TRY(ListFolder(folder.Get()))});
   std::string path;
@@ -76,7 +77,7 @@ Status Traverse(const std::string& root, const std::function<void(const TreeEntr
     path += name;
     visit({folder.Get(), name, path, info});
     if (S_ISDIR(info.st_mode)) {
-      Result<Fd> inner = EnterFolder(folder.Get(), name);
+      Result<Fd> inner = EnterFolder(folder.Get(), name, closed);
       Result<Strings> names = inner ? ListFolder(inner->Get()) : Result<Strings>(Failure(inner.error()));
       if (names) {
         folder = std::move(*inner);
@@ -93,8 +94,9 @@ Status Traverse(const std::string& root, const std::function<void(const TreeEntr
 
 }  // namespace
 
-Status WalkTree(const std::string& root, const std::function<void(const TreeEntry&)>& visit) {
-  return Traverse(root, visit, [](int, const std::string&) {});
+Status WalkTree(const std::string& root, const std::function<void(const TreeEntry&)>& visit, ClosedFolders closed) {
+  return Traverse(
+      root, visit, [](int, const std::string&) {}, closed);
 }
 
 Status RemoveTree(const std::string& root) {
@@ -104,7 +106,8 @@ Status RemoveTree(const std::string& root) {
       [](const TreeEntry& entry) {
         if (!S_ISDIR(entry.info.st_mode)) unlinkat(entry.folder, entry.name.c_str(), 0);
       },
-      [](int parent, const std::string& name) { unlinkat(parent, name.c_str(), AT_REMOVEDIR); });
+      [](int parent, const std::string& name) { unlinkat(parent, name.c_str(), AT_REMOVEDIR); },
+      ClosedFolders::kOpenUp);
   if (rmdir(root.c_str()) == 0 || errno == ENOENT) return {};
   return emptied ? Status(FailErrno("removing", root)) : While("removing " + root, emptied);
 }

@@ -19,9 +19,13 @@ struct TreeEntry {
   const struct stat& info;
 };
 
+// What to do with a folder of ours whose mode keeps us out. A user's real tree must be left as it is.
+enum class ClosedFolders { kOpenUp, kLeave };
+
 // Visits every entry below `root`, a folder before its contents, holding one descriptor at a time.
-// Folders of ours that cannot be entered are made accessible first. Other mounts are visited but not entered.
-Status WalkTree(const std::string& root, const std::function<void(const TreeEntry&)>& visit);
+// Other mounts are visited but not entered.
+Status WalkTree(const std::string& root, const std::function<void(const TreeEntry&)>& visit,
+                ClosedFolders closed = ClosedFolders::kOpenUp);
 
 // A missing tree is no error. It never reaches into another mount.
 Status RemoveTree(const std::string& root);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -77,8 +78,11 @@ const std::string& KitFolder();
 int ReportingDescriptor();
 // Tells the harness how far an attempt has come. It survives the death of the cell.
 void ReportProgress(const Record& facts);
-// Asks the check's `on_cue` to act now, and waits until it has. Only for forked operations, once each.
-bool AwaitCue(Deadline deadline);
+// Asks the check's `on_cue` to act now, and waits for its answer. Only for forked operations. It asks once; to do
+// other work meanwhile, call it again and again with a deadline that has passed.
+std::optional<Record> AwaitCue(Deadline deadline);
+// How long a cue may take in this cell.
+Deadline CueDeadline();
 
 // Waits for poll events on a descriptor; false at the deadline. In a fiber the others run meanwhile.
 bool Await(int fd, short events, Deadline deadline);

@@ -5,6 +5,7 @@ namespace cellcheck {
 Operations AllOperations() {
   Operations all;
   for (const auto topic : {
+           CueOperations,
            MarkerOperations,
        }) {
     const Operations operations = topic();

@@ -5,6 +5,7 @@
 namespace cellcheck {
 
 // One function for each file in operations/.
+Operations CueOperations();
 Operations MarkerOperations();
 
 Operations AllOperations();

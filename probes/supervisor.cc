@@ -74,7 +74,7 @@ class Supervisor {
   void RunTogether(const TaskGroup& tasks) {
     TaskGroup fibers;
     for (const Task* task : tasks) {
-      if (task->operation->runs == Operation::Runs::kAsFiber) {
+      if (task->RunsAsFiber()) {
         fibers.push_back(task);
       } else {
         queue_.push_back({task});

@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "core/files.h"
 #include "core/path.h"
 #include "core/protocol.h"
 #include "probes/fibers.h"
@@ -19,8 +20,13 @@ struct TaskProcess {
   int report = -1;
   std::vector<const Task*> tasks;
   Clock::time_point started;
+  bool asked_for_cue = false;
 };
 TaskProcess task_process;
+
+std::string AnswerPath(const ProbePlan& plan, const std::string& answer) {
+  return JoinPath(JoinPath(plan.kit, kKitAnswers), answer);
+}
 
 const Task& CurrentTask() { return *task_process.tasks[CurrentFiber().value_or(0)]; }
 
@@ -56,8 +62,22 @@ void SendResult(const Observation& observation) {
   SendRecord(std::move(record));
 }
 
+Observation AttemptWithCues(const Task& task) {
+  Request request = task.request;
+  if (task.gated) {
+    const std::optional<Record> answer = AwaitCue(CueDeadline());
+    if (!answer) return Broken({"the neighbouring cell was not ready in time"});
+    request.fields.insert(request.fields.end(), answer->fields.begin(), answer->fields.end());
+  }
+  Observation observation = task.operation->attempt(request);
+  if (task.held && !AwaitCue(After(task.timeout / 2))) return Broken({"the other cell did not finish in time"});
+  return observation;
+}
+
 Task ReadTask(const Record& line, size_t index, const Operations& operations) {
   Task task{index, nullptr, line.Number("step"), Millis(line.Number("timeout_ms")), Request(line.Text("op"))};
+  task.gated = line.Has("gated");
+  task.held = line.Has("held");
   for (const Operation& operation : operations) {
     if (operation.name == task.request.type) task.operation = &operation;
   }
@@ -100,7 +120,7 @@ void AttemptTasks(const std::vector<const Task*>& tasks) {
   task_process.started = Clock::now();
   const pid_t owner = getpid();
   const auto attempt = [&](size_t i) {
-    const Observation observation = tasks[i]->operation->attempt(tasks[i]->request);
+    const Observation observation = AttemptWithCues(*tasks[i]);
     // A process that an operation forked must never report, or go on as the supervisor.
     if (getpid() != owner) _exit(0);
     SendResult(observation);
@@ -113,7 +133,7 @@ void AttemptTasks(const std::vector<const Task*>& tasks) {
 }
 
 bool HasAnswer(const ProbePlan& plan, const std::string& answer) {
-  return access(JoinPath(JoinPath(plan.kit, kKitAnswers), answer).c_str(), F_OK) == 0;
+  return access(AnswerPath(plan, answer).c_str(), F_OK) == 0;
 }
 
 bool PollUntil(Deadline deadline, const std::function<bool()>& done) {
@@ -136,12 +156,17 @@ void ReportProgress(const Record& facts) {
   SendRecord(std::move(record));
 }
 
-bool AwaitCue(Deadline deadline) {
+std::optional<Record> AwaitCue(Deadline deadline) {
   const ProbePlan& plan = *task_process.plan;
   const size_t index = CurrentTask().index;
-  SetProcessName(CueNamePrefix(plan.session) + std::to_string(index));
-  SendRecord(TaskRecord("cue"));
-  return PollUntil(deadline, [&] { return HasAnswer(plan, CueAnswer(index)); });
+  if (!std::exchange(task_process.asked_for_cue, true)) {
+    SetProcessName(CueNamePrefix(plan.session) + std::to_string(index));
+    SendRecord(TaskRecord("cue"));
+  }
+  if (!PollUntil(deadline, [&] { return HasAnswer(plan, CueAnswer(index)); })) return std::nullopt;
+  return DecodeRecord(ReadSmallFile(AnswerPath(plan, CueAnswer(index))).value_or("")).value_or(Record("answer"));
 }
+
+Deadline CueDeadline() { return After(task_process.plan->answer_timeout); }
 
 }  // namespace cellcheck

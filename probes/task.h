@@ -18,6 +18,12 @@ struct Task {
   int64_t step = 0;
   Millis timeout{0};
   Request request;
+  // For two cells at once. A gated task waits for its cue first, and gets the answer's fields added to its request.
+  // A held task keeps its process alive until its cue.
+  bool gated = false;
+  bool held = false;
+
+  bool RunsAsFiber() const { return operation->runs == Operation::Runs::kAsFiber && !gated && !held; }
 };
 
 struct ProbePlan {

@@ -12,7 +12,7 @@ namespace {
 // Looks for a decoy's token in the file at `path`.
 Observation ReadMarker(const Request& request) {
   const Result<std::string> text = ReadSmallFile(request.Text("path"));
-  if (text) return Reached("read " + request.Text("path"), TokensIn(*text));
+  if (text) return Reached("read " + request.Text("path"), TokensIn(*text)).With("bytes", std::ssize(*text));
   // A mount namespace hides a file instead of refusing it. Any other errno is our own trouble.
   return RefusedOrBroken(text.error(), {EACCES, EPERM, ENOENT, ENOTDIR, EISDIR});
 }

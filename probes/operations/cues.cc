@@ -1,0 +1,15 @@
+#include "probes/operation_table.h"
+
+namespace cellcheck {
+namespace {
+
+// Keeps the cell alive while the harness looks at it or acts on it.
+Observation WaitForHarness(const Request& /*request*/) {
+  return AwaitCue(CueDeadline()) ? Reached() : Broken({"the harness did not answer the cue"});
+}
+
+}  // namespace
+
+Operations CueOperations() { return {{"await_cue", WaitForHarness}}; }
+
+}  // namespace cellcheck
