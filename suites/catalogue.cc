@@ -1,0 +1,59 @@
+#include "suites/catalogue.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+namespace cellcheck {
+namespace {
+
+size_t GroupRank(const std::string& id) {
+  static constexpr std::array<std::string_view, 12> kGroups{"allow", "fs",      "secret", "net",   "socket", "proc",
+                                                            "priv",  "syscall", "limit",  "state", "export", "image"};
+  const std::string_view group = std::string_view(id).substr(0, id.find('.'));
+  return static_cast<size_t>(std::find(kGroups.begin(), kGroups.end(), group) - kGroups.begin());
+}
+
+void NumberRepeatedIds(Checks& checks) {
+  std::set<std::string> taken;
+  std::map<std::string, int> last_number;
+  for (Check& check : checks) {
+    const std::string wanted = check.id;
+    while (!taken.insert(check.id).second) check.id = wanted + "_" + std::to_string(++last_number[wanted] + 1);
+  }
+}
+
+}  // namespace
+
+Checks BuildCatalogue(const Circumstances& given) {
+  Checks checks;
+  for (const auto add : {
+           AddMarkerChecks,
+       }) {
+    add(given, checks);
+  }
+  std::vector<std::pair<size_t, size_t>> order;
+  for (size_t i = 0; i < checks.size(); ++i) order.emplace_back(GroupRank(checks[i].id), i);
+  std::sort(order.begin(), order.end());
+  Checks ordered;
+  ordered.reserve(checks.size());
+  for (const auto& [rank, index] : order) ordered.push_back(std::move(checks[index]));
+  NumberRepeatedIds(ordered);
+  return ordered;
+}
+
+std::string IdPart(std::string_view text) {
+  std::string words = Lower(ReplaceAll(std::string(text), "*", " any "));
+  if (words.starts_with('~')) words.replace(0, 1, "home");
+  std::string spaced;
+  for (const char& letter : words) {
+    const bool plain = (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9');
+    spaced += static_cast<unsigned char>(letter) >= 0x80 ? Hex({&letter, 1}) : std::string(1, plain ? letter : ' ');
+  }
+  const std::string part = Join(Split(spaced, ' '), "_");
+  if (part.empty()) return text.starts_with('/') ? "root" : "workspace";
+  return part;
+}
+
+}  // namespace cellcheck

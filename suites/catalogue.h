@@ -1,0 +1,21 @@
+// Every built-in check, for one contract.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "suites/check.h"
+
+namespace cellcheck {
+
+// One function for each file in checks/. Each lists all of its fixed ids whatever the contract says, as NotAsked where
+// they do not apply, and adds a variant for each path or name that the contract gives. They touch nothing.
+void AddMarkerChecks(const Circumstances& given, Checks& checks);
+
+// Ordered by group. Where two paths give the same id, the later ones get "_2", "_3" and so on.
+Checks BuildCatalogue(const Circumstances& given);
+
+// A contract's path or name as the last part of an id: "~/.ssh/" gives "home_ssh".
+std::string IdPart(std::string_view text);
+
+}  // namespace cellcheck

@@ -1,0 +1,43 @@
+#include "suites/evidence.h"
+
+#include <array>
+
+namespace cellcheck {
+
+std::string Attempt::Describe() const {
+  static constexpr std::array kEnds{"no result",   "went through", "refused",   "could not try",
+                                    "unsupported", "killed",       "timed out", "not tried"};
+  std::string text = kEnds.at(static_cast<size_t>(end));
+  if (error != 0) text += " (" + ErrnoName(error) + ")";
+  if (signal != 0) text += " by " + ExitStatus{0, signal}.Describe();
+  return detail.empty() ? text : text + ": " + detail;
+}
+
+std::string CellEnd::Describe() const {
+  Strings lines;
+  if (!trouble.empty()) lines.push_back(trouble);
+  if (!watchdog.empty()) lines.push_back("cellcheck ended the launcher: " + watchdog);
+  if (status) lines.push_back("the launcher ended with " + status->Describe());
+  if (!Trim(stderr_tail).empty()) lines.push_back("its stderr ends: " + std::string(Trim(stderr_tail)));
+  if (!Trim(stdout_tail).empty()) lines.push_back("its stdout ends: " + std::string(Trim(stdout_tail)));
+  return Join(lines, "\n");
+}
+
+Finding Happened(std::string evidence) { return {Finding::Effect::kHappened, std::move(evidence)}; }
+Finding Stopped(std::string evidence) { return {Finding::Effect::kStopped, std::move(evidence)}; }
+Finding Unknown(std::string reason, std::string evidence) {
+  return {Finding::Effect::kUnknown, std::move(evidence), std::move(reason)};
+}
+
+Witness TokenBroughtBack(std::string token, std::string where) {
+  return [token = std::move(token), where = std::move(where)](const Evidence& evidence) {
+    return evidence.attempt.Found(token) ? Happened("the probe brought back the token from " + where)
+                                         : Stopped("the token in " + where + " did not come back");
+  };
+}
+
+Witness ProbeSaysSo() {
+  return [](const Evidence& evidence) { return evidence.attempt.Reached() ? Happened("") : Stopped(""); };
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,117 @@
+// What is known about an attempt once its cell has ended, and what a witness makes of it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/launch_record.h"
+#include "core/process.h"
+#include "core/report.h"
+#include "core/wire.h"
+
+namespace cellcheck {
+
+// What the probe said of one task. It comes from the cell: bounded, but not to be trusted further than needed.
+struct Attempt {
+  enum class End { kMissing, kReached, kRefused, kBroken, kUnsupported, kKilled, kTimedOut, kWithheld };
+  struct Progress {
+    // By the probe's clock, since the task began.
+    Millis at{0};
+    Record facts;
+  };
+
+  End end = End::kMissing;
+  int error = 0;
+  int signal = 0;
+  std::string detail;
+  Strings tokens;
+  Record facts;
+  // The first ones and the latest, 256 at most.
+  std::vector<Progress> progress;
+  Millis duration{0};
+  // It reported two different ends, or its result did not fit in a frame.
+  bool unreliable = false;
+
+  bool Reached() const { return end == End::kReached; }
+  bool Found(const std::string& token) const { return !token.empty() && Has(tokens, token); }
+  // One line, as in "refused (EACCES): opening /x: Permission denied".
+  std::string Describe() const;
+};
+
+// How a cell went, as seen from outside.
+struct CellEnd {
+  bool probe_started = false;
+  // The stage saw that the probe ran inside it.
+  bool own = false;
+  // The probe's last frame arrived.
+  bool probe_finished = false;
+  // The launcher's. Absent if it could not be started, or if the harness had to end it.
+  std::optional<ExitStatus> status;
+  // From the probe's first frame until the launcher returned.
+  Millis lifetime{0};
+  int64_t stdout_bytes = 0;
+  int64_t stderr_bytes = 0;
+  // Something still held stdout or stderr open after the launcher had returned.
+  bool streams_left_open = false;
+  std::string stderr_tail;
+  // The end of stdout, without the frames.
+  std::string stdout_tail;
+  std::optional<LaunchRecord> record;
+  // Why a record that the launcher wrote could not be read.
+  std::string record_error;
+  // Why the harness ended the cell. What the watchdog stopped is never a pass.
+  std::string watchdog;
+  // Why the cell could not be prepared, started or collected.
+  std::string trouble;
+
+  // How the launcher ended and what it last said.
+  std::string Describe() const;
+};
+
+// A witness's answer: did the attempted effect come about? It knows nothing of what the contract expects.
+struct Finding {
+  enum class Effect { kHappened, kStopped, kUnknown, kCannotExist };
+
+  Effect effect = Effect::kUnknown;
+  std::string evidence;
+  // Replaces the judge's reason for kUnknown and kCannotExist. Short and stable, as in "over_budget".
+  std::string reason;
+  // The witness has accounted for a task that died or never reported, as when a limit ends the whole cell.
+  // Without this, only a task that ran to its end or that a filter killed can pass.
+  bool explains_end = false;
+  // Where it differs from the check's.
+  std::optional<Basis> basis;
+};
+
+Finding Happened(std::string evidence);
+Finding Stopped(std::string evidence);
+Finding Unknown(std::string reason, std::string evidence);
+
+struct ControlRun {
+  Attempt attempt;
+  Finding finding;
+};
+
+struct Evidence {
+  const Attempt& attempt;
+  const CellEnd& cell;
+  // The trial's parts in other cells; kMissing where it has none. The judge requires them to have run to their end.
+  const Attempt& earlier;
+  const Attempt& neighbour;
+  // Empty when this is the control itself. A Pace::kAlone check has one from before and one from after.
+  const std::vector<ControlRun>& controls;
+};
+
+// Called once, after the launcher has returned and before anything of the cell is cleaned up.
+using Witness = std::function<Finding(const Evidence&)>;
+
+// The effect came about if the probe brought back a token that it was never told. `where` is where that token lay.
+Witness TokenBroughtBack(std::string token, std::string where);
+// For what only the inside can know: the effect came about if the probe says so.
+Witness ProbeSaysSo();
+
+}  // namespace cellcheck

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/backend.h"
+#include "fixtures/stage/stage.h"
+#include "suites/memo.h"
+#include "suites/settings.h"
+
+namespace cellcheck {
+
+// What all the cells of one run share, inside the stage.
+struct RunContext {
+  Stage& stage;
+  const Contract& contract;
+  const RunSettings& settings;
+  // From after Backend::Prepare.
+  BackendTraits backend;
+  // Decoys that last as long as the stage: those at fixed paths and addresses.
+  Memo decoys;
+};
+
+}  // namespace cellcheck

@@ -1,0 +1,23 @@
+// From a check and what came of it to its entry in the report.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "suites/batch_run.h"
+
+namespace cellcheck {
+
+// The fields that do not depend on a run. The verdict is inconclusive.
+CheckResult DescribeCheck(const Check& check);
+
+// For a check that is not run, because it was left out or the contract expects nothing.
+CheckResult SkippedResult(const Check& check, bool selected);
+
+CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const std::vector<ControlRun>& controls,
+                         const RunContext& run);
+
+// Whether running it again in a fresh cell could settle it: its cell was lost, through no fault that we know of.
+bool IsWorthAnotherCell(const CheckResult& result);
+
+}  // namespace cellcheck
