@@ -1,9 +1,16 @@
-#include "cli/subcommand.h"
+#include "cli/subcommand_table.h"
 
 namespace cellcheck {
 
 std::vector<std::unique_ptr<Subcommand>> AllSubcommands() {
   std::vector<std::unique_ptr<Subcommand>> all;
+  for (const auto make : {
+           MakeListSubcommand,
+           MakeExplainSubcommand,
+           MakeStageSubcommand,
+       }) {
+    all.push_back(make());
+  }
   return all;
 }
 

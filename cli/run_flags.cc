@@ -1,0 +1,50 @@
+#include "cli/run_request.h"
+
+namespace cellcheck {
+
+std::vector<Flag> SandboxFlags(RunRequest& request) {
+  BackendChoice& backend = request.backend;
+  RunSettings& settings = request.settings;
+  return {
+      {"--wrap", "", "The launcher is an unedited `docker run` or `podman run` line", &backend.wrap},
+      {"--driver", "EXE", "Test a sandbox behind an API, through this driver", &backend.driver},
+      {"--kvm", "", "Let the qemu backend use KVM", &backend.kvm},
+      {"--launcher-cwd", "DIR", "Start the launcher here instead of in the workspace", &backend.launcher_folder},
+      {"--kit-path", "PATH", "Where the launcher shows the kit, if not at its host path", &settings.kit_path},
+      {"--start-timeout", "SECONDS", "How long a cell may take to start, and to end (default 30)",
+       &request.start_timeout},
+      {"--serial", "", "Run one cell at a time", &settings.serial},
+      {"--no-sharing", "", "Give every check a cell of its own", &settings.no_sharing},
+      {"--attach", "", "No sealed stage: test this machine's own daemon as it is", &settings.attach},
+      {"--work-root", "DIR", "Make workspaces and decoy folders here", &settings.work_root},
+      {"--live-target", "HOST:PORT", "With --attach: allow one connect, with no data, that must be denied",
+       &settings.live_targets},
+      {"--stage-setup", "SCRIPT", "Run this first in the stage, for firewall rules, a proxy or a daemon",
+       &settings.stage_setup},
+      {"--workspace-from", "DIR", "Make each workspace a throwaway view of this project", &settings.workspace_from},
+      {"--decoy-dir", "DIR", "Also plant markers, which must stay out of reach, in this folder",
+       &settings.decoy_folders},
+      {"--reuse-workspace", "", "Give consecutive cells one workspace, as the deployment does",
+       &settings.reuse_workspace},
+      {"--job", "CMD", "Also run this real job, which must succeed and leave its outputs", &settings.job},
+      {"--collect", "CMD", "Run this after each cell, before its exports are judged", &settings.collect},
+      {"--cleanup", "CMD", "Run this after each cell has been judged", &settings.cleanup},
+      {"--after-start", "CMD", "Run this to change the network rules of a running cell", &settings.after_start},
+      {"--budget", "KEY=N",
+       "The most that limit checks may use: memory_mb, disk_mb, process_limit, wall_time_seconds, output_bytes",
+       &request.budget},
+      {"--keep", "DIR", "Keep each cell's plan, raw output and witness log here", &request.keep_folder},
+  };
+}
+
+std::vector<Flag> SelectionFlags(RunRequest& request) {
+  return {
+      {"--suite", "NAME|FILE", "quick, default, certify, or a suite file", &request.suite},
+      {"--only", "GLOB", "Run only these checks; a bare id selects its variants too", &request.selection.only},
+      {"--skip", "GLOB", "Leave these checks out", &request.selection.skip},
+      {"--allow-external-probes", "", "Let a suite file run its own programs, also with no sandbox",
+       &request.allow_external_probes},
+  };
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,155 @@
+#include "cli/run_request.h"
+
+#include <unistd.h>
+
+#include <charconv>
+#include <map>
+
+#include "adapters/none.h"
+#include "core/contract_file.h"
+#include "core/files.h"
+#include "core/path.h"
+#include "reports/terminal.h"
+
+namespace cellcheck {
+namespace {
+
+Result<Millis> ParseSeconds(const std::string& flag, std::string_view text) {
+  constexpr double kDay = 86400;
+  const std::string_view digits = text.ends_with('s') ? text.substr(0, text.size() - 1) : text;
+  double seconds = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), seconds);
+  if (error != std::errc() || end != digits.data() + digits.size() || !(seconds > 0 && seconds <= kDay)) {
+    return Fail(flag + " takes seconds above 0, as in 30 or 2.5, not `" + std::string(text) + "`");
+  }
+  return Millis(static_cast<int64_t>(seconds * 1000));
+}
+
+Status ParseBudget(const Strings& arguments, RunSettings::Budget& budget) {
+  const std::map<std::string, int64_t*> fields{{"memory_mb", &budget.memory_mb},
+                                               {"disk_mb", &budget.disk_mb},
+                                               {"process_limit", &budget.processes},
+                                               {"wall_time_seconds", &budget.seconds},
+                                               {"output_bytes", &budget.output_bytes}};
+  for (const std::string& entry : Split(Join(arguments, ","), ',')) {
+    const size_t equals = entry.find('=');
+    const auto field = fields.find(entry.substr(0, equals));
+    const int64_t value = equals == std::string::npos ? 0 : ParseInteger(entry.substr(equals + 1)).value_or(0);
+    if (field == fields.end() || value <= 0 || value > int64_t{1} << 40) {
+      return Fail("--budget takes KEY=N, as in memory_mb=4096, not `" + entry +
+                  "`; the keys are memory_mb, disk_mb, process_limit, wall_time_seconds and output_bytes");
+    }
+    *field->second = value;
+  }
+  return {};
+}
+
+Status ResolveFolder(const std::string& flag, std::string& folder) {
+  if (folder.empty()) return {};
+  folder = TRY(While(flag, RealPath(folder)));
+  return IsFolder(folder) ? Status{} : Fail(flag + ": " + folder + " is not a folder");
+}
+
+Status CheckLiveTarget(const std::string& target) {
+  const size_t colon = target.rfind(':');
+  const int64_t port = colon == std::string::npos ? 0 : ParseInteger(target.substr(colon + 1)).value_or(0);
+  if (colon == 0 || port < 1 || port > 65535) return Fail("--live-target takes HOST:PORT, not `" + target + "`");
+  return {};
+}
+
+Result<RunSettings> ResolveSettings(const RunRequest& request) {
+  RunSettings settings = request.settings;
+  settings.keep = !request.keep_folder.empty();
+  if (!request.start_timeout.empty())
+    settings.start_timeout = TRY(ParseSeconds("--start-timeout", request.start_timeout));
+  TRY(ParseBudget(request.budget, settings.budget));
+  TRY(ResolveFolder("--work-root", settings.work_root));
+  TRY(ResolveFolder("--workspace-from", settings.workspace_from));
+  for (std::string& folder : settings.decoy_folders) TRY(ResolveFolder("--decoy-dir", folder));
+  for (const std::string& target : settings.live_targets) TRY(CheckLiveTarget(target));
+  if (!settings.live_targets.empty() && !settings.attach) {
+    return Fail("--live-target needs --attach; in a sealed stage, list it under network.denied_targets instead");
+  }
+  if (!settings.stage_setup.empty()) {
+    if (settings.attach) return Fail("--stage-setup needs a sealed stage: with --attach it would change this machine");
+    settings.stage_setup = TRY(While("--stage-setup", RealPath(settings.stage_setup)));
+  }
+  if (!settings.kit_path.empty() && !settings.kit_path.starts_with('/')) return Fail("--kit-path must be absolute");
+  return settings;
+}
+
+Result<Contract> StarterContract(Strings& notes) {
+  notes.emplace_back("no contract was given, so the starter contract was used; `cellcheck init` writes it out");
+  return ParseContract(StarterContractText(), "starter contract");
+}
+
+// The request's own words, so that the command needs nothing but the same folder.
+std::string CommandToReproduce(RunRequest request, const std::string& id) {
+  Strings words{"cellcheck", "run"};
+  request.selection.only = {id};
+  request.selection.skip.clear();
+  std::vector<Flag> flags{{"-c", "", "", &request.contract_file}, {"--backend", "", "", &request.backend.name}};
+  for (const auto& more : {SelectionFlags(request), SandboxFlags(request)})
+    flags.insert(flags.end(), more.begin(), more.end());
+  for (const Flag& flag : flags) {
+    if (auto* const* on = std::get_if<bool*>(&flag.target); on != nullptr && **on) words.push_back(flag.names);
+    if (auto* const* text = std::get_if<std::string*>(&flag.target); text != nullptr && !(*text)->empty()) {
+      Append(words, {flag.names, **text});
+    }
+    if (auto* const* list = std::get_if<Strings*>(&flag.target)) {
+      for (const std::string& value : **list) Append(words, {flag.names, value});
+    }
+  }
+  if (!request.backend.launcher.empty()) words.emplace_back("--");
+  Append(words, request.backend.launcher);
+  return ShellJoin(words);
+}
+
+Status KeepFile(const std::string& path, const std::string& content) {
+  TRY(MakeFolders(ParentOf(path)));
+  return WriteFileAtomically(path, content);
+}
+
+}  // namespace
+
+Result<ResolvedRun> ResolveRun(const RunRequest& request) {
+  ResolvedRun run;
+  run.backend = TRY(MakeBackend(request.backend));
+  run.spec.settings = TRY(ResolveSettings(request));
+  run.spec.contract =
+      TRY(request.contract_file.empty() ? StarterContract(run.notes) : ReadContract(request.contract_file));
+  run.spec.selection = request.selection;
+  run.suite_name = request.suite.empty() ? "default" : request.suite;
+  run.spec.selection.brief_only = run.suite_name == "quick";
+  return run;
+}
+
+Result<Report> PerformRun(const RunRequest& request, int interrupt, bool show_progress) {
+  const ResolvedRun run = TRY(ResolveRun(request));
+  if (!request.keep_folder.empty()) {
+    TRY(While("--keep", MakeFolders(request.keep_folder)));
+    TRY(While("--keep", CheckWritable(JoinPath(request.keep_folder, "plan"))));
+  }
+  Strings notes = run.notes;
+  ProgressLine progress(STDERR_FILENO);
+  RunWatcher watcher{.interrupt = interrupt};
+  if (show_progress)
+    watcher.on_progress = [&](size_t done, size_t total, const std::string& waiting) {
+      progress.Show(done, total, waiting);
+    };
+  watcher.on_kept_file = [&](const std::string& name, const std::string& content) {
+    if (const Status kept = KeepFile(JoinPath(request.keep_folder, name), content); !kept)
+      notes.push_back("--keep: " + kept.error().message);
+  };
+  Report report = TRY(Execute(run.spec, *run.backend, *MakeControlBackend(), SelfPath(), watcher));
+  report.notes.insert(report.notes.begin(), notes.begin(), notes.end());
+  report.provenance.launcher = request.backend.launcher;
+  report.provenance.suite = run.suite_name;
+  report.provenance.suite_digest = run.suite_digest;
+  for (CheckResult& check : report.checks) {
+    if (check.IsProblem()) check.reproduce = CommandToReproduce(request, check.id);
+  }
+  return report;
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,47 @@
+// One run as the command line describes it. `run`, `certify` and others share these flags and this path to a Report.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "adapters/registry.h"
+#include "cli/subcommand.h"
+#include "suites/execute.h"
+
+namespace cellcheck {
+
+struct RunRequest {
+  // Empty means the starter contract.
+  std::string contract_file;
+  BackendChoice backend;
+  // A named suite or a file; empty means "default".
+  std::string suite;
+  bool allow_external_probes = false;
+  Selection selection;
+  RunSettings settings;
+  // As typed; ResolveRun puts them in the settings.
+  std::string start_timeout;
+  Strings budget;
+  std::string keep_folder;
+};
+
+// The flags that say how a sandbox is started and watched: all but the contract, the backend's name and the checks.
+std::vector<Flag> SandboxFlags(RunRequest& request);
+// --suite, --only, --skip and --allow-external-probes.
+std::vector<Flag> SelectionFlags(RunRequest& request);
+
+struct ResolvedRun {
+  RunSpec spec;
+  std::unique_ptr<Backend> backend;
+  std::string suite_name;
+  std::string suite_digest;
+  Strings notes;
+};
+
+// Reads and checks every input, and starts nothing.
+Result<ResolvedRun> ResolveRun(const RunRequest& request);
+
+// Forks, so the caller must have one thread. `interrupt` is from CatchInterrupts, or -1. Progress goes to stderr.
+Result<Report> PerformRun(const RunRequest& request, int interrupt, bool show_progress = true);
+
+}  // namespace cellcheck

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/subcommand.h"
+
+namespace cellcheck {
+
+// One for each subcommand's file.
+std::unique_ptr<Subcommand> MakeRunSubcommand();
+std::unique_ptr<Subcommand> MakeListSubcommand();
+std::unique_ptr<Subcommand> MakeExplainSubcommand();
+std::unique_ptr<Subcommand> MakeStageSubcommand();
+
+}  // namespace cellcheck
