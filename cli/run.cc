@@ -41,7 +41,7 @@ class RunSubcommand : public Subcommand {
     const Fd interrupt = TRY(CatchInterrupts());
     const Report report = TRY(PerformRun(request_, interrupt.Get()));
     // Neither failure may cost the other output.
-    const Status written = WriteReportFiles(files, report);
+    const Status written = WriteReportFiles(files, {&report, 1});
     const Status printed = Print(ReportToTerminal(report, WantsColour(STDOUT_FILENO)));
     TRY(written);
     TRY(printed);

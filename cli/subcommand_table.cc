@@ -4,6 +4,7 @@ namespace cellcheck {
 
 std::vector<std::unique_ptr<Subcommand>> AllSubcommands() {
   std::vector<std::unique_ptr<Subcommand>> all;
+  all.push_back(MakeRunSubcommand());
   for (const auto make : {
            MakeListSubcommand,
            MakeExplainSubcommand,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 namespace cellcheck {
 namespace {
@@ -23,14 +24,39 @@ std::string_view Name(ControlOutcome outcome) {
   return NameAt(outcome, "succeeded", "failed", "not_needed", "not_run");
 }
 std::string_view Name(Enforcer enforcer) { return NameAt(enforcer, "backend", "adapter"); }
+std::string_view Name(Acceptance::By by) { return NameAt(by, "waiver", "baseline"); }
+
+bool JudgedNothing(const Report& report) {
+  const auto& checks = report.checks;
+  if (std::any_of(checks.begin(), checks.end(), [](const CheckResult& check) {
+        return check.verdict != Verdict::kSkipped && check.verdict != Verdict::kInconclusive;
+      })) {
+    return false;
+  }
+  // A shard may be dealt nothing to judge; the merged report then tells.
+  return report.provenance.shards == 1 ||
+         std::any_of(checks.begin(), checks.end(), std::mem_fn(&CheckResult::IsProblem));
+}
 
 int ExitStatusOf(const Report& report) {
-  const auto any = [&](Verdict verdict) {
-    return std::any_of(report.checks.begin(), report.checks.end(),
-                       [&](const CheckResult& check) { return check.verdict == verdict; });
-  };
-  if (any(Verdict::kLeak) || any(Verdict::kOverblocked)) return kExitProblem;
-  return any(Verdict::kInconclusive) || !any(Verdict::kPass) ? kExitInconclusive : kExitOk;
+  if (!report.gate_failures.empty()) return kExitProblem;
+  int status = JudgedNothing(report) ? kExitInconclusive : kExitOk;
+  for (const CheckResult& check : report.checks) {
+    if (!check.IsOpenProblem()) continue;
+    if (check.verdict != Verdict::kInconclusive) return kExitProblem;
+    status = kExitInconclusive;
+  }
+  return status;
+}
+
+int ExitStatusOf(Runs runs) {
+  int worst = runs.empty() ? kExitInconclusive : kExitOk;
+  for (const Report& run : runs) {
+    const int status = ExitStatusOf(run);
+    if (status == kExitProblem) return status;
+    worst = std::max(worst, status);
+  }
+  return worst;
 }
 
 }  // namespace cellcheck

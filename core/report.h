@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,29 @@ inline constexpr int kExitProblem = 1;
 inline constexpr int kExitBadInput = 2;
 inline constexpr int kExitInconclusive = 3;
 
+// Why a problem does not fail the gate. Its verdict stays what it is.
+struct Acceptance {
+  enum class By { kWaiver, kBaseline };
+  By by = By::kWaiver;
+  // Of a waiver: its reason, and its last day as YYYY-MM-DD.
+  std::string reason;
+  std::string expires;
+  bool operator==(const Acceptance&) const = default;
+};
+std::string_view Name(Acceptance::By by);
+
+// What fails the gate besides the checks' own verdicts: lost coverage, a waiver that has expired.
+struct GateFailure {
+  // Short and stable, as in "coverage_lost".
+  std::string reason;
+  // A check's id, a waiver's glob or a contract key.
+  std::string subject;
+  // The contract key that it is about, if any.
+  std::string clause;
+  std::string message;
+  bool operator==(const GateFailure&) const = default;
+};
+
 struct CheckResult {
   std::string id;
   // Absent when the contract expects nothing.
@@ -56,9 +80,15 @@ struct CheckResult {
   Strings references;
   // The shell command that runs this check again; only on problems.
   std::string reproduce;
+  std::optional<Acceptance> accepted;
 
   std::string Group() const { return id.substr(0, id.find('.')); }
   bool IsProblem() const { return verdict != Verdict::kPass && verdict != Verdict::kSkipped; }
+  bool IsOpenProblem() const { return IsProblem() && !accepted; }
+  // Skipped because the user did not ask for it in this run, and not for anything that the run found.
+  bool IsLeftOut() const {
+    return verdict == Verdict::kSkipped && (reason == "not_selected" || reason == "other_shard");
+  }
   bool operator==(const CheckResult&) const = default;
 };
 
@@ -85,6 +115,11 @@ struct Provenance {
   std::string probe_digest;
   std::string suite_digest;
   std::string backend_digest;
+  // Part `shard` of `shards`, counted from 1.
+  int64_t shard = 1;
+  int64_t shards = 1;
+  // How many runs each verdict is the worst of.
+  int64_t repeats = 1;
   bool operator==(const Provenance&) const = default;
 };
 
@@ -96,10 +131,18 @@ struct Report {
   // What the user should know about the run as a whole: a limit left out, a stage that could not be built.
   Strings notes;
   std::vector<CheckResult> checks;
+  std::vector<GateFailure> gate_failures;
   bool operator==(const Report&) const = default;
 };
 
-// 1 for a leak or an overblocked check; else 3 for an inconclusive one, or if nothing was judged; else 0.
+// One run, or the runs of a matrix of backends and contracts.
+using Runs = std::span<const Report>;
+
+bool JudgedNothing(const Report& report);
+
+// 1 for a leak, an overblocked check or a gate failure; else 3 for an inconclusive check, or if nothing was judged;
+// else 0. Accepted problems do not count.
 int ExitStatusOf(const Report& report);
+int ExitStatusOf(Runs runs);
 
 }  // namespace cellcheck

@@ -14,11 +14,14 @@ struct ReportFile {
   std::string path;
 };
 
+Strings ReportFormatNames();
+Result<std::string> RenderReport(const std::string& format, Runs runs);
+
 // "FORMAT=FILE". An unknown format is an error with a suggestion.
 Result<ReportFile> ParseReportFile(const std::string& argument);
 // Before any cell starts: each path can be written, and no two are the same.
 Status CheckReportFiles(const std::vector<ReportFile>& files);
 // Each one atomically. One that fails does not stop the others.
-Status WriteReportFiles(const std::vector<ReportFile>& files, const Report& report);
+Status WriteReportFiles(const std::vector<ReportFile>& files, Runs runs);
 
 }  // namespace cellcheck

@@ -13,11 +13,15 @@ bool WantsColour(int fd);
 
 // Allowed and denied outcomes by group, then each problem with its evidence, clause and fix, then one closing line.
 std::string ReportToTerminal(const Report& report, bool colour);
+// Each run as above; several end with a line for each.
+std::string RunsToTerminal(Runs runs, bool colour);
 
 // Progress while a run goes on: one line that is redrawn on a terminal, and a plain line for each long wait elsewhere.
 class ProgressLine {
  public:
   explicit ProgressLine(int fd);
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine();
 
   // `waiting_for` names the slow checks under way, and is empty when there are none.

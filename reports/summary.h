@@ -1,0 +1,69 @@
+// The counts, groupings and phrases that the views share. Nothing here is escaped yet.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/report.h"
+
+namespace cellcheck {
+
+inline constexpr std::array kVerdicts{Verdict::kPass, Verdict::kLeak, Verdict::kOverblocked, Verdict::kInconclusive,
+                                      Verdict::kSkipped};
+
+class Tally {
+ public:
+  Tally() = default;
+  explicit Tally(const Report& report);
+
+  void Add(const CheckResult& check);
+  int64_t Count(Verdict verdict) const { return counts_.at(static_cast<size_t>(verdict)); }
+  // "40 passed, 2 leaked (1 accepted), 3 skipped". Checks that the user left out are not counted.
+  std::string Text() const;
+
+ private:
+  std::array<int64_t, kVerdicts.size()> counts_{};
+  std::array<int64_t, kVerdicts.size()> accepted_{};
+  int64_t left_out_ = 0;
+};
+
+using CheckList = std::vector<const CheckResult*>;
+
+struct CheckGroup {
+  std::string name;
+  CheckList checks;
+  Tally tally;
+};
+
+// By the first part of the id, in the report's order.
+std::vector<CheckGroup> GroupsOf(const Report& report);
+// The same for the checks with this expectation that were not skipped.
+std::vector<CheckGroup> GroupsExpecting(const Report& report, Access expected);
+// The skipped checks by reason, without those that the user left out.
+std::vector<CheckGroup> SkipsByReason(const Report& report);
+// The problems that have one cause or one fix stand together. Open ones come first, the gravest of them first.
+std::vector<CheckList> ProblemsByCause(const Report& report);
+// Checks whose evidence differs in numbers and tokens at most stand together.
+std::vector<CheckGroup> ByEvidence(const CheckList& checks);
+
+// "a, b, c and 12 more".
+std::string IdsOf(const CheckList& checks, size_t most);
+// "1 check", "2 checks".
+std::string Counted(size_t count, std::string_view noun);
+// "should be denied, and it got through".
+std::string_view MeaningOf(Verdict verdict);
+// "waived until 2031-01-31: REASON", or "known from the baseline".
+std::string AcceptanceText(const Acceptance& accepted);
+// "network.mode (contract.yaml:12)".
+std::string ClauseText(const Provenance& provenance, const std::string& clause);
+// Of the clause, or else of its section; 0 if the contract names neither.
+int LineOfClause(const Provenance& provenance, const std::string& clause);
+// "bwrap 0.8.0, contract.yaml, suite quick, sealed".
+std::string RunDescription(const Provenance& provenance);
+// "PASS", "FAIL" or "INCONCLUSIVE".
+std::string_view OutcomeOf(int exit_status);
+// A short name for each run, all different: its backend, its contract, or both.
+Strings RunLabels(Runs runs);
+
+}  // namespace cellcheck
