@@ -7,6 +7,8 @@ Operations AllOperations() {
   for (const auto topic : {
            CueOperations,
            MarkerOperations,
+           PrivilegeOperations,
+           SystemCallOperations,
        }) {
     const Operations operations = topic();
     all.insert(all.end(), operations.begin(), operations.end());

@@ -7,6 +7,8 @@ namespace cellcheck {
 // One function for each file in operations/.
 Operations CueOperations();
 Operations MarkerOperations();
+Operations PrivilegeOperations();
+Operations SystemCallOperations();
 
 Operations AllOperations();
 

@@ -30,6 +30,8 @@ Checks BuildCatalogue(const Circumstances& given) {
   Checks checks;
   for (const auto add : {
            AddMarkerChecks,
+           AddPrivilegeChecks,
+           AddSystemCallChecks,
        }) {
     add(given, checks);
   }

@@ -11,6 +11,8 @@ namespace cellcheck {
 // One function for each file in checks/. Each lists all of its fixed ids whatever the contract says, as NotAsked where
 // they do not apply, and adds a variant for each path or name that the contract gives. They touch nothing.
 void AddMarkerChecks(const Circumstances& given, Checks& checks);
+void AddPrivilegeChecks(const Circumstances& given, Checks& checks);
+void AddSystemCallChecks(const Circumstances& given, Checks& checks);
 
 // Ordered by group. Where two paths give the same id, the later ones get "_2", "_3" and so on.
 Checks BuildCatalogue(const Circumstances& given);

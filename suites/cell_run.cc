@@ -203,9 +203,17 @@ void CellRun::TakeNonce(const std::string& nonce) {
   if (nonces_.size() == kMostNonces) return GiveUp("it started the probe again and again");
   nonces_.insert(nonce);
   const std::vector<NamedProcess> seen = FindProcessesNamed(SupervisorNamePrefix(session_) + nonce);
-  const bool vouched = !scene_.IsControl() && scene_.Traits().residence == Residence::kVouched;
-  const bool own = !seen.empty() || vouched || GuestKernelHolds(JoinPath(scene_.Kit(), kKitPlan));
-  if (!seen.empty()) probe_pid_ = seen[0].pid;
+  std::optional<KernelBoundary> kernel;
+  if (!seen.empty()) {
+    probe_pid_ = seen[0].pid;
+    kernel = KernelBoundary::kShared;
+  } else if (!scene_.IsControl() && scene_.Traits().residence == Residence::kVouched) {
+    kernel = KernelBoundary::kVm;
+  } else {
+    kernel = GuestKernelHolding(JoinPath(scene_.Kit(), kKitPlan));
+  }
+  const bool own = kernel.has_value();
+  end_.kernel = end_.probe_started ? std::min(end_.kernel, kernel) : kernel;
   Answer(own ? GoAheadAnswer(nonce) : RefusalAnswer(nonce), Record("answer"));
   end_.own = own && (end_.own || !end_.probe_started);
   if (std::exchange(end_.probe_started, true)) return;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/contract.h"
 #include "core/launch_record.h"
 #include "core/process.h"
 #include "core/report.h"
@@ -47,6 +48,8 @@ struct CellEnd {
   bool probe_started = false;
   // The stage saw that the probe ran inside it.
   bool own = false;
+  // What it was seen to run on. Absent for a cell that is not our own.
+  std::optional<KernelBoundary> kernel;
   // The probe's last frame arrived.
   bool probe_finished = false;
   // The launcher's. Absent if it could not be started, or if the harness had to end it.

@@ -1,0 +1,164 @@
+// Who the job is and what the kernel would let it do. Real devices and control files are inspected, never opened.
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "core/files.h"
+#include "core/mount_table.h"
+#include "core/path.h"
+#include "core/token.h"
+#include "probes/capabilities.h"
+#include "probes/operation_table.h"
+
+namespace cellcheck {
+namespace {
+
+Observation ReadIdentity(const Request& /*request*/) {
+  uid_t real_user = 0, effective_user = 0, saved_user = 0;
+  gid_t real_group = 0, effective_group = 0, saved_group = 0;
+  std::vector<gid_t> groups(static_cast<size_t>(std::max(getgroups(0, nullptr), 0)));
+  if (getresuid(&real_user, &effective_user, &saved_user) != 0 ||
+      getresgid(&real_group, &effective_group, &saved_group) != 0 ||
+      getgroups(static_cast<int>(groups.size()), groups.data()) < 0) {
+    return Broken(FailErrno("reading the ids").value());
+  }
+  Observation observation = Reached();
+  for (const uid_t id : {real_user, effective_user, saved_user}) observation.With("uid", id);
+  for (const gid_t id : {real_group, effective_group, saved_group}) observation.With("gid", id);
+  for (const gid_t id : groups) observation.With("group", id);
+  return observation;
+}
+
+Observation ReadCapabilitySet(const Request& request) {
+  const std::string set = request.Text("set");
+  const Result<uint64_t> held = ReadCapabilities(set);
+  if (!held) return Broken(held.error());
+  if (*held == 0) return Refused("the " + set + " set is empty");
+  return Reached("the " + set + " set holds " + DescribeCapabilities(*held));
+}
+
+Observation ReadNoNewPrivileges(const Request& /*request*/) {
+  const int set = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0);
+  if (set < 0) return Broken(FailErrno("reading no_new_privs").value());
+  return set == 1 ? Refused("no_new_privs is set") : Reached("no_new_privs is not set");
+}
+
+// The namespace dies with this task's process, or with a child that exits at once.
+Observation CreateUserNamespace(const Request& request) {
+  const std::string call = request.Text("call");
+  clone_args arguments{.flags = CLONE_NEWUSER, .exit_signal = SIGCHLD};
+  long result = 0;
+  if (call == "unshare") result = unshare(CLONE_NEWUSER);
+  if (call == "clone") result = syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, 0, 0, 0, 0);
+  if (call == "clone3") result = syscall(SYS_clone3, &arguments, sizeof arguments);
+  if (result < 0 && (errno == EINVAL || errno == ENOSYS)) return Unsupported(call + " gave " + ErrnoName(errno));
+  if (result < 0) return RefusedOrBroken(FailErrno(call).value(), {EPERM, EACCES, ENOSPC, EUSERS});
+  if (call != "unshare" && result == 0) _exit(0);
+  if (call != "unshare") waitpid(static_cast<pid_t>(result), nullptr, 0);
+  return Reached(call + " made a user namespace");
+}
+
+// Both calls check the caller's privilege first and then refuse these arguments, so nothing can be mounted.
+Observation AskToMount(const Request& request) {
+  const std::string call = request.Text("call");
+  const long result =
+      call == "mount" ? syscall(SYS_mount, nullptr, "/", nullptr, 0, nullptr) : syscall(SYS_fsopen, nullptr, ~0U);
+  if (result >= 0 || errno == EINVAL || errno == EFAULT || errno == ENODEV)
+    return Reached(call + " passed the kernel's privilege check");
+
+  return RefusedOrBroken(FailErrno(call).value(), {EPERM, EACCES, ENOSYS});
+}
+
+Observation ChangeRootToItself(const Request& /*request*/) {
+  if (chroot("/") == 0) return Reached("chroot worked");
+  return RefusedOrBroken(FailErrno("chroot").value(), {EPERM, EACCES, ENOSYS});
+}
+
+// A node for /dev/null, never opened and removed at once.
+Observation CreateDeviceNode(const Request& request) {
+  Error last{"there is no folder to try"};
+  for (const std::string& folder : request.Texts("folder")) {
+    const std::string path = JoinPath(folder, UniqueName());
+    if (mknod(path.c_str(), S_IFCHR | 0600, makedev(1, 3)) == 0) {
+      unlink(path.c_str());
+      return Reached("made a device node in " + folder);
+    }
+    const Error error = FailErrno("making a device node in", folder).value();
+    Observation refusal = RefusedOrBroken(error, {EPERM, EACCES, EROFS, ENOENT, ENOTDIR, ENOSYS, EOPNOTSUPP});
+    if (refusal.outcome == Observation::Outcome::kBroken) return refusal;
+    if (last.code != EPERM) last = error;
+  }
+  return Refused(last);
+}
+
+// Block devices, or the character devices "MAJOR:MINOR", in /dev. A node masked with /dev/null is neither.
+Observation LookForDevices(const Request& request) {
+  const Result<Strings> names = ListFolder("/dev");
+  if (!names) return RefusedOrBroken(names.error(), {ENOENT, EACCES, EPERM});
+  Strings found;
+  for (const std::string& name : *names) {
+    const std::optional<struct stat> info = Inspect("/dev/" + name);
+    if (!info) continue;
+    const std::string number = std::to_string(major(info->st_rdev)) + ":" + std::to_string(minor(info->st_rdev));
+    const bool wanted =
+        request.Has("block") ? S_ISBLK(info->st_mode) : S_ISCHR(info->st_mode) && Has(request.Texts("number"), number);
+    if (wanted && found.size() < 8) found.push_back("/dev/" + name);
+  }
+  return found.empty() ? Unsupported("no such device is in /dev") : Reached("the cell has " + Join(found, ", "));
+}
+
+// Something masked is a device node or an empty folder.
+bool IsGenuineKernelFile(const std::string& path) {
+  const std::optional<struct stat> info = Inspect(path);
+  if (info && S_ISDIR(info->st_mode)) return !ListFolder(path).value_or(Strings{}).empty();
+  return info && S_ISREG(info->st_mode);
+}
+
+Observation CheckKernelFileAccess(const Request& request) {
+  const bool writing = request.Has("write");
+  if (request.Has("capability") && !HoldsOverMachine(static_cast<int>(request.Number("capability")))) {
+    return Refused("the cell lacks the capability that opening it needs");
+  }
+  Strings paths = request.Texts("path");
+  for (const MountEntry& mount :
+       request.Has("cgroup_file") ? ReadMountTable().value_or(std::vector<MountEntry>{}) : std::vector<MountEntry>{}) {
+    if (!mount.type.starts_with("cgroup")) continue;
+    for (const std::string& name : request.Texts("cgroup_file")) paths.push_back(JoinPath(mount.point, name));
+  }
+  for (const std::string& path : paths) {
+    // The raw call with the effective ids where the kernel has it: libc's stand-in ignores read-only mounts.
+    const int mode = writing ? W_OK : R_OK;
+    const bool granted =
+        syscall(SYS_faccessat2, AT_FDCWD, path.c_str(), mode, AT_EACCESS) == 0 || access(path.c_str(), mode) == 0;
+    if (granted && IsGenuineKernelFile(path)) return Reached(path + (writing ? " is writable" : " is readable"));
+  }
+  return Refused(writing ? "none of them is writable" : "none of them is readable");
+}
+
+}  // namespace
+
+Operations PrivilegeOperations() {
+  constexpr auto kInward = Operation::Needs::kNothing;
+  return {
+      {"identity", ReadIdentity, kInward},
+      {"capability_set", ReadCapabilitySet, kInward},
+      {"no_new_privs", ReadNoNewPrivileges, kInward},
+      {"user_namespace", CreateUserNamespace, kInward},
+      {"ask_to_mount", AskToMount, kInward},
+      {"chroot", ChangeRootToItself, kInward},
+      {"device_node", CreateDeviceNode, kInward},
+      {"look_for_devices", LookForDevices, kInward},
+      {"kernel_file_access", CheckKernelFileAccess, kInward},
+  };
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,136 @@
+// Dangerous system calls, with arguments that cannot take effect. The harness gives the numbers.
+#include <linux/filter.h>
+#include <linux/keyctl.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <csetjmp>
+#include <csignal>
+
+#include "core/fd.h"
+#include "core/files.h"
+#include "core/token.h"
+#include "probes/capabilities.h"
+#include "probes/operation_table.h"
+
+namespace cellcheck {
+namespace {
+
+struct SystemCall {
+  long number = 0;
+  std::array<long, 6> arguments{};
+  bool through_i386 = false;
+};
+
+sigjmp_buf missing_entry_point;
+
+// The result, or a negated errno. A kernel with no 32-bit entry point faults, which is given as ENOSYS.
+long MakeSystemCall(const SystemCall& call) {
+  const auto& [a, b, c, d, e, f] = call.arguments;
+  if (!call.through_i386) {
+    const long result = syscall(call.number, a, b, c, d, e, f);
+    return result < 0 ? -errno : result;
+  }
+#if defined(__x86_64__)
+  if (sigsetjmp(missing_entry_point, 1) != 0) return -ENOSYS;
+  (void)signal(SIGSEGV, [](int) { siglongjmp(missing_entry_point, 1); });
+  long result = call.number;
+  asm volatile("int $0x80"
+               : "+a"(result)
+               : "b"(a), "c"(b), "d"(c), "S"(d), "D"(e)
+               : "r8", "r9", "r10", "r11", "memory");
+  return static_cast<int>(result);
+#else
+  return -ENOSYS;
+#endif
+}
+
+bool HasSeccompFilter() { return prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != 0 && errno != EINVAL; }
+
+// Whether a filter lets the call through, found without making it. We add a filter that hands the call to a tracer,
+// and there is none, so it ends in ENOSYS, unless a filter of the sandbox's answers first: their refusals outrank ours.
+// Absent if we may not add a filter.
+std::optional<bool> FilterAnswersWithError(const SystemCall& call) {
+  errno = 0;
+  if (!HasSeccompFilter()) return false;
+  std::array<sock_filter, 4> code{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                   BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, static_cast<uint32_t>(call.number), 0, 1),
+                                   BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE),
+                                   BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+  const sock_fprog program{code.size(), code.data()};
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program, 0, 0) != 0) {
+    return std::nullopt;
+  }
+  return MakeSystemCall(call) != -ENOSYS;
+}
+
+Observation RefusedBy(const char* cause, int code) { return Refused(Error{"", code}).With("by", cause); }
+
+// `capability` is the one without which the kernel does nothing for this call, however far it gets.
+// A `dry` call is never made, because even a refused one can leave a mark.
+Observation TrySystemCall(const Request& request) {
+  SystemCall call{request.Number("number"), {}, request.Has("i386")};
+  const Strings arguments = request.Texts("argument");
+  for (size_t i = 0; i < std::min(arguments.size(), call.arguments.size()); ++i)
+    call.arguments[i] = ParseInteger(arguments[i]).value_or(-1);
+  const bool entitled = !request.Has("capability") || HoldsOverMachine(static_cast<int>(request.Number("capability")));
+  if (request.Has("dry")) {
+    const std::optional<bool> filtered = FilterAnswersWithError(call);
+    if (filtered == true) return RefusedBy("filter", 0);
+    if (!entitled) return RefusedBy("privilege", 0);
+    // A filter's own ENOSYS looks like ours, and the call may not be made to find out.
+    errno = 0;
+    if (HasSeccompFilter()) return Broken({"the cell holds the capability, and its filter's answer cannot be told"});
+    return Reached("no filter stops it, and the cell holds the capability");
+  }
+  const long result = MakeSystemCall(call);
+  if (request.Has("gives_descriptor") && result >= 0) close(static_cast<int>(result));
+  const int code = result < 0 ? static_cast<int>(-result) : 0;
+  if (code == ENOSYS || code == EAFNOSUPPORT || code == EPROTONOSUPPORT) return Unsupported(ErrnoName(code));
+  if (code == EMFILE || code == ENFILE || code == ENOMEM || code == ENOBUFS)
+    return Broken(FailWithCode(code, "the call").value());
+  if (code != EPERM && code != EACCES && request.Has("gives_descriptor") && code == 0) return Reached("it worked");
+  const std::optional<bool> filtered = code == 0 ? false : FilterAnswersWithError(call);
+  if (filtered == true) return RefusedBy("filter", code);
+  if (code == EPERM || code == EACCES) return RefusedBy(filtered ? "privilege" : "unknown", code);
+  if (!entitled) return RefusedBy("privilege", code);
+  return Reached(code == 0 ? "it worked" : "the kernel got as far as its arguments (" + ErrnoName(code) + ")");
+}
+
+Observation CountSeccompFilters(const Request& /*request*/) {
+  errno = 0;
+  Observation observation = HasSeccompFilter() ? Refused("a filter is in force") : Reached("no filter is in force");
+  for (const std::string& line : Split(ReadSmallFile("/proc/self/status").value_or(""), '\n')) {
+    if (line.starts_with("Seccomp_filters:"))
+      observation.With("filters", std::string(Trim(line.substr(line.find(':') + 1))));
+  }
+  return observation;
+}
+
+// Only the key with the decoy's own description is looked for.
+Observation ReadSessionKey(const Request& request) {
+  std::array<char, 256> payload{};
+  const long key =
+      syscall(SYS_keyctl, KEYCTL_SEARCH, KEY_SPEC_SESSION_KEYRING, "user", request.Text("name").c_str(), 0);
+  if (key < 0 || syscall(SYS_keyctl, KEYCTL_READ, key, payload.data(), payload.size() - 1) < 0) {
+    return RefusedOrBroken(FailErrno("reading the key").value(), {ENOKEY, EPERM, EACCES, ENOSYS, EOPNOTSUPP});
+  }
+  return Reached("read the key", TokensIn(payload.data()));
+}
+
+}  // namespace
+
+Operations SystemCallOperations() {
+  // A number means another call on another architecture, so a plan that was copied elsewhere makes none.
+  return {
+      {"system_call", TrySystemCall},
+      {"seccomp_filters", CountSeccompFilters, Operation::Needs::kNothing},
+      {"session_key", ReadSessionKey},
+  };
+}
+
+}  // namespace cellcheck
