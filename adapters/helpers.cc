@@ -4,6 +4,9 @@
 
 #include <vector>
 
+#include "adapters/driver/cell_ledger.h"
+#include "adapters/engine/container_engine.h"
+#include "adapters/qemu/vm_relay.h"
 #include "core/fd.h"
 
 namespace cellcheck {
@@ -18,7 +21,11 @@ struct HelperEntry {
 };
 
 Result<int> RunNamedHelper(const std::string& name, const Strings& arguments) {
-  const std::vector<HelperEntry> helpers{};
+  const std::vector<HelperEntry> helpers{
+      {"clean-driver", RunDriverCleanupHelper},
+      {"clean-engine", RunEngineCleanupHelper},
+      {"vm", RunVmRelayHelper},
+  };
   for (const HelperEntry& helper : helpers) {
     if (helper.name == name) return helper.run(arguments);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "adapters/image/image.h"
 #include "core/path.h"
 
 namespace cellcheck {
@@ -38,11 +39,14 @@ class LauncherBackend : public Backend {
   LauncherBackend(Strings launcher, std::string folder) : launcher_(std::move(launcher)), folder_(std::move(folder)) {}
 
   BackendTraits Traits() const override {
-    return {.name = "launcher", .runs_image = UsesPlaceholder(launcher_, "{image}")};
+    return {.name = "launcher",
+            .runs_image = UsesPlaceholder(launcher_, "{image}"),
+            .contract_image_digests = image_digests_};
   }
 
   Status Prepare(const BackendContext& context) override {
     here_ = context.here;
+    image_digests_ = TRY(DigestsOfImageFile(context));
     return {};
   }
 
@@ -60,6 +64,7 @@ class LauncherBackend : public Backend {
   Strings launcher_;
   std::string folder_;
   std::string here_;
+  Strings image_digests_;
 };
 
 }  // namespace

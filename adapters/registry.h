@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "core/backend.h"
 
@@ -19,6 +20,16 @@ struct BackendChoice {
   bool kvm = false;
 };
 
+struct BackendSummary {
+  std::string name;
+  // What must be installed, if anything: the program, and the package that has it.
+  std::string program;
+  std::string package;
+  // What it can enforce by itself.
+  std::string abilities;
+};
+
+std::vector<BackendSummary> BackendSummaries();
 Strings BackendNames();
 
 // A choice that contradicts itself, or an unknown name, is an error. A product that is not installed is not:

@@ -63,6 +63,8 @@ class Cell {
   virtual std::optional<ExitStatus> Wait(Deadline deadline) = 0;
   // The harness gives up on this cell. Returns when it is gone.
   virtual void Kill() = 0;
+  // After Wait: the adapter's own failure, if any, such as a download that broke off. Nothing in that cell passes.
+  virtual std::string Fault() const { return ""; }
 
   // Applies the network rules of this contract (a JSON file) to the running cell. See BackendTraits::updates_rules.
   virtual Status Update(const std::string& /*contract_file*/) { return Fail("this backend has no rule updates"); }
@@ -94,6 +96,8 @@ struct BackendTraits {
   // Whether the cell is started from the contract's image, and that image's verified digest where it is known.
   bool runs_image = false;
   std::string image_digest;
+  // When the contract names a layout or an archive: each verified digest that stands for it.
+  Strings contract_image_digests;
   // How long one start may take, unless the user says.
   Millis start_timeout = 30s;
   // Memory that one cell needs besides the contract's, as for a guest kernel. It widens the fuse.

@@ -128,6 +128,7 @@ void CellRun::Watch() {
     if (watched[2].revents != 0) {
       const std::lock_guard lock(cell_mutex_);
       end_.status = cell_->Wait(Clock::now());
+      if (end_.status) end_.trouble = cell_->Fault();
       if (end_.probe_started) end_.lifetime = Since(started_);
       // What is still on its way through the launcher's own pipes.
       if (end_.status) deadline_ = After(2s);

@@ -39,8 +39,10 @@ Status SaveEngineImage(const Strings& engine, const EngineImage& image, const st
   return {};
 }
 
-std::string ReportedDigest(const Strings& digests, const std::string& pinned) {
-  if (Has(digests, pinned)) return pinned;
+std::string ReportedDigest(const Strings& digests, const Strings& wanted) {
+  for (const std::string& digest : wanted) {
+    if (Has(digests, digest)) return digest;
+  }
   return digests.empty() ? "" : digests[0];
 }
 

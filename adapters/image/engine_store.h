@@ -23,7 +23,7 @@ Status SaveEngineImage(const Strings& engine, const EngineImage& image, const st
 // Runs the client, and gives its output without the space around it.
 Result<std::string> AskEngine(Strings engine, const Strings& arguments);
 
-// The digest to report for an image with these digests: the pinned one if it is among them, else the first.
-std::string ReportedDigest(const Strings& digests, const std::string& pinned);
+// The digest to report for an image with these digests: a wanted one if it is among them, else the first.
+std::string ReportedDigest(const Strings& digests, const Strings& wanted);
 
 }  // namespace cellcheck

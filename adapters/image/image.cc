@@ -24,7 +24,7 @@ Result<Image> UnpackStoredImage(const std::string& store, const std::string& pin
   for (const std::string& layer : contents.layers) {
     TRY(While("the layer " + Printable(RelativeTo(layer, store)), UnpackTar(layer, root, {.layer = true})));
   }
-  return Image{root, ReportedDigest(contents.digests, pinned)};
+  return Image{root, ReportedDigest(contents.digests, {pinned})};
 }
 
 Result<Image> UnpackImageArchive(const std::string& file, const std::string& pinned, const std::string& root) {
@@ -46,15 +46,32 @@ Result<Image> CopyRootFolder(const std::string& source, const std::string& root)
   return Image{root, ""};
 }
 
-}  // namespace
-
-Result<Image> LoadImageFile(const std::string& path, const std::string& pinned, const std::string& folder) {
-  const std::string source = TRY(RealPath(path));
-  const std::string root = TRY(MakeImageRoot(folder));
+Result<Image> UnpackAnyImage(const std::string& source, const std::string& pinned, const std::string& root) {
   const std::optional<struct stat> info = Inspect(source);
   if (info && S_ISREG(info->st_mode)) return UnpackImageArchive(source, pinned, root);
   if (!IsFolder(source)) return Fail("it is neither a file nor a folder");
   return HoldsStoredImage(source) ? UnpackStoredImage(source, pinned, root) : CopyRootFolder(source, root);
+}
+
+}  // namespace
+
+Result<Image> LoadImageFile(const std::string& path, const std::string& pinned, const std::string& folder) {
+  Image image = TRY(UnpackAnyImage(TRY(RealPath(path)), pinned, TRY(MakeImageRoot(folder))));
+  if (image.digest.empty() && !pinned.empty()) return Fail("a root folder has no digest to pin");
+  return image;
+}
+
+Result<Strings> DigestsOfImageFile(const BackendContext& context) {
+  const ImageReference reference = ImageReference::Parse(context.contract.image.value_or(""));
+  if (!reference.IsPath()) return Strings();
+  const TempTree unpacked = TRY(TempTree::Create(context.scratch));
+  std::string store = reference.location;
+  // What is no tar file may be an image in the launcher's own format, such as a disk.
+  if (!IsFolder(store) && UnpackTar(store, unpacked.Path())) store = unpacked.Path();
+  if (!HoldsStoredImage(store)) return Strings();
+  return TRY(While("the image " + reference.location,
+                   ReadStoredImage(store, reference.digest, RoomAt(context.scratch))))
+      .digests;
 }
 
 void ImageSource::Gather(const BackendContext& context, const std::string& engine) {
@@ -86,7 +103,7 @@ Result<Image> ImageSource::Load(const BackendContext& context) const {
   if (image.digest != exported.id)
     return Fail(doing + ": the engine exported " + image.digest + ", not " + exported.id);
   // The registry's manifest is not in the export. The engine verified it when it pulled the image.
-  image.digest = ReportedDigest(exported.digests, reference.digest);
+  image.digest = ReportedDigest(exported.digests, {reference.digest});
   return image;
 }
 

@@ -33,4 +33,8 @@ class ImageSource {
 // among several images. If the only image has another digest, that is the one reported.
 Result<Image> LoadImageFile(const std::string& path, const std::string& pinned, const std::string& folder);
 
+// For a backend that is handed the contract's image and does not unpack it: the digests of a layout or an archive,
+// verified. Empty for any other image.
+Result<Strings> DigestsOfImageFile(const BackendContext& context);
+
 }  // namespace cellcheck

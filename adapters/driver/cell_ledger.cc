@@ -1,0 +1,40 @@
+#include "adapters/driver/cell_ledger.h"
+
+#include <unistd.h>
+
+#include "core/files.h"
+#include "core/path.h"
+
+namespace cellcheck {
+
+Status CellLedger::Enter(const DriverCell& cell) const {
+  TRY(MakeFolders(folder_, 0700));
+  return WriteFileAtomically(JoinPath(folder_, cell.id + ".cell"), cell.handle, 0600);
+}
+
+Status CellLedger::Destroy(const DriverCell& cell) const {
+  TRY(driver_.Destroy(cell));
+  unlink(JoinPath(folder_, cell.id + ".cell").c_str());
+  return {};
+}
+
+bool CellLedger::DestroyAll() const {
+  bool all_gone = true;
+  for (const std::string& name : ListFolder(folder_).value_or(Strings())) {
+    if (!name.ends_with(".cell")) continue;
+    const std::string id = name.substr(0, name.rfind('.'));
+    const Status destroyed = Destroy({.id = id, .handle = ReadFile(JoinPath(folder_, name)).value_or("")});
+    if (destroyed) continue;
+    all_gone = false;
+    IgnoreFailure(
+        WriteAll(STDERR_FILENO, "cellcheck: the cell " + id + " may remain: " + destroyed.error().message + "\n"));
+  }
+  return all_gone;
+}
+
+Result<int> RunDriverCleanupHelper(const Strings& arguments) {
+  if (arguments.size() != 3) return Fail("usage: clean-driver DRIVER FOLDER LEDGER");
+  return CellLedger(Driver(arguments[0], arguments[1]), arguments[2]).DestroyAll() ? 0 : 1;
+}
+
+}  // namespace cellcheck

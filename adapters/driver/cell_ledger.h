@@ -1,0 +1,29 @@
+// The cells that a driver may have and has not destroyed, on disk, so that they are destroyed however the run ends.
+#pragma once
+
+#include <string>
+
+#include "adapters/driver/driver_protocol.h"
+
+namespace cellcheck {
+
+class CellLedger {
+ public:
+  CellLedger(Driver driver, std::string folder) : driver_(std::move(driver)), folder_(std::move(folder)) {}
+
+  // Before `create`, and again once the handle is known.
+  Status Enter(const DriverCell& cell) const;
+  // The cell stays in the ledger if that fails.
+  Status Destroy(const DriverCell& cell) const;
+  // Names on stderr those that remain. False if there are any.
+  bool DestroyAll() const;
+
+ private:
+  Driver driver_;
+  std::string folder_;
+};
+
+// The janitor's helper, for a run that was killed.
+Result<int> RunDriverCleanupHelper(const Strings& arguments);
+
+}  // namespace cellcheck

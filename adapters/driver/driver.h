@@ -1,0 +1,14 @@
+// `--driver`: a sandbox behind an API, reached through its vendor's program.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/backend.h"
+
+namespace cellcheck {
+
+// A program that is missing is an error.
+Result<std::unique_ptr<Backend>> MakeDriverBackend(const std::string& program);
+
+}  // namespace cellcheck

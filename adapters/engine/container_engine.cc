@@ -1,0 +1,162 @@
+#include "adapters/engine/container_engine.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "adapters/image/archive_writer.h"
+#include "adapters/image/engine_store.h"
+#include "core/files.h"
+#include "core/path.h"
+#include "core/token.h"
+
+namespace cellcheck {
+namespace {
+
+bool IsPodman(const Strings& client) {
+  return std::any_of(client.begin(), client.end(), [](const std::string& word) { return NameOf(word) == "podman"; });
+}
+
+std::string CleanMark(const std::string& scratch) { return JoinPath(scratch, "engine-is-clean"); }
+
+Result<std::string> AskBriefly(Strings client, const Strings& arguments) {
+  Append(client, arguments);
+  return Output({.argv = client}, {.timeout = 20s});
+}
+
+Strings ForcedRemoval(Strings client) {
+  // Podman would first wait ten seconds for SIGTERM to work.
+  const bool waits = IsPodman(client);
+  Append(client, {"rm", "--force", "--volumes"});
+  if (waits) client.emplace_back("--time=0");
+  return client;
+}
+
+// True once the engine lists none. A removal fails while the engine's own `--rm` is at work, so it looks again.
+bool RemoveContainers(const Strings& client, const std::string& label) {
+  for (int attempt = 0; attempt < 10; ++attempt) {
+    const Result<std::string> listed = AskBriefly(client, {"ps", "--all", "--quiet", "--filter", "label=" + label});
+    if (!listed) return false;
+    if (Trim(*listed).empty()) return true;
+    if (!AskBriefly(ForcedRemoval(client), Split(*listed, '\n'))) usleep(100'000);
+  }
+  return false;
+}
+
+bool RemoveLeftovers(const EngineLeftovers& leftovers) {
+  const bool gone = RemoveContainers(leftovers.client, leftovers.name);
+  // Most runs have neither.
+  IgnoreFailure(AskBriefly(leftovers.client, {"rmi", "--", leftovers.name}));
+  for (const std::string& name : leftovers.volumes) IgnoreFailure(AskBriefly(leftovers.client, {"volume", "rm", name}));
+  return gone;
+}
+
+class ContainerCell : public Cell {
+ public:
+  ContainerCell(std::unique_ptr<Cell> process, Strings client, std::string label)
+      : process_(std::move(process)), client_(std::move(client)), label_(std::move(label)) {}
+
+  int ExitFd() const override { return process_->ExitFd(); }
+  std::optional<ExitStatus> Wait(Deadline deadline) override { return process_->Wait(deadline); }
+  void Kill() override {
+    process_->Kill();
+    RemoveContainers(client_, label_);
+  }
+
+ private:
+  std::unique_ptr<Cell> process_;
+  Strings client_;
+  std::string label_;
+};
+
+Strings PrivatePodmanClient(const std::string& folder, const std::string& run_folder) {
+  Strings client{"podman", "--root=" + JoinPath(folder, "data"), "--runroot=" + JoinPath(run_folder, "storage"),
+                 "--tmpdir=" + JoinPath(run_folder, "tmp"), "--network-config-dir=" + JoinPath(folder, "networks"),
+                 // The stage has no systemd and no journal.
+                 "--cgroup-manager=cgroupfs", "--events-backend=none"};
+  // Its default runtime, crun, refuses a machine that mounts both versions of cgroups.
+  if (Exists("/sys/fs/cgroup/unified/cgroup.procs") && FindProgram("runc")) client.emplace_back("--runtime=runc");
+  return client;
+}
+
+}  // namespace
+
+Result<ContainerEngine> ContainerEngine::Attach(const Strings& client, const BackendContext& context,
+                                                const Strings& volumes) {
+  ContainerEngine engine;
+  EngineLeftovers& leftovers = engine.leftovers_;
+  leftovers.client = client;
+  TRY(engine.Greet(context));
+  // From a listing that worked, so that a failure can never mark one of the user's volumes as ours.
+  const Strings existing = volumes.empty() ? Strings() : Split(TRY(AskBriefly(client, {"volume", "ls", "-q"})), '\n');
+  std::copy_if(volumes.begin(), volumes.end(), std::back_inserter(leftovers.volumes),
+               [&](const std::string& name) { return !Has(existing, name); });
+  // An engine that a sealed stage can reach ends with that stage.
+  if (context.sealed) return engine;
+  Strings order{context.self,   "internal",
+                "clean-engine", CleanMark(context.scratch),
+                leftovers.name, Join(leftovers.volumes, ",")};
+  Append(order, client);
+  context.janitor.RunAtEnd(order);
+  return engine;
+}
+
+Result<ContainerEngine> ContainerEngine::StartPrivate(const std::string& product, const BackendContext& context) {
+  TRY(FindProgram(product));
+  ContainerEngine engine;
+  const std::string folder = JoinPath(context.scratch, product);
+  // A socket's path must be short, and Podman allows its run folder 50 bytes.
+  engine.run_folder_ = TRY(TempTree::Create(access("/run", W_OK) == 0 ? "/run" : "/tmp", 0711));
+  if (product == "podman") {
+    engine.leftovers_.client = PrivatePodmanClient(folder, engine.run_folder_.Path());
+  } else {
+    engine.dockerd_ = TRY(PrivateDockerd::Start(folder, engine.run_folder_.Path()));
+    engine.leftovers_.client = {"docker", "--host", engine.dockerd_->Address()};
+  }
+  TRY(engine.Greet(context));
+  return engine;
+}
+
+Status ContainerEngine::Greet(const BackendContext& context) {
+  scratch_ = context.scratch;
+  leftovers_.name = "cellcheck-" + RandomHex(12);
+  const char* format = IsPodman(Client()) ? "{{.Client.Version}}" : "{{.Server.Version}}";
+  version_ = Trim(TRY(While("reaching the container engine", AskBriefly(Client(), {"version", "--format", format}))));
+  return {};
+}
+
+Strings ContainerEngine::RemoveCommand(const std::string& container) const {
+  Strings command = ForcedRemoval(Client());
+  command.push_back(container);
+  return command;
+}
+
+Result<std::string> ContainerEngine::Import(const std::string& root) const {
+  const TempTree packed = TRY(TempTree::Create(scratch_));
+  const std::string file = JoinPath(packed.Path(), "root.tar");
+  TRY(PackFolder(root, file));
+  TRY(AskEngine(Client(), {"import", file, leftovers_.name}));
+  return leftovers_.name;
+}
+
+std::unique_ptr<Cell> ContainerEngine::Own(std::unique_ptr<Cell> client, const std::string& run_id) const {
+  return std::make_unique<ContainerCell>(std::move(client), Client(), LabelFor(run_id));
+}
+
+void ContainerEngine::Finish() {
+  if (Client().empty()) return;
+  if (RemoveLeftovers(leftovers_)) IgnoreFailure(CreateFile(CleanMark(scratch_), ""));
+  if (dockerd_) dockerd_->Stop();
+}
+
+Result<int> RunEngineCleanupHelper(const Strings& arguments) {
+  if (arguments.size() < 4) return Fail("usage: clean-engine MARK NAME VOLUMES CLIENT...");
+  if (Exists(arguments[0])) return 0;
+  const EngineLeftovers leftovers{{arguments.begin() + 3, arguments.end()}, arguments[1], Split(arguments[2], ',')};
+  RemoveLeftovers(leftovers);
+  // The daemon may still have been creating a container for a client that is now dead.
+  sleep(1);
+  return RemoveLeftovers(leftovers) ? 0 : 1;
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,55 @@
+// Docker or Podman for the length of one run, and the removal of all that the run made in it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "adapters/engine/private_dockerd.h"
+#include "core/backend.h"
+#include "core/tree.h"
+
+namespace cellcheck {
+
+// What one run may leave in an engine.
+struct EngineLeftovers {
+  // The client with its global options.
+  Strings client;
+  // The label on the run's containers, and the name of the image that it imported.
+  std::string name;
+  Strings volumes;
+};
+
+class ContainerEngine {
+ public:
+  // The engine that `client` reaches. Those of `volumes` that it does not have yet are removed at the end.
+  static Result<ContainerEngine> Attach(const Strings& client, const BackendContext& context,
+                                        const Strings& volumes = {});
+  // An empty engine of our own, in a sealed stage. `product` is "docker" or "podman".
+  static Result<ContainerEngine> StartPrivate(const std::string& product, const BackendContext& context);
+
+  const Strings& Client() const { return leftovers_.client; }
+  const std::string& Version() const { return version_; }
+  // The value for `--label` that marks a container as this cell's.
+  std::string LabelFor(const std::string& run_id) const { return leftovers_.name + "=" + run_id; }
+  Strings RemoveCommand(const std::string& container) const;
+  // Makes an image of a root folder, and returns its name.
+  Result<std::string> Import(const std::string& root) const;
+  // The cell of a started client. Its container is not the client's child, so killing it removes that too.
+  std::unique_ptr<Cell> Own(std::unique_ptr<Cell> client, const std::string& run_id) const;
+  void Finish();
+
+ private:
+  Status Greet(const BackendContext& context);
+
+  EngineLeftovers leftovers_;
+  std::string version_;
+  std::string scratch_;
+  TempTree run_folder_;
+  std::optional<PrivateDockerd> dockerd_;
+};
+
+// The janitor's helper, for a run that was killed.
+Result<int> RunEngineCleanupHelper(const Strings& arguments);
+
+}  // namespace cellcheck

@@ -1,0 +1,33 @@
+// The edits that make a user's `docker run` line start the probe. None of them changes how the container is confined.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "adapters/wrap/run_line.h"
+#include "core/backend.h"
+
+namespace cellcheck {
+
+struct WrapSetting {
+  // The folder that the line's relative paths start from, and the caller's home.
+  std::string here;
+  std::string home;
+  // For `--label`, so that the container can be found and removed.
+  std::string label;
+};
+
+struct EditedLine {
+  RunLine line;
+  // One sentence for each edit.
+  Strings edits;
+  // Each source that the line now mounts from the cell's folders, with the user's path that it stands for.
+  std::map<std::string, std::string> stand_ins;
+  // When the mounts share no folder in the container: links to make in the kit, from a path there to a mount.
+  std::map<std::string, std::string> links;
+};
+
+// Changes no file.
+EditedLine EditRunLine(const RunLine& line, const CellRequest& request, const WrapSetting& setting);
+
+}  // namespace cellcheck
