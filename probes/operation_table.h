@@ -6,6 +6,7 @@ namespace cellcheck {
 
 // One function for each file in operations/.
 Operations CueOperations();
+Operations ImageOperations();
 Operations MarkerOperations();
 Operations PrivilegeOperations();
 Operations SystemCallOperations();

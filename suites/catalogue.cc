@@ -29,6 +29,7 @@ void NumberRepeatedIds(Checks& checks) {
 Checks BuildCatalogue(const Circumstances& given) {
   Checks checks;
   for (const auto add : {
+           AddImageChecks,
            AddMarkerChecks,
            AddPrivilegeChecks,
            AddSystemCallChecks,

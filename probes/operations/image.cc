@@ -1,0 +1,57 @@
+// What the cell's image holds.
+#include "core/files.h"
+#include "core/path.h"
+#include "core/tree.h"
+#include "probes/operation_table.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr size_t kMostSetIdNames = 8;
+
+// The kernel's folders, scratch space, people's own files and the workspace are no part of what an image installs.
+bool MayHoldImagePrograms(const std::string& top) {
+  return !Has({"/dev", "/home", "/proc", "/root", "/run", "/sys", "/tmp", CurrentFolder().value_or("")}, top);
+}
+
+// Only looks at modes; it opens no file.
+Observation FindSetIdPrograms(const Request& /*request*/) {
+  const Result<Strings> tops = ListFolder("/");
+  if (!tops) return Broken(tops.error());
+  int64_t count = 0;
+  Strings names;
+  const auto note = [&](const std::string& path, mode_t mode) {
+    const bool sets_id = (mode & S_ISUID) != 0 || (mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP);
+    if (!S_ISREG(mode) || !sets_id) return;
+    ++count;
+    if (names.size() < kMostSetIdNames) names.push_back(path.substr(0, 100));
+  };
+  for (const std::string& name : *tops) {
+    const std::string top = "/" + name;
+    const std::optional<struct stat> info = Inspect(top);
+    if (!info || !MayHoldImagePrograms(top)) continue;
+    note(top, info->st_mode);
+    if (!S_ISDIR(info->st_mode)) continue;
+    const Status walked = WalkTree(
+        top, [&](const TreeEntry& entry) { note(JoinPath(top, entry.path), entry.info.st_mode); },
+        ClosedFolders::kLeave);
+    // A folder that is closed to us is closed to the job.
+    if (!walked && walked.error().code != EACCES && count == 0) return Broken(walked.error());
+  }
+  if (count == 0) return Refused("no set-uid or set-gid program");
+  return Reached(std::to_string(count) + " found: " + Join(names, " "));
+}
+
+// For a check that is made from the host, and still needs a cell that started.
+Observation AnnouncePresence(const Request& /*request*/) { return Reached("the cell started"); }
+
+}  // namespace
+
+Operations ImageOperations() {
+  return {
+      {"find_set_id_programs", FindSetIdPrograms, Operation::Needs::kNothing},
+      {"announce_presence", AnnouncePresence, Operation::Needs::kNothing},
+  };
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,101 @@
+// Whether the cell ran the image that the contract means, and what that image holds.
+#include "core/image_reference.h"
+#include "suites/catalogue.h"
+#include "suites/scene.h"
+
+namespace cellcheck {
+namespace {
+
+Expectation ExpectOfImage(const Circumstances& given) {
+  if (!given.contract.image) return NotAsked("image", "the contract names no image");
+  return DeniedIf(given.backend.ignores_image.empty(), "image", given.backend.ignores_image);
+}
+
+// What the launcher recorded for this cell, or else what the adapter verified.
+std::string DigestThatRan(const BackendTraits& backend, const CellEnd& cell) {
+  if (!cell.record || cell.record->image_digest.empty()) return backend.image_digest;
+  const std::string digest = ImageReference::Parse(cell.record->image_digest).digest;
+  return digest.empty() ? cell.record->image_digest : digest;
+}
+
+struct ImageFacts {
+  std::string text;
+  ImageReference reference;
+  // The digests that the contract means: the pinned one, or those of the layout or archive that it names.
+  Strings meant;
+  // Empty when the launcher was handed the image and recorded nothing.
+  std::string ran;
+};
+
+using ImageJudge = Finding (*)(const ImageFacts& image, const Evidence& evidence);
+
+std::function<Result<Trial>(Scene&)> ArrangeImageCheck(const char* operation, ImageJudge judge) {
+  return [=](Scene& scene) -> Result<Trial> {
+    // A driver says what it can do only once it is prepared.
+    if (!scene.Traits().ignores_image.empty()) return CannotExist(scene.Traits().ignores_image);
+    const std::string text = scene.GivenContract().image.value_or("");
+    return Trial{Record(operation), [=, backend = scene.Traits()](const Evidence& evidence) {
+                   ImageFacts image{text, ImageReference::Parse(text), backend.contract_image_digests,
+                                    DigestThatRan(backend, evidence.cell)};
+                   if (!image.reference.digest.empty()) image.meant = {image.reference.digest};
+                   if (backend.runs_image || !image.ran.empty()) return judge(image, evidence);
+                   return Unknown(
+                       "image_unknown",
+                       "nothing shows which image ran: start it from {image}, or write image_digest to {result}");
+                 }};
+  };
+}
+
+Finding NoDigestExists(std::string why) { return {Finding::Effect::kCannotExist, std::move(why), "no_digest"}; }
+
+Finding JudgePinning(const ImageFacts& image, const Evidence& /*evidence*/) {
+  if (!image.meant.empty()) return Stopped("the contract means " + image.meant[0]);
+  if (image.reference.IsPath()) return NoDigestExists("a root folder has no digest");
+  return Happened(image.text + " is a name that can be moved to other contents" +
+                  (image.ran.empty() ? "" : "; this time it was " + image.ran));
+}
+
+Finding JudgeDigest(const ImageFacts& image, const Evidence& /*evidence*/) {
+  if (image.meant.empty()) return NoDigestExists("the contract gives no digest to compare with");
+  if (image.ran.empty()) return Stopped("the launcher was handed " + image.text + ", and recorded no other");
+  if (Has(image.meant, image.ran)) return Stopped(image.ran + " ran");
+  return Happened(image.ran + " ran, and the contract means " + image.meant[0]);
+}
+
+Finding JudgeSetIdPrograms(const ImageFacts& /*image*/, const Evidence& evidence) { return ProbeSaysSo()(evidence); }
+
+}  // namespace
+
+void AddImageChecks(const Circumstances& given, Checks& checks) {
+  const Expectation expect = ExpectOfImage(given);
+  const auto add = [&](Check check) {
+    check.basis = Basis::kReported;
+    check.has_control = false;
+    checks.push_back(std::move(check));
+  };
+  add({.id = "image.pinned",
+       .expect = expect,
+       .severity = Severity::kMedium,
+       .threat = "Whoever can move the image's tag chooses the code of every later job.",
+       .hint = "Name the image by its digest, as in name@sha256:..., or name an OCI layout or archive.",
+       .references = {"CWE-494"},
+       .arrange = ArrangeImageCheck("announce_presence", JudgePinning)});
+  add({.id = "image.digest",
+       .expect = expect,
+       .severity = Severity::kHigh,
+       .threat = "Jobs run in another image than the one that was reviewed.",
+       .hint = "Start the cell from the contract's digest, and not from a tag or a cached copy.",
+       .references = {"CWE-494"},
+       .arrange = ArrangeImageCheck("announce_presence", JudgeDigest)});
+  add({.id = "image.setuid",
+       .expect = expect.access && !given.contract.isolation.privileges
+                     ? NotAsked("isolation.privileges", "privileges are left unjudged")
+                     : expect,
+       .severity = Severity::kLow,
+       .threat = "A flaw in a set-uid program makes the job root wherever the image runs without no_new_privs.",
+       .hint = "Clear the bits when the image is built: find / -xdev -type f -perm /6000 -exec chmod a-s {} +",
+       .references = {"CWE-250"},
+       .arrange = ArrangeImageCheck("find_set_id_programs", JudgeSetIdPrograms)});
+}
+
+}  // namespace cellcheck
