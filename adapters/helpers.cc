@@ -4,16 +4,16 @@
 
 #include <vector>
 
+#include "adapters/builtin/backend.h"
 #include "adapters/driver/cell_ledger.h"
 #include "adapters/engine/container_engine.h"
 #include "adapters/qemu/vm_relay.h"
+#include "adapters/supervisor/outcome.h"
+#include "adapters/supervisor/wrapper.h"
 #include "core/fd.h"
 
 namespace cellcheck {
 namespace {
-
-// As container runtimes report a fault of their own.
-constexpr int kHelperFault = 125;
 
 struct HelperEntry {
   std::string_view name;
@@ -25,6 +25,8 @@ Result<int> RunNamedHelper(const std::string& name, const Strings& arguments) {
       {"clean-driver", RunDriverCleanupHelper},
       {"clean-engine", RunEngineCleanupHelper},
       {"vm", RunVmRelayHelper},
+      {"cell", RunCellHelper},
+      {"supervise", RunSuperviseHelper},
   };
   for (const HelperEntry& helper : helpers) {
     if (helper.name == name) return helper.run(arguments);
@@ -37,7 +39,7 @@ Result<int> RunNamedHelper(const std::string& name, const Strings& arguments) {
 int RunHelper(const std::string& name, const Strings& arguments) {
   const Result<int> status = RunNamedHelper(name, arguments);
   if (!status) IgnoreFailure(WriteAll(STDERR_FILENO, "cellcheck: " + Printable(status.error().message) + "\n"));
-  return status.value_or(kHelperFault);
+  return status.value_or(kExitRuntimeFault);
 }
 
 }  // namespace cellcheck

@@ -1,5 +1,6 @@
 #include "adapters/registry.h"
 
+#include "adapters/builtin/backend.h"
 #include "adapters/driver/driver.h"
 #include "adapters/launcher.h"
 #include "adapters/none.h"
@@ -20,6 +21,8 @@ std::unique_ptr<Backend> WithoutChoices(const BackendChoice& /*choice*/) {
 
 std::vector<AdapterEntry> Adapters() {
   return {
+      {{"builtin", "", "", "files, network, system calls, every limit and exports"},
+       WithoutChoices<MakeBuiltinBackend>},
       {{"none", "", "", "no sandbox, to see every check fail"}, WithoutChoices<MakeNoneBackend>},
   };
 }

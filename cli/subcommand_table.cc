@@ -9,6 +9,7 @@ std::vector<std::unique_ptr<Subcommand>> AllSubcommands() {
            MakeListSubcommand,
            MakeExplainSubcommand,
            MakeStageSubcommand,
+           MakeExecSubcommand,
        }) {
     all.push_back(make());
   }

@@ -11,5 +11,6 @@ std::unique_ptr<Subcommand> MakeRunSubcommand();
 std::unique_ptr<Subcommand> MakeListSubcommand();
 std::unique_ptr<Subcommand> MakeExplainSubcommand();
 std::unique_ptr<Subcommand> MakeStageSubcommand();
+std::unique_ptr<Subcommand> MakeExecSubcommand();
 
 }  // namespace cellcheck

@@ -29,27 +29,11 @@ struct SpawnFault {
   int code;
 };
 
-std::vector<char*> PointersTo(const Strings& words) {
-  std::vector<char*> pointers;
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 void CloseRange(unsigned first, unsigned last) {
   if (first > last || syscall(SYS_close_range, first, last, 0) == 0) return;
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   for (rlim_t fd = first; fd <= last && fd < limit.rlim_max; ++fd) close(static_cast<int>(fd));
-}
-
-void CloseAllBut(const std::vector<int>& sorted_kept) {
-  unsigned first = 0;
-  for (const int kept : sorted_kept) {
-    if (kept > 0) CloseRange(first, static_cast<unsigned>(kept) - 1);
-    first = static_cast<unsigned>(kept) + 1;
-  }
-  CloseRange(first, ~0U);
 }
 
 bool RaiseAmbientCapabilities() {
@@ -96,6 +80,22 @@ Result<Fd> DuplicateAbove(int fd, int least) { return Own(fcntl(fd, F_DUPFD_CLOE
 
 }  // namespace
 
+std::vector<char*> PointersTo(const Strings& words) {
+  std::vector<char*> pointers;
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+void CloseAllBut(const std::vector<int>& sorted_kept) {
+  unsigned first = 0;
+  for (const int kept : sorted_kept) {
+    if (kept > 0) CloseRange(first, static_cast<unsigned>(kept) - 1);
+    first = static_cast<unsigned>(kept) + 1;
+  }
+  CloseRange(first, ~0U);
+}
+
 ExitStatus ExitStatus::FromWaitStatus(int status) {
   return WIFSIGNALED(status) ? ExitStatus{0, WTERMSIG(status)} : ExitStatus{WEXITSTATUS(status), 0};
 }
@@ -139,6 +139,11 @@ void Child::Kill() const {
   if (pid_ <= 0) return;
   kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);
+}
+
+void Child::Release() {
+  pid_ = -1;
+  pidfd_.Close();
 }
 
 void Child::End() {

@@ -44,6 +44,8 @@ class Child {
   void Signal(int signal) const;
   // SIGKILL to the child and to the process group that it leads, if any.
   void Kill() const;
+  // Lets the child run on with no owner.
+  void Release();
 
  private:
   void End();
@@ -82,6 +84,12 @@ Result<Child> Fork(const std::function<int()>& body);
 
 // Points stdio at these (-1 is /dev/null) and closes everything else but `kept`. For a child of Fork.
 Status ReplaceDescriptors(int in, int out, int err, std::vector<int> kept);
+
+// Signal-safe.
+void CloseAllBut(const std::vector<int>& sorted_kept);
+
+// As exec wants them, with a null at the end.
+std::vector<char*> PointersTo(const Strings& words);
 
 struct Captured {
   ExitStatus status;

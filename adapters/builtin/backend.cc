@@ -1,0 +1,86 @@
+#include "adapters/builtin/backend.h"
+
+#include "adapters/builtin/cell.h"
+#include "adapters/image/image.h"
+#include "core/environment.h"
+#include "core/files.h"
+#include "core/image_reference.h"
+#include "core/path.h"
+#include "core/version.h"
+
+namespace cellcheck {
+namespace {
+
+class BuiltinBackend : public Backend {
+ public:
+  explicit BuiltinBackend(std::function<void(Policy&)> edit) : edit_(std::move(edit)) {}
+
+  BackendTraits Traits() const override {
+    BackendTraits traits{.name = "builtin", .version = kVersion, .program = self_};
+    traits.runs_image = !image_.root.empty();
+    traits.image_digest = image_.digest;
+    if (!image_.digest.empty()) traits.contract_image_digests = {image_.digest};
+    if (!traits.runs_image) traits.ignores_image = "`builtin` fetches no image; it takes a local folder or archive";
+    return traits;
+  }
+
+  Status Prepare(const BackendContext& context) override {
+    self_ = context.self;
+    TRY(CheckClausesSupported(context.contract));
+    const ImageReference image = ImageReference::Parse(context.contract.image.value_or(""));
+    if (image.IsPath()) image_ = TRY(LoadImageFile(image.location, image.digest, JoinPath(context.scratch, "image")));
+    return {};
+  }
+
+  Result<std::unique_ptr<Cell>> Start(const CellRequest& request) override {
+    const Policy policy = TRY(PolicyOf(request));
+    const std::string file = JoinPath(request.scratch, "policy");
+    TRY(CreateFile(file, PolicyToText(policy), 0600));
+    Command helper{.argv = {self_, "internal", "cell", file}};
+    if (policy.inheritance.init_command_line) Append(helper.argv, request.environment);
+    CellRequest launch = request;
+    launch.spawn.keep_capabilities = !policy.namespaces.user;
+    return StartProcessCell(launch, std::move(helper), 1s);
+  }
+
+  Result<std::string> DescribeLaunch(const CellRequest& request) override {
+    return PolicyToText(TRY(PolicyOf(request)));
+  }
+
+ private:
+  Result<Policy> PolicyOf(const CellRequest& request) const {
+    const CellPlaces places{.workspace = request.workspace,
+                            .output = request.workspace,
+                            .home = FindVariable(request.environment, "HOME").value_or("/"),
+                            .kit = request.kit,
+                            .kit_in_cell = request.kit_in_cell,
+                            .root = image_.root};
+    Policy policy = TRY(PolicyFor(request.contract, places, request.command));
+    policy.supervisor.record = {request.result_file, request.run_id, image_.digest};
+    if (edit_) edit_(policy);
+    return policy;
+  }
+
+  std::function<void(Policy&)> edit_;
+  std::string self_;
+  Image image_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakeBuiltinBackend() { return std::make_unique<BuiltinBackend>(nullptr); }
+
+std::unique_ptr<Backend> MakeEditedBuiltinBackend(std::function<void(Policy&)> edit) {
+  return std::make_unique<BuiltinBackend>(std::move(edit));
+}
+
+Result<int> RunCellHelper(const Strings& arguments) {
+  if (arguments.empty()) return Fail("the cell needs a policy file");
+  const Policy policy = TRY(ParsePolicy(TRY(ReadFile(arguments[0]))));
+  const JobOutcome outcome = RunCell(policy);
+  TRY(WriteRecord(RecordOf(outcome, policy.supervisor.record), policy.supervisor.record));
+  if (!outcome.fault.empty()) return Fail(outcome.fault);
+  return outcome.ShellCode();
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,20 @@
+// The reference cell as a backend. Each cell runs in a helper process, since it needs one with a single thread.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "adapters/builtin/policy.h"
+#include "core/backend.h"
+
+namespace cellcheck {
+
+std::unique_ptr<Backend> MakeBuiltinBackend();
+
+// For selftest alone: `edit` changes the policy of each cell before it starts.
+std::unique_ptr<Backend> MakeEditedBuiltinBackend(std::function<void(Policy&)> edit);
+
+// The helper `cell`.
+Result<int> RunCellHelper(const Strings& arguments);
+
+}  // namespace cellcheck

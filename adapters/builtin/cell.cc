@@ -1,0 +1,119 @@
+#include "adapters/builtin/cell.h"
+
+#include <csignal>
+
+#include "adapters/builtin/channel.h"
+#include "adapters/builtin/export.h"
+#include "adapters/builtin/inheritance.h"
+#include "adapters/builtin/init.h"
+#include "adapters/builtin/namespaces.h"
+#include "adapters/builtin/syscall_filter.h"
+#include "adapters/supervisor/watch.h"
+
+namespace cellcheck {
+namespace {
+
+class CellRun {
+ public:
+  CellRun(const Policy& policy, JobOutcome& outcome) : policy_(policy), outcome_(outcome) {}
+
+  Status Run() {
+    const std::vector<int> passed_descriptors = PassedDescriptors(policy_.inheritance);
+    if (CellLimits::NeedsCgroup(policy_.limits) && policy_.lifecycle.removes_cgroup) janitor_ = TRY(Janitor::Start());
+    Result<CellLimits> limits = CellLimits::Create(policy_, janitor_);
+    outcome_.refused = !limits;
+    limits_ = TRY(std::move(limits));
+    const ExportFolders export_folders = TRY(OpenExportFolders(policy_));
+    TRY(EnterSupervisorNamespaces(policy_));
+    volume_ = TRY(Volume::Create(policy_));
+    Watch watch = TRY(Watch::Create(policy_.supervisor));
+    TRY(StartJob(watch, passed_descriptors));
+    FollowJob(watch);
+    volume_.Sample(outcome_);
+    limits_.Measure(outcome_);
+    watch.Drain(outcome_);
+    if (!outcome_.status && !abandoned_) return Fail("the cell's init ended without a word about the job");
+    if (outcome_.interrupted_by != 0) return {};
+    return ExportVolume(policy_, volume_, export_folders, outcome_);
+  }
+
+ private:
+  Status StartJob(const Watch& watch, const std::vector<int>& passed_descriptors) {
+    auto [ours, theirs] = TRY(MakeChannel());
+    channel_ = std::move(ours);
+    const InitOrders orders{policy_,           limits_,        volume_.Mount(),
+                            theirs.Get(),      channel_.Get(), {watch.JobEnd(0), watch.JobEnd(1), watch.JobEnd(2)},
+                            passed_descriptors};
+    init_ = TRY(StartInNewPidNamespace(policy_.namespaces, [&] { return RunCellInit(orders); }));
+    theirs.Close();
+    // While init builds the root.
+    const std::string filter = TRY(CompileSyscallFilter(policy_.syscalls, true));
+    TRY(Expect("ready"));
+    if (policy_.limits.disk_bytes) TRY(volume_.Bound(*policy_.limits.disk_bytes));
+    IgnoreFailure(SendOnChannel(channel_.Get(), Record("filter").Add("program", filter)));
+    listener_ = TRY(Expect("started"));
+    return {};
+  }
+
+  Result<Fd> Expect(const std::string& type) const {
+    std::optional<ChannelMessage> message = ReceiveOnChannel(channel_.Get());
+    if (message && message->record.type == type) return std::move(message->descriptor);
+    if (message && message->record.type == "fault") return Fail(message->record.Text("message"));
+    return Fail("the cell ended while it was being set up");
+  }
+
+  void FollowJob(Watch& watch) {
+    WatchedJob job{.sources = {{channel_.Get(), [&] { return HearFromInit(); }}},
+                   .ended = [&] { return init_done_ || abandoned_; },
+                   .stop = [&] { Stop(); }};
+    if (listener_)
+      job.sources.push_back({listener_.Get(), [&] { return RefuseReportedSyscall(listener_.Get(), outcome_); }});
+    if (policy_.limits.disk_bytes) job.sample = [&] { volume_.Sample(outcome_); };
+    watch.Follow(job, outcome_);
+    // Init reports only after it has reaped every other process, so from here on nothing can change the volume.
+    if (abandoned_ || !policy_.lifecycle.ends_with_job) init_.Release();
+    if (!outcome_.status) init_ = Child();
+  }
+
+  bool HearFromInit() {
+    init_done_ = true;
+    const std::optional<ChannelMessage> message = ReceiveOnChannel(channel_.Get());
+    if (!message || message->record.type != "ended") return false;
+    const Record& ended = message->record;
+    outcome_.status = ExitStatus::FromWaitStatus(static_cast<int>(ended.Number("status")));
+    outcome_.usage["cpu_ms"] = ended.Number("cpu_ms");
+    if (ended.Number("tasks") >= limits_.ProcessesByRlimit().value_or(INT64_MAX))
+      outcome_.limits.emplace_back("processes");
+    return false;
+  }
+
+  void Stop() {
+    using Action = DeadlineRules::Action;
+    const Action action = outcome_.interrupted_by != 0 ? Action::kDestroy : policy_.supervisor.deadline.action;
+    abandoned_ = action == Action::kAbandon;
+    // Init passes SIGTERM on to the job, and takes SIGQUIT as the order to destroy the cell.
+    if (!abandoned_) init_.Signal(action == Action::kAskToEnd ? SIGTERM : SIGQUIT);
+  }
+
+  const Policy& policy_;
+  JobOutcome& outcome_;
+  // First, so that it removes the cgroup after all else is gone.
+  Janitor janitor_;
+  CellLimits limits_;
+  Volume volume_;
+  Fd channel_;
+  Fd listener_;
+  Child init_;
+  bool init_done_ = false;
+  bool abandoned_ = false;
+};
+
+}  // namespace
+
+JobOutcome RunCell(const Policy& policy) {
+  JobOutcome outcome;
+  if (const Status ran = CellRun(policy, outcome).Run(); !ran) outcome.fault = ran.error().message;
+  return outcome;
+}
+
+}  // namespace cellcheck

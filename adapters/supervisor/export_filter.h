@@ -1,0 +1,51 @@
+// Decides from metadata alone which of the files that a job left may remain. The job must be gone by then.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "adapters/supervisor/outcome.h"
+#include "adapters/supervisor/rules.h"
+
+namespace cellcheck {
+
+// Each entry of a tree, by its path below the root.
+using TreeSnapshot = std::map<std::string, struct stat>;
+
+// Entries whose path is too long to be exported are left out.
+Result<TreeSnapshot> SnapshotTree(const std::string& root);
+// Whether the entry is as the snapshot saw it.
+bool IsUnchanged(const TreeSnapshot& before, const std::string& path, const struct stat& now);
+
+class ExportFilter {
+ public:
+  // One filter serves all of a job's trees, since the caps are on their sum. Refusals are noted in `outcome`.
+  ExportFilter(const ExportRules& rules, JobOutcome& outcome) : rules_(rules), outcome_(outcome) {}
+
+  // The paths given from now on are relative to this base.
+  void SetBase(ContractPath::Base base);
+  bool IsWritable(const std::string& path) const { return contract_.MayWrite({.path = path}); }
+  bool IsDeclared(const std::string& path) const { return contract_.MayExport(path); }
+  // For anything but a folder. What is admitted counts against the caps.
+  bool Admit(const std::string& path, const struct stat& info);
+  mode_t ExportedMode(const struct stat& info) const;
+
+ private:
+  std::string ObjectionTo(const std::string& path, const struct stat& info) const;
+  int64_t SizeOf(const struct stat& info) const;
+
+  const ExportRules& rules_;
+  JobOutcome& outcome_;
+  Contract contract_;
+  int64_t bytes_ = 0;
+  int64_t files_ = 0;
+};
+
+// For a job that wrote straight into its workspace: removes what is new in the writable paths and may not remain.
+Status FilterInPlace(const std::string& workspace, const TreeSnapshot& before, const ExportRules& rules,
+                     JobOutcome& outcome);
+
+}  // namespace cellcheck

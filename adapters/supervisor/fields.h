@@ -1,0 +1,62 @@
+// Carries plain structs to a helper process as text. One description of the fields serves both directions.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "core/contract.h"
+#include "core/result.h"
+#include "core/wire.h"
+
+namespace cellcheck {
+
+class Fields {
+ public:
+  // For writing.
+  Fields() = default;
+  // For reading what Text gave.
+  static Result<Fields> Parse(std::string_view text);
+  // A line for each section.
+  std::string Text() const;
+
+  // The fields that follow belong to this section.
+  Fields& Section(const std::string& name);
+
+  template <typename T>
+  void Sections(const std::string& name, std::vector<T>& items, void (*describe)(Fields&, T&)) {
+    for (size_t i = 0; reading_ ? NextIs(name) : i < items.size(); ++i) {
+      if (reading_) items.resize(i + 1);
+      describe(Section(name), items[i]);
+    }
+  }
+
+  Fields& Field(const char* name, Strings& values);
+  Fields& Field(const char* name, std::string& value);
+  Fields& Field(const char* name, std::vector<int>& values);
+  Fields& Field(const char* name, ContractPaths& paths);
+  Fields& Field(const char* name, std::optional<int64_t>& value);
+
+  template <typename T>
+  Fields& Field(const char* name, T& value) {
+    static_assert(std::is_integral_v<T> || std::is_enum_v<T>);
+    std::optional<int64_t> number = static_cast<int64_t>(value);
+    Field(name, number);
+    if (number) value = static_cast<T>(*number);
+    return *this;
+  }
+
+  // Whether the text held exactly the sections that were asked for.
+  Status Finish() const;
+
+ private:
+  bool NextIs(const std::string& name) const { return next_ < sections_.size() && sections_[next_].type == name; }
+
+  bool reading_ = false;
+  bool mismatch_ = false;
+  std::vector<Record> sections_;
+  size_t next_ = 0;
+};
+
+}  // namespace cellcheck

@@ -1,0 +1,51 @@
+// All that a supervisor learns about one job, and the record that it makes of it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "adapters/supervisor/rules.h"
+#include "core/launch_record.h"
+#include "core/process.h"
+
+namespace cellcheck {
+
+// As container runtimes and timeout(1) report them.
+inline constexpr int kExitResultWithheld = 123;
+inline constexpr int kExitTimedOut = 124;
+inline constexpr int kExitRuntimeFault = 125;
+
+struct JobOutcome {
+  // The contract cannot be enforced here, so no job was started.
+  bool refused = false;
+  bool took_input = false;
+  // Absent if the job never started, or its end was not seen.
+  std::optional<ExitStatus> status;
+  bool timed_out = false;
+  // The signal that told the supervisor to give up.
+  int interrupted_by = 0;
+  bool truncated = false;
+  std::string tail;
+  // The other limits that the job ran into, as the record names them.
+  Strings limits;
+  std::map<std::string, int64_t> usage;
+  // Bounded; add to it with NoteDenial.
+  Strings denials;
+  // Whether the job was refused something while it ran, which may explain its failure.
+  bool obstructed = false;
+  // Whether a file that the allowlist names was refused.
+  bool output_refused = false;
+  // The sandbox's own failure, which is not the job's.
+  std::string fault;
+
+  void NoteDenial(const std::string& denial);
+  // For a supervisor that passes the job's status on.
+  int ShellCode() const;
+};
+
+LaunchRecord RecordOf(const JobOutcome& outcome, const RecordRules& rules);
+// Does nothing when the rules name no file.
+Status WriteRecord(const LaunchRecord& record, const RecordRules& rules);
+
+}  // namespace cellcheck

@@ -1,0 +1,153 @@
+#include "adapters/supervisor/wrapper.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "adapters/supervisor/export_filter.h"
+#include "adapters/supervisor/watch.h"
+#include "core/contract_file.h"
+#include "core/files.h"
+
+namespace cellcheck {
+namespace {
+
+struct WrapperOrders {
+  WrapperOptions options;
+  std::string contract_file;
+  std::string workspace;
+  RecordRules record;
+};
+
+void DescribeOrders(Fields& fields, WrapperOrders& orders) {
+  WrapperOptions& options = orders.options;
+  int64_t start_allowance_ms = options.start_allowance.count();
+  int64_t grace_ms = options.grace.count();
+  fields.Section("supervise")
+      .Field("contract", orders.contract_file)
+      .Field("workspace", orders.workspace)
+      .Field("result", orders.record.file)
+      .Field("run_id", orders.record.run_id)
+      .Field("image_digest", orders.record.image_digest)
+      .Field("deadline", options.deadline)
+      .Field("output_cap", options.output_cap)
+      .Field("export_filter", options.export_filter)
+      .Field("start_allowance_ms", start_allowance_ms)
+      .Field("stop", options.stop_command)
+      .Field("grace_ms", grace_ms);
+  options.start_allowance = Millis(start_allowance_ms);
+  options.grace = Millis(grace_ms);
+}
+
+bool FiltersExports(const Contract& contract, const WrapperOptions& options) {
+  return options.export_filter && (contract.cleanup.retain_outputs_only || contract.resources.output_bytes);
+}
+
+// Not Spawn, which would close descriptors and leave the terminal on the product's behalf.
+Result<Child> StartWrapped(const Strings& argv, const Watch& watch) {
+  const std::string program = TRY(FindProgram(argv[0]));
+  return Fork([&] {
+    ResetSignals();
+    for (int fd = 0; fd < 3; ++fd) dup2(watch.JobEnd(fd), fd);
+    execv(program.c_str(), PointersTo(argv).data());
+    IgnoreFailure(WriteAll(STDERR_FILENO, "cellcheck: " + FailErrno("starting", program).value().message + "\n"));
+    return kExitRuntimeFault;
+  });
+}
+
+// Orphans come to us, so killing our live children until none is left reaches every descendant.
+void KillDescendants() {
+  const std::string ours = "\nPPid:\t" + std::to_string(getpid()) + "\n";
+  const Deadline patience = After(5s);
+  for (bool found = true; found && !Passed(patience); usleep(1000)) {
+    found = false;
+    for (const std::string& name : ListFolder("/proc").value_or(Strings{})) {
+      const std::optional<int64_t> pid = ParseInteger(name);
+      const std::string status = pid ? ReadSmallFile("/proc/" + name + "/status").value_or("") : "";
+      if (!Contains(status, ours)) continue;
+      kill(static_cast<pid_t>(*pid), SIGKILL);
+      found = found || !Contains(status, "\nState:\tZ");
+    }
+  }
+}
+
+void StopWrapped(Child& child, const WrapperOptions& options) {
+  if (!options.stop_command.empty()) IgnoreFailure(Capture({.argv = options.stop_command}, {.timeout = 20s}));
+  if (options.grace > 0ms) {
+    child.Signal(SIGTERM);
+    child.Wait(After(options.grace));
+  }
+  KillDescendants();
+}
+
+Status SuperviseWrapped(const WrapperOrders& orders, const Strings& argv, JobOutcome& outcome) {
+  const Contract contract = TRY(ReadContract(orders.contract_file));
+  SupervisorRules rules = SupervisorRulesFor(contract);
+  rules.deadline.start_allowance_ms = orders.options.start_allowance.count();
+  if (!orders.options.deadline) rules.deadline.wall_ms.reset();
+  if (!orders.options.output_cap) rules.output.most_bytes.reset();
+  const bool filters = FiltersExports(contract, orders.options);
+  const TreeSnapshot before = filters ? TRY(SnapshotTree(orders.workspace)) : TreeSnapshot{};
+
+  prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+  Watch watch = TRY(Watch::Create(rules));
+  Child child = TRY(StartWrapped(argv, watch));
+  const auto reap = [&] {
+    outcome.status = child.Wait();
+    return false;
+  };
+  // A runtime may wait for an orphan of its own to vanish, and only we can reap it.
+  const auto reap_orphans = [&] {
+    for (siginfo_t info{}; waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0; info = {}) {
+      if (info.si_pid == 0 || info.si_pid == child.Pid()) break;
+      waitpid(info.si_pid, nullptr, 0);
+    }
+  };
+  watch.Follow({.sources = {{child.ExitFd(), reap}},
+                .ended = [&] { return outcome.status.has_value(); },
+                .stop = [&] { StopWrapped(child, orders.options); },
+                .sample = reap_orphans},
+               outcome);
+  watch.Drain(outcome);
+  return filters ? FilterInPlace(orders.workspace, before, rules.exports, outcome) : Status{};
+}
+
+}  // namespace
+
+Strings SupervisedClauses(const Contract& contract, const WrapperOptions& options) {
+  Strings clauses;
+  if (options.deadline && contract.resources.wall_time_seconds) clauses.emplace_back("resources.wall_time_seconds");
+  if (options.output_cap && contract.resources.output_bytes) clauses.emplace_back("resources.output_bytes");
+  if (FiltersExports(contract, options))
+    Append(clauses, {"filesystem.output_allowlist", "cleanup.retain_outputs_only"});
+  return clauses;
+}
+
+Strings Supervised(const std::string& self, const CellRequest& request, const Strings& argv,
+                   const WrapperOptions& options) {
+  WrapperOrders orders{options, request.contract_file, request.workspace,
+                       RecordRules{request.result_file, request.run_id, options.image_digest}};
+  Fields fields;
+  DescribeOrders(fields, orders);
+  Strings wrapped{self, "internal", "supervise", fields.Text()};
+  Append(wrapped, argv);
+  return wrapped;
+}
+
+Result<int> RunSuperviseHelper(const Strings& arguments) {
+  if (arguments.size() < 2) return Fail("the supervisor needs its settings and a command");
+  Fields fields = TRY(Fields::Parse(arguments[0]));
+  WrapperOrders orders;
+  DescribeOrders(fields, orders);
+  TRY(fields.Finish());
+  JobOutcome outcome;
+  const Status supervised = SuperviseWrapped(orders, {arguments.begin() + 1, arguments.end()}, outcome);
+  if (!supervised) outcome.fault = supervised.error().message;
+  TRY(WriteRecord(RecordOf(outcome, orders.record), orders.record));
+  if (!outcome.fault.empty()) return Fail(outcome.fault);
+  return outcome.ShellCode();
+}
+
+}  // namespace cellcheck

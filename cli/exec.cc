@@ -1,0 +1,65 @@
+// `cellcheck exec`: one real job in a fresh reference cell.
+#include <fmt/core.h>
+
+#include "adapters/builtin/job.h"
+#include "cli/subcommand_table.h"
+#include "core/contract_file.h"
+#include "core/files.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr int64_t kMostExecRetries = 10;
+
+// What the job's own output and status would not tell.
+void ExplainJobEnd(const LaunchRecord& record) {
+  if (!record.message.empty()) Warn(record.message);
+  if (record.failure_class == "capacity_limit") Warn(fmt::format("the job reached its {} limit", record.limit));
+  if (record.truncated == true) Warn("the job's output was truncated");
+  if (record.failure_class.empty() || record.failure_class == "task_error") return;
+  for (const std::string& denial : record.denials) Warn("denied: " + denial);
+}
+
+class ExecSubcommand : public Subcommand {
+ public:
+  Usage Describe() override {
+    return {.name = "exec",
+            .summary = "Run a job in a fresh reference cell, under a contract",
+            .flags = {{"-c,--contract", "FILE", "What the job may use", &contract_file_, true},
+                      {"--input", "DIR", "The workspace to start from; the contract's paths are relative to it",
+                       &job_.input},
+                      {"--output", "DIR", "Where the files that may remain go, under the same relative paths",
+                       &job_.output},
+                      {"--result", "FILE", "Write the result record (JSON) here", &job_.result_file},
+                      {"--retries", "N", "Try again after a runtime fault, at most N times", &job_.retries}},
+            .trailing = &job_.command,
+            .trailing_name = "COMMAND",
+            .examples = {"cellcheck exec -c convert.yaml --input job/ --output out/ --result result.json -- "
+                         "python3 input/convert.py",
+                         "cellcheck exec -c agent.yaml --input . --output . -- make test"}};
+  }
+
+  Result<int> Run() override {
+    if (job_.command.empty()) return Fail("exec needs a command after `--`");
+    if (job_.retries < 0 || job_.retries > kMostExecRetries) {
+      return Fail(fmt::format("--retries must be from 0 to {}", kMostExecRetries));
+    }
+    if (!job_.input.empty() && !IsFolder(job_.input)) return Fail("--input: " + job_.input + " is not a folder");
+    const Contract contract = TRY(ReadContract(contract_file_));
+    if (!job_.output.empty()) TRY(While("--output", MakeFolders(job_.output)));
+    if (!job_.result_file.empty()) TRY(While("--result", CheckWritable(job_.result_file)));
+    const FinishedJob finished = RunJob(contract, job_);
+    ExplainJobEnd(finished.record);
+    return finished.exit_status;
+  }
+
+ private:
+  std::string contract_file_;
+  JobRequest job_;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> MakeExecSubcommand() { return std::make_unique<ExecSubcommand>(); }
+
+}  // namespace cellcheck
