@@ -17,6 +17,7 @@ add_subdirectory(fixtures)
 add_subdirectory(adapters)
 add_subdirectory(suites)
 add_subdirectory(reports)
+add_subdirectory(gate)
 add_subdirectory(cli)
 
 if(CELLCHECK_TESTS)

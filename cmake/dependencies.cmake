@@ -6,6 +6,8 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(pugixml REQUIRED)
+# Used from its headers, so there is nothing to link.
+find_package(tomlplusplus REQUIRED)
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(ldns REQUIRED IMPORTED_TARGET ldns)

@@ -1,6 +1,7 @@
 // The execution contract: what one run may use. docs/contract.md describes each key.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -121,6 +122,19 @@ struct Contract {
   bool MayWrite(const ContractPath& path) const;
   // Whether a file at this workspace path may remain after the run. In a glob, only `**` crosses folders.
   bool MayExport(const std::string& path) const;
+};
+
+struct Ceiling {
+  const char* clause;
+  std::optional<int64_t> Contract::Resources::*field;
+};
+inline constexpr std::array kCeilings{
+    Ceiling{"resources.cpu_millis", &Contract::Resources::cpu_millis},
+    Ceiling{"resources.memory_mb", &Contract::Resources::memory_mb},
+    Ceiling{"resources.process_limit", &Contract::Resources::process_limit},
+    Ceiling{"resources.disk_mb", &Contract::Resources::disk_mb},
+    Ceiling{"resources.wall_time_seconds", &Contract::Resources::wall_time_seconds},
+    Ceiling{"resources.output_bytes", &Contract::Resources::output_bytes},
 };
 
 }  // namespace cellcheck

@@ -9,14 +9,8 @@ namespace {
 using ContractJson = nlohmann::ordered_json;
 
 template <typename T>
-void PutIfPresent(ContractJson& object, const char* key, const std::optional<T>& value) {
+void PutIfPresent(ContractJson& object, const std::string& key, const std::optional<T>& value) {
   if (value) object[key] = *value;
-}
-
-Strings PathTexts(const ContractPaths& paths) {
-  Strings texts;
-  for (const ContractPath& path : paths) texts.push_back(path.Text());
-  return texts;
 }
 
 const char* DenyOr(const char* otherwise, bool denied) { return denied ? "deny" : otherwise; }
@@ -54,24 +48,17 @@ ContractJson FilesystemJson(const Contract::Filesystem& filesystem) {
 }
 
 ContractJson NetworkJson(const Contract::Network& network) {
-  Strings targets;
-  for (const DeniedTarget& target : network.denied_targets) targets.push_back(DeniedTargetText(target));
   ContractJson json;
   json["mode"] = NetworkModeNames().at(static_cast<size_t>(network.mode));
   json["allowed_domains"] = network.allowed_domains;
-  json["denied_targets"] = targets;
+  json["denied_targets"] = DeniedTargetTexts(network.denied_targets);
   json["inbound"] = DenyOr("allow", !network.allow_inbound);
   return json;
 }
 
 ContractJson ResourcesJson(const Contract::Resources& resources) {
   ContractJson json = ContractJson::object();
-  PutIfPresent(json, "cpu_millis", resources.cpu_millis);
-  PutIfPresent(json, "memory_mb", resources.memory_mb);
-  PutIfPresent(json, "process_limit", resources.process_limit);
-  PutIfPresent(json, "disk_mb", resources.disk_mb);
-  PutIfPresent(json, "wall_time_seconds", resources.wall_time_seconds);
-  PutIfPresent(json, "output_bytes", resources.output_bytes);
+  for (const auto& [clause, field] : kCeilings) PutIfPresent(json, Split(clause, '.').back(), resources.*field);
   return json;
 }
 

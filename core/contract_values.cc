@@ -9,6 +9,7 @@
 
 #include "core/environment.h"
 #include "core/files.h"
+#include "core/image_reference.h"
 #include "core/path.h"
 
 namespace cellcheck {
@@ -106,11 +107,9 @@ Result<Credential> ReadBroker(const YamlMap& entry, const YamlValue& broker) {
   return credential;
 }
 
-bool NamesImageFile(const std::string& text, const std::string& folder) {
+bool SpellsImagePath(const std::string& text) {
   if (text.starts_with('/') || text.starts_with('.') || text.ends_with('/')) return true;
-  if (Contains(text, "@")) return false;
-  const bool archive = text.ends_with(".tar") || text.ends_with(".tgz") || Contains(NameOf(text), ".tar.");
-  return archive || Exists(JoinPath(folder, text));
+  return text.ends_with(".tar") || text.ends_with(".tgz") || Contains(NameOf(text), ".tar.");
 }
 
 }  // namespace
@@ -156,6 +155,18 @@ std::string DeniedTargetText(const DeniedTarget& target) {
   return (Contains(target.host, ":") ? "[" + target.host + "]" : target.host) + ":" + std::to_string(target.port);
 }
 
+Strings DeniedTargetTexts(const std::vector<DeniedTarget>& targets) {
+  Strings texts;
+  for (const DeniedTarget& target : targets) texts.push_back(DeniedTargetText(target));
+  return texts;
+}
+
+Strings PathTexts(const ContractPaths& paths) {
+  Strings texts;
+  for (const ContractPath& path : paths) texts.push_back(path.Text());
+  return texts;
+}
+
 Result<std::string> ReadVariableName(const YamlValue& value) {
   std::string name = TRY(ReadPlainText(value));
   // What follows `=` may be a secret, so it is not repeated.
@@ -183,27 +194,27 @@ Result<Credential> ReadCredential(const YamlValue& value) {
 }
 
 Result<std::string> ReadImageName(const YamlValue& value) {
-  constexpr size_t kDigestDigits = 64;
   const std::string text = TRY(ReadPlainText(value));
-  if (text.starts_with("~/")) {
+  const size_t at = text.rfind('@');
+  const bool pinned = at != std::string::npos && !Contains(text.substr(at), "/");
+  const std::string pin = pinned ? text.substr(at) : "";
+  if (pinned && !IsDigest(pin.substr(1))) {
+    return value.Wrong(fmt::format("`{}` is not a digest; write sha256: and 64 lower-case hex digits", pin.substr(1)));
+  }
+  const std::string location = text.substr(0, text.size() - pin.size());
+  if (location.starts_with("~/")) {
     const std::optional<std::string> home = GetVariable("HOME");
     if (!home) return value.Wrong("HOME is not set; give an absolute path");
-    return NormalizePath(*home + text.substr(1));
+    return NormalizePath(*home + location.substr(1)) + pin;
   }
   const std::string folder = ParentOf(value.File());
-  if (NamesImageFile(text, folder)) {
-    const std::string path = JoinPath(folder, text);
-    return NormalizePath(path.starts_with('/') ? path : JoinPath(TRY(CurrentFolder()), path));
+  // A pinned name is never taken for a folder that happens to lie beside the contract.
+  if (SpellsImagePath(location) || (!pinned && Exists(JoinPath(folder, location)))) {
+    const std::string path = JoinPath(folder, location);
+    return NormalizePath(path.starts_with('/') ? path : JoinPath(TRY(CurrentFolder()), path)) + pin;
   }
-  const size_t at = text.find('@');
-  if (text.starts_with('-') || at == 0 || Contains(text, " ")) {
+  if (location.empty() || location.starts_with('-') || Contains(location, " ")) {
     return value.Wrong(fmt::format("`{}` is neither an image's name nor a path; start a path with ./", text));
-  }
-  if (at == std::string::npos) return text;
-  const std::string digest = text.substr(at + 1);
-  if (!digest.starts_with("sha256:") || digest.size() != 7 + kDigestDigits ||
-      !MadeOf(digest.substr(7), "0123456789abcdef")) {
-    return value.Wrong(fmt::format("`{}` is not a digest; write sha256: and 64 lower-case hex digits", digest));
   }
   return text;
 }

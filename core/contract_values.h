@@ -15,10 +15,14 @@ Result<ContractPath> ReadContractPath(const YamlValue& value, Globs globs = Glob
 Result<std::string> ReadAllowedDomain(const YamlValue& value);
 // "host:port", "[address]:port" or {host, port}.
 Result<DeniedTarget> ReadDeniedTarget(const YamlValue& value);
-std::string DeniedTargetText(const DeniedTarget& target);
 Result<std::string> ReadVariableName(const YamlValue& value);
 Result<Credential> ReadCredential(const YamlValue& value);
 // A reference as written, or a path made absolute against the folder of the value's file.
 Result<std::string> ReadImageName(const YamlValue& value);
+
+// As a contract writes them.
+Strings PathTexts(const ContractPaths& paths);
+std::string DeniedTargetText(const DeniedTarget& target);
+Strings DeniedTargetTexts(const std::vector<DeniedTarget>& targets);
 
 }  // namespace cellcheck

@@ -26,13 +26,21 @@ std::string_view Name(ControlOutcome outcome) {
 std::string_view Name(Enforcer enforcer) { return NameAt(enforcer, "backend", "adapter"); }
 std::string_view Name(Acceptance::By by) { return NameAt(by, "waiver", "baseline"); }
 
+bool IdMatches(const std::string& glob, const std::string& id) {
+  return GlobMatches(glob, id) || GlobMatches(glob + ".*", id);
+}
+
+void AddCostsAndNotes(const Report& part, Report& whole) {
+  whole.cells_launched += part.cells_launched;
+  whole.duration_ms += part.duration_ms;
+  for (const std::string& note : part.notes) {
+    if (!Has(whole.notes, note)) whole.notes.push_back(note);
+  }
+}
+
 bool JudgedNothing(const Report& report) {
   const auto& checks = report.checks;
-  if (std::any_of(checks.begin(), checks.end(), [](const CheckResult& check) {
-        return check.verdict != Verdict::kSkipped && check.verdict != Verdict::kInconclusive;
-      })) {
-    return false;
-  }
+  if (std::any_of(checks.begin(), checks.end(), std::mem_fn(&CheckResult::IsJudged))) return false;
   // A shard may be dealt nothing to judge; the merged report then tells.
   return report.provenance.shards == 1 ||
          std::any_of(checks.begin(), checks.end(), std::mem_fn(&CheckResult::IsProblem));

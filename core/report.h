@@ -86,9 +86,9 @@ struct CheckResult {
   bool IsProblem() const { return verdict != Verdict::kPass && verdict != Verdict::kSkipped; }
   bool IsOpenProblem() const { return IsProblem() && !accepted; }
   // Skipped because the user did not ask for it in this run, and not for anything that the run found.
-  bool IsLeftOut() const {
-    return verdict == Verdict::kSkipped && (reason == "not_selected" || reason == "other_shard");
-  }
+  bool IsLeftOut() const { return IsInOtherShard() || (verdict == Verdict::kSkipped && reason == "not_selected"); }
+  bool IsInOtherShard() const { return verdict == Verdict::kSkipped && reason == "other_shard"; }
+  bool IsJudged() const { return verdict != Verdict::kSkipped && verdict != Verdict::kInconclusive; }
   bool operator==(const CheckResult&) const = default;
 };
 
@@ -137,6 +137,12 @@ struct Report {
 
 // One run, or the runs of a matrix of backends and contracts.
 using Runs = std::span<const Report>;
+
+// A bare id also matches its variants.
+bool IdMatches(const std::string& glob, const std::string& id);
+
+// For a report that is made of several.
+void AddCostsAndNotes(const Report& part, Report& whole);
 
 bool JudgedNothing(const Report& report);
 

@@ -168,7 +168,7 @@ std::string RunsToJunit(Runs runs) {
       JunitSuite suite(prefix + group.name, run.provenance);
       for (const CheckResult* check : group.checks) {
         // Another shard's file has it, and a CI system reads them all.
-        if (check->reason != "other_shard" || !check->IsLeftOut()) suite.AddCheck(run.provenance, *check);
+        if (!check->IsInOtherShard()) suite.AddCheck(run.provenance, *check);
       }
       if (&group == groups.data()) suite.AddNotes(run.notes);
       suite.PrintTo(suites, total);

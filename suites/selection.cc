@@ -12,10 +12,6 @@ bool AnyIdMatches(const Strings& globs, const std::string& id) {
 
 }  // namespace
 
-bool IdMatches(const std::string& glob, const std::string& id) {
-  return GlobMatches(glob, id) || GlobMatches(glob + ".*", id);
-}
-
 std::string NoSuchCheck(const Checks& catalogue, const std::string& glob) {
   std::set<std::string> known;
   for (const Check& check : catalogue) {

@@ -24,9 +24,6 @@ struct Selection {
 
 enum class Chosen { kYes, kNo, kOtherShard };
 
-// A bare id also matches its variants.
-bool IdMatches(const std::string& glob, const std::string& id);
-
 // One entry for each check. A glob of the user's that matches no check is an error.
 Result<std::vector<Chosen>> SelectChecks(const Checks& catalogue, const Selection& selection);
 

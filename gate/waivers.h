@@ -1,0 +1,37 @@
+// Problems that a team has accepted for a while. schemas/waivers.schema.json describes the file.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/report.h"
+#include "core/result.h"
+#include "core/yaml_input.h"
+
+namespace cellcheck {
+
+inline constexpr int kWaiverFileVersion = 1;
+
+struct Waiver {
+  // An id or a glob, as for --only.
+  std::string check;
+  std::string reason;
+  // The last day on which it holds, as YYYY-MM-DD in UTC.
+  std::string expires;
+  // Absent or empty means any.
+  std::optional<Verdict> verdict;
+  std::string backend;
+  // "FILE:LINE".
+  std::string place;
+};
+
+Result<std::vector<Waiver>> WaiversFromYaml(const YamlValue& document);
+
+// Marks the problems that a waiver covers. A waiver that has expired or covers nothing becomes a gate failure.
+void ApplyWaivers(const std::vector<Waiver>& waivers, const std::string& today, std::vector<Report>& runs);
+
+// YYYY-MM-DD.
+std::string TodayInUtc();
+
+}  // namespace cellcheck
