@@ -1,0 +1,18 @@
+#include "selftest/mutant_table.h"
+
+namespace cellcheck {
+
+Mutants AllMutants() {
+  Mutants all;
+  for (const auto group : {
+           LimitMutants,
+           StateMutants,
+           ExportMutants,
+       }) {
+    const Mutants mutants = group();
+    all.insert(all.end(), mutants.begin(), mutants.end());
+  }
+  return all;
+}
+
+}  // namespace cellcheck
