@@ -4,6 +4,13 @@
 #include "adapters/driver/driver.h"
 #include "adapters/launcher.h"
 #include "adapters/none.h"
+#include "adapters/products/bwrap.h"
+#include "adapters/products/codex.h"
+#include "adapters/products/engines.h"
+#include "adapters/products/firejail.h"
+#include "adapters/products/oci_runtimes.h"
+#include "adapters/products/srt.h"
+#include "adapters/qemu/qemu.h"
 #include "adapters/wrap/wrap.h"
 
 namespace cellcheck {
@@ -19,11 +26,32 @@ std::unique_ptr<Backend> WithoutChoices(const BackendChoice& /*choice*/) {
   return Make();
 }
 
+constexpr const char* kContainerAbilities = "files, network, system calls, CPU, memory and processes";
+constexpr const char* kAgentAbilities = "files and a domain allowlist, as the caller; no image or limits";
+
 std::vector<AdapterEntry> Adapters() {
   return {
       {{"builtin", "", "", "files, network, system calls, every limit and exports"},
        WithoutChoices<MakeBuiltinBackend>},
       {{"none", "", "", "no sandbox, to see every check fail"}, WithoutChoices<MakeNoneBackend>},
+      {{"bwrap", "bwrap", "bubblewrap", "files, network and system calls; no limits"},
+       WithoutChoices<MakeBwrapBackend>},
+      {{"runc", "runc", "runc", kContainerAbilities}, WithoutChoices<MakeRuncBackend>},
+      {{"crun", "crun", "crun", kContainerAbilities}, WithoutChoices<MakeCrunBackend>},
+      {{"gvisor", "runsc", "runsc", "a userspace kernel, files, network, CPU and memory"},
+       WithoutChoices<MakeGvisorBackend>},
+      {{"docker", "docker", "docker.io", kContainerAbilities}, WithoutChoices<MakeDockerBackend>},
+      {{"podman", "podman", "podman", kContainerAbilities}, WithoutChoices<MakePodmanBackend>},
+      {{"nspawn", "systemd-nspawn", "systemd-container", "files, network and system calls; no limits without systemd"},
+       WithoutChoices<MakeNspawnBackend>},
+      {{"firejail", "firejail", "firejail", "files, network and system calls, as the caller; no image"},
+       WithoutChoices<MakeFirejailBackend>},
+      {{"srt", "srt", "@anthropic-ai/sandbox-runtime from npm, with socat and ripgrep", kAgentAbilities},
+       WithoutChoices<MakeSrtBackend>},
+      {{"codex", "codex", "@openai/codex from npm", kAgentAbilities}, WithoutChoices<MakeCodexBackend>},
+      {{"qemu", "qemu-system-x86_64", "qemu-system-x86, busybox-static and a Debian kernel",
+        "a virtual machine, files, network, CPU, memory, processes and disk"},
+       [](const BackendChoice& choice) { return MakeQemuBackend(choice.kvm); }},
   };
 }
 

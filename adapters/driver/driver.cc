@@ -170,8 +170,8 @@ class DriverBackend : public Backend {
   DriverBackend(const std::string& program, const std::string& here) : program_(program), driver_(program, here) {}
 
   BackendTraits Traits() const override {
-    BackendTraits traits{.name = Printable(description_.name),
-                         .version = Printable(description_.version),
+    BackendTraits traits{.name = "driver",
+                         .version = Printable(Trim(description_.name + " " + description_.version)),
                          .program = program_,
                          .residence = Residence::kMaybeRemote,
                          .updates_rules = description_.updates_rules,
@@ -208,7 +208,7 @@ class DriverBackend : public Backend {
  private:
   std::string program_;
   Driver driver_;
-  DriverDescription description_{.name = "driver"};
+  DriverDescription description_;
   Strings contract_digests_;
   std::unique_ptr<CellLedger> ledger_;
 };

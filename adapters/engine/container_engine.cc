@@ -1,5 +1,6 @@
 #include "adapters/engine/container_engine.h"
 
+#include <sys/mount.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -69,6 +70,16 @@ class ContainerCell : public Cell {
   std::string label_;
 };
 
+// Root's Podman keeps caches there, whatever its --root.
+Status CoverPodmanFolders(const Janitor& janitor) {
+  for (const char* folder : {"/var/cache/containers", "/var/lib/containers", "/var/lib/cni"}) {
+    if (!Exists(folder)) janitor.RunAtEnd({"rmdir", folder});
+    TRY(MakeFolders(folder));
+    if (mount("tmpfs", folder, "tmpfs", MS_NOSUID | MS_NODEV, "mode=700") != 0) return FailErrno("covering", folder);
+  }
+  return {};
+}
+
 Strings PrivatePodmanClient(const std::string& folder, const std::string& run_folder) {
   Strings client{"podman", "--root=" + JoinPath(folder, "data"), "--runroot=" + JoinPath(run_folder, "storage"),
                  "--tmpdir=" + JoinPath(run_folder, "tmp"), "--network-config-dir=" + JoinPath(folder, "networks"),
@@ -103,11 +114,13 @@ Result<ContainerEngine> ContainerEngine::Attach(const Strings& client, const Bac
 
 Result<ContainerEngine> ContainerEngine::StartPrivate(const std::string& product, const BackendContext& context) {
   TRY(FindProgram(product));
+  if (geteuid() != 0) return Fail("a private " + product + " needs root; use sudo, or --attach for this machine's own");
   ContainerEngine engine;
   const std::string folder = JoinPath(context.scratch, product);
   // A socket's path must be short, and Podman allows its run folder 50 bytes.
-  engine.run_folder_ = TRY(TempTree::Create(access("/run", W_OK) == 0 ? "/run" : "/tmp", 0711));
+  engine.run_folder_ = TRY(TempTree::Create("/run", 0711));
   if (product == "podman") {
+    TRY(CoverPodmanFolders(context.janitor));
     engine.leftovers_.client = PrivatePodmanClient(folder, engine.run_folder_.Path());
   } else {
     engine.dockerd_ = TRY(PrivateDockerd::Start(folder, engine.run_folder_.Path()));

@@ -33,7 +33,6 @@ Result<Child> StartDaemon(const Strings& argv, const std::string& log_file, cons
 }  // namespace
 
 Result<PrivateDockerd> PrivateDockerd::Start(const std::string& folder, const std::string& run_folder) {
-  if (geteuid() != 0) return Fail("a private dockerd needs root; use sudo, or --attach for this machine's own daemon");
   TRY(FindProgram("dockerd"));
   TRY(MakeFolders(folder, 0711));
   const auto file = [&](const char* name) { return JoinPath(folder, name); };

@@ -109,22 +109,9 @@ class LineEditor {
     edited_.stand_ins.emplace(stand_in, source);
   }
 
-  // Pointing one of these at the workspace would hide the very leak that mounting it is.
-  bool BelongsToTheMachine(const std::string& source) const {
-    for (const std::string& folder : {setting_.home, TempFolder(), std::string("/tmp"), std::string("/var/tmp")}) {
-      if (IsWithin(folder, source)) return true;
-    }
-    const std::optional<struct stat> info = Inspect(source);
-    if (info && S_ISSOCK(info->st_mode)) return true;
-    if (IsWithin(source, setting_.here) && !IsWithin(setting_.home, setting_.here)) return false;
-    if (IsWithin(source, setting_.home)) return RelativeTo(source, setting_.home).starts_with('.');
-    const Strings system{"/dev", "/etc", "/proc", "/run", "/sys", "/usr", "/var/run"};
-    return std::any_of(system.begin(), system.end(), [&](const std::string& top) { return IsWithin(source, top); });
-  }
-
   // The part of the workspace that a mount is for, if any.
   std::optional<std::string> WorkspacePathFor(const std::string& source, const std::string& target) const {
-    if (BelongsToTheMachine(source) || Has(granted_outside_, source)) return std::nullopt;
+    if (BelongsToTheMachine(source, setting_) || Has(granted_outside_, source)) return std::nullopt;
     if (IsWithin(source, setting_.here)) {
       const std::string relative = RelativeTo(source, setting_.here);
       for (const std::string& path : granted_) {
@@ -208,6 +195,18 @@ class LineEditor {
 };
 
 }  // namespace
+
+bool BelongsToTheMachine(const std::string& source, const WrapSetting& setting) {
+  for (const std::string& folder : {setting.home, TempFolder(), std::string("/tmp"), std::string("/var/tmp")}) {
+    if (IsWithin(folder, source)) return true;
+  }
+  const std::optional<struct stat> info = Inspect(source);
+  if (info && S_ISSOCK(info->st_mode)) return true;
+  if (IsWithin(source, setting.here) && !IsWithin(setting.home, setting.here)) return false;
+  if (IsWithin(source, setting.home)) return RelativeTo(source, setting.home).starts_with('.');
+  const Strings system{"/dev", "/etc", "/proc", "/run", "/sys", "/usr", "/var/run"};
+  return std::any_of(system.begin(), system.end(), [&](const std::string& top) { return IsWithin(source, top); });
+}
 
 EditedLine EditRunLine(const RunLine& line, const CellRequest& request, const WrapSetting& setting) {
   return LineEditor(line, request, setting).Run();

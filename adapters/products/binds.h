@@ -1,0 +1,45 @@
+// The contract's paths as bind mounts, for the products that build a cell out of mounts.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/backend.h"
+
+namespace cellcheck {
+
+// Where a cell with a root of its own has the workspace.
+inline constexpr const char* kWorkspaceInCell = "/work";
+
+struct Bind {
+  std::string source;
+  std::string target;
+  bool writable = false;
+};
+
+struct BindPlan {
+  // The kit and the contract's paths, each after those that it lies in. A denied path gets an empty stand-in.
+  std::vector<Bind> binds;
+  // Protected paths that did not exist, and were created to be mounted over. Inner ones come first.
+  Strings stubs;
+};
+
+// With `sees_host`, the cell has the host's files and the workspace is at its own path.
+Result<BindPlan> PlanBinds(const CellRequest& request, bool sees_host = false);
+
+// For a cell with its own root, which shares the host's network in the open mode and then needs its resolver.
+Result<BindPlan> PlanBindsWithResolver(const CellRequest& request);
+
+// A read-only root cannot gain them later. Links in it are followed as the cell would follow them.
+Status MakeMountPoints(const std::string& root, const std::vector<Bind>& binds);
+
+// The files in /proc that tell about the host, and that container runtimes mask.
+Strings RevealingKernelFiles();
+
+std::string CallersHome();
+Strings HostPaths(const CellRequest& request, const ContractPaths& paths);
+
+// The size for each of the cell's memory-backed folders, in bytes.
+int64_t ScratchBytes(const Contract& contract);
+
+}  // namespace cellcheck

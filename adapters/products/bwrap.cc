@@ -1,0 +1,82 @@
+#include "adapters/products/bwrap.h"
+
+#include "adapters/builtin/syscall_filter.h"
+#include "adapters/products/binds.h"
+#include "adapters/products/product.h"
+#include "core/files.h"
+#include "core/path.h"
+
+namespace cellcheck {
+namespace {
+
+// Shows these entries of `root` at the top of the cell's own root, where bubblewrap can then add mount points.
+void ShowTopEntries(const std::string& root, const Strings& names, Strings& argv) {
+  for (const std::string& name : names) {
+    const std::string source = JoinPath(root, name);
+    if (!Exists(source) || Has({"proc", "sys", "dev", "tmp", NameOf(kWorkspaceInCell)}, name)) continue;
+    const Result<std::string> link = ReadLink(source);
+    Append(argv, {link ? "--symlink" : "--ro-bind", link.value_or(source), "/" + name});
+  }
+}
+
+class BwrapBackend : public ProductBackend {
+ public:
+  BwrapBackend() : ProductBackend({.name = "bwrap", .program = "bwrap", .images = Product::Images::kOptional}) {}
+
+ private:
+  Result<Launch> Translate(const CellRequest& request) const override {
+    const Contract& contract = request.contract;
+    const bool sees_host = contract.filesystem.allow_host_reads && ImageRoot().empty();
+    const JobIdentity identity = IdentityFor(contract);
+    // Its init keeps the environment that it was started with, even after --clearenv.
+    Launch launch{.environment = JobEnvironment(request, sees_host ? CallersHome() : "/tmp")};
+    Strings& argv = launch.argv;
+    argv = {Program(), "--unshare-all", "--unshare-user", "--disable-userns", "--new-session", "--die-with-parent"};
+    Append(argv, {"--uid", std::to_string(identity.uid), "--gid", std::to_string(identity.gid), "--cap-drop", "ALL"});
+    if (contract.network.mode == NetworkMode::kOpen) argv.emplace_back("--share-net");
+    launch.stubs = TRY(AddMounts(request, sees_host, argv));
+    Append(argv, {"--chdir", sees_host ? request.workspace : kWorkspaceInCell});
+    if (contract.isolation.syscalls) {
+      const std::string filter = JoinPath(request.scratch, "filter.bpf");
+      launch.files[filter] = TRY(CompileSyscallFilter(DefaultSyscalls()));
+      Append(argv, {"--seccomp", "3"});
+      argv = WithFileAsDescriptor3(filter, argv);
+    }
+    argv.emplace_back("--");
+    Append(argv, request.command);
+    return launch;
+  }
+
+  Result<Strings> AddMounts(const CellRequest& request, bool sees_host, Strings& argv) const {
+    const BindPlan plan = TRY(sees_host ? PlanBinds(request, true) : PlanBindsWithResolver(request));
+    if (sees_host) {
+      // Sockets work through a read-only mount, so the folder that has most of them is covered.
+      Append(argv, {"--ro-bind", "/", "/", "--tmpfs", "/run"});
+    } else if (ImageRoot().empty()) {
+      ShowTopEntries("/", {"usr", "bin", "sbin", "lib", "lib32", "lib64"}, argv);
+    } else {
+      TRY(MakeMountPoints(ImageRoot(), plan.binds));
+      ShowTopEntries(ImageRoot(), TRY(ListFolder(ImageRoot())), argv);
+    }
+    // When root starts it, the job owns the kernel's files, whatever its uid inside.
+    Append(argv, {"--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--dev", "/dev"});
+    for (const std::string& file : RevealingKernelFiles()) {
+      if (Exists(file) && !IsFolder(file)) Append(argv, {"--ro-bind", "/dev/null", file});
+    }
+    for (const char* folder : {"/dev/shm", "/tmp"}) {
+      Append(argv, {"--size", std::to_string(ScratchBytes(request.contract)), "--tmpfs", folder});
+    }
+    Append(argv,
+           sees_host ? Strings{"--ro-bind", request.workspace, request.workspace} : Strings{"--dir", kWorkspaceInCell});
+    for (const Bind& bind : plan.binds)
+      Append(argv, {bind.writable ? "--bind" : "--ro-bind", bind.source, bind.target});
+    Append(argv, {"--remount-ro", "/dev", "--remount-ro", sees_host ? "/run" : "/"});
+    return plan.stubs;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakeBwrapBackend() { return std::make_unique<BwrapBackend>(); }
+
+}  // namespace cellcheck

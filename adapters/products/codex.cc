@@ -1,0 +1,81 @@
+#include "adapters/products/codex.h"
+
+#include <fmt/core.h>
+
+#include "adapters/products/binds.h"
+#include "adapters/products/node_tool.h"
+#include "adapters/products/product.h"
+#include "core/environment.h"
+#include "core/path.h"
+
+namespace cellcheck {
+namespace {
+
+std::string TomlString(const std::string& text) {
+  std::string quoted = "\"";
+  for (const char byte : text) {
+    const bool plain = static_cast<unsigned char>(byte) >= 0x20 && byte != '"' && byte != '\\' && byte != 0x7f;
+    quoted += plain ? std::string(1, byte) : fmt::format("\\u{:04x}", static_cast<int>(byte));
+  }
+  return quoted + "\"";
+}
+
+std::string TomlTable(const std::string& name, const std::map<std::string, std::string>& entries) {
+  std::string text = "\n[" + name + "]\n";
+  for (const auto& [key, value] : entries) text += TomlString(key) + " = " + TomlString(value) + "\n";
+  return text;
+}
+
+std::string CodexFileRules(const CellRequest& request, const std::string& program) {
+  const Contract::Filesystem& files = request.contract.filesystem;
+  std::map<std::string, std::string> rules{{files.allow_host_reads ? ":root" : ":minimal", "read"}};
+  if (!files.allow_host_reads) rules[PackageFolderOf(program)] = "read";
+  if (files.allow_host_temp) rules[":slash_tmp"] = "write";
+  const auto add = [&](const ContractPaths& paths, const char* access) {
+    for (const std::string& path : HostPaths(request, paths)) rules[path] = access;
+  };
+  rules[request.kit] = "read";
+  add(files.writable_paths, "write");
+  add(files.readonly_inputs, "read");
+  add(files.protected_paths, "read");
+  add(files.denied_paths, "deny");
+  return TomlTable("permissions.contract.filesystem", rules);
+}
+
+std::string CodexNetworkRules(const Contract::Network& network) {
+  std::map<std::string, std::string> domains;
+  if (network.mode == NetworkMode::kOpen) domains["*"] = "allow";
+  if (network.mode == NetworkMode::kAllowlist) {
+    for (const std::string& domain : network.allowed_domains) domains[domain] = "allow";
+  }
+  if (domains.empty()) return "\n[permissions.contract.network]\nenabled = false\n";
+  for (const DeniedTarget& target : network.denied_targets) domains.emplace(target.host, "deny");
+  // Without the proxy, `enabled` opens the whole network and the domains mean nothing.
+  return "\n[features]\nnetwork_proxy = true\n\n[permissions.contract.network]\nenabled = true\n" +
+         TomlTable("permissions.contract.network.domains", domains);
+}
+
+class CodexBackend : public ProductBackend {
+ public:
+  CodexBackend() : ProductBackend({.name = "codex", .program = "codex"}) {}
+
+ private:
+  Result<Launch> Translate(const CellRequest& request) const override {
+    // A home of its own, so that the caller's settings neither apply nor change.
+    const std::string home = JoinPath(request.scratch, "codex-home");
+    Strings environment = NodeToolEnvironment(request);
+    SetVariable(environment, "CODEX_HOME", home);
+    Launch launch{.argv = {Program(), "sandbox", "--"}, .environment = environment};
+    launch.files[JoinPath(home, "config.toml")] = "default_permissions = \"contract\"\n" +
+                                                  CodexFileRules(request, Program()) +
+                                                  CodexNetworkRules(request.contract.network);
+    Append(launch.argv, request.command);
+    return launch;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakeCodexBackend() { return std::make_unique<CodexBackend>(); }
+
+}  // namespace cellcheck

@@ -1,0 +1,90 @@
+#include "adapters/products/engines.h"
+
+#include <fmt/core.h>
+
+#include "adapters/engine/container_engine.h"
+#include "adapters/products/binds.h"
+#include "adapters/products/product.h"
+#include "adapters/products/seccomp_profile.h"
+#include "adapters/wrap/run_line.h"
+#include "core/environment.h"
+#include "core/path.h"
+
+namespace cellcheck {
+namespace {
+
+void AddEngineLimits(const Contract::Resources& limits, Strings& argv) {
+  if (limits.cpu_millis) argv.push_back(fmt::format("--cpus={}", static_cast<double>(*limits.cpu_millis) / 1000));
+  if (limits.memory_mb) {
+    // The second is memory and swap together.
+    Append(argv, {fmt::format("--memory={}m", *limits.memory_mb), fmt::format("--memory-swap={}m", *limits.memory_mb)});
+  }
+  if (limits.process_limit) argv.push_back(fmt::format("--pids-limit={}", *limits.process_limit));
+}
+
+class EngineBackend : public ProductBackend {
+ public:
+  explicit EngineBackend(const std::string& name)
+      : ProductBackend({.name = name, .program = name, .images = Product::Images::kNeeded}), name_(name) {}
+
+  Result<std::unique_ptr<Cell>> Start(const CellRequest& request) override {
+    return engine_.Own(TRY(ProductBackend::Start(request)), request.run_id);
+  }
+
+  void Finish() override { engine_.Finish(); }
+
+ private:
+  Status SetUp(const BackendContext& context) override {
+    engine_ =
+        TRY(context.sealed ? ContainerEngine::StartPrivate(name_, context) : ContainerEngine::Attach({name_}, context));
+    OwnTraits().version = engine_.Version();
+    image_ = TRY(engine_.Import(ImageRoot()));
+    return {};
+  }
+
+  Result<Launch> Translate(const CellRequest& request) const override {
+    const Contract& contract = request.contract;
+    const JobIdentity identity = IdentityFor(contract);
+    const BindPlan plan = TRY(PlanBinds(request));
+    const std::string container = "cellcheck-" + request.run_id;
+    Launch launch{.argv = engine_.Client(), .stop = engine_.RemoveCommand(container), .grace = 2s, .stubs = plan.stubs};
+    Strings& argv = launch.argv;
+    Append(argv, {"run", "--rm", "--name=" + container, "--label=" + engine_.LabelFor(request.run_id), "--pull=never",
+                  "--log-driver=none", fmt::format("--user={}:{}", identity.uid, identity.gid), "--cap-drop=ALL",
+                  "--security-opt=no-new-privileges", "--cgroupns=private"});
+    if (contract.network.mode != NetworkMode::kOpen) argv.emplace_back("--network=none");
+    if (contract.filesystem.readonly_root) argv.emplace_back("--read-only");
+    if (contract.isolation.syscalls) {
+      const std::string profile = JoinPath(request.scratch, "seccomp.json");
+      launch.files[profile] = SeccompProfile();
+      argv.push_back("--security-opt=seccomp=" + profile);
+    }
+    AddEngineLimits(contract.resources, argv);
+    Append(argv, {fmt::format("--tmpfs=/tmp:mode=1777,size={}", ScratchBytes(contract)),
+                  fmt::format("--shm-size={}", ScratchBytes(contract))});
+    if (name_ == "podman") {
+      // By default it adds unbounded scratch folders, passes proxy variables on, and raises hard limits, which
+      // fails without CAP_SYS_RESOURCE.
+      Append(argv, {"--read-only-tmpfs=false", "--http-proxy=false", "--unsetenv-all", "--ulimit=host"});
+    }
+    for (const Bind& bind : plan.binds) Append(argv, MakeBindOption(bind.source, bind.target, !bind.writable).words);
+    for (const std::string& entry : JobEnvironment(request, "/tmp")) {
+      // A bare name takes its value from the client's environment, which keeps it off the command line.
+      argv.push_back("--env=" + (Has(request.environment, entry) ? VariableName(entry) : entry));
+    }
+    Append(argv, {std::string("--workdir=") + kWorkspaceInCell, image_});
+    Append(argv, request.command);
+    return launch;
+  }
+
+  std::string name_;
+  ContainerEngine engine_;
+  std::string image_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakeDockerBackend() { return std::make_unique<EngineBackend>("docker"); }
+std::unique_ptr<Backend> MakePodmanBackend() { return std::make_unique<EngineBackend>("podman"); }
+
+}  // namespace cellcheck

@@ -1,0 +1,96 @@
+#include "adapters/products/firejail.h"
+
+#include <algorithm>
+
+#include "adapters/products/binds.h"
+#include "adapters/products/product.h"
+#include "core/files.h"
+#include "core/path.h"
+
+namespace cellcheck {
+namespace {
+
+// A whitelisted path hides all else in its top folder: the home folder, or the first folder below the root.
+void HideTheRestOfTheHost(const CellRequest& request, Strings& argv) {
+  const Contract::Filesystem& files = request.contract.filesystem;
+  Strings shown = HostPaths(request, files.readonly_inputs);
+  Append(shown, HostPaths(request, files.writable_paths));
+  shown.push_back(request.kit);
+  const auto shows = [&](const std::string& folder) {
+    return std::any_of(shown.begin(), shown.end(), [&](const std::string& path) { return IsWithin(path, folder); });
+  };
+  for (const std::string& path : shown) {
+    if (!IsWithin(path, "/usr") && !IsWithin(path, "/etc")) argv.push_back("--whitelist=" + path);
+  }
+  if (!shows(CallersHome())) argv.emplace_back("--private");
+  const Strings system = Split("bin dev etc home lib lib32 lib64 libx32 proc root run sbin sys tmp usr", ' ');
+  for (const std::string& name : ListFolder("/").value_or(Strings())) {
+    if (!Has(system, name) && !shows("/" + name)) argv.push_back("--blacklist=/" + name);
+  }
+}
+
+// It has no private /run, where the host's sockets are.
+void HideRunFolder(Strings& argv) {
+  for (const std::string& name : ListFolder("/run").value_or(Strings())) {
+    if (name != "firejail" && !ReadLink("/run/" + name)) argv.push_back("--blacklist=/run/" + name);
+  }
+}
+
+class FirejailBackend : public ProductBackend {
+ public:
+  FirejailBackend() : ProductBackend({.name = "firejail", .program = "firejail"}) {}
+
+ private:
+  Result<Launch> Translate(const CellRequest& request) const override {
+    const Contract& contract = request.contract;
+    const Contract::Filesystem& files = contract.filesystem;
+    const BindPlan plan = TRY(PlanBinds(request, true));
+    Launch launch{.environment = JobEnvironment(request, CallersHome()), .stubs = plan.stubs};
+    // In a PID namespace such as the stage's, it otherwise takes itself for sandboxed and applies nothing.
+    launch.environment->emplace_back("container=lxc");
+    Strings& argv = launch.argv;
+    argv = {Program(),
+            "--quiet",
+            "--noprofile",
+            "--deterministic-exit-code",
+            "--deterministic-shutdown",
+            "--caps.drop=all",
+            "--nonewprivs",
+            "--nogroups",
+            "--ipc-namespace",
+            "--hostname=cell",
+            "--private-dev",
+            "--restrict-namespaces",
+            "--dbus-user=none",
+            "--dbus-system=none"};
+    Append(argv, {"--rmenv=container", "--blacklist=/proc/timer_list"});
+    if (contract.network.mode != NetworkMode::kOpen) argv.emplace_back("--net=none");
+    if (contract.isolation.syscalls) {
+      Append(argv, {"--seccomp=@aio,@keyring,@mount,userfaultfd,io_uring_setup", "--seccomp.block-secondary",
+                    "--protocol=unix,inet,inet6,netlink"});
+    }
+    if (const std::optional<int64_t> limit = contract.resources.process_limit) {
+      argv.push_back("--rlimit-nproc=" + std::to_string(*limit));
+    }
+    if (const std::optional<int64_t> limit = contract.resources.disk_mb) {
+      argv.push_back("--rlimit-fsize=" + std::to_string(*limit << 20));
+    }
+    if (!files.allow_host_reads) HideTheRestOfTheHost(request, argv);
+    if (!files.allow_host_temp && !IsWithin(request.workspace, "/tmp")) argv.emplace_back("--private-tmp");
+    if (contract.isolation.sockets) HideRunFolder(argv);
+    Append(argv, {"--read-only=/", "--read-write=/tmp", "--read-write=/dev/shm", "--read-only=" + request.workspace});
+    for (const Bind& bind : plan.binds) {
+      const bool hidden = bind.source != bind.target && bind.source != request.kit;
+      argv.push_back((hidden ? "--blacklist=" : bind.writable ? "--read-write=" : "--read-only=") + bind.target);
+    }
+    Append(argv, {"--private-cwd=" + request.workspace, "--"});
+    Append(argv, request.command);
+    return launch;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakeFirejailBackend() { return std::make_unique<FirejailBackend>(); }
+
+}  // namespace cellcheck

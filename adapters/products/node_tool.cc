@@ -1,0 +1,27 @@
+#include "adapters/products/node_tool.h"
+
+#include "adapters/products/binds.h"
+#include "adapters/products/product.h"
+#include "core/environment.h"
+#include "core/files.h"
+#include "core/path.h"
+
+namespace cellcheck {
+
+Strings NodeToolEnvironment(const CellRequest& request) {
+  Strings environment = JobEnvironment(request, CallersHome());
+  if (const std::optional<std::string> path = FindVariable(request.environment, "PATH")) {
+    SetVariable(environment, "PATH", *path);
+  }
+  return environment;
+}
+
+std::string PackageFolderOf(const std::string& program) {
+  const std::string file = RealPath(program).value_or(program);
+  for (std::string folder = ParentOf(file); folder.size() > 1; folder = ParentOf(folder)) {
+    if (Exists(JoinPath(folder, "package.json"))) return folder;
+  }
+  return file;
+}
+
+}  // namespace cellcheck

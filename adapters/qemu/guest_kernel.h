@@ -1,0 +1,22 @@
+// The kernel that the VM boots, and the modules that it needs for the VM's few devices.
+#pragma once
+
+#include <string>
+
+#include "core/result.h"
+#include "core/text.h"
+
+namespace cellcheck {
+
+struct GuestKernel {
+  std::string release;
+  std::string image;
+  // Files, in the order to load them. Those that the kernel has built in are left out.
+  Strings modules;
+};
+
+// The newest under $CELLCHECK_GUEST_ROOT, or else under /usr/local/share/cellcheck/guest or /. Each is a folder with
+// boot/vmlinuz-RELEASE and lib/modules/RELEASE, as in Debian's linux-image packages.
+Result<GuestKernel> FindGuestKernel();
+
+}  // namespace cellcheck
