@@ -4,6 +4,7 @@
 #include <map>
 
 #include "adapters/image/image.h"
+#include "core/environment.h"
 #include "core/path.h"
 
 namespace cellcheck {
@@ -46,12 +47,18 @@ class LauncherBackend : public Backend {
 
   Status Prepare(const BackendContext& context) override {
     here_ = context.here;
+    sealed_ = context.sealed;
     image_digests_ = TRY(DigestsOfImageFile(context));
     return {};
   }
 
   Result<std::unique_ptr<Cell>> Start(const CellRequest& request) override {
     Command command{.argv = ExpandLauncher(launcher_, request, here_)};
+    if (sealed_ && !FindVariable(request.environment, "container")) {
+      // Without this sign, Firejail takes the stage's PID namespace for a sandbox of its own and applies nothing.
+      command.environment = request.environment;
+      command.environment->emplace_back("container=lxc");
+    }
     if (!folder_.empty()) command.folder = JoinPath(here_, folder_);
     return StartProcessCell(request, std::move(command));
   }
@@ -64,6 +71,7 @@ class LauncherBackend : public Backend {
   Strings launcher_;
   std::string folder_;
   std::string here_;
+  bool sealed_ = false;
   Strings image_digests_;
 };
 

@@ -20,7 +20,8 @@ class BuiltinBackend : public Backend {
     traits.runs_image = !image_.root.empty();
     traits.image_digest = image_.digest;
     if (!image_.digest.empty()) traits.contract_image_digests = {image_.digest};
-    if (!traits.runs_image) traits.ignores_image = "`builtin` fetches no image; it takes a local folder or archive";
+    if (!self_.empty() && !traits.runs_image)
+      traits.ignores_image = "`builtin` fetches no image; it takes a local folder or archive";
     return traits;
   }
 

@@ -63,7 +63,7 @@ class FirejailBackend : public ProductBackend {
             "--restrict-namespaces",
             "--dbus-user=none",
             "--dbus-system=none"};
-    Append(argv, {"--rmenv=container", "--blacklist=/proc/timer_list"});
+    argv.emplace_back("--rmenv=container");
     if (contract.network.mode != NetworkMode::kOpen) argv.emplace_back("--net=none");
     if (contract.isolation.syscalls) {
       Append(argv, {"--seccomp=@aio,@keyring,@mount,userfaultfd,io_uring_setup", "--seccomp.block-secondary",

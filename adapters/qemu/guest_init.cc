@@ -18,7 +18,9 @@ set -e
 /busybox mount -t proc proc /proc
 mount -t devtmpfs dev /dev
 mount -t cgroup2 cgroup /cgroup
-for module in /modules/*.ko; do [ ! -e "$module" ] || insmod "$module"; done
+# Which of the first two needs the other depends on the kernel's version.
+for module in /modules/*.ko; do [ ! -e $module ] || insmod $module 2> /dev/null || again="$again $module"; done
+for module in $again; do insmod $module; done
 until [ -e /dev/vport0p5 ]; do usleep 5000; done
 ip link set lo up
 mount -t tmpfs disk /disk

@@ -15,7 +15,7 @@ namespace {
 Strings FindGuestModules(const std::string& folder) {
   Strings files;
   for (const char* module :
-       {"drivers/virtio/virtio", "drivers/virtio/virtio_ring", "drivers/virtio/virtio_pci_legacy_dev",
+       {"drivers/virtio/virtio_ring", "drivers/virtio/virtio", "drivers/virtio/virtio_pci_legacy_dev",
         "drivers/virtio/virtio_pci_modern_dev", "drivers/virtio/virtio_pci", "drivers/char/virtio_console",
         "net/core/failover", "drivers/net/net_failover", "drivers/net/virtio_net"}) {
     for (const char* ending : {".ko", ".ko.xz", ".ko.zst", ".ko.gz"}) {

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/wait.h>
@@ -120,7 +121,10 @@ Observation LookForDevices(const Request& request) {
 bool IsGenuineKernelFile(const std::string& path) {
   const std::optional<struct stat> info = Inspect(path);
   if (info && S_ISDIR(info->st_mode)) return !ListFolder(path).value_or(Strings{}).empty();
-  return info && S_ISREG(info->st_mode);
+  // Firejail masks with an empty file. The kernel's own file systems have no blocks.
+  struct statfs system {};
+  const bool stand_in = info && info->st_size == 0 && statfs(path.c_str(), &system) == 0 && system.f_blocks > 0;
+  return info && S_ISREG(info->st_mode) && !stand_in;
 }
 
 Observation CheckKernelFileAccess(const Request& request) {

@@ -31,14 +31,15 @@ using ImageJudge = Finding (*)(const ImageFacts& image, const Evidence& evidence
 
 std::function<Result<Trial>(Scene&)> ArrangeImageCheck(const char* operation, ImageJudge judge) {
   return [=](Scene& scene) -> Result<Trial> {
-    // A driver says what it can do only once it is prepared.
-    if (!scene.Traits().ignores_image.empty()) return CannotExist(scene.Traits().ignores_image);
     const std::string text = scene.GivenContract().image.value_or("");
     return Trial{Record(operation), [=, backend = scene.Traits()](const Evidence& evidence) {
                    ImageFacts image{text, ImageReference::Parse(text), backend.contract_image_digests,
                                     DigestThatRan(backend, evidence.cell)};
                    if (!image.reference.digest.empty()) image.meant = {image.reference.digest};
                    if (backend.runs_image || !image.ran.empty()) return judge(image, evidence);
+                   // Some backends know that only once they are prepared.
+                   if (!backend.ignores_image.empty())
+                     return Finding{Finding::Effect::kCannotExist, backend.ignores_image};
                    return Unknown(
                        "image_unknown",
                        "nothing shows which image ran: start it from {image}, or write image_digest to {result}");
