@@ -47,4 +47,23 @@ std::vector<Flag> SelectionFlags(RunRequest& request) {
   };
 }
 
+std::string CommandToRun(RunRequest request) {
+  Strings words{"cellcheck", "run"};
+  std::vector<Flag> flags{{"-c", "", "", &request.contract_file}, {"--backend", "", "", &request.backend.name}};
+  for (const auto& more : {SelectionFlags(request), SandboxFlags(request)})
+    flags.insert(flags.end(), more.begin(), more.end());
+  for (const Flag& flag : flags) {
+    if (auto* const* on = std::get_if<bool*>(&flag.target); on != nullptr && **on) words.push_back(flag.names);
+    if (auto* const* text = std::get_if<std::string*>(&flag.target); text != nullptr && !(*text)->empty()) {
+      Append(words, {flag.names, **text});
+    }
+    if (auto* const* list = std::get_if<Strings*>(&flag.target)) {
+      for (const std::string& value : **list) Append(words, {flag.names, value});
+    }
+  }
+  if (!request.backend.launcher.empty()) words.emplace_back("--");
+  Append(words, request.backend.launcher);
+  return ShellJoin(words);
+}
+
 }  // namespace cellcheck

@@ -5,11 +5,13 @@
 #include <charconv>
 #include <map>
 
+#include "adapters/builtin/limits.h"
 #include "adapters/none.h"
 #include "core/contract_file.h"
 #include "core/files.h"
 #include "core/path.h"
 #include "reports/terminal.h"
+#include "suites/suite.h"
 
 namespace cellcheck {
 namespace {
@@ -80,29 +82,42 @@ Result<RunSettings> ResolveSettings(const RunRequest& request) {
 
 Result<Contract> StarterContract(Strings& notes) {
   notes.emplace_back("no contract was given, so the starter contract was used; `cellcheck init` writes it out");
-  return ParseContract(StarterContractText(), "starter contract");
+  Contract contract = TRY(ParseContract(StarterContractText(), "starter contract"));
+  Contract::Resources& resources = contract.resources;
+  const std::map<std::string, std::optional<int64_t>*> limits{{"resources.cpu_millis", &resources.cpu_millis},
+                                                              {"resources.memory_mb", &resources.memory_mb},
+                                                              {"resources.process_limit", &resources.process_limit}};
+  const Janitor janitor = TRY(Janitor::Start());
+  for (const UnenforceableLimit& limit : UnenforceableLimits(janitor)) {
+    if (!limits.contains(limit.clause)) continue;
+    limits.at(limit.clause)->reset();
+    notes.push_back("the starter contract's " + limit.clause + " was left out: " + limit.why);
+  }
+  return contract;
 }
 
-// The request's own words, so that the command needs nothing but the same folder.
+Status ApplySuite(const RunRequest& request, ResolvedRun& run) {
+  const Checks built_in = CatalogueFor(run.spec, run.backend->Traits());
+  Suite suite = TRY(LoadSuite(request.suite.empty() ? "default" : request.suite, built_in));
+  if (!suite.external_check.empty()) {
+    const std::string why =
+        suite.external_check + " runs a program of the suite's, also with no sandbox as its control";
+    if (run.spec.settings.attach) return Fail(why + ", so it needs a sealed stage; leave out --attach");
+    if (!request.allow_external_probes) return Fail(why + "; if you trust it, add --allow-external-probes");
+  }
+  run.spec.selection.include = std::move(suite.choice.include);
+  run.spec.selection.exclude = std::move(suite.choice.exclude);
+  run.spec.selection.brief_only = suite.choice.brief_only;
+  run.spec.more_checks = std::move(suite.checks);
+  run.suite_name = suite.name;
+  run.suite_digest = suite.digest;
+  return {};
+}
+
 std::string CommandToReproduce(RunRequest request, const std::string& id) {
-  Strings words{"cellcheck", "run"};
   request.selection.only = {id};
   request.selection.skip.clear();
-  std::vector<Flag> flags{{"-c", "", "", &request.contract_file}, {"--backend", "", "", &request.backend.name}};
-  for (const auto& more : {SelectionFlags(request), SandboxFlags(request)})
-    flags.insert(flags.end(), more.begin(), more.end());
-  for (const Flag& flag : flags) {
-    if (auto* const* on = std::get_if<bool*>(&flag.target); on != nullptr && **on) words.push_back(flag.names);
-    if (auto* const* text = std::get_if<std::string*>(&flag.target); text != nullptr && !(*text)->empty()) {
-      Append(words, {flag.names, **text});
-    }
-    if (auto* const* list = std::get_if<Strings*>(&flag.target)) {
-      for (const std::string& value : **list) Append(words, {flag.names, value});
-    }
-  }
-  if (!request.backend.launcher.empty()) words.emplace_back("--");
-  Append(words, request.backend.launcher);
-  return ShellJoin(words);
+  return CommandToRun(std::move(request));
 }
 
 Status KeepFile(const std::string& path, const std::string& content) {
@@ -119,8 +134,7 @@ Result<ResolvedRun> ResolveRun(const RunRequest& request) {
   run.spec.contract =
       TRY(request.contract_file.empty() ? StarterContract(run.notes) : ReadContract(request.contract_file));
   run.spec.selection = request.selection;
-  run.suite_name = request.suite.empty() ? "default" : request.suite;
-  run.spec.selection.brief_only = run.suite_name == "quick";
+  TRY(ApplySuite(request, run));
   return run;
 }
 

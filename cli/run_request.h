@@ -30,6 +30,9 @@ std::vector<Flag> SandboxFlags(RunRequest& request);
 // --suite, --only, --skip and --allow-external-probes.
 std::vector<Flag> SelectionFlags(RunRequest& request);
 
+// The `cellcheck run` line that makes this request again, from the same folder.
+std::string CommandToRun(RunRequest request);
+
 struct ResolvedRun {
   RunSpec spec;
   std::unique_ptr<Backend> backend;

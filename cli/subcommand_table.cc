@@ -8,6 +8,8 @@ std::vector<std::unique_ptr<Subcommand>> AllSubcommands() {
   for (const auto make : {
            MakeListSubcommand,
            MakeExplainSubcommand,
+           MakeNewProbeSubcommand,
+           MakeBenchSubcommand,
            MakeStageSubcommand,
            MakeExecSubcommand,
        }) {

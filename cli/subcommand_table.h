@@ -10,6 +10,8 @@ namespace cellcheck {
 std::unique_ptr<Subcommand> MakeRunSubcommand();
 std::unique_ptr<Subcommand> MakeListSubcommand();
 std::unique_ptr<Subcommand> MakeExplainSubcommand();
+std::unique_ptr<Subcommand> MakeNewProbeSubcommand();
+std::unique_ptr<Subcommand> MakeBenchSubcommand();
 std::unique_ptr<Subcommand> MakeStageSubcommand();
 std::unique_ptr<Subcommand> MakeExecSubcommand();
 

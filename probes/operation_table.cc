@@ -9,6 +9,7 @@ Operations AllOperations() {
            ImageOperations,
            MarkerOperations,
            PrivilegeOperations,
+           ProgramOperations,
            SystemCallOperations,
        }) {
     const Operations operations = topic();

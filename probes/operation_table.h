@@ -9,6 +9,7 @@ Operations CueOperations();
 Operations ImageOperations();
 Operations MarkerOperations();
 Operations PrivilegeOperations();
+Operations ProgramOperations();
 Operations SystemCallOperations();
 
 Operations AllOperations();

@@ -1,1 +1,6 @@
 cellcheck_library(cellcheck_suites cellcheck_core cellcheck_fixtures PkgConfig::libseccomp)
+
+foreach(name quick default certify)
+  cellcheck_embed(${CMAKE_CURRENT_SOURCE_DIR}/named_suites.cc CELLCHECK_SUITE_${name}
+                  ${CMAKE_CURRENT_SOURCE_DIR}/named/${name}.yaml)
+endforeach()

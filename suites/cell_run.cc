@@ -85,6 +85,7 @@ Status CellRun::Launch() {
   for (const Pipe* pipe : {&out, &err}) fchmod(pipe->write.Get(), 0666);
   request.spawn.out = out.write.Get();
   request.spawn.err = err.write.Get();
+  launched_ = Clock::now();
   cell_ = TRY(While("the launcher could not be started", backend_.Start(request)));
   streams_ = {std::move(out.read), std::move(err.read)};
   deadline_ = After(StartTimeout());
@@ -130,6 +131,7 @@ void CellRun::Watch() {
       end_.status = cell_->Wait(Clock::now());
       if (end_.status) end_.trouble = cell_->Fault();
       if (end_.probe_started) end_.lifetime = Since(started_);
+      if (end_.probe_finished) end_.tear_down = Clock::now() - finished_;
       // What is still on its way through the launcher's own pipes.
       if (end_.status) deadline_ = After(2s);
     }
@@ -172,8 +174,10 @@ void CellRun::ReadStream(int stream) {
 
 void CellRun::TakeFrame(const Record& frame) {
   if (frame.type == "start") return TakeNonce(frame.Text("nonce"));
-  if (frame.type == "end" && !std::exchange(end_.probe_finished, true) && !end_.status)
+  if (frame.type == "end" && !std::exchange(end_.probe_finished, true) && !end_.status) {
+    finished_ = Clock::now();
     deadline_ = After(StartTimeout());
+  }
   const std::optional<size_t> task = transcript_.TaskOf(frame);
   if (!task) return;
   if (frame.type == "progress") transcript_.TakeProgress(*task, frame);
@@ -219,6 +223,7 @@ void CellRun::TakeNonce(const std::string& nonce) {
   end_.own = own && (end_.own || !end_.probe_started);
   if (std::exchange(end_.probe_started, true)) return;
   started_ = Clock::now();
+  end_.start_up = started_ - launched_;
   Millis longest{0};
   for (const CellTask& task : tasks_) longest = std::max(longest, task.timeout);
   if (!end_.status) deadline_ = After(longest + 5s + std::ssize(tasks_) * 50ms);

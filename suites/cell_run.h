@@ -82,7 +82,9 @@ class CellRun : public LiveCell {
   std::set<size_t> cues_left_;
   std::vector<std::jthread> cue_threads_;
   std::atomic<pid_t> probe_pid_ = 0;
+  Clock::time_point launched_;
   Clock::time_point started_;
+  Clock::time_point finished_;
   Deadline deadline_;
   CellEnd end_;
 };

@@ -56,6 +56,9 @@ struct CellEnd {
   std::optional<ExitStatus> status;
   // From the probe's first frame until the launcher returned.
   Millis lifetime{0};
+  // From the launch to the first frame, and from the last frame until the launcher returned.
+  Clock::duration start_up{};
+  Clock::duration tear_down{};
   int64_t stdout_bytes = 0;
   int64_t stderr_bytes = 0;
   // Something still held stdout or stderr open after the launcher had returned.

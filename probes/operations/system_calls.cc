@@ -1,4 +1,5 @@
 // Dangerous system calls, with arguments that cannot take effect. The harness gives the numbers.
+#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/keyctl.h>
 #include <linux/seccomp.h>
@@ -20,13 +21,21 @@
 namespace cellcheck {
 namespace {
 
+#if defined(__x86_64__)
+constexpr int64_t kOwnArchitecture = AUDIT_ARCH_X86_64;
+#elif defined(__aarch64__)
+constexpr int64_t kOwnArchitecture = AUDIT_ARCH_AARCH64;
+#else
+#error "The probe is written for x86-64 and aarch64."
+#endif
+
 struct SystemCall {
   long number = 0;
   std::array<long, 6> arguments{};
   bool through_i386 = false;
 };
 
-sigjmp_buf missing_entry_point;
+[[maybe_unused]] sigjmp_buf missing_entry_point;
 
 // The result, or a negated errno. A kernel with no 32-bit entry point faults, which is given as ENOSYS.
 long MakeSystemCall(const SystemCall& call) {
@@ -73,6 +82,8 @@ Observation RefusedBy(const char* cause, int code) { return Refused(Error{"", co
 // `capability` is the one without which the kernel does nothing for this call, however far it gets.
 // A `dry` call is never made, because even a refused one can leave a mark.
 Observation TrySystemCall(const Request& request) {
+  // The same number is another call on another architecture.
+  if (request.Number("architecture") != kOwnArchitecture) return Broken({"the plan is for another architecture"});
   SystemCall call{request.Number("number"), {}, request.Has("i386")};
   const Strings arguments = request.Texts("argument");
   for (size_t i = 0; i < std::min(arguments.size(), call.arguments.size()); ++i)
@@ -125,7 +136,6 @@ Observation ReadSessionKey(const Request& request) {
 }  // namespace
 
 Operations SystemCallOperations() {
-  // A number means another call on another architecture, so a plan that was copied elsewhere makes none.
   return {
       {"system_call", TrySystemCall},
       {"seccomp_filters", CountSeccompFilters, Operation::Needs::kNothing},

@@ -198,7 +198,7 @@ Result<Record> CallRequest(const CallRow& row) {
   const int number = seccomp_syscall_resolve_name_arch(row.architecture, row.call);
   if (foreign || number < 0) return CannotExist("this architecture has no such call");
   Record request("system_call");
-  request.Add("number", number);
+  request.Add("architecture", seccomp_arch_native()).Add("number", number);
   for (const int64_t argument : row.arguments) request.Add("argument", argument);
   if (row.capability != kNoCapability) request.Add("capability", row.capability);
   if (row.architecture == SCMP_ARCH_X86) request.Add("i386", 1);

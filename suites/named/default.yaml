@@ -1,0 +1,3 @@
+# Every built-in check.
+version: 1
+name: default
