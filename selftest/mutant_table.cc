@@ -5,6 +5,8 @@ namespace cellcheck {
 Mutants AllMutants() {
   Mutants all;
   for (const auto group : {
+           PrivilegeMutants,
+           SystemCallMutants,
            LimitMutants,
            StateMutants,
            ExportMutants,

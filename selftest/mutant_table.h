@@ -6,6 +6,8 @@ namespace cellcheck {
 
 // One function for each file in mutants/.
 Mutants ExportMutants();
+Mutants PrivilegeMutants();
+Mutants SystemCallMutants();
 Mutants LimitMutants();
 Mutants StateMutants();
 
