@@ -1,0 +1,3 @@
+filesystem:
+  readonly_inputs: [input/]
+  writable_paths: [output/]
