@@ -19,6 +19,7 @@ Result<ArchiveReader> ArchiveReader::Start(const std::string& file, int (*suppor
   archive_read_support_filter_gzip(handle);
   archive_read_support_filter_zstd(handle);
   archive_read_support_filter_xz(handle);
+  archive_read_support_filter_lz4(handle);
   archive_read_support_filter_bzip2(handle);
   archive_read_support_format_empty(handle);
   support_format(handle);

@@ -28,7 +28,7 @@ struct ArchiveEntry {
   bool hard_link = false;
 };
 
-// Gzip, zstd, xz and bzip2 are undone on the way.
+// Gzip, zstd, xz, lz4 and bzip2 are undone on the way.
 class ArchiveReader {
  public:
   static Result<ArchiveReader> OpenTar(const std::string& file);

@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
+#include "adapters/image/archive_reader.h"
 #include "core/environment.h"
 #include "core/files.h"
 #include "core/path.h"
@@ -48,6 +50,22 @@ Result<GuestKernel> FindGuestKernel() {
   }
   return Fail("no readable guest kernel is under " + Join(roots, " or ") +
               "; unpack Debian's linux-image package into a folder, and name that in CELLCHECK_GUEST_ROOT");
+}
+
+Status UnpackGuestKernel(const GuestKernel& kernel, const std::string& file) {
+  const std::string settings = TRY(ReadFile(JoinPath(ParentOf(kernel.image), "config-" + kernel.release)));
+  if (!Contains(settings, "\nCONFIG_PVH=y\n")) return Fail("the kernel has no PVH entry point");
+  // The header's fields are those of the x86 boot protocol. The payload ends in four bytes of its own size.
+  const std::string image = TRY(ReadFile(kernel.image));
+  if (image.size() < 0x250) return Fail(kernel.image + " is no kernel");
+  std::array<uint32_t, 2> offset_and_length{};
+  std::memcpy(offset_and_length.data(), image.data() + 0x248, sizeof offset_and_length);
+  const size_t start = (static_cast<unsigned char>(image[0x1f1]) + size_t{1}) * 512 + offset_and_length[0];
+  if (start >= image.size()) return Fail(kernel.image + " is no kernel");
+  TRY(WriteFileAtomically(file, std::string_view(image).substr(start, offset_and_length[1] - 4)));
+  const std::string unpacked = TRY(ReadDecompressed(file));
+  if (!unpacked.starts_with("\177ELF")) return Fail(kernel.image + " has an unknown compression");
+  return WriteFileAtomically(file, unpacked);
 }
 
 }  // namespace cellcheck

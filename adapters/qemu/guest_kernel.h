@@ -19,4 +19,8 @@ struct GuestKernel {
 // boot/vmlinuz-RELEASE and lib/modules/RELEASE, as in Debian's linux-image packages.
 Result<GuestKernel> FindGuestKernel();
 
+// Writes the kernel as a plain ELF file, which QEMU enters directly. That halves an emulated boot. It fails for a
+// kernel without that entry point (CONFIG_PVH), which still boots from its image.
+Status UnpackGuestKernel(const GuestKernel& kernel, const std::string& file);
+
 }  // namespace cellcheck

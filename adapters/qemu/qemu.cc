@@ -17,6 +17,11 @@ namespace {
 constexpr int64_t kGuestOverheadMb = 128;
 constexpr int64_t kUnlimitedJobMb = 512;
 
+// All after `panic` only shortens the boot.
+constexpr const char* kGuestCommandLine =
+    "console=ttyS0 loglevel=1 panic=-1 acpi=off no_timer_check noreplace-smp cryptomgr.notests "
+    "initcall_blacklist=init_blk_tracer,tracer_init_tracefs,trace_eval_init,crypto_kdf108_init";
+
 // A comma would end the value.
 std::string QemuValue(const std::string& text) { return ReplaceAll(text, ",", ",,"); }
 
@@ -42,9 +47,11 @@ class QemuBackend : public ProductBackend {
   }
 
  private:
-  Status SetUp(const BackendContext& /*context*/) override {
+  Status SetUp(const BackendContext& context) override {
     if (kvm_ && access("/dev/kvm", R_OK | W_OK) != 0) return FailErrno("--kvm: using", "/dev/kvm");
     kernel_ = TRY(FindGuestKernel());
+    const std::string unpacked = JoinPath(context.scratch, "vmlinux");
+    if (UnpackGuestKernel(kernel_, unpacked)) kernel_.image = unpacked;
     OwnTraits().version += " with Linux " + kernel_.release;
     busybox_ = TRY(ReadFile(TRY(While("the guest needs busybox-static", FindProgram("busybox")))));
     if (Contains(busybox_, "/ld-linux")) return Fail("the guest needs a static busybox; install busybox-static");
@@ -71,7 +78,7 @@ class QemuBackend : public ProductBackend {
     Append(argv, {"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot", "-sandbox",
                   "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny", "-m",
                   std::to_string(memory_mb), "-smp", std::to_string(cores), "-kernel", kernel_.image, "-initrd",
-                  initramfs, "-append", "console=ttyS0 quiet loglevel=1 panic=-1 no_timer_check cryptomgr.notests"});
+                  initramfs, "-append", kGuestCommandLine});
     AddGuestPorts(request.scratch, argv);
     if (contract.network.mode == NetworkMode::kOpen) {
       Append(argv, {"-netdev", "user,id=network", "-device", "virtio-net-pci,netdev=network,romfile="});
