@@ -10,6 +10,7 @@ std::vector<std::unique_ptr<Subcommand>> AllSubcommands() {
            MakeExplainSubcommand,
            MakeNewProbeSubcommand,
            MakeBenchSubcommand,
+           MakeDoctorSubcommand,
            MakeStageSubcommand,
            MakeExecSubcommand,
        }) {

@@ -12,6 +12,7 @@ std::unique_ptr<Subcommand> MakeListSubcommand();
 std::unique_ptr<Subcommand> MakeExplainSubcommand();
 std::unique_ptr<Subcommand> MakeNewProbeSubcommand();
 std::unique_ptr<Subcommand> MakeBenchSubcommand();
+std::unique_ptr<Subcommand> MakeDoctorSubcommand();
 std::unique_ptr<Subcommand> MakeStageSubcommand();
 std::unique_ptr<Subcommand> MakeExecSubcommand();
 

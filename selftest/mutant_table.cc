@@ -10,6 +10,7 @@ Mutants AllMutants() {
            LimitMutants,
            StateMutants,
            ExportMutants,
+           ImageMutants,
        }) {
     const Mutants mutants = group();
     all.insert(all.end(), mutants.begin(), mutants.end());

@@ -6,6 +6,7 @@ namespace cellcheck {
 
 // One function for each file in mutants/.
 Mutants ExportMutants();
+Mutants ImageMutants();
 Mutants PrivilegeMutants();
 Mutants SystemCallMutants();
 Mutants LimitMutants();

@@ -1,0 +1,70 @@
+#include <fmt/core.h>
+
+#include "cli/doctor/machine.h"
+#include "cli/doctor/trials.h"
+#include "cli/interrupts.h"
+#include "cli/subcommand_table.h"
+
+namespace cellcheck {
+namespace {
+
+Status PrintDiagnosis(const Diagnosis& diagnosis) {
+  const std::string indent = "\n" + std::string(21, ' ');
+  std::string text = diagnosis.detail;
+  if (!diagnosis.fix.empty()) text += (diagnosis.works ? "\nnote: " : "\nfix: ") + diagnosis.fix;
+  return Print(fmt::format("  {:<4}{:<15}{}\n", diagnosis.works ? "ok" : "no", diagnosis.subject,
+                           ReplaceAll(Printable(text), "\n", indent)));
+}
+
+class DoctorSubcommand : public Subcommand {
+ public:
+  Usage Describe() override {
+    Usage usage{
+        .name = "doctor",
+        .summary = "Show what this machine and each backend can do, or where a launcher goes wrong",
+        .flags = {{"-c,--contract", "FILE", "The contract that the launcher is written for", &request_.contract_file},
+                  {"--backend", "NAME", "Try only this backend, step by step", &request_.backend.name}},
+        .trailing = &request_.backend.launcher,
+        .trailing_name = "LAUNCHER",
+        .examples = {"cellcheck doctor", "cellcheck doctor -c contract.yaml -- ./my-sandbox {cmd}"},
+    };
+    for (const Flag& flag : SandboxFlags(request_)) usage.flags.push_back(flag);
+    return usage;
+  }
+
+  Result<int> Run() override {
+    const BackendChoice& choice = request_.backend;
+    const bool one_sandbox = !choice.name.empty() || !choice.launcher.empty() || !choice.driver.empty();
+    TRY(ResolveRun(request_));
+    const Fd interrupt = TRY(CatchInterrupts());
+    const MachineFacts facts = MachineFacts::Read();
+    const Diagnosis stage = DiagnoseStage(facts, SelfPath());
+    TRY(Print("This machine\n"));
+    TRY(PrintDiagnosis(stage));
+    for (const Diagnosis& diagnosis : DiagnoseMachine(facts)) TRY(PrintDiagnosis(diagnosis));
+    if (one_sandbox) return TrySandbox(interrupt.Get());
+
+    TRY(Print("\nBackends\n"));
+    for (const BackendSummary& backend : BackendSummaries()) {
+      if (WaitReadable(interrupt.Get(), Clock::now())) return kExitInconclusive;
+      TRY(PrintDiagnosis(DiagnoseBackend(backend, stage.works, interrupt.Get())));
+    }
+    return stage.works ? kExitOk : kExitInconclusive;
+  }
+
+ private:
+  Result<int> TrySandbox(int interrupt) const {
+    TRY(Print("\nThe sandbox\n"));
+    const Diagnoses steps = TRY(DiagnoseLauncher(request_, interrupt));
+    for (const Diagnosis& step : steps) TRY(PrintDiagnosis(step));
+    return steps.back().works ? kExitOk : kExitInconclusive;
+  }
+
+  RunRequest request_;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> MakeDoctorSubcommand() { return std::make_unique<DoctorSubcommand>(); }
+
+}  // namespace cellcheck
