@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "adapters/image/archive_reader.h"
+#include "core/text.h"
 
 namespace cellcheck {
 
