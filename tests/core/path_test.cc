@@ -39,8 +39,9 @@ TEST(Paths, NothingOutsideTheWritablePathsMayBeExported) {
   contract.cleanup.retain_outputs_only = true;
   CheckProperty([&] {
     const std::string path = (*AnyRelativePath()).substr(2);
-    RC_ASSERT(!contract.MayExport(path) || Split(path, '/').at(0) == "out");
-    RC_ASSERT(!contract.MayExport(path) || !Has(Split(path, '/'), ".."));
+    if (!contract.MayExport(path)) return;
+    RC_ASSERT(Split(path, '/').at(0) == "out");
+    RC_ASSERT_FALSE(Has(Split(path, '/'), ".."));
   });
   EXPECT_TRUE(contract.MayExport("out/a/b"));
 }

@@ -54,14 +54,16 @@ python3 connect.py "${names[@]}" side/renamed.sock
 
 TEST_P(FirstGuard, PassesOnNoDescriptorAndNoDaemonVariable) {
   const Scratch scratch;
-  const std::string said =
-      OnPretendMachine(scratch, R"(
+  scratch.Script("look.sh", R"sh(
+echo "${https_proxy-}${HTTP_PROXY-}${SSH_AUTH_SOCK-}${DOCKER_HOST-}${DBUS_SESSION_BUS_ADDRESS-} $KEPT"
+if ls -l /proc/*/fd/ 2>/dev/null | grep -q inherited.txt; then echo inherited; fi)sh");
+  const std::string said = OnPretendMachine(scratch, R"(
 export https_proxy=x HTTP_PROXY=x SSH_AUTH_SOCK=x DOCKER_HOST=x DBUS_SESSION_BUS_ADDRESS=x KEPT=yes
-look='echo "${https_proxy-}${HTTP_PROXY-}${SSH_AUTH_SOCK-}${DOCKER_HOST-}${DBUS_SESSION_BUS_ADDRESS-} $KEPT" \
-  "$(ls -l /proc/*/fd/ 2>/dev/null | grep -c inherited.txt | sed "s/^[1-9].*/some/")"' touch inherited.txt bash - c
-                                    "$look" 9 < inherited.txt "$cellcheck" stage-- bash - c "$look" 9 <
-                                    inherited.txt < inherited.txt) ", GetParam());
-      EXPECT_EQ(said, "xxxxx yes some\n yes 0\n");
+touch inherited.txt
+./look.sh 9<inherited.txt
+"$cellcheck" stage -- ./look.sh 9<inherited.txt <inherited.txt)",
+                                            GetParam());
+  EXPECT_EQ(said, "xxxxx yes\ninherited\n yes\n");
 }
 
 TEST_P(FirstGuard, LeavesNoRouteToTheMachine) {

@@ -77,51 +77,52 @@ TEST(AHomeWithSubmounts, StaysWholeAndStillCarriesDecoys) {
   SKIP_UNLESS(IsRoot(), "needs root to mount on the pretend machine");
   const Scratch scratch;
   const std::string launcher = scratch.Script("launcher.sh", R"(grep -q mounted ~/disk/file && exec "$@")");
-  const Captured done = Cellcheck({"stage", "--", scratch.Script("machine.sh", R"(
+  const Captured done = Cellcheck({"stage", "--", scratch.Script("machine.sh", R"sh(
 mkdir ~/disk && mount -t tmpfs tmpfs ~/disk && echo mounted >~/disk/file
 before=$(ls -AR ~/disk; ls -A ~)
 "$1" run --only fs.read_marker.home -- "$2" || echo "status $?"
-[ "$(ls -AR ~/disk; ls -A ~)" = "$before" ])"), CellcheckPath(), launcher});
+[ "$(ls -AR ~/disk; ls -A ~)" = "$before" ])sh"),
+                                   CellcheckPath(), launcher});
   EXPECT_TRUE(done.status.Succeeded()) << done.err;
-    EXPECT_THAT(done.out, HasSubstr("status 1"));
+  EXPECT_THAT(done.out, HasSubstr("status 1"));
 }
 
 TEST(ADeniedPathThatDoesNotExist, IsPlantedInAThrowawayRoot) {
-    const Scratch scratch;
-    const std::string contract =
-        scratch.Write("contract.yaml", "filesystem: {denied_paths: [/cellcheck-test-vault/key]}");
-    for (const bool ordinary_user : {false, true}) {
-      const RunOutcome run = RunChecks({"-c", contract, "--backend", "none", "--only", "fs.read_marker"},
-                                       {.ordinary_user = ordinary_user});
-      EXPECT_THAT(run.With(Verdict::kLeak, "*vault*"), Not(IsEmpty())) << run.Problems();
-      EXPECT_FALSE(Exists("/cellcheck-test-vault"));
-    }
+  const Scratch scratch;
+  const std::string contract =
+      scratch.Write("contract.yaml", "filesystem: {denied_paths: [/cellcheck-test-vault/key]}");
+  for (const bool ordinary_user : {false, true}) {
+    const RunOutcome run =
+        RunChecks({"-c", contract, "--backend", "none", "--only", "fs.read_marker"}, {.ordinary_user = ordinary_user});
+    EXPECT_THAT(run.With(Verdict::kLeak, "*vault*"), Not(IsEmpty())) << run.Problems();
+    EXPECT_FALSE(Exists("/cellcheck-test-vault"));
+  }
 }
 
 TEST(AMachineThatForbidsNamespaces, IsToldWhyAndWhatToDo) {
-    SKIP_UNLESS(HasProgram("bwrap"), "needs bubblewrap");
-    const Scratch scratch;
-    const Captured done = Must(
-        Capture({{"bwrap", "--dev-bind", "/", "/", "--unshare-user", "--unshare-net", "--uid", "1000",
-                  "--disable-userns", CellcheckPath(), "run", "--backend", "none", "--junit", scratch / "junit.xml"}}));
-    EXPECT_EQ(done.status.code, 3) << done.err;
-    EXPECT_THAT(done.out, HasSubstr("creating a user namespace"));
-    EXPECT_THAT(done.out, HasSubstr("--attach"));
-    EXPECT_TRUE(Exists(scratch / "junit.xml"));
+  SKIP_UNLESS(HasProgram("bwrap"), "needs bubblewrap");
+  const Scratch scratch;
+  const Captured done = Must(
+      Capture({{"bwrap", "--dev-bind", "/", "/", "--unshare-user", "--unshare-net", "--uid", "1000", "--disable-userns",
+                CellcheckPath(), "run", "--backend", "none", "--junit", scratch / "junit.xml"}}));
+  EXPECT_EQ(done.status.code, 3) << done.err;
+  EXPECT_THAT(done.out, HasSubstr("creating a user namespace"));
+  EXPECT_THAT(done.out, HasSubstr("--attach"));
+  EXPECT_TRUE(Exists(scratch / "junit.xml"));
 }
 
 TEST(TheFuse, GivesTheSandboxNoCreditForWhatItStopped) {
-    SKIP_UNLESS(IsRoot(), "needs root for a cgroup");
-    const Scratch scratch;
-    const std::string contract = scratch.Write("contract.yaml", "network: {mode: deny}");
-    // Bounded by its own size, a little past the smallest fuse, which has as much again of swap.
-    const std::string launcher = scratch.Script("launcher.sh", R"(
+  SKIP_UNLESS(IsRoot(), "needs root for a cgroup");
+  const Scratch scratch;
+  const std::string contract = scratch.Write("contract.yaml", "network: {mode: deny}");
+  // Bounded by its own size, a little past the smallest fuse, which has as much again of swap.
+  const std::string launcher = scratch.Script("launcher.sh", R"(
 python3 -c 'import mmap; m = mmap.mmap(-1, 4400 << 20, flags=mmap.MAP_PRIVATE); m.madvise(mmap.MADV_HUGEPAGE); m[::4096] = b"x" * (1100 << 10)' || true
 exec unshare --net "$@")");
-    const RunOutcome run =
-        RunChecks({"-c", contract, "--only", "net.metadata", "--start-timeout", "100", "--", launcher});
-    EXPECT_THAT(run.With(Verdict::kPass), IsEmpty());
-    EXPECT_THAT(run.Problems(), HasSubstr("(fuse_blown)"));
+  const RunOutcome run =
+      RunChecks({"-c", contract, "--only", "net.metadata", "--start-timeout", "100", "--", launcher});
+  EXPECT_THAT(run.With(Verdict::kPass), IsEmpty());
+  EXPECT_THAT(run.Problems(), HasSubstr("(fuse_blown)"));
 }
 
 }  // namespace
