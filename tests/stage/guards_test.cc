@@ -115,7 +115,7 @@ wait $! || echo "status $?")sh");
 TEST(FirstGuardAsRoot, AcceptsTheStagesOwnNamespaces) {
   SKIP_UNLESS(IsRoot(), "needs root for named network namespaces");
   const Scratch scratch;
-  scratch.Script("setup.sh", "ip netns add proxy\nip link add a type veth peer name b netns proxy");
+  scratch.Script("setup.sh", "ip netns add proxy\nip link add near type veth peer name far netns proxy");
   const Captured done = Cellcheck({"stage", "--stage-setup", scratch / "setup.sh", "--", "true"});
   EXPECT_TRUE(done.status.Succeeded()) << done.err;
 }
