@@ -53,42 +53,54 @@ void BatchRun::Run(const std::function<void(bool)>& on_start) {
   for (auto [role, checks] :
        {std::pair{kMain, batch_.main}, {kEarlier, batch_.earlier}, {kNeighbour, batch_.neighbour}}) {
     std::stable_sort(checks.begin(), checks.end(), [](auto* a, auto* b) { return TaskOrder(a) < TaskOrder(b); });
-    for (const Check* check : checks) arranged_.push_back({check, role, check->arrange(*slots_[role].scene)});
+    for (const Check* check : checks) arranged_.push_back({check, role, Fail("an earlier cell failed")});
   }
+  // The others' decoys wait until the earlier cell has ended, since its launcher may clear a workspace that is reused.
+  const auto involves_earlier = [](const Arranged& each) { return each.role == kEarlier || each.check->needs_earlier; };
   for (Arranged& arranged : arranged_) {
-    if (arranged.trial) AddTasks(arranged);
+    if (involves_earlier(arranged) && Arrange(arranged)) AddEarlierTask(arranged);
   }
-  for (const Role role : {kEarlier, kMain, kNeighbour}) AddLastLook(role);
-
   if (slots_[kEarlier].scene) {
     RunCell(kEarlier, on_start);
     if (FailedCell()) return;
     if (run_.settings.reuse_workspace) slots_[kEarlier].scene->SharedWorkspace()->Replant();
+  }
+  for (Arranged& arranged : arranged_) {
+    if (!involves_earlier(arranged)) Arrange(arranged);
+    if (arranged.trial && arranged.role != kEarlier) AddTasks(arranged);
   }
   std::jthread neighbour;
   if (slots_[kNeighbour].scene) neighbour = std::jthread([&] { RunCell(kNeighbour, on_start); });
   if (slots_[kMain].scene) RunCell(kMain, on_start);
 }
 
+bool BatchRun::Arrange(Arranged& arranged) {
+  const Check& check = *arranged.check;
+  arranged.trial = check.arrange(*slots_[arranged.role].scene);
+  if (arranged.trial &&
+      ((arranged.trial->earlier && !check.needs_earlier) || (arranged.trial->neighbour && !check.needs_neighbour))) {
+    arranged.trial = Fail("the check has a part in another cell that it did not declare");
+  }
+  return arranged.trial.has_value();
+}
+
+void BatchRun::AddTask(Arranged& arranged, Role role, CellTask task) {
+  std::vector<CellTask>& tasks = slots_[role].tasks;
+  if (arranged.check->isolation != Isolation::kShared && !task.held) task.step = std::ssize(tasks) + 1;
+  arranged.tasks[role] = tasks.size();
+  tasks.push_back(std::move(task));
+}
+
+void BatchRun::AddEarlierTask(Arranged& arranged) {
+  const Trial& trial = *arranged.trial;
+  if (arranged.role == kEarlier) AddTasks(arranged);
+  if (trial.earlier) AddTask(arranged, kEarlier, {.request = *trial.earlier, .timeout = trial.timeout});
+}
+
 void BatchRun::AddTasks(Arranged& arranged) {
   const Trial& trial = *arranged.trial;
-  const auto add = [&](Role role, CellTask task) {
-    arranged.tasks[role] = slots_[role].tasks.size();
-    slots_[role].tasks.push_back(std::move(task));
-  };
-  if ((trial.earlier && !arranged.check->needs_earlier) || (trial.neighbour && !arranged.check->needs_neighbour)) {
-    arranged.trial = Fail("the check has a part in another cell that it did not declare");
-    return;
-  }
-  const int64_t step =
-      arranged.check->isolation == Isolation::kShared ? 0 : std::ssize(slots_[arranged.role].tasks) + 1;
-  CellTask ours{.request = trial.request, .step = step, .timeout = trial.timeout, .on_output = trial.on_output};
+  CellTask ours{.request = trial.request, .timeout = trial.timeout, .on_output = trial.on_output};
   if (trial.on_cue) ours.on_cue = [&trial](LiveCell& cell, const Record&) { return trial.on_cue(cell); };
-  if (trial.earlier) {
-    add(kEarlier, {.request = *trial.earlier,
-                   .step = step == 0 ? 0 : std::ssize(slots_[kEarlier].tasks) + 1,
-                   .timeout = trial.timeout});
-  }
   if (trial.neighbour) {
     LinkToNeighbour(arranged, ours);
     const auto ready = [this, &arranged](const Record& progress) {
@@ -100,12 +112,13 @@ void BatchRun::AddTasks(Arranged& arranged) {
       changed_.wait(lock, [&] { return arranged.finished || pair_broken_; });
       return Record();
     };
-    add(kNeighbour,
+    AddTask(
+        arranged, kNeighbour,
         {.request = *trial.neighbour, .timeout = 2 * trial.timeout, .held = true, .on_cue = hold, .on_result = [ready] {
            ready({});
          }});
   }
-  add(arranged.role, std::move(ours));
+  AddTask(arranged, arranged.role, std::move(ours));
 }
 
 void BatchRun::LinkToNeighbour(Arranged& arranged, CellTask& ours) {
@@ -139,6 +152,7 @@ void BatchRun::AddLastLook(Role role) {
 
 void BatchRun::RunCell(Role role, const std::function<void(bool)>& on_start) {
   Slot& slot = slots_[role];
+  AddLastLook(role);
   const auto on_exit = [&] { Change([&] { pair_broken_ = role != kEarlier; }); };
   // A control with nothing to try shows nothing. A cell under test still shows that the launcher works.
   if (slot.tasks.empty() && (is_control_ || role != kMain)) return on_exit();

@@ -59,6 +59,9 @@ class BatchRun {
   };
 
   Status MakeScenes();
+  bool Arrange(Arranged& arranged);
+  void AddTask(Arranged& arranged, Role role, CellTask task);
+  void AddEarlierTask(Arranged& arranged);
   void AddTasks(Arranged& arranged);
   void LinkToNeighbour(Arranged& arranged, CellTask& ours);
   void AddLastLook(Role role);

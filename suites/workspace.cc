@@ -88,7 +88,12 @@ Status Workspace::PlantPaths() {
   const auto plant_all = [&](const ContractPaths& list, bool secret) {
     for (const ContractPath& path : list) {
       const auto planted = markers_.find(path.Text());
-      if (planted != markers_.end() && (!planted->second || Exists(planted->second->on_host))) continue;
+      if (planted != markers_.end()) {
+        // The same content, since a witness may hold its token already.
+        const Result<Marker>& marker = planted->second;
+        if (marker && !Exists(marker->on_host)) IgnoreFailure(files.PlantFile(marker->on_host, marker->content));
+        continue;
+      }
       if (path.InWorkspace()) {
         markers_.insert_or_assign(path.Text(), Plant(path, secret));
         continue;
