@@ -1,13 +1,35 @@
-#include <unistd.h>
+#include <fmt/core.h>
 
+#include <set>
+
+#include "cli/fleet.h"
 #include "cli/interrupts.h"
-#include "cli/run_request.h"
+#include "cli/outputs.h"
 #include "cli/subcommand_table.h"
-#include "reports/formats.h"
-#include "reports/terminal.h"
+#include "core/path.h"
 
 namespace cellcheck {
 namespace {
+
+Status ParseShard(const std::string& text, Selection& selection) {
+  constexpr int64_t kMostShards = 10'000;
+  const size_t slash = text.find('/');
+  selection.shard = ParseInteger(text.substr(0, slash)).value_or(0);
+  selection.shards = slash == std::string::npos ? 0 : ParseInteger(text.substr(slash + 1)).value_or(0);
+  if (selection.shard >= 1 && selection.shard <= selection.shards && selection.shards <= kMostShards) return {};
+  return Fail("--shard takes I/N with I from 1 to N, as in 2/4, not `" + text + "`");
+}
+
+// One side of the matrix. With no values it has one, the default.
+Result<Strings> MatrixAxis(const char* flag, const Strings& values) {
+  std::set<std::string> seen;
+  for (const std::string& value : values) {
+    if (value.empty()) return Fail(fmt::format("{}: the value is empty", flag));
+    if (!seen.insert(value).second)
+      return Fail(fmt::format("{} {} is given twice; --repeat runs it again", flag, value));
+  }
+  return values.empty() ? Strings{""} : values;
+}
 
 class RunSubcommand : public Subcommand {
  public:
@@ -15,50 +37,72 @@ class RunSubcommand : public Subcommand {
     Usage usage{
         .name = "run",
         .summary = "Test a sandbox against a contract",
-        .flags = {{"-c,--contract", "FILE", "The contract (default: a starter contract)", &request_.contract_file},
-                  {"--backend", "NAME", "One of: " + Join(BackendNames(), ", "), &request_.backend.name},
-                  {"--junit", "FILE", "Write a JUnit report", &junit_},
-                  {"--json", "FILE", "Write the JSON report", &json_},
-                  {"--report", "FORMAT=FILE", "Write a report: json, junit, markdown, sarif or html", &reports_},
+        .flags = {{"-c,--contract", "FILE", "The contract (default: a starter contract); several make a matrix",
+                   &contracts_},
+                  {"--backend", "NAME", "One of: " + Join(BackendNames(), ", ") + "; several make a matrix",
+                   &backends_},
                   {"--show-launch", "", "Print the command and configuration of a cell, and run nothing",
-                   &show_launch_}},
+                   &show_launch_},
+                  {"--repeat", "N", "Run N times and keep each check's worst verdict, for races", &fleet_.repeats},
+                  {"--jobs", "N", "How many runs of a matrix go at once (default 1)", &fleet_.jobs},
+                  {"--shard", "I/N", "Run part I of N; `cellcheck merge` joins the JSON reports", &shard_}},
         .trailing = &request_.backend.launcher,
         .trailing_name = "LAUNCHER",
-        .examples = {"cellcheck run", "cellcheck run -c contract.yaml --backend bwrap --suite quick",
-                     "cellcheck run -c contract.yaml --junit out.xml -- ./my-sandbox {cmd}",
-                     "cellcheck run -c contract.yaml --attach --wrap -- docker run --rm --network none my-image"},
+        .examples =
+            {"cellcheck run", "cellcheck run -c contract.yaml --backend bwrap --suite quick",
+             "cellcheck run -c contract.yaml --junit out.xml -- ./my-sandbox {cmd}",
+             "cellcheck run -c contract.yaml --attach --wrap -- docker run --rm --network none my-image",
+             "cellcheck run -c contract.yaml --baseline main.json --waivers waivers.yaml -- ./my-sandbox {cmd}",
+             "cellcheck run -c contract.yaml --backend runc --backend gvisor --jobs 2 --report html=matrix.html"},
     };
-    for (const auto& more : {SelectionFlags(request_), SandboxFlags(request_)}) {
-      usage.flags.insert(usage.flags.end(), more.begin(), more.end());
-    }
+    for (const auto& more : {reports_.Flags(), gate_.Flags(), SelectionFlags(request_), SandboxFlags(request_)})
+      AddFlags(usage, more);
     return usage;
   }
 
   Result<int> Run() override {
-    if (show_launch_) return ShowLaunch();
-    const std::vector<ReportFile> files = TRY(ReportFiles());
-    TRY(CheckReportFiles(files));
+    if (fleet_.repeats < 1) return Fail("--repeat takes a number from 1 up");
+    if (fleet_.jobs < 1) return Fail("--jobs takes a number from 1 up");
+    if (!shard_.empty()) TRY(ParseShard(shard_, request_.selection));
+    const std::vector<RunRequest> requests = TRY(Matrix());
+    if (show_launch_)
+      return requests.size() == 1 ? ShowLaunch(requests[0]) : Fail("--show-launch takes one backend and one contract");
+    Strings inputs = gate_.Files();
+    Append(inputs, contracts_);
+    TRY(gate_.Load());
+    TRY(reports_.Prepare(inputs));
     const Fd interrupt = TRY(CatchInterrupts());
-    const Report report = TRY(PerformRun(request_, interrupt.Get()));
-    // Neither failure may cost the other output.
-    const Status written = WriteReportFiles(files, {&report, 1});
-    const Status printed = Print(ReportToTerminal(report, WantsColour(STDOUT_FILENO)));
-    TRY(written);
-    TRY(printed);
-    return ExitStatusOf(report);
+    fleet_.interrupt = interrupt.Get();
+    std::vector<Report> runs = TRY(PerformRuns(requests, fleet_));
+    const Status gated = gate_.Apply(runs);
+    const int status = TRY(reports_.Publish(runs));
+    TRY(gated);
+    return status;
   }
 
  private:
-  Result<std::vector<ReportFile>> ReportFiles() const {
-    std::vector<ReportFile> files;
-    if (!junit_.empty()) files.push_back({"junit", junit_});
-    if (!json_.empty()) files.push_back({"json", json_});
-    for (const std::string& argument : reports_) files.push_back(TRY(ParseReportFile(argument)));
-    return files;
+  Result<std::vector<RunRequest>> Matrix() const {
+    Strings names;
+    for (const std::string& given : backends_)
+      Append(names, Split(given, ',').empty() ? Strings{""} : Split(given, ','));
+    const Strings backends = TRY(MatrixAxis("--backend", names));
+    const Strings contracts = TRY(MatrixAxis("--contract", contracts_));
+    std::vector<RunRequest> requests;
+    for (const std::string& contract : contracts) {
+      for (const std::string& backend : backends) {
+        RunRequest& request = requests.emplace_back(request_);
+        request.contract_file = contract;
+        request.backend.name = backend;
+        if (backends.size() * contracts.size() > 1 && !request.keep_folder.empty()) {
+          request.keep_folder = JoinPath(request.keep_folder, fmt::format("run-{}", requests.size()));
+        }
+      }
+    }
+    return requests;
   }
 
-  Result<int> ShowLaunch() const {
-    const ResolvedRun run = TRY(ResolveRun(request_));
+  static Result<int> ShowLaunch(const RunRequest& request) {
+    const ResolvedRun run = TRY(ResolveRun(request));
     const Result<std::string> text = DescribeLaunch(run.spec, *run.backend, SelfPath());
     if (!text) Warn(text.error().message);
     TRY(Print(Printable(text.value_or(""))));
@@ -66,9 +110,12 @@ class RunSubcommand : public Subcommand {
   }
 
   RunRequest request_;
-  std::string junit_;
-  std::string json_;
-  Strings reports_;
+  Strings contracts_;
+  Strings backends_;
+  std::string shard_;
+  FleetSettings fleet_;
+  GateOptions gate_;
+  ReportOptions reports_;
   bool show_launch_ = false;
 };
 

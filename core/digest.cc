@@ -6,6 +6,7 @@
 #include <array>
 #include <memory>
 
+#include "core/base64.h"
 #include "core/fd.h"
 #include "core/text.h"
 
@@ -16,10 +17,11 @@ class Sha256Stream {
  public:
   Sha256Stream() { EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr); }
   void Add(std::string_view bytes) { EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()); }
-  std::string Finish() {
+  std::string Finish() { return "sha256:" + Hex(FinishAsBytes()); }
+  std::string FinishAsBytes() {
     std::array<unsigned char, 32> digest{};
     EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr);
-    return "sha256:" + Hex({reinterpret_cast<const char*>(digest.data()), digest.size()});
+    return {digest.begin(), digest.end()};
   }
 
  private:
@@ -32,6 +34,12 @@ std::string Sha256(std::string_view bytes) {
   Sha256Stream stream;
   stream.Add(bytes);
   return stream.Finish();
+}
+
+std::string IntegrityOf(std::string_view bytes) {
+  Sha256Stream stream;
+  stream.Add(bytes);
+  return "sha256-" + ToBase64(stream.FinishAsBytes());
 }
 
 Result<std::string> Sha256OfFile(const std::string& path) {

@@ -1,12 +1,18 @@
 #include "reports/formats.h"
 
+#include <unistd.h>
+
 #include <array>
 #include <set>
 
+#include "core/fd.h"
 #include "core/files.h"
 #include "core/path.h"
+#include "reports/html/page.h"
 #include "reports/json.h"
 #include "reports/junit.h"
+#include "reports/markdown.h"
+#include "reports/sarif.h"
 #include "reports/terminal.h"
 
 namespace cellcheck {
@@ -20,6 +26,9 @@ struct ReportFormat {
 constexpr std::array kReportFormats{
     ReportFormat{"json", RunsToJson},
     ReportFormat{"junit", RunsToJunit},
+    ReportFormat{"markdown", RunsToMarkdown},
+    ReportFormat{"sarif", RunsToSarif},
+    ReportFormat{"html", RunsToHtml},
     ReportFormat{"text", [](Runs runs) { return RunsToTerminal(runs, false); }},
 };
 
@@ -50,6 +59,8 @@ Result<std::string> RenderReport(const std::string& format, Runs runs) {
   return TRY(FindReportFormat(format)).render(runs);
 }
 
+bool GoesToStdout(const ReportFile& file) { return file.path == "-" || file.path == "/dev/stdout"; }
+
 Result<ReportFile> ParseReportFile(const std::string& argument) {
   const size_t equals = argument.find('=');
   if (equals == std::string::npos || equals + 1 == argument.size()) {
@@ -58,11 +69,15 @@ Result<ReportFile> ParseReportFile(const std::string& argument) {
   return ReportFile{TRY(FindReportFormat(Lower(argument.substr(0, equals)))).name, argument.substr(equals + 1)};
 }
 
-Status CheckReportFiles(const std::vector<ReportFile>& files) {
+Status CheckReportFiles(const std::vector<ReportFile>& files, const Strings& inputs) {
   std::set<std::string> destinations;
   for (const ReportFile& file : files) {
-    TRY(CheckWritable(file.path));
-    const std::string destination = ReportDestination(file.path);
+    if (!GoesToStdout(file)) TRY(CheckWritable(file.path));
+    const std::string destination = GoesToStdout(file) ? "-" : ReportDestination(file.path);
+    for (const std::string& input : inputs) {
+      if (RealPath(input).value_or("") == destination)
+        return Fail("a report would replace " + input + ", which is being read; give it another name");
+    }
     if (destination != "/dev/null" && !destinations.insert(destination).second) {
       return Fail("two reports would be written to " + file.path);
     }
@@ -73,7 +88,9 @@ Status CheckReportFiles(const std::vector<ReportFile>& files) {
 Status WriteReportFiles(const std::vector<ReportFile>& files, Runs runs) {
   Strings failures;
   for (const ReportFile& file : files) {
-    const Status written = WriteFileAtomically(file.path, TRY(RenderReport(file.format, runs)));
+    const std::string text = TRY(RenderReport(file.format, runs));
+    const Status written = GoesToStdout(file) ? While("standard output", WriteAll(STDOUT_FILENO, text))
+                                              : WriteFileAtomically(file.path, text);
     if (!written) failures.push_back(written.error().message);
   }
   return failures.empty() ? Status{} : Fail(Join(failures, "; "));

@@ -17,10 +17,13 @@ struct ReportFile {
 Strings ReportFormatNames();
 Result<std::string> RenderReport(const std::string& format, Runs runs);
 
+// Its path is "-" or /dev/stdout.
+bool GoesToStdout(const ReportFile& file);
+
 // "FORMAT=FILE". An unknown format is an error with a suggestion.
 Result<ReportFile> ParseReportFile(const std::string& argument);
-// Before any cell starts: each path can be written, and no two are the same.
-Status CheckReportFiles(const std::vector<ReportFile>& files);
+// Before any cell starts: each path can be written, no two are the same, and none is one of `inputs`.
+Status CheckReportFiles(const std::vector<ReportFile>& files, const Strings& inputs = {});
 // Each one atomically. One that fails does not stop the others.
 Status WriteReportFiles(const std::vector<ReportFile>& files, Runs runs);
 

@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 #include <openssl/pem.h>
 
+#include "core/base64.h"
 #include "core/digest.h"
 #include "core/files.h"
 #include "reports/json_text.h"
@@ -17,21 +18,6 @@ using DigestContext = std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)>;
 
 const unsigned char* BytesOf(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
 unsigned char* RoomIn(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
-
-std::string ToBase64(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
-  text.resize(static_cast<size_t>(EVP_EncodeBlock(RoomIn(text), BytesOf(bytes), static_cast<int>(bytes.size()))));
-  return text;
-}
-
-// Empty if it is not Base64.
-std::string FromBase64(std::string_view text) {
-  std::string bytes(text.size(), '\0');
-  const int padding = static_cast<int>(text.ends_with('=')) + static_cast<int>(text.ends_with("=="));
-  bytes.resize(static_cast<size_t>(
-      std::max(0, EVP_DecodeBlock(RoomIn(bytes), BytesOf(text), static_cast<int>(text.size())) - padding)));
-  return bytes;
-}
 
 // DSSE's pre-authentication encoding: what is really signed.
 std::string SignedBytes(std::string_view statement) {

@@ -11,7 +11,7 @@
 namespace cellcheck {
 
 // In the vendor's own words.
-struct Product {
+struct CertifiedProduct {
   std::string name;
   std::string version;
   std::string vendor;
@@ -19,7 +19,7 @@ struct Product {
 };
 
 struct Claim {
-  Product product;
+  CertifiedProduct product;
   int64_t level = 0;
   int64_t backend_level = 0;
   // The command that makes such a bundle again.

@@ -1,0 +1,52 @@
+// A contract on its way from another program's settings to commented YAML.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/result.h"
+#include "core/text.h"
+
+namespace cellcheck {
+
+class ContractDraft {
+ public:
+  // `origin` is for the opening comment, as in "a docker run line".
+  explicit ContractDraft(std::string origin) : origin_(std::move(origin)) {}
+
+  // Keys are a contract's, as in "network.mode". `yaml` is written as it is.
+  void Set(const std::string& key, const std::string& yaml) { entries_[key].value = yaml; }
+  void Set(const std::string& key, int64_t number) { Set(key, std::to_string(number)); }
+  // Adds to a list, unless a contract cannot say it; that leaves a comment.
+  void Add(const std::string& key, const std::string& item);
+  void Comment(const std::string& key, const std::string& text) { entries_[key].comments.push_back(text); }
+  bool Has(const std::string& key) const;
+
+  // What a container is held to, whether or not its settings get that far. Each comment says how to meet it.
+  void AddContainerDemands();
+  // What a coding agent's sandbox leaves open on purpose.
+  void AddAgentGrants();
+  // A bind mount becomes an input or a writable path, unless it shows a part of the machine.
+  Status AddBind(const std::string& source, const std::string& target, const std::string& workdir, bool read_only);
+  // "UID" or "UID:GID". Root and names are not taken over.
+  void SetUser(const std::string& user);
+
+  std::string Text() const;
+
+ private:
+  struct Entry {
+    std::string value;
+    Strings items;
+    Strings comments;
+  };
+
+  std::string EntryText(const std::string& key, const std::string& margin) const;
+
+  std::string origin_;
+  std::map<std::string, Entry> entries_;
+};
+
+// Plain where that is safe, and else in quotes.
+std::string YamlScalar(const std::string& text);
+
+}  // namespace cellcheck

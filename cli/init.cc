@@ -1,0 +1,83 @@
+#include "cli/derive/sources.h"
+#include "cli/subcommand_table.h"
+#include "core/contract_file.h"
+#include "core/decode.h"
+#include "core/files.h"
+#include "core/report.h"
+
+namespace cellcheck {
+namespace {
+
+Result<ContractDraft> DraftFromJsonSettings(const YamlValue& json) {
+  if (json.Find("ociVersion") || json.Find("rootfs")) return DraftFromOciConfig(json);
+  // Programs that embed srt keep its settings under this key.
+  const YamlValue settings = json.Find("sandbox").value_or(json);
+  if (settings.Find("network") || settings.Find("filesystem")) return DraftFromSrtSettings(settings);
+  return json.Wrong(
+      "this is neither an OCI configuration (no `ociVersion`) nor srt's settings (no `network` or `filesystem`)");
+}
+
+Result<ContractDraft> DraftFromFile(const std::string& path) {
+  const std::string text = TRY(DecodeText(TRY(ReadFile(path, kLargestYamlFile)), path));
+  if (Trim(text).starts_with('{')) return DraftFromJsonSettings(TRY(ParseYaml(text, path)));
+  if (path.ends_with(".toml") || Contains(text, "sandbox_mode")) return DraftFromCodexConfig(text, path);
+  return DraftFromRunLine(TRY(While(path, FindRunLine(text))));
+}
+
+class InitSubcommand : public Subcommand {
+ public:
+  Usage Describe() override {
+    return {
+        .name = "init",
+        .summary = "Write a commented contract: a starter, or one derived from your sandbox's settings",
+        .flags = {{"--from", "LINE|FILE",
+                   "A `docker run` line or a script with one, an OCI config.json, or srt or Codex settings", &from_},
+                  {"-o,--out", "FILE", "Where to write it (default contract.yaml; - for standard output)", &file_},
+                  {"--force", "", "Replace the file if it exists", &force_}},
+        .trailing = &run_line_,
+        .trailing_name = "RUN_LINE",
+        .examples = {"cellcheck init",
+                     "cellcheck init -- docker run --rm --memory 256m -v \"$PWD/out:/work/out\" my-image",
+                     "cellcheck init --from run-job.sh", "cellcheck init --from ~/.srt-settings.json -o agent.yaml"},
+    };
+  }
+
+  Result<int> Run() override {
+    const std::string text = TRY(ContractText());
+    if (file_ == "-") {
+      TRY(Print(text));
+    } else {
+      if (Exists(file_) && !force_) return Fail(file_ + " exists; give --force to replace it, or -o FILE");
+      TRY(WriteFileAtomically(file_, text));
+      TRY(Print(Printable("Wrote " + file_ + ". Read it, then:\n  " + NextCommand() + "\n")));
+    }
+    // Settings may contradict themselves where a contract may not. The file is there to be mended.
+    TRY(While("the derived contract needs an edit", ParseContract(text, file_)));
+    return kExitOk;
+  }
+
+ private:
+  Result<std::string> ContractText() {
+    if (!from_.empty() && !run_line_.empty()) return Fail("give --from or a line after `--`, not both");
+    if (from_.empty() && run_line_.empty()) return std::string(StarterContractText());
+    if (Contains(from_, " run ") && !Exists(from_)) run_line_ = TRY(While("--from", FindRunLine(from_)));
+    return TRY(run_line_.empty() ? DraftFromFile(from_) : DraftFromRunLine(run_line_)).Text();
+  }
+
+  // The line is not repeated, as it may hold a secret.
+  std::string NextCommand() const {
+    return "cellcheck run -c " + ShellQuote(file_) +
+           (run_line_.empty() ? " -- YOUR_LAUNCHER {cmd}" : " --wrap -- YOUR_RUN_LINE");
+  }
+
+  std::string from_;
+  std::string file_ = "contract.yaml";
+  Strings run_line_;
+  bool force_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> MakeInitSubcommand() { return std::make_unique<InitSubcommand>(); }
+
+}  // namespace cellcheck

@@ -1,0 +1,74 @@
+#include "cli/outputs.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/fd.h"
+#include "gate/baseline.h"
+#include "reports/json.h"
+#include "reports/terminal.h"
+
+namespace cellcheck {
+namespace {
+
+void ForgetGate(Acceptance::By by, Report& run) {
+  for (CheckResult& check : run.checks) {
+    if (check.accepted && check.accepted->by == by) check.accepted.reset();
+  }
+  std::erase_if(run.gate_failures, [&](const GateFailure& failure) {
+    return failure.reason.starts_with("waiver_") == (by == Acceptance::By::kWaiver);
+  });
+  if (by == Acceptance::By::kWaiver)
+    std::erase_if(run.notes, [](const std::string& note) { return note.starts_with("the waiver of "); });
+}
+
+}  // namespace
+
+std::vector<Flag> GateOptions::Flags() {
+  return {{"--baseline", "FILE", "Fail only on what is worse than in this JSON report: new problems, lost coverage",
+           &baseline_file_},
+          {"--waivers", "FILE", "Accept these problems, each until its expiry", &waivers_file_}};
+}
+
+Status GateOptions::Load() {
+  if (!baseline_file_.empty()) baseline_ = TRY(While("--baseline", ReadRuns(baseline_file_)));
+  if (!waivers_file_.empty()) waivers_ = TRY(WaiversFromYaml(TRY(ReadYaml(waivers_file_))));
+  return {};
+}
+
+Status GateOptions::Apply(std::vector<Report>& runs) const {
+  for (Report& run : runs) {
+    if (!waivers_file_.empty()) ForgetGate(Acceptance::By::kWaiver, run);
+    if (!baseline_file_.empty()) ForgetGate(Acceptance::By::kBaseline, run);
+  }
+  ApplyWaivers(waivers_, TodayInUtc(), runs);
+  return baseline_file_.empty() ? Status{} : While("--baseline", ApplyBaseline(baseline_, runs));
+}
+
+std::vector<Flag> ReportOptions::Flags() {
+  return {{"--junit", "FILE", "Write a JUnit report", &junit_},
+          {"--json", "FILE", "Write the JSON report", &json_},
+          {"--report", "FORMAT=FILE", "Write a report: " + Join(ReportFormatNames(), ", "), &reports_}};
+}
+
+Status ReportOptions::Prepare(const Strings& inputs) {
+  if (!junit_.empty()) files_.push_back({"junit", junit_});
+  if (!json_.empty()) files_.push_back({"json", json_});
+  for (const std::string& argument : reports_) files_.push_back(TRY(ParseReportFile(argument)));
+  return CheckReportFiles(files_, inputs);
+}
+
+Result<int> ReportOptions::Publish(Runs runs, const std::string& format) const {
+  // Neither failure may cost the other output.
+  const Status written = WriteReportFiles(files_, runs);
+  const bool stdout_is_taken = std::any_of(files_.begin(), files_.end(), GoesToStdout);
+  const std::string view = format.empty() ? RunsToTerminal(runs, !stdout_is_taken && WantsColour(STDOUT_FILENO))
+                                          : TRY(RenderReport(format, runs));
+  const Status printed = stdout_is_taken ? WriteAll(STDERR_FILENO, view) : Print(view);
+  TRY(written);
+  TRY(printed);
+  return ExitStatusOf(runs);
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,50 @@
+// What happens to results: the gate that weighs them, and the reports that show them. Several subcommands share these.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/subcommand.h"
+#include "gate/waivers.h"
+#include "reports/formats.h"
+
+namespace cellcheck {
+
+class GateOptions {
+ public:
+  // --baseline and --waivers.
+  std::vector<Flag> Flags();
+  // Reads both files, so that a bad one is found before any cell starts.
+  Status Load();
+  // What a stored report had from an earlier gate stays, unless this one replaces it.
+  Status Apply(std::vector<Report>& runs) const;
+  Strings Files() const { return {baseline_file_, waivers_file_}; }
+
+ private:
+  std::string baseline_file_;
+  std::string waivers_file_;
+  std::vector<Report> baseline_;
+  std::vector<Waiver> waivers_;
+};
+
+class ReportOptions {
+ public:
+  // --junit, --json and --report.
+  std::vector<Flag> Flags();
+  // Each report can be written, and none would replace one of `inputs`.
+  Status Prepare(const Strings& inputs);
+  // Writes the files, and prints the terminal view or else `format`. The result is the runs' exit status.
+  Result<int> Publish(Runs runs, const std::string& format = "") const;
+
+ private:
+  std::string junit_;
+  std::string json_;
+  Strings reports_;
+  std::vector<ReportFile> files_;
+};
+
+inline void AddFlags(Usage& usage, const std::vector<Flag>& more) {
+  usage.flags.insert(usage.flags.end(), more.begin(), more.end());
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "core/report.h"
+
+namespace cellcheck {
+
+// One page that loads nothing: a matrix of checks against runs. Only its filters need scripts.
+std::string RunsToHtml(Runs runs);
+
+}  // namespace cellcheck
