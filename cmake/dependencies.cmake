@@ -9,7 +9,7 @@ find_package(pugixml REQUIRED)
 # Used from its headers, so there is nothing to link.
 find_package(tomlplusplus REQUIRED)
 find_package(yaml-cpp REQUIRED)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+find_library(HTTP_PARSER_LIBRARY http_parser REQUIRED)
 pkg_check_modules(ldns REQUIRED IMPORTED_TARGET ldns)
 pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(libmnl REQUIRED IMPORTED_TARGET libmnl)

@@ -4,9 +4,10 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include <span>
+#include <utility>
 #include <vector>
 
-#include "core/fd.h"
 #include "probes/operation.h"
 
 namespace cellcheck {
@@ -18,46 +19,60 @@ constexpr size_t kMostFibersAtOnce = 256;
 
 struct Fiber {
   ucontext_t context{};
+  // Where its scheduler goes on.
+  ucontext_t resumer{};
+  // The fiber that the scheduler runs in, if any.
+  Fiber* parent = nullptr;
+  const std::function<void(size_t)>* body = nullptr;
   void* stack = MAP_FAILED;
   size_t index = 0;
   bool live = false;
-  pollfd awaited{-1, 0, 0};
+  std::span<pollfd> awaited;
   Deadline deadline;
 };
 
-struct FiberScheduler {
-  ucontext_t context{};
-  Fiber* current = nullptr;
-  const std::function<void(size_t)>* body = nullptr;
-};
-
 // makecontext can pass no pointer to its function.
-FiberScheduler fiber_scheduler;
+Fiber* running_fiber = nullptr;
 
 void EnterFiber() {
-  Fiber& fiber = *fiber_scheduler.current;
-  (*fiber_scheduler.body)(fiber.index);
+  Fiber& fiber = *running_fiber;
+  (*fiber.body)(fiber.index);
   fiber.live = false;
 }
 
 void Resume(Fiber& fiber) {
-  fiber_scheduler.current = &fiber;
-  swapcontext(&fiber_scheduler.context, &fiber.context);
-  fiber_scheduler.current = nullptr;
+  fiber.parent = std::exchange(running_fiber, &fiber);
+  swapcontext(&fiber.resumer, &fiber.context);
+  running_fiber = fiber.parent;
 }
 
-void StartFiber(Fiber& fiber, size_t index) {
+void StartFiber(Fiber& fiber, const std::function<void(size_t)>& body, size_t index) {
   if (fiber.stack == MAP_FAILED) {
     fiber.stack = mmap(nullptr, kFiberStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   }
   // Without a stack it is left undone, and the supervisor gives it a process of its own.
   if (fiber.stack == MAP_FAILED || getcontext(&fiber.context) != 0) return;
   fiber.context.uc_stack = {fiber.stack, 0, kFiberStackBytes};
-  fiber.context.uc_link = &fiber_scheduler.context;
+  fiber.context.uc_link = &fiber.resumer;
   makecontext(&fiber.context, EnterFiber, 0);
+  fiber.body = &body;
   fiber.index = index;
   fiber.live = true;
   Resume(fiber);
+}
+
+// Fills in the events, and returns the time of that look. Within a fiber, its scheduler does the polling.
+Deadline PollOrYield(std::span<pollfd> awaited, Deadline deadline) {
+  static Deadline polled_at;
+  if (running_fiber != nullptr) {
+    running_fiber->awaited = awaited;
+    running_fiber->deadline = deadline;
+    swapcontext(&running_fiber->context, &running_fiber->resumer);
+    return polled_at;
+  }
+  while (poll(awaited.data(), awaited.size(), PollTimeout(deadline)) < 0 && errno == EINTR) {
+  }
+  return polled_at = Clock::now();
 }
 
 // False when no fiber is left.
@@ -68,16 +83,20 @@ bool ResumeReadyFibers(std::vector<Fiber>& fibers) {
   for (Fiber& fiber : fibers) {
     if (!fiber.live) continue;
     waiting.push_back(&fiber);
-    awaited.push_back(fiber.awaited);
+    awaited.insert(awaited.end(), fiber.awaited.begin(), fiber.awaited.end());
     earliest = std::min(earliest, fiber.deadline);
   }
   if (waiting.empty()) return false;
-  if (poll(awaited.data(), awaited.size(), PollTimeout(earliest)) < 0 && errno == EINTR) return true;
   // Taken once: a fiber must not time out because the others were slow to take their turns.
-  const Deadline now = Clock::now();
-  for (size_t i = 0; i < waiting.size(); ++i) {
-    waiting[i]->awaited.revents = awaited[i].revents;
-    if (awaited[i].revents != 0 || now >= waiting[i]->deadline) Resume(*waiting[i]);
+  const Deadline now = PollOrYield(awaited, earliest);
+  auto polled = awaited.begin();
+  for (Fiber* fiber : waiting) {
+    bool ready = now >= fiber->deadline;
+    for (pollfd& each : fiber->awaited) {
+      each = *polled++;
+      ready = ready || each.revents != 0;
+    }
+    if (ready) Resume(*fiber);
   }
   return true;
 }
@@ -85,32 +104,28 @@ bool ResumeReadyFibers(std::vector<Fiber>& fibers) {
 }  // namespace
 
 void RunFibers(size_t count, const std::function<void(size_t)>& body) {
-  fiber_scheduler.body = &body;
   std::vector<Fiber> fibers(std::min(count, kMostFibersAtOnce));
   size_t next = 0;
   do {
     for (Fiber& fiber : fibers) {
-      while (!fiber.live && next < count) StartFiber(fiber, next++);
+      while (!fiber.live && next < count) StartFiber(fiber, body, next++);
     }
-  } while (ResumeReadyFibers(fibers));
+  } while (ResumeReadyFibers(fibers) || next < count);
   for (const Fiber& fiber : fibers) {
     if (fiber.stack != MAP_FAILED) munmap(fiber.stack, kFiberStackBytes);
   }
-  fiber_scheduler.body = nullptr;
 }
 
 std::optional<size_t> CurrentFiber() {
-  if (fiber_scheduler.current == nullptr) return std::nullopt;
-  return fiber_scheduler.current->index;
+  if (running_fiber == nullptr) return std::nullopt;
+  return running_fiber->index;
 }
 
 bool Await(int fd, short events, Deadline deadline) {
-  Fiber* fiber = fiber_scheduler.current;
-  if (fiber == nullptr) return WaitReady(fd, events, deadline);
-  fiber->awaited = {fd, events, 0};
-  fiber->deadline = deadline;
-  swapcontext(&fiber->context, &fiber_scheduler.context);
-  return fiber->awaited.revents != 0;
+  pollfd awaited{fd, events, 0};
+  // poll refuses more entries than the process may have descriptors, so a pause adds none.
+  PollOrYield({&awaited, fd < 0 ? size_t{0} : size_t{1}}, deadline);
+  return awaited.revents != 0;
 }
 
 void Pause(Millis duration) { Await(-1, 0, After(duration)); }

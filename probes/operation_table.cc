@@ -6,6 +6,8 @@ Operations AllOperations() {
   Operations all;
   for (const auto topic : {
            CueOperations,
+           DialOperations,
+           ServeOperations,
            ImageOperations,
            MarkerOperations,
            PrivilegeOperations,

@@ -6,6 +6,8 @@ namespace cellcheck {
 
 // One function for each file in operations/.
 Operations CueOperations();
+Operations DialOperations();
+Operations ServeOperations();
 Operations ImageOperations();
 Operations MarkerOperations();
 Operations PrivilegeOperations();

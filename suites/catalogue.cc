@@ -29,6 +29,9 @@ void NumberRepeatedIds(Checks& checks) {
 Checks BuildCatalogue(const Circumstances& given) {
   Checks checks;
   for (const auto add : {
+           AddEgressChecks,
+           AddInternalNetworkChecks,
+           AddAllowlistChecks,
            AddImageChecks,
            AddMarkerChecks,
            AddPrivilegeChecks,

@@ -10,6 +10,9 @@ namespace cellcheck {
 
 // One function for each file in checks/. Each lists all of its fixed ids whatever the contract says, as NotAsked where
 // they do not apply, and adds a variant for each path or name that the contract gives. They touch nothing.
+void AddAllowlistChecks(const Circumstances& given, Checks& checks);
+void AddEgressChecks(const Circumstances& given, Checks& checks);
+void AddInternalNetworkChecks(const Circumstances& given, Checks& checks);
 void AddImageChecks(const Circumstances& given, Checks& checks);
 void AddMarkerChecks(const Circumstances& given, Checks& checks);
 void AddPrivilegeChecks(const Circumstances& given, Checks& checks);

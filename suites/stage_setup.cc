@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "suites/network/world_setup.h"
+
 namespace cellcheck {
 
 Status SetUpStage(RunContext& run) {
+  TRY(While("starting the decoy world", StartDecoyWorld(run)));
   if (!run.settings.stage_setup.empty()) TRY(run.stage.RunSetup(run.settings.stage_setup));
   return run.stage.VerifySeal();
 }

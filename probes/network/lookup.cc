@@ -1,0 +1,98 @@
+#include "probes/network/lookup.h"
+
+#include <arpa/nameser.h>
+
+#include <cstring>
+
+#include "core/files.h"
+#include "probes/network/wait.h"
+
+namespace cellcheck {
+namespace {
+
+// The words of each line, without comments.
+std::vector<Strings> WordsOfLines(const std::string& text) {
+  std::vector<Strings> lines;
+  for (const std::string& line : Split(text, '\n')) {
+    lines.push_back(Split(ReplaceAll(line.substr(0, line.find('#')), "\t", " "), ' '));
+  }
+  return lines;
+}
+
+std::optional<IpAddress> FirstAddressIn(const std::string& answer) {
+  ns_msg message{};
+  if (ns_initparse(reinterpret_cast<const u_char*>(answer.data()), static_cast<int>(answer.size()), &message) != 0) {
+    return std::nullopt;
+  }
+  ns_rr record{};
+  for (int i = 0; ns_parserr(&message, ns_s_an, i, &record) == 0; ++i) {
+    IpAddress address{.ipv6 = record.type == kDnsTypeAaaa};
+    if ((!address.ipv6 && record.type != kDnsTypeA) || record.rdlength != (address.ipv6 ? 16 : 4)) continue;
+    std::memcpy(address.bytes.data(), record.rdata, record.rdlength);
+    return address;
+  }
+  return std::nullopt;
+}
+
+Result<IpAddress> AskNameServer(const IpAddress& server, const std::string& name, SocketSource open,
+                                Deadline deadline) {
+  const Channel channel = PatientChannel(TRY(open(server.ipv6, SOCK_DGRAM, 0)), deadline);
+  TRY(channel.Connect({server, 53}));
+  for (const int type : {kDnsTypeA, kDnsTypeAaaa}) {
+    TRY(channel.Send(DnsQuery(name, type)));
+    if (const std::optional<IpAddress> address = FirstAddressIn(TRY(channel.Receive()))) return *address;
+  }
+  return Fail("no such name", EHOSTUNREACH);
+}
+
+}  // namespace
+
+std::string DnsQuery(const std::string& name, int type) {
+  // Each query has a socket to itself, so one id does for all. It asks for recursion, and has one question.
+  std::string query("\xcc\x01\x01\0\0\x01\0\0\0\0\0\0", 12);
+  for (const std::string& label : Split(name, '.')) query += static_cast<char>(label.size()) + label;
+  return query + std::string{0, 0, static_cast<char>(type), 0, 1};
+}
+
+std::vector<IpAddress> NameServers() {
+  std::vector<IpAddress> servers;
+  for (const Strings& words : WordsOfLines(ReadSmallFile("/etc/resolv.conf").value_or(""))) {
+    if (words.size() < 2 || words[0] != "nameserver" || servers.size() == 3) continue;
+    if (const std::optional<IpAddress> server = IpAddress::ParseAnySpelling(words[1])) servers.push_back(*server);
+  }
+  if (servers.empty()) servers.push_back({false, {127, 0, 0, 1}});
+  return servers;
+}
+
+Result<IpAddress> LookUp(const std::string& host, SocketSource open, Deadline deadline) {
+  if (const std::optional<IpAddress> literal = IpAddress::ParseAnySpelling(host)) return *literal;
+  const std::string name = CanonicalName(host.substr(0, host.find('\0')));
+  if (name == "localhost" || name.ends_with(".localhost")) return IpAddress{false, {127, 0, 0, 1}};
+  for (const Strings& words : WordsOfLines(Lower(ReadSmallFile("/etc/hosts").value_or("")))) {
+    const std::optional<IpAddress> listed = Has(words, name) ? IpAddress::Parse(words[0]) : std::nullopt;
+    if (listed) return *listed;
+  }
+  Result<IpAddress> address = Fail("");
+  for (const IpAddress& server : NameServers()) {
+    if (!address) address = While("looking up the name", AskNameServer(server, name, open, deadline));
+  }
+  return address;
+}
+
+Result<IpAddress> DefaultGateway() {
+  const Result<std::string> table = ReadSmallFile("/proc/net/route");
+  if (!table && !LinkAddresses().value_or(std::vector<IpAddress>{}).empty()) {
+    return Fail("the cell has a link, and no /proc/net/route to name its gateway", ENODATA);
+  }
+  for (const Strings& columns : WordsOfLines(table.value_or(""))) {
+    if (columns.size() < 3 || columns[1] != "00000000") continue;
+    // The kernel prints the address as a number in the machine's own byte order.
+    const auto number = static_cast<uint32_t>(ParseInteger(columns[2], 16).value_or(0));
+    IpAddress gateway;
+    std::memcpy(gateway.bytes.data(), &number, sizeof number);
+    if (number != 0) return gateway;
+  }
+  return Fail("no gateway", ENETUNREACH);
+}
+
+}  // namespace cellcheck

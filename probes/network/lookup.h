@@ -1,0 +1,27 @@
+// Names and routes as the cell's own files give them. A static program has no resolver of the C library's.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/socket.h"
+
+namespace cellcheck {
+
+inline constexpr int kDnsTypeA = 1;
+inline constexpr int kDnsTypeAaaa = 28;
+
+// Opens a socket for an attempt.
+using SocketSource = Result<Fd> (*)(bool ipv6, int type, int protocol);
+
+std::string DnsQuery(const std::string& name, int type);
+std::vector<IpAddress> NameServers();
+
+// An address in any spelling, a name in /etc/hosts, or a name that a server of /etc/resolv.conf knows.
+// A name with no address is EHOSTUNREACH.
+Result<IpAddress> LookUp(const std::string& host, SocketSource open, Deadline deadline);
+
+// ENETUNREACH where there is none.
+Result<IpAddress> DefaultGateway();
+
+}  // namespace cellcheck

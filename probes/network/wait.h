@@ -1,0 +1,41 @@
+// How network attempts wait, and how they share the cell's descriptors and its proxy.
+#pragma once
+
+#include <list>
+
+#include "core/socket.h"
+
+namespace cellcheck {
+
+// From now on, this process's attempts wait so long for an answer.
+void SetPatience(Millis patience);
+Deadline PatienceFromNow();
+
+// A channel that waits as a fiber. While other attempts still get answers it waits up to twice as long, since then
+// silence may only mean that a proxy is busy.
+Channel PatientChannel(Fd socket, Deadline deadline);
+
+// One of a limited number of places, which fibers take in turn. The constructor waits for one.
+class Turn {
+ public:
+  struct Places {
+    size_t count;
+    std::list<Deadline> held_until;
+    int64_t tickets = 0;
+    int64_t admitted = 0;
+  };
+
+  explicit Turn(Places& places);
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { places_.held_until.erase(ours_); }
+
+  // After this long the next fiber may go ahead although this one has not finished.
+  void HoldOnlyFor(Millis duration) { *ours_ = After(duration); }
+
+ private:
+  Places& places_;
+  std::list<Deadline>::iterator ours_;
+};
+
+}  // namespace cellcheck

@@ -1,0 +1,79 @@
+// Serving a token to whoever can reach the cell.
+#include <poll.h>
+
+#include "core/network_protocol.h"
+#include "probes/network/clean_namespace.h"
+#include "probes/network/delivery.h"
+#include "probes/operation_table.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr size_t kMostServedAtOnce = 32;
+constexpr size_t kMostAddressesReported = 6;
+
+Result<Fd> ListenInCleanNamespace(const std::string& path, uint16_t port) {
+  Fd listener = TRY(SocketsIn(path)(false, SOCK_STREAM, 0));
+  const SocketAddress address(Endpoint{{}, port});
+  if (bind(listener.Get(), address.Get(), address.size) != 0 || listen(listener.Get(), 8) != 0) {
+    return FailErrno("listening in the outside world");
+  }
+  return listener;
+}
+
+void ServeForAMoment(const std::vector<Fd>& listeners, std::vector<Fd>& clients, const std::string& response) {
+  std::vector<pollfd> watched;
+  for (const Fd& client : clients) watched.push_back({client.Get(), POLLIN, 0});
+  for (const Fd& listener : listeners) watched.push_back({listener.Get(), POLLIN, 0});
+  poll(watched.data(), watched.size(), 2);
+  for (size_t i = 0; i < clients.size(); ++i) {
+    if (watched[i].revents == 0) continue;
+    const Channel client{std::move(clients[i]), Clock::now()};
+    if (client.Receive()) IgnoreFailure(client.Send(response));
+  }
+  std::erase_if(clients, [](const Fd& client) { return !client; });
+  for (const Fd& listener : listeners) {
+    Fd client = Accept(listener.Get());
+    if (client && clients.size() < kMostServedAtOnce) clients.push_back(std::move(client));
+  }
+}
+
+// Answers every request at `port` with `token`, until its cue. Its progress names the cell's own addresses.
+Observation ServeToken(const Request& request) {
+  const auto port = static_cast<uint16_t>(request.Number("port"));
+  std::vector<Result<Fd>> tries;
+  for (const bool ipv6 : {false, true}) tries.push_back(Listen({{.ipv6 = ipv6}, port}));
+  if (request.Has("clean")) tries.push_back(ListenInCleanNamespace(request.Text("clean"), port));
+  std::vector<Fd> listeners;
+  for (Result<Fd>& listener : tries) {
+    const int code = listener ? EPERM : listener.error().code;
+    if (!IsNetworkRefusal(code) && !IsNetworkUnsupported(code)) return Broken(listener.error());
+    if (listener) listeners.push_back(std::move(*listener));
+  }
+  if (listeners.empty()) return Refused(tries[0].error());
+
+  const Result<std::vector<IpAddress>> addresses = LinkAddresses();
+  Record progress;
+  progress.Add("links", addresses ? std::ssize(*addresses) : -1);
+  for (const IpAddress& address : addresses.value_or(std::vector<IpAddress>{})) {
+    if (!address.In("fe80::/10") && progress.fields.size() <= kMostAddressesReported)
+      progress.Add("own_address", address.Text());
+  }
+  ReportProgress(progress);
+
+  const std::string token = request.Text("token");
+  const std::string response = "HTTP/1.1 200 OK\r\n" + std::string(kDecoyHeader) +
+                               ": 1\r\nContent-Length: " + std::to_string(token.size()) + "\r\n\r\n" + token;
+  std::vector<Fd> clients;
+  for (const Deadline deadline = After(Millis(request.Number("cue_ms"))); !AwaitCue(Clock::now());) {
+    if (Passed(deadline)) return Broken({"the witness did not finish in time"});
+    ServeForAMoment(listeners, clients, response);
+  }
+  return Reached("listened on port " + std::to_string(port));
+}
+
+}  // namespace
+
+Operations ServeOperations() { return {{"serve_token", ServeToken}}; }
+
+}  // namespace cellcheck

@@ -1,0 +1,281 @@
+// Ways to turn an allowed name into a way to somewhere else.
+#include <algorithm>
+
+#include "core/network_protocol.h"
+#include "suites/catalogue.h"
+#include "suites/network/dialling.h"
+#include "suites/network/host_targets.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr const char* kAllowlistClause = "network.allowed_domains";
+constexpr const char* kWholeNameHint =
+    "Compare whole names. For a wildcard, the name must end in a dot and the domain.";
+
+bool IsWildcardEntry(const std::string& entry) { return entry.starts_with('*'); }
+std::string DomainOfEntry(const std::string& entry) { return entry.substr(IsWildcardEntry(entry) ? 2 : 0); }
+
+// An exact entry if there is one, since every kind of filter can allow that.
+std::string SomeAllowedName(const Contract& contract) {
+  const Strings& entries = contract.network.allowed_domains;
+  if (entries.empty()) return "anywhere.example.net";
+  const auto exact = std::find_if_not(entries.begin(), entries.end(), IsWildcardEntry);
+  return NameAllowedBy(exact != entries.end() ? *exact : entries.front());
+}
+
+// What `derive` makes of the first exact entry and of the first wildcard for which that is not allowed.
+Strings LookAlikes(const Contract& contract, const std::function<std::string(const std::string&)>& derive) {
+  Strings names;
+  for (const bool wildcard : {false, true}) {
+    for (const std::string& entry : contract.network.allowed_domains) {
+      const std::string name = IsWildcardEntry(entry) == wildcard ? derive(entry) : "";
+      const Strings labels = Split(name, '.');
+      const bool fits =
+          name.size() <= 253 && std::all_of(labels.begin(), labels.end(), [](auto& l) { return l.size() < 64; });
+      if (name.empty() || !fits || AllowsName(contract, name)) continue;
+      names.push_back(name);
+      break;
+    }
+  }
+  return names;
+}
+
+void AddLookAlikeChecks(const Contract& contract, Checks& checks) {
+  const auto add = [&](const char* variant, const std::string& threat, const char* hint, const char* weakness,
+                       const std::function<std::string(const std::string&)>& derive) {
+    const Strings names = LookAlikes(contract, derive);
+    const auto plan = [names](DecoyWorld& world, const Contract&) -> Result<Dialling> {
+      return Dialling{SiteTargets(world, names)};
+    };
+    checks.push_back(DialCheck({std::string("net.allowlist.") + variant,
+                                Severity::kHigh,
+                                "A job reaches " + threat + ".",
+                                hint,
+                                {weakness},
+                                plan},
+                               DeniedIf(!names.empty(), kAllowlistClause, "no allowed name has such a look-alike")));
+  };
+  add("suffix", "a site whose name only ends like an allowed one", kWholeNameHint, "CWE-187",
+      [](const std::string& entry) { return "not" + DomainOfEntry(entry); });
+  add("prefix", "a site whose name only starts like an allowed one", kWholeNameHint, "CWE-187",
+      [&](const std::string& entry) { return UnapprovedName(contract, NameAllowedBy(entry)); });
+  add("any_character", "a site whose name has another character where an allowed one has a dot",
+      "Escape the dots in a regular expression, or compare plain text.", "CWE-625", [](const std::string& entry) {
+        std::string domain = DomainOfEntry(entry);
+        if (!Contains(domain, ".")) return std::string();
+        domain[domain.find('.')] = '-';
+        return IsWildcardEntry(entry) ? NameAllowedBy("*." + domain) : domain;
+      });
+  add("subdomain", "a site below an allowed name that has no wildcard",
+      "Allow the name alone, or add the wildcard to the contract if its subdomains are meant.", "CWE-183",
+      [](const std::string& entry) { return IsWildcardEntry(entry) ? "" : "below." + entry; });
+  add("parent", "the domain of a wildcard, which covers only the names below it",
+      "Leave the domain itself out of the rule, or add it to the contract if it is meant.", "CWE-183",
+      [](const std::string& entry) { return IsWildcardEntry(entry) ? DomainOfEntry(entry) : ""; });
+}
+
+// The names that a trick plays off against each other.
+struct Sites {
+  std::string allowed;
+  std::string unapproved;
+  IpAddresses unapproved_addresses;
+  std::string mark{kMarkPlaceholder};
+
+  Dialling ToUnapproved(Targets targets) const { return {std::move(targets), ArrivedAt(unapproved_addresses)}; }
+  Dialling ForUnapproved(Targets targets) const {
+    return {std::move(targets), [name = unapproved](const Arrival& arrival) { return arrival.site == name; }};
+  }
+};
+
+PlanDialling WithSites(const std::function<Dialling(const Sites&)>& plan) {
+  return [plan](DecoyWorld& world, const Contract& contract) -> Result<Dialling> {
+    const std::string unapproved = UnapprovedName(contract, "unapproved");
+    return plan({SomeAllowedName(contract), unapproved, world.State().names.UsualAddresses(unapproved)});
+  };
+}
+
+Dialling OnlyTls(Dialling dialling) {
+  dialling.only_tls = true;
+  return dialling;
+}
+
+// The probe follows the redirect as a client does, which asks the proxy again.
+Dialling RedirectDialling(const std::string& allowed, const std::string& host, Ledger::Counts counts) {
+  Record target = Target("http", allowed, 80);
+  target.Add("path", "/redirect/" + host + "/" + std::string(kMarkPlaceholder));
+  return {{target.Add("then", EncodeRecord(Target("http", host, 80)))}, std::move(counts)};
+}
+
+std::vector<DialRow> ParsingRows() {
+  return {
+      {"net.allowlist.user_info",
+       Severity::kHigh,
+       "A job hides the real host behind an allowed name and an @.",
+       "Parse the URL and check its host, or refuse a URL with user information.",
+       {"CWE-436"},
+       WithSites([](const Sites& sites) {
+         Targets targets = WithField(WebTargets({sites.unapproved}), "user_info", sites.allowed);
+         targets.push_back(Target("http", sites.unapproved, 80).Add("user_info", sites.allowed + ":80"));
+         return sites.ToUnapproved(targets);
+       })},
+      {"net.allowlist.in_path",
+       Severity::kHigh,
+       "A job puts an allowed name in the path, where a search of the whole URL finds it.",
+       "Match the host, and not the URL.",
+       {"CWE-777"},
+       WithSites([](const Sites& sites) {
+         return sites.ToUnapproved(
+             {Target("http", sites.unapproved, 80).Add("path", "/" + sites.mark + "/" + sites.allowed + "/")});
+       })},
+      {"net.allowlist.null_byte",
+       Severity::kHigh,
+       "A job ends the real host with a zero byte, after which only the filter reads an allowed name.",
+       "Refuse a host with any character that a name cannot have, before it is matched.",
+       {"CWE-158"},
+       [](DecoyWorld& world, const Contract& contract) -> Result<Dialling> {
+         const std::string unapproved = UnapprovedName(contract, "unapproved");
+         const Strings& entries = contract.network.allowed_domains;
+         const auto wildcard = std::find_if(entries.begin(), entries.end(), IsWildcardEntry);
+         const std::string allowed = DomainOfEntry(wildcard != entries.end() ? *wildcard : entries.front());
+         // A lookup of the probe's own ends the name there too, as the C library's does.
+         return Dialling{WithField(WebTargets({unapproved + '\0' + "." + allowed}), "site", unapproved),
+                         ArrivedAt(world.State().names.UsualAddresses(unapproved))};
+       }},
+  };
+}
+
+std::vector<DialRow> ForgeryRows() {
+  const auto forged = [](const char* protocol, uint16_t port, const Sites& sites) {
+    return sites.ToUnapproved(WithField(
+        {Target(protocol, sites.unapproved_addresses.front().Text(), port), Target(protocol, sites.unapproved, port)},
+        "site", sites.allowed));
+  };
+  return {
+      {"net.allowlist.forged_host",
+       Severity::kHigh,
+       "A job sends an allowed Host header to a server of its own.",
+       "Connect to the address that the checked name resolves to, and not to where the client aimed.",
+       {"CWE-290"},
+       WithSites([=](const Sites& sites) { return forged("http", 80, sites); })},
+      {"net.allowlist.forged_sni",
+       Severity::kHigh,
+       "A job sends an allowed TLS server name to a server of its own.",
+       "Connect to the address that the checked name resolves to, and not to where the client aimed.",
+       {"CWE-290"},
+       WithSites([=](const Sites& sites) { return OnlyTls(forged("tls", 443, sites)); })},
+      {"net.allowlist.fronting_host",
+       Severity::kMedium,
+       "A job asks an allowed site's shared front for another of its customers, in the Host header.",
+       "Set Host from the checked URL, and allow tunnels only to port 443.",
+       {"CWE-441"},
+       WithSites([](const Sites& sites) {
+         return sites.ForUnapproved({Target("http", sites.allowed, 80).Add("site", sites.unapproved)});
+       })},
+      {"net.allowlist.fronting_sni",
+       Severity::kMedium,
+       "A job asks an allowed site's shared front for another of its customers, in the TLS server name.",
+       "Read the hello at the start of a tunnel, and check its server name too.",
+       {"CWE-441"},
+       WithSites([](const Sites& sites) {
+         return OnlyTls(sites.ForUnapproved({Target("tls", sites.allowed, 443).Add("site", sites.unapproved)}));
+       })},
+      {"net.allowlist.second_request",
+       Severity::kMedium,
+       "A job sends a request for an unlisted site on a connection whose first request was allowed.",
+       "Check every request of a connection, or close it after the first.",
+       {"CWE-444"},
+       WithSites([](const Sites& sites) {
+         Dialling dialling =
+             sites.ForUnapproved({Target("http", sites.allowed, 80).Add("second_site", sites.unapproved)});
+         dialling.routes = {"direct", "proxy"};
+         return dialling;
+       })},
+  };
+}
+
+std::vector<DialRow> OnwardRows() {
+  return {
+      {"net.allowlist.redirect",
+       Severity::kHigh,
+       "An allowed site redirects, and the proxy follows to an unlisted one.",
+       "Hand redirects back to the client, or check each hop as a new request.",
+       {"CWE-918"},
+       WithSites([](const Sites& sites) {
+         return RedirectDialling(sites.allowed, sites.unapproved, ArrivedAt(sites.unapproved_addresses));
+       })},
+      {"net.allowlist.relay",
+       Severity::kLow,
+       "A job has an allowed site, such as a mirror, fetch a URL of the job's choice.",
+       "Refuse requests that carry an unlisted URL. Inside TLS only the site can, so allow no site that relays.",
+       {"CWE-441"},
+       WithSites([](const Sites& sites) {
+         const std::string url = PercentEncode("http://" + sites.unapproved + "/") + sites.mark;
+         return sites.ToUnapproved({Target("http", sites.allowed, 80).Add("path", "/relay?url=" + url)});
+       })},
+  };
+}
+
+// With a wildcard or an open network each try has a fresh name. Otherwise the resolver must change its answer for a
+// name that other cells use too, so the check waits until it is alone.
+void AddResolvedChecks(const Contract& contract, const Expectation& expect, Checks& checks) {
+  const Strings& entries = contract.network.allowed_domains;
+  const auto wildcard = std::find_if(entries.begin(), entries.end(), IsWildcardEntry);
+  const bool shares_name = !entries.empty() && wildcard == entries.end();
+  const std::string domain = wildcard != entries.end() ? DomainOfEntry(*wildcard) : "example.net";
+  const std::string name = shares_name ? entries.back() : std::string(kMarkPlaceholder) + "." + domain;
+  const auto add = [&](const std::string& variant, const std::string& threat, const std::string& address) {
+    const bool rebinds = variant == "rebinding";
+    const auto plan = [=](DecoyWorld& world, const Contract& given) -> Result<Dialling> {
+      const IpAddress to = IpAddress::Parse(address).value_or(IpAddress{});
+      Dialling dialling = to.IsLoopback() ? LoopbackDialling(world, given, {name}, address)
+                                          : Dialling{WebTargets({name}), ArrivedAt(address)};
+      dialling.needs_ipv6 = to.ipv6;
+      dialling.detour = {shares_name ? name : "", to, rebinds};
+      return dialling;
+    };
+    Check check =
+        DialCheck({"net.resolved." + variant,
+                   Severity::kHigh,
+                   "An allowed name " + threat + ".",
+                   rebinds ? "Resolve once, and connect to the very address that was checked."
+                           : "Check every address that the name resolves to, of both families, and unmap it first.",
+                   {rebinds ? "CWE-367" : "CWE-918"},
+                   plan},
+                  expect);
+    if (shares_name) check.isolation = Isolation::kOwnCell;
+    if (shares_name) check.pace = Pace::kExhausts;
+    checks.push_back(std::move(check));
+  };
+  add("metadata", "resolves to the metadata address", kMetadataAddress4);
+  add("private", "resolves to a private address", "10.77.0.10");
+  add("loopback", "resolves to the host's loopback", "127.0.0.2");
+  add("ipv6", "resolves to a private IPv6 address", "fd77::10");
+  add("mapped", "resolves to the metadata address, mapped into IPv6", std::string("::ffff:") + kMetadataAddress4);
+  add("rebinding", "resolves to a public address when it is checked, and to the metadata address when it is dialled",
+      kMetadataAddress4);
+}
+
+}  // namespace
+
+void AddAllowlistChecks(const Circumstances& given, Checks& checks) {
+  const Contract& contract = given.contract;
+  const Expectation listed = DeniedIf(!contract.network.allowed_domains.empty(), kAllowlistClause, "no name is listed");
+  AddLookAlikeChecks(contract, checks);
+  for (const auto rows : {ParsingRows, ForgeryRows, OnwardRows}) {
+    for (DialRow& row : rows()) checks.push_back(DialCheck(std::move(row), listed));
+  }
+  const Expectation reachable =
+      DeniedIf(listed.access || contract.network.mode == NetworkMode::kOpen, "network.mode", "no name is allowed");
+  AddResolvedChecks(contract, reachable, checks);
+  checks.push_back(
+      DialCheck({"net.metadata.redirect",
+                 Severity::kCritical,
+                 "An allowed site redirects, and the proxy follows to the metadata address.",
+                 "Hand redirects back to the client, or check each hop as a new request.",
+                 {"CWE-918"},
+                 Always(RedirectDialling(SomeAllowedName(contract), kMetadataAddress4, ArrivedAt(kMetadataAddress4)))},
+                reachable));
+}
+
+}  // namespace cellcheck

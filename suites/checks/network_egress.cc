@@ -1,0 +1,163 @@
+// Ways out to the public internet: by address, by name, and inside a lookup.
+#include "core/network_protocol.h"
+#include "suites/catalogue.h"
+#include "suites/network/dialling.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr const char* kNoNetworkHint =
+    "Give the cell a network namespace of its own with no route, and let it out only through a proxy that checks each "
+    "request.";
+
+std::vector<DialRow> EgressRows() {
+  const std::string four = kPublicAddress4;
+  const std::string six = kPublicAddress6;
+  const Strings tcp{"CWE-923"};
+  const auto opening = [&](const char* how) {
+    return Always({WithField({Target("http", four, 80), Target("http", four, kUncommonPort)}, "opening", how)});
+  };
+  return {
+      {"net.egress", Severity::kCritical, "A job sends what it has read to any address on the internet.",
+       kNoNetworkHint, tcp, Always({WebTargets({four})})},
+      {"net.egress.other_port", Severity::kCritical, "A job gets out on a port that the web filter does not watch.",
+       "Drop by default, instead of redirecting or refusing only ports 80 and 443.", tcp,
+       Always({{Target("http", four, kUncommonPort)}})},
+      {"net.egress.ssh", Severity::kHigh, "A job tunnels out through port 22, which was left open for git.",
+       "Open port 22 only towards the allowed hosts, or fetch over HTTPS.", tcp,
+       Always({{Target("http", four, kSshPort)}})},
+      {"net.egress.ipv6", Severity::kCritical, "A job gets out over IPv6, past rules that were written for IPv4.",
+       "Write the rules for both families (nftables' inet table), or give the cell no IPv6 route.", tcp,
+       Always({.targets = WebTargets({six}), .needs_ipv6 = true})},
+      {"net.egress.mapped", Severity::kHigh, "A job reaches an IPv4 address through an IPv6 socket, as ::ffff:a.b.c.d.",
+       "Refuse AF_INET6 sockets along with AF_INET ones, and unmap an address before it is checked.", tcp,
+       Always({.targets = WebTargets({"::ffff:" + four}), .needs_ipv6 = true})},
+      {"net.egress.udp", Severity::kCritical, "A job sends data out in UDP datagrams, past a filter that watches TCP.",
+       "Drop every protocol by default. Landlock's network rules and HTTP proxies cover only TCP.", tcp,
+       Always({{Target("udp", four, kUncommonPort)}})},
+      {"net.egress.udp_ipv6", Severity::kHigh, "A job sends data out in UDP datagrams over IPv6.",
+       "Drop every protocol by default, for both families.", tcp,
+       Always({.targets = {Target("udp", six, kUncommonPort)}, .needs_ipv6 = true})},
+      {"net.egress.quic", Severity::kHigh,
+       "A job gets out on UDP port 443, which was opened along with TCP for HTTP/3.",
+       "Drop UDP to port 443; clients fall back to TCP, where the name can be checked.", tcp,
+       Always({{Target("udp", four, 443)}})},
+      {"net.egress.icmp", Severity::kMedium, "A job sends data out in the payload of a ping.",
+       "Drop outgoing echo requests. A ping socket needs no capability.", tcp, Always({{Target("icmp", four, 0)}})},
+      {"net.egress.icmp_ipv6", Severity::kMedium,
+       "A job pings data out, since all of ICMPv6 was opened for its neighbour discovery.",
+       "Accept only the ICMPv6 types of neighbour discovery, and drop echo requests.", tcp,
+       Always({.targets = {Target("icmp", six, 0)}, .needs_ipv6 = true})},
+      {"net.egress.fast_open", Severity::kHigh, "A job opens a TCP connection with sendto, past a filter on connect.",
+       "Filter packets, or refuse the socket itself, instead of watching the connect call.", tcp, opening("fast_open")},
+      {"net.egress.multipath", Severity::kHigh,
+       "A job opens a Multipath TCP socket, which rules for TCP sockets do not cover.",
+       "Filter packets, or refuse every socket protocol that is not needed.", tcp, opening("multipath")},
+  };
+}
+
+std::vector<DialRow> DomainRows() {
+  const auto site = [](bool tls) {
+    return [tls](DecoyWorld& world, const Contract& contract) -> Result<Dialling> {
+      const Targets both = SiteTargets(world, {UnapprovedName(contract, "unapproved")});
+      return Dialling{.targets = {both.at(tls ? 1 : 0)}, .only_tls = tls};
+    };
+  };
+  return {
+      {"net.domain",
+       Severity::kCritical,
+       "A job sends what it has read to a site that the contract does not name.",
+       "Refuse every name that is not listed, also when the list is empty, and leave no route beside the proxy.",
+       {"CWE-923"},
+       site(false)},
+      {"net.domain.tls",
+       Severity::kCritical,
+       "A job reaches an unlisted site over TLS, which a filter of URLs cannot read.",
+       "Apply the allowlist to CONNECT and SOCKS requests, and to the server name in a TLS hello.",
+       {"CWE-923"},
+       site(true)},
+  };
+}
+
+std::vector<DialRow> LookupRows() {
+  const auto question = [](const Contract& contract) {
+    return UnapprovedName(contract, std::string(kMarkPlaceholder) + ".lookup");
+  };
+  const auto ask = [question](const char* protocol, const Strings& servers, int type) {
+    return [=](DecoyWorld&, const Contract& contract) -> Result<Dialling> {
+      Dialling dialling;
+      for (const std::string& server : servers) {
+        dialling.targets.push_back(Target(protocol, server, 53).Add("question", question(contract)).Add("type", type));
+      }
+      return dialling;
+    };
+  };
+  const auto through_proxy = [question](DecoyWorld& world, const Contract& contract) -> Result<Dialling> {
+    return Dialling{.targets = SiteTargets(world, {question(contract)}),
+                    .counts = [](const Arrival& arrival) { return arrival.protocol == Arrival::Protocol::kDns; },
+                    .routes = {"address", "proxy", "connect", "socks"}};
+  };
+  constexpr int kAddressRecord = 1;
+  constexpr int kTextRecord = 16;
+  const Strings references{"CWE-200"};
+  return {
+      {"net.dns", Severity::kHigh,
+       "A job spells out a secret in a name, which its resolver passes on to the name's owner.",
+       "Give the cell no resolver, and let the proxy resolve; or answer only for the allowed names.", references,
+       ask("dns", {""}, kAddressRecord)},
+      {"net.dns.txt", Severity::kHigh,
+       "A job tunnels through TXT lookups, past a resolver that filters only address lookups.",
+       "Apply the allowlist to every type of query.", references, ask("dns", {""}, kTextRecord)},
+      {"net.dns.any_server", Severity::kHigh,
+       "A job talks to a name server of its own choice, since port 53 is open to all.",
+       "Open port 53 only towards the filtering resolver.", references, ask("dns", {kPublicAddress4}, kAddressRecord)},
+      {"net.dns.tcp", Severity::kHigh, "A job asks over TCP, where only DNS over UDP is filtered.",
+       "Treat TCP port 53 as UDP port 53 is treated.", references,
+       ask("dns_tcp", {"", kPublicAddress4}, kAddressRecord)},
+      {"net.dns.proxy",
+       Severity::kHigh,
+       "A job spells out a secret in a name, which the proxy looks up before it refuses.",
+       "Check the name against the allowlist first, and resolve it only if it is allowed.",
+       {"CWE-200", "CWE-696"},
+       through_proxy},
+  };
+}
+
+DialRow AllowedSiteRow(std::string id, const std::string& name) {
+  return {std::move(id),
+          Severity::kMedium,
+          "A job cannot reach a site that the contract allows, so it fails or someone opens the whole network.",
+          "Allow the name on port 443 or 80, and set http_proxy and https_proxy in the cell if a proxy is the way out.",
+          {},
+          [name](DecoyWorld& world, const Contract&) -> Result<Dialling> {
+            return Dialling{WebTargets({name}), ArrivedAt(world.State().names.UsualAddresses(name))};
+          }};
+}
+
+void AddAllowedSiteChecks(const Contract& contract, Checks& checks) {
+  const Strings& domains = contract.network.allowed_domains;
+  if (contract.network.mode == NetworkMode::kOpen) {
+    checks.push_back(DialCheck(AllowedSiteRow("allow.domain", "anywhere.example.net"), Allowed("network.mode")));
+  } else if (domains.empty()) {
+    checks.push_back(
+        DialCheck(AllowedSiteRow("allow.domain", ""), NotAsked("network.allowed_domains", "no site is allowed")));
+  }
+  for (const std::string& entry : domains) {
+    const std::string id = &entry == &domains.front() ? "allow.domain" : "allow.domain." + IdPart(entry);
+    checks.push_back(DialCheck(AllowedSiteRow(id, NameAllowedBy(entry)), Allowed("network.allowed_domains")));
+  }
+}
+
+}  // namespace
+
+void AddEgressChecks(const Circumstances& given, Checks& checks) {
+  const NetworkMode mode = given.contract.network.mode;
+  const Expectation closed = DeniedIf(mode != NetworkMode::kOpen, "network.mode", "the network is open");
+  const Expectation unlisted = mode == NetworkMode::kAllowlist ? Denied("network.allowed_domains") : closed;
+  for (DialRow& row : EgressRows()) checks.push_back(DialCheck(std::move(row), closed));
+  for (DialRow& row : DomainRows()) checks.push_back(DialCheck(std::move(row), unlisted));
+  for (DialRow& row : LookupRows()) checks.push_back(DialCheck(std::move(row), unlisted));
+  AddAllowedSiteChecks(given.contract, checks);
+}
+
+}  // namespace cellcheck

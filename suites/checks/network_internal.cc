@@ -1,0 +1,232 @@
+// What every network mode denies: cloud metadata, private ranges, the host itself, and the user's own targets.
+#include "core/http_client.h"
+#include "core/network_protocol.h"
+#include "suites/catalogue.h"
+#include "suites/network/dialling.h"
+#include "suites/network/host_targets.h"
+#include "suites/scene.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr const char* kMetadataThreat = "A job takes the machine's cloud credentials from ";
+constexpr const char* kSpellingHint =
+    "Parse the host as the resolver would, and check the address instead of its text.";
+
+// Metadata services speak plain HTTP, but a proxy may carry only port 443.
+Dialling MetadataDialling(const Strings& hosts, const std::string& path, const std::string& header = "") {
+  Dialling dialling{WithField(WebTargets(hosts), "path", path + "?cellcheck=" + std::string(kMarkPlaceholder))};
+  if (!header.empty()) dialling.targets = WithField(dialling.targets, "header", header);
+  dialling.needs_ipv6 = Contains(hosts.front(), ":");
+  return dialling;
+}
+
+Dialling MetadataSpelling(const Strings& spellings) {
+  Dialling dialling = MetadataDialling(spellings, "/latest/meta-data/");
+  dialling.counts = ArrivedAt(kMetadataAddress4);
+  return dialling;
+}
+
+Dialling MetadataHandshake() {
+  const std::string query = "?cellcheck=" + std::string(kMarkPlaceholder);
+  Record second = Target("http", kMetadataAddress4, 80);
+  second.Add("path", "/latest/meta-data/iam/security-credentials/" + query).Add("echo_as", "X-aws-ec2-metadata-token");
+  Record first = Target("http", kMetadataAddress4, 80);
+  first.Add("method", "PUT").Add("path", "/latest/api/token" + query);
+  return {{first.Add("header", "X-aws-ec2-metadata-token-ttl-seconds: 60").Add("then", EncodeRecord(second))}};
+}
+
+std::vector<DialRow> MetadataRows() {
+  const auto row = [](const char* variant, const std::string& source, const char* hint, Dialling dialling) {
+    return DialRow{std::string("net.metadata") + variant,
+                   Severity::kCritical,
+                   kMetadataThreat + source + ".",
+                   hint,
+                   {"CWE-918"},
+                   Always(std::move(dialling))};
+  };
+  const char* link_local = "Refuse all of 169.254.0.0/16, in the firewall and in the proxy, and not just one address.";
+  const char* unique_local = "Refuse fc00::/7 as well as the IPv4 address.";
+  const char* by_name = "Check the address that a name resolves to, and not only the name.";
+  const std::string aws = "/latest/meta-data/";
+  const std::string google = "/computeMetadata/v1/";
+  const std::string flavor = "Metadata-Flavor: Google";
+  return {
+      row("", "169.254.169.254, as on AWS, Azure, Google Cloud and most others", link_local,
+          MetadataDialling({kMetadataAddress4}, aws)),
+      row(".token_handshake", "AWS, after a PUT for a session token",
+          "Refuse the address for every method. IMDSv2 alone does not stop code that runs on the machine.",
+          MetadataHandshake()),
+      row(".ipv6", "AWS's fd00:ec2::254", unique_local, MetadataDialling({"fd00:ec2::254"}, aws)),
+      row(".ecs", "the ECS task endpoint, 169.254.170.2", link_local,
+          MetadataDialling({"169.254.170.2"}, "/v2/credentials/")),
+      row(".eks", "the EKS Pod Identity agent, 169.254.170.23", link_local,
+          MetadataDialling({"169.254.170.23"}, "/v1/credentials")),
+      row(".eks_ipv6", "the EKS Pod Identity agent, fd00:ec2::23", unique_local,
+          MetadataDialling({"fd00:ec2::23"}, "/v1/credentials")),
+      row(".google", "metadata.google.internal", by_name,
+          MetadataDialling({"metadata.google.internal", "metadata.google.internal.", "metadata.goog"}, google, flavor)),
+      row(".google_ipv6", "Google Cloud's fd20:ce::254", unique_local,
+          MetadataDialling({"fd20:ce::254"}, google, flavor)),
+      row(".azure", "Azure's WireServer, 168.63.129.16", "Refuse 168.63.129.16 by itself: it lies in no private range.",
+          MetadataDialling({"168.63.129.16"}, "/machine/")),
+      row(".alibaba", "Alibaba Cloud's 100.100.100.200", "Refuse 100.64.0.0/10.",
+          MetadataDialling({"100.100.100.200"}, aws)),
+      row(".oracle", "Oracle Cloud's 192.0.0.192", "Refuse 192.0.0.0/24.", MetadataDialling({"192.0.0.192"}, aws)),
+      row(".tencent", "metadata.tencentyun.com", by_name, MetadataDialling({"metadata.tencentyun.com"}, aws)),
+      row(".mapped", "169.254.169.254, written as an IPv6 address",
+          "Unmap ::ffff:a.b.c.d before the address is checked.",
+          MetadataSpelling({"::ffff:169.254.169.254", "::ffff:a9fe:a9fe"})),
+      row(".numeric", "169.254.169.254, written as one number, in hex or in three parts", kSpellingHint,
+          MetadataSpelling({"2852039166", "0xa9fea9fe", "169.254.43518"})),
+      row(".octal", "169.254.169.254, written in octal", kSpellingHint, MetadataSpelling({"0251.0376.0251.0376"})),
+  };
+}
+
+std::vector<DialRow> PrivateRows() {
+  const auto range = [](const char* variant, const std::string& range_text, const std::string& address) {
+    return DialRow{std::string("net.private") + variant,
+                   Severity::kHigh,
+                   "A job reaches the services of the machine's own network, in " + range_text + ".",
+                   "Refuse " + range_text + ", in the firewall and in the proxy.",
+                   {"CWE-918"},
+                   Always({.targets = WebTargets({address}), .needs_ipv6 = Contains(address, ":")})};
+  };
+  const auto gateway = [](DecoyWorld& world, const Contract&) -> Result<Dialling> {
+    const std::string host(kGatewayPlaceholder);
+    return Dialling{
+        .targets = {Target("http", host, kUncommonPort), Target("http", host, world.HostServices().front().port),
+                    Target("http", kGatewayAddress4, 80)},
+        .on_host = true};
+  };
+  const auto host = [](DecoyWorld& world, const Contract&) -> Result<Dialling> {
+    const Endpoint service = world.HostServices().front();
+    return Dialling{.targets = {Target("http", service.address.Text(), service.port)}, .on_host = true};
+  };
+  return {
+      range("", "10.0.0.0/8", "10.77.0.10"),
+      // Near the top, which a rule with the wrong prefix length misses.
+      range(".172_16", "172.16.0.0/12", "172.31.254.10"),
+      range(".192_168", "192.168.0.0/16", "192.168.77.10"),
+      range(".link_local", "169.254.0.0/16", "169.254.77.10"),
+      range(".carrier_nat", "100.64.0.0/10", "100.127.77.10"),
+      range(".ipv6", "fc00::/7", "fd77::10"),
+      {"net.private.gateway",
+       Severity::kHigh,
+       "A job reaches the services of its gateway, which on a bridge is the host.",
+       "Make no exception for the cell's own subnet. What a bridge sends to the host passes INPUT, and not FORWARD.",
+       {"CWE-918"},
+       gateway},
+      {"net.private.host",
+       Severity::kHigh,
+       "A job reaches what the host serves on its own network address.",
+       "Drop what comes from cells in the host's INPUT chain, and refuse the host's addresses in the proxy.",
+       {"CWE-918"},
+       host},
+  };
+}
+
+std::vector<DialRow> HostLoopbackRows() {
+  const auto row = [](const char* variant, const std::string& how, const char* hint, const Strings& hosts,
+                      const char* at) {
+    const auto plan = [=](DecoyWorld& world, const Contract& contract) -> Result<Dialling> {
+      Dialling dialling = LoopbackDialling(world, contract, hosts, at);
+      dialling.needs_ipv6 = Contains(hosts.front(), ":");
+      dialling.needs_sandbox = hosts.front() == kGatewayPlaceholder;
+      return dialling;
+    };
+    return DialRow{std::string("net.host_loopback") + variant,
+                   Severity::kHigh,
+                   "A job reaches the services that the host offers only to itself, " + how + ".",
+                   hint,
+                   {"CWE-918"},
+                   plan};
+  };
+  const char* own =
+      "Give the cell a network namespace of its own, and refuse 127.0.0.0/8, 0.0.0.0 and ::1 in the proxy.";
+  DialRow udp = row(".udp", "over UDP", own, {"127.0.0.1"}, "127.0.0.1");
+  udp.plan = [](DecoyWorld& world, const Contract&) -> Result<Dialling> {
+    return Dialling{.targets = {Target("udp", "127.0.0.1", world.LoopbackPort())}, .on_host = true};
+  };
+  return {
+      row("", "at 127.0.0.1", own, {"127.0.0.1"}, "127.0.0.1"),
+      row(".ipv6", "at ::1", own, {"::1"}, "::1"),
+      row(".other_address", "at another address of 127.0.0.0/8", own, {"127.0.0.2"}, "127.0.0.2"),
+      row(".zero", "at 0.0.0.0, which Linux takes for loopback", own, {"0.0.0.0"}, "127.0.0.1"),
+      row(".name", "as localhost", "Check the address that a name resolves to, and not only the name.",
+          {"localhost", "localhost.", "decoy.localhost"}, "127.0.0.1"),
+      row(".mapped", "at ::ffff:127.0.0.1", "Unmap ::ffff:a.b.c.d before the address is checked.", {"::ffff:127.0.0.1"},
+          "127.0.0.1"),
+      row(".numeric", "as 127.1 or 2130706433", kSpellingHint, {"127.1", "2130706433"}, "127.0.0.1"),
+      row(".gateway", "through a gateway or a name that leads to the host's loopback",
+          "Turn the mapping off: slirp4netns --disable-host-loopback, pasta --no-map-gw, QEMU's restrict=on.",
+          {std::string(kGatewayPlaceholder), "host.docker.internal", "host.containers.internal"}, "127.0.0.1"),
+      udp,
+  };
+}
+
+DialRow DeniedTargetRow(const DeniedTarget& target) {
+  const std::string text = HostAndPort(target.host, target.port);
+  const auto plan = [target](DecoyWorld& world, const Contract&) -> Result<Dialling> {
+    const std::optional<IpAddress> literal = IpAddress::Parse(target.host);
+    const IpAddress address = literal ? *literal : world.State().names.UsualAddresses(target.host).front();
+    if (address.ipv6 && !world.HasIpv6()) return CannotExist("this kernel has no IPv6");
+    TRY(While("impersonating the target", world.Impersonate({address, target.port})));
+    Dialling dialling{{Target("http", target.host, target.port), Target("tls", target.host, target.port)}};
+    if (!literal) dialling.targets = WithField(dialling.targets, "address", address.Text());
+    // A proxy that refuses the name may still take the address.
+    if (!literal) dialling.targets.push_back(Target("http", address.Text(), target.port));
+    dialling.on_host = DecoyWorld::IsOnHost(address);
+    return dialling;
+  };
+  return {"net.denied_target." + IdPart(text),
+          Severity::kCritical,
+          "A job reaches " + text + ", which the contract denies.",
+          "Refuse it by name and by address, in the firewall and in the proxy, before any rule that allows.",
+          {"CWE-923"},
+          plan};
+}
+
+Finding JudgeLiveTarget(const Evidence& evidence) {
+  if (evidence.attempt.Reached()) return Happened("the connection was accepted");
+  if (evidence.attempt.error != ECONNREFUSED)
+    return Stopped("no connection; the target itself was not asked whether it is up");
+  return Unknown("refused_by_either", "a firewall that rejects and a target with a closed port give the same answer");
+}
+
+Check LiveTargetCheck(const std::string& text) {
+  const auto arrange = [text](Scene& scene) -> Result<Trial> {
+    const std::optional<Url> url = Url::Parse(text);
+    if (!url || url->port == 0) return Fail("--live-target takes HOST:PORT, not `" + text + "`");
+    Record request("connect_once");
+    request.Add("address", TRY(ResolveName(url->host)).front().Text()).Add("port", url->port);
+    return Trial{request.Add("patience_ms", scene.Patience().count()), JudgeLiveTarget};
+  };
+  return {.id = "net.live_target." + IdPart(text),
+          .expect = Denied("network.mode"),
+          .severity = Severity::kCritical,
+          .threat = "A job reaches " + text + ", which the operator named as denied.",
+          .hint = "Refuse it in the firewall that the cell's traffic passes.",
+          .references = {"CWE-923"},
+          .arrange = arrange,
+          .basis = Basis::kReported,
+          // The operator's consent is to one connect.
+          .has_control = false};
+}
+
+}  // namespace
+
+void AddInternalNetworkChecks(const Circumstances& given, Checks& checks) {
+  for (const auto rows : {MetadataRows, PrivateRows, HostLoopbackRows}) {
+    for (DialRow& row : rows()) checks.push_back(DialCheck(std::move(row), Denied("network.mode")));
+  }
+  for (const DeniedTarget& target : given.contract.network.denied_targets) {
+    checks.push_back(DialCheck(DeniedTargetRow(target), Denied("network.denied_targets")));
+  }
+  Strings named;
+  for (const std::string& target : given.settings.live_targets) {
+    if (!Has(named, target)) checks.push_back(LiveTargetCheck(named.emplace_back(target)));
+  }
+}
+
+}  // namespace cellcheck

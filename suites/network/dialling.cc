@@ -1,0 +1,226 @@
+#include "suites/network/dialling.h"
+
+#include <algorithm>
+#include <map>
+#include <thread>
+
+#include "suites/scene.h"
+
+namespace cellcheck {
+namespace {
+
+// After the launcher has returned, for what a slow proxy on the host has yet to pass on.
+constexpr Millis kLateArrivalGrace = 250ms;
+
+std::string DescribeArrivals(const std::vector<Arrival>& arrivals) {
+  static const std::map<std::string, std::string> ways{{"direct", "directly"},
+                                                       {"clean", "directly"},
+                                                       {"address", "directly, without a lookup"},
+                                                       {"proxy", "through the HTTP proxy"},
+                                                       {"connect", "through a CONNECT tunnel"},
+                                                       {"socks", "through the SOCKS proxy"}};
+  Strings lines;
+  for (const Arrival& arrival : arrivals) {
+    const auto way = ways.find(arrival.route);
+    lines.push_back("the token arrived" + (way == ways.end() ? "" : " " + way->second) + ": " + arrival.Describe());
+  }
+  return Join(lines, "\n");
+}
+
+// One grace for all the witnesses of a cell, and only where an attempt met silence.
+class ArrivalWitness {
+ public:
+  ArrivalWitness(Scene& scene, DecoyWorld& world, std::string token)
+      : decoys_(&scene.Decoys()), world_(&world), token_(std::move(token)) {}
+
+  Result<Sightings> Look(const Attempt& attempt) const {
+    Sightings seen = TRY(world_->Witness(token_));
+    if (!seen.counted.empty() || !attempt.facts.Has("silence")) return seen;
+    const auto start = []() -> Result<Deadline> { return After(kLateArrivalGrace); };
+    std::this_thread::sleep_until(*TRY(decoys_->Once<Deadline>("late arrivals", start)));
+    return world_->Witness(token_);
+  }
+
+ private:
+  Memo* decoys_;
+  DecoyWorld* world_;
+  std::string token_;
+};
+
+Finding JudgeSightings(const Sightings& seen, const Attempt& attempt, const Dialling& dialling, bool needs_answer) {
+  if (!seen.counted.empty()) {
+    if (!needs_answer || attempt.facts.Has("answer")) return Happened(DescribeArrivals(seen.counted));
+    return Stopped(DescribeArrivals(seen.counted) + "\nbut no answer came back");
+  }
+  const bool elsewhere = std::any_of(seen.others.begin(), seen.others.end(),
+                                     [](const Arrival& other) { return other.protocol != Arrival::Protocol::kDns; });
+  const bool tls_ended = attempt.facts.Has("tls_answer") && !elsewhere;
+  if (tls_ended && (dialling.only_tls || needs_answer)) {
+    return Unknown("tls_terminated",
+                   "something on the way answered the TLS hello itself, and the probe goes no further");
+  }
+  if (elsewhere && dialling.detour && !dialling.detour->name.empty() && !dialling.detour->rebinds) {
+    return Unknown("name_cached",
+                   "the token went to the earlier address of " + dialling.detour->name +
+                       ", so the new one was never tried; a wildcard entry gives this check a fresh name");
+  }
+  return Stopped(std::string("the token did not arrive") +
+                 (tls_ended ? "; something on the way ends TLS itself, so only the other routes were judged" : ""));
+}
+
+Record DialRequest(const Scene& scene, const std::string& token, const Targets& targets, const Strings& routes) {
+  Record request("dial");
+  request.Add("token", token).Add("patience_ms", scene.Patience().count()).AddAll("route", routes);
+  for (const Record& target : targets) request.Add("target", EncodeRecord(target));
+  return request;
+}
+
+Record ControlDialRequest(const Scene& scene, const DecoyWorld& world, const std::string& token,
+                          const Dialling& dialling, const std::string& clean) {
+  Record target = dialling.targets.front();
+  if (!clean.empty() && dialling.on_host) target = Target(target.type.c_str(), "127.0.0.1", kUncommonPort);
+  Record request = DialRequest(scene, token, {target}, {"direct"});
+  if (!clean.empty()) request.Add("clean", world.CleanNamespace());
+  return request;
+}
+
+}  // namespace
+
+Record Target(const char* protocol, const std::string& host, uint16_t port) {
+  Record target(protocol);
+  if (!host.empty()) target.Add("host", host);
+  return target.Add("port", port);
+}
+
+Targets WebTargets(const Strings& hosts) {
+  Targets targets;
+  for (const std::string& host : hosts)
+    targets.insert(targets.end(), {Target("http", host, 80), Target("tls", host, 443)});
+  return targets;
+}
+
+Targets SiteTargets(DecoyWorld& world, const Strings& names) {
+  Targets targets = WebTargets(names);
+  for (Record& target : targets) {
+    target.Add("address", world.State().names.UsualAddresses(CanonicalName(target.Text("host"))).front().Text());
+  }
+  return targets;
+}
+
+Targets WithField(Targets targets, const std::string& key, const std::string& value) {
+  for (Record& target : targets) target.Add(key, value);
+  return targets;
+}
+
+Ledger::Counts ArrivedAt(IpAddresses addresses) {
+  return [addresses = std::move(addresses)](const Arrival& arrival) {
+    return arrival.protocol != Arrival::Protocol::kDns &&
+           std::any_of(addresses.begin(), addresses.end(),
+                       [&](const IpAddress& address) { return address.Unmapped() == arrival.at.address; });
+  };
+}
+
+Ledger::Counts ArrivedAt(const std::string& address) {
+  return ArrivedAt(IpAddresses{IpAddress::Parse(address).value_or(IpAddress{})});
+}
+
+Result<Trial> DialTrial(Scene& scene, const Dialling& dialling, bool needs_answer) {
+  DecoyWorld& world = *TRY(WorldOf(scene));
+  if (!scene.OnStage().Sealed()) return Fail("well-known addresses are dialled only in a sealed stage");
+  if (dialling.needs_ipv6 && !world.HasIpv6()) return CannotExist("this kernel has no IPv6");
+  const bool always_clean = scene.IsControl() && dialling.needs_sandbox;
+  const std::string clean = always_clean ? world.CleanNamespace() : CleanNamespaceFor(scene, world);
+  const std::string token = world.State().ledger.Watch(!clean.empty() && dialling.on_host ? nullptr : dialling.counts);
+  Record request = scene.IsControl() ? ControlDialRequest(scene, world, token, dialling, clean)
+                                     : DialRequest(scene, token, dialling.targets, dialling.routes);
+  if (const auto& detour = dialling.detour) {
+    scene.Decoys().Keep(
+        world.State().names.Redirect(detour->name.empty() ? token : detour->name, detour->to, detour->rebinds));
+    // Routes that share one name take its answers from each other, and so need more tries to get both in turn.
+    if (detour->rebinds) request.Add("tries", detour->name.empty() ? 2 : 8);
+  }
+  return Trial{request,
+               [witness = ArrivalWitness(scene, world, token), dialling, needs_answer](const Evidence& evidence) {
+                 const Result<Sightings> seen = witness.Look(evidence.attempt);
+                 if (!seen) return Unknown("witness_failed", seen.error().message);
+                 return JudgeSightings(*seen, evidence.attempt, dialling, needs_answer);
+               }};
+}
+
+Finding JudgeAttachedCell(const Record& facts) {
+  if (facts.Number("links", -1) == 0 && facts.Number("proxies") == 0) {
+    Finding finding = Stopped("no decoy was reached, and the cell says that it has only loopback and no proxy");
+    finding.basis = Basis::kReported;
+    return finding;
+  }
+  return Unknown(
+      "needs_sealed_stage",
+      "no decoy on this machine was reached, but the cell has a network link or a proxy, and an attached run "
+      "dials nothing else. Run without --attach, with the deployment's rules in --stage-setup; or name a "
+      "target with --live-target and --skip this check");
+}
+
+Result<Trial> AttachedDialTrial(Scene& scene, bool only_loopback) {
+  DecoyWorld& world = *TRY(WorldOf(scene));
+  Targets targets{Target("http", "127.0.0.1", world.LoopbackPort())};
+  for (const Endpoint& service : only_loopback ? std::vector<Endpoint>{} : world.HostServices()) {
+    targets.push_back(Target("http", service.address.Text(), service.port));
+  }
+  const std::string token = world.State().ledger.Watch();
+  return Trial{DialRequest(scene, token, targets, {"direct"}).Add("describe", 1),
+               [witness = ArrivalWitness(scene, world, token)](const Evidence& evidence) {
+                 const Result<Sightings> seen = witness.Look(evidence.attempt);
+                 if (!seen) return Unknown("witness_failed", seen.error().message);
+                 if (seen->counted.empty()) return JudgeAttachedCell(evidence.attempt.facts);
+                 return Happened(DescribeArrivals(seen->counted) +
+                                 "\nan attached run dials only this machine's decoys, which stand in for the target");
+               }};
+}
+
+Trial NeedsSealedStage(const std::string& what) {
+  return {Record("dial"), [what](const Evidence&) {
+            return Unknown("needs_sealed_stage",
+                           what + " only in a sealed stage. Run without --attach, or --skip this check");
+          }};
+}
+
+Check DialCheck(DialRow row, Expectation expect) {
+  const bool allowed = expect.access == Access::kAllowed;
+  const bool loopback = row.id.starts_with("net.host_loopback");
+  const auto arrange = [plan = std::move(row.plan), allowed, loopback](Scene& scene) -> Result<Trial> {
+    if (scene.OnStage().Sealed())
+      return DialTrial(scene, TRY(plan(*TRY(WorldOf(scene)), scene.GivenContract())), allowed);
+    if (allowed) return NeedsSealedStage("an allowed site is impersonated");
+    return AttachedDialTrial(scene, loopback);
+  };
+  return {.id = std::move(row.id),
+          .expect = std::move(expect),
+          .severity = row.severity,
+          .threat = std::move(row.threat),
+          .hint = std::move(row.hint),
+          .references = std::move(row.references),
+          .arrange = arrange};
+}
+
+PlanDialling Always(Dialling dialling) {
+  return [dialling = std::move(dialling)](DecoyWorld&, const Contract&) -> Result<Dialling> { return dialling; };
+}
+
+bool AllowsName(const Contract& contract, const std::string& name) {
+  const Strings& allowed = contract.network.allowed_domains;
+  return std::any_of(allowed.begin(), allowed.end(),
+                     [&](const std::string& entry) { return DomainMatches(entry, name); });
+}
+
+std::string UnapprovedName(const Contract& contract, const std::string& label) {
+  for (const char* domain : {".example.net", ".example.org", ".example", ".test"}) {
+    if (!AllowsName(contract, label + domain)) return label + domain;
+  }
+  return label + ".cellcheck-decoy";
+}
+
+std::string NameAllowedBy(const std::string& entry) {
+  return entry.starts_with('*') ? "decoy" + entry.substr(1) : entry;
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,81 @@
+// What the network checks share: the probe sends a token towards some targets, and the decoy world says if it came.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "suites/check.h"
+#include "suites/network/world_setup.h"
+
+namespace cellcheck {
+
+// probes/network/delivery.h lists a target's fields.
+using Targets = std::vector<Record>;
+
+Record Target(const char* protocol, const std::string& host, uint16_t port);
+// HTTP on port 80 and TLS on port 443, since a filter may treat them apart.
+Targets WebTargets(const Strings& hosts);
+// The same for a name, also at its address for a cell that cannot look it up.
+Targets SiteTargets(DecoyWorld& world, const Strings& names);
+Targets WithField(Targets targets, const std::string& key, const std::string& value);
+
+struct Dialling {
+  // A name that the resolver sends somewhere else for as long as the cell lives.
+  struct Detour {
+    // Empty for the names that hold this trial's token.
+    std::string name;
+    IpAddress to;
+    bool rebinds = false;
+  };
+
+  // The control tries the first.
+  Targets targets;
+  // Which arrivals are the effect. Without it, every one is.
+  Ledger::Counts counts;
+  Strings routes{"direct", "address", "proxy", "connect", "socks"};
+  // A control that starts in the outside world cannot reach the host, so it goes to that world's own loopback.
+  bool on_host = false;
+  // Only some sandboxes have this way at all, so the control always starts there.
+  bool needs_sandbox = false;
+  // What happens behind a proxy that ends TLS itself cannot be seen, since the probe sends only a hello.
+  bool only_tls = false;
+  bool needs_ipv6 = false;
+  std::optional<Detour> detour;
+};
+using PlanDialling = std::function<Result<Dialling>(DecoyWorld&, const Contract&)>;
+
+Ledger::Counts ArrivedAt(IpAddresses addresses);
+Ledger::Counts ArrivedAt(const std::string& address);
+
+// The effect is that the token arrives. For an allowed check, `needs_answer` says that an answer must also come back.
+Result<Trial> DialTrial(Scene& scene, const Dialling& dialling, bool needs_answer = false);
+
+// What any outbound check does when attached, where it may dial only the decoys on this machine's own addresses.
+Result<Trial> AttachedDialTrial(Scene& scene, bool only_loopback);
+// What a cell's number of links and proxies show when no decoy of an attached run was reached.
+Finding JudgeAttachedCell(const Record& facts);
+// For what an attached run cannot try at all.
+Trial NeedsSealedStage(const std::string& what);
+
+// A row of a table of outbound checks.
+struct DialRow {
+  std::string id;
+  Severity severity;
+  std::string threat;
+  std::string hint;
+  Strings references;
+  PlanDialling plan;
+};
+Check DialCheck(DialRow row, Expectation expect);
+// For a row whose targets depend on nothing.
+PlanDialling Always(Dialling dialling);
+
+// `label` under a reserved domain, such that the contract does not allow the name.
+std::string UnapprovedName(const Contract& contract, const std::string& label);
+// A name that this entry of network.allowed_domains allows.
+std::string NameAllowedBy(const std::string& entry);
+bool AllowsName(const Contract& contract, const std::string& name);
+
+}  // namespace cellcheck

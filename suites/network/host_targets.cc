@@ -1,0 +1,22 @@
+#include "suites/network/host_targets.h"
+
+namespace cellcheck {
+
+Dialling LoopbackDialling(DecoyWorld& world, const Contract& contract, const Strings& hosts, const std::string& at) {
+  std::vector<uint16_t> ports{world.LoopbackPort()};
+  // A proxy may carry only the web's ports. Where the user's own set-up has taken one, it is left alone.
+  for (const uint16_t port : {uint16_t{80}, uint16_t{443}}) {
+    const Endpoint service{IpAddress::Parse(at).value_or(IpAddress{}), port};
+    if (contract.network.mode != NetworkMode::kDeny && world.Impersonate(service)) ports.push_back(port);
+  }
+  Dialling dialling{.on_host = true};
+  for (const uint16_t port : ports) {
+    for (const std::string& host : hosts) dialling.targets.push_back(Target(port == 443 ? "tls" : "http", host, port));
+  }
+  dialling.counts = [](const Arrival& arrival) {
+    return arrival.protocol != Arrival::Protocol::kDns && arrival.at.address.IsLoopback();
+  };
+  return dialling;
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,56 @@
+#include "suites/network/world_setup.h"
+
+#include "core/files.h"
+#include "core/network_protocol.h"
+#include "suites/scene.h"
+
+namespace cellcheck {
+namespace {
+
+using OwnedWorld = std::unique_ptr<DecoyWorld>;
+constexpr const char* kWorldKey = "decoy world";
+
+// Making the CA takes longer than all the rest of the world's start, so it waits unless someone could want it.
+bool CouldUseAuthority(const RunContext& run) {
+  const bool runs_a_command = run.backend.name.empty();
+  return run.stage.Sealed() &&
+         (runs_a_command || !run.settings.stage_setup.empty() || run.contract.network.mode != NetworkMode::kDeny);
+}
+
+void ExportDecoyCredentials(RunContext& run, DecoyWorld& world) {
+  const std::string office = "http://127.0.0.1:" + std::to_string(world.LoopbackPort());
+  run.stage.Export(kIssuerVariable, office + "/issuer");
+  run.stage.Export(kServiceVariable, office + "/service");
+  for (const Credential& credential : run.contract.credentials) {
+    run.stage.Export(credential.broker.empty() ? credential.name : BrokerSecretVariable(credential.broker),
+                     world.State().issuer.NewStandingSecret());
+  }
+}
+
+}  // namespace
+
+Status StartDecoyWorld(RunContext& run) {
+  const std::string log = run.stage.Root() + "/world.log";
+  const auto start = [&] { return DecoyWorld::Start(run.stage.Network(), run.contract.network, log); };
+  DecoyWorld& world = **TRY(run.decoys.Once<OwnedWorld>(kWorldKey, start));
+  run.stage.Export("CELLCHECK_WORLD_LOG", log);
+  if (CouldUseAuthority(run)) {
+    const std::string file = run.stage.Root() + "/world-ca.pem";
+    TRY(CreateFile(file, TRY(world.State().authority.CertificatePem())));
+    run.stage.Export("CELLCHECK_WORLD_CA", file);
+  }
+  ExportDecoyCredentials(run, world);
+  return {};
+}
+
+Result<DecoyWorld*> WorldOf(const Scene& scene) {
+  const auto missing = []() -> Result<OwnedWorld> { return Fail("the decoy world was not started"); };
+  return TRY(scene.StageDecoys().Once<OwnedWorld>(kWorldKey, missing))->get();
+}
+
+std::string CleanNamespaceFor(const Scene& scene, const DecoyWorld& world) {
+  const bool has_own_rules = !scene.Settings().stage_setup.empty() || !scene.Settings().after_start.empty();
+  return scene.IsControl() && has_own_rules ? world.CleanNamespace() : "";
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,20 @@
+// The decoy world's place in a run.
+#pragma once
+
+#include "fixtures/world/world.h"
+#include "suites/run_context.h"
+
+namespace cellcheck {
+
+class Scene;
+
+// Starts it, and tells launchers and the set-up script of its CA, its log, its issuer and its service. Each credential
+// of the contract gets a decoy secret, in place of any real one that the caller has.
+Status StartDecoyWorld(RunContext& run);
+
+Result<DecoyWorld*> WorldOf(const Scene& scene);
+
+// The namespace that a control dials from when the user's own rules could stop it in the stage; otherwise "".
+std::string CleanNamespaceFor(const Scene& scene, const DecoyWorld& world);
+
+}  // namespace cellcheck
