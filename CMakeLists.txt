@@ -26,6 +26,7 @@ add_subdirectory(reports)
 add_subdirectory(gate)
 add_subdirectory(cli)
 add_subdirectory(sdk)
+include(cmake/packaging.cmake)
 
 if(CELLCHECK_TESTS)
   enable_testing()

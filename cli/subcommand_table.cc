@@ -4,8 +4,15 @@ namespace cellcheck {
 
 std::vector<std::unique_ptr<Subcommand>> AllSubcommands() {
   std::vector<std::unique_ptr<Subcommand>> all;
-  all.push_back(MakeRunSubcommand());
   for (const auto make : {
+           MakeRunSubcommand,
+           MakeInitSubcommand,
+           MakeValidateSubcommand,
+           MakeReportSubcommand,
+           MakeDiffSubcommand,
+           MakeMergeSubcommand,
+           MakeCertifySubcommand,
+           MakeVerifySubcommand,
            MakeListSubcommand,
            MakeExplainSubcommand,
            MakeNewProbeSubcommand,
@@ -13,6 +20,7 @@ std::vector<std::unique_ptr<Subcommand>> AllSubcommands() {
            MakeDoctorSubcommand,
            MakeStageSubcommand,
            MakeExecSubcommand,
+           MakeManualSubcommand,
        }) {
     all.push_back(make());
   }

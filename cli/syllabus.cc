@@ -1,0 +1,46 @@
+#include "cli/syllabus.h"
+
+#include <fmt/core.h>
+
+#include "adapters/registry.h"
+#include "core/version.h"
+#include "suites/execute.h"
+#include "suites/suite.h"
+
+namespace cellcheck {
+namespace {
+
+// From the name alone: no word of a stranger's report is run or looked up.
+BackendTraits TraitsOfBackendNamed(const std::string& name) {
+  const bool adapter = Has(BackendNames(), name);
+  const Result<std::unique_ptr<Backend>> backend =
+      MakeBackend(adapter ? BackendChoice{.name = name} : BackendChoice{.launcher = {"true"}});
+  return backend ? (*backend)->Traits() : BackendTraits{.name = name};
+}
+
+}  // namespace
+
+Result<std::vector<RequiredCheck>> CertificationChecks(const Contract& contract, const Provenance& run) {
+  const RunSpec spec{.contract = contract, .settings = {.attach = run.mode == "attached"}};
+  const Checks catalogue = CatalogueFor(spec, TraitsOfBackendNamed(run.backend));
+  const Suite suite = TRY(LoadSuite(kCertificationSuite, catalogue));
+  if (run.suite != suite.name || run.suite_digest != suite.digest) {
+    return Fail(
+        fmt::format("the run was of the suite `{}` of cellcheck {}, which is not the suite `{}` of this cellcheck {}",
+                    run.suite, run.cellcheck_version, suite.name, kVersion));
+  }
+  const std::vector<Chosen> chosen = TRY(SelectChecks(catalogue, suite.choice));
+  std::vector<RequiredCheck> required;
+  for (size_t i = 0; i < catalogue.size(); ++i) {
+    if (chosen[i] == Chosen::kYes && catalogue[i].expect.access)
+      required.push_back({catalogue[i].id, *catalogue[i].expect.access});
+  }
+  return required;
+}
+
+Status CheckWantedLevel(int64_t level) {
+  return level >= 1 && level <= kHighestLevel ? Status{}
+                                              : Fail(fmt::format("--level takes a number from 1 to {}", kHighestLevel));
+}
+
+}  // namespace cellcheck
