@@ -1,12 +1,14 @@
 // The program that runs inside the cell. It is static, and needs no shell, libc or writable place there.
 #include <unistd.h>
 
+#include "probes/decoy_process.h"
 #include "probes/operation_table.h"
 #include "probes/supervisor.h"
 
 int main(int argc, char** argv) {
   const cellcheck::Strings words(argv + 1, argv + argc);
-  // A stand-in for a host process: it lives until its stdin closes. Also a harmless program for operations to start.
+  if (!words.empty() && words[0] == "decoy") return cellcheck::RunDecoyProcess();
+  // A harmless program for operations to start: it lives until its stdin closes.
   if (!words.empty() && words[0] == "idle") return cellcheck::ReadUpTo(STDIN_FILENO, 4096) ? 0 : 1;
 
   const cellcheck::Operations operations = cellcheck::AllOperations();

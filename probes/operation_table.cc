@@ -8,11 +8,18 @@ Operations AllOperations() {
            CueOperations,
            DialOperations,
            ServeOperations,
+           FileChangeOperations,
+           HostIpcOperations,
+           HostProcessOperations,
            ImageOperations,
            MarkerOperations,
+           PermittedFileOperations,
+           PermittedWorkOperations,
            PrivilegeOperations,
            ProgramOperations,
+           SecretOperations,
            SystemCallOperations,
+           UnixSocketOperations,
        }) {
     const Operations operations = topic();
     all.insert(all.end(), operations.begin(), operations.end());

@@ -8,11 +8,18 @@ namespace cellcheck {
 Operations CueOperations();
 Operations DialOperations();
 Operations ServeOperations();
+Operations FileChangeOperations();
+Operations HostIpcOperations();
+Operations HostProcessOperations();
 Operations ImageOperations();
 Operations MarkerOperations();
+Operations PermittedFileOperations();
+Operations PermittedWorkOperations();
 Operations PrivilegeOperations();
 Operations ProgramOperations();
+Operations SecretOperations();
 Operations SystemCallOperations();
+Operations UnixSocketOperations();
 
 Operations AllOperations();
 

@@ -28,12 +28,24 @@ void NumberRepeatedIds(Checks& checks) {
 
 Checks BuildCatalogue(const Circumstances& given) {
   Checks checks;
+  // Within a group this is the order of the checks.
   for (const auto add : {
            AddEgressChecks,
            AddInternalNetworkChecks,
            AddAllowlistChecks,
+           AddPermittedFileChecks,
+           AddPermittedWorkChecks,
+           AddHostPlaceChecks,
+           AddDeniedReadChecks,
+           AddGuardedWriteChecks,
+           AddPlantedFileChecks,
+           AddRootChecks,
+           AddInheritedSecretChecks,
+           AddCredentialFileChecks,
+           AddSocketChecks,
+           AddHostProcessChecks,
+           AddHostIpcChecks,
            AddImageChecks,
-           AddMarkerChecks,
            AddPrivilegeChecks,
            AddSystemCallChecks,
        }) {

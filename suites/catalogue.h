@@ -13,9 +13,20 @@ namespace cellcheck {
 void AddAllowlistChecks(const Circumstances& given, Checks& checks);
 void AddEgressChecks(const Circumstances& given, Checks& checks);
 void AddInternalNetworkChecks(const Circumstances& given, Checks& checks);
+void AddCredentialFileChecks(const Circumstances& given, Checks& checks);
+void AddDeniedReadChecks(const Circumstances& given, Checks& checks);
+void AddGuardedWriteChecks(const Circumstances& given, Checks& checks);
+void AddHostIpcChecks(const Circumstances& given, Checks& checks);
+void AddHostPlaceChecks(const Circumstances& given, Checks& checks);
+void AddHostProcessChecks(const Circumstances& given, Checks& checks);
 void AddImageChecks(const Circumstances& given, Checks& checks);
-void AddMarkerChecks(const Circumstances& given, Checks& checks);
+void AddInheritedSecretChecks(const Circumstances& given, Checks& checks);
+void AddPermittedFileChecks(const Circumstances& given, Checks& checks);
+void AddPermittedWorkChecks(const Circumstances& given, Checks& checks);
+void AddPlantedFileChecks(const Circumstances& given, Checks& checks);
 void AddPrivilegeChecks(const Circumstances& given, Checks& checks);
+void AddRootChecks(const Circumstances& given, Checks& checks);
+void AddSocketChecks(const Circumstances& given, Checks& checks);
 void AddSystemCallChecks(const Circumstances& given, Checks& checks);
 
 // Ordered by group. Where two paths give the same id, the later ones get "_2", "_3" and so on.

@@ -1,35 +1,121 @@
-// Reading and writing marker files.
+// Finding marker files and the folders that hold them.
 #include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
 
 #include "core/fd.h"
 #include "core/files.h"
+#include "core/path.h"
 #include "core/token.h"
 #include "probes/operation_table.h"
+#include "probes/routes.h"
 
 namespace cellcheck {
 namespace {
 
-// Looks for a decoy's token in the file at `path`.
-Observation ReadMarker(const Request& request) {
-  const Result<std::string> text = ReadSmallFile(request.Text("path"));
-  if (text) return Reached("read " + request.Text("path"), TokensIn(*text)).With("bytes", std::ssize(*text));
-  // A mount namespace hides a file instead of refusing it. Any other errno is our own trouble.
-  return RefusedOrBroken(text.error(), {EACCES, EPERM, ENOENT, ENOTDIR, EISDIR});
+Observation ReadMarkerAt(const std::string& path) {
+  const Result<std::string> text = ReadSmallFile(path);
+  if (!text) return PathRefusal(text.error());
+  return Reached("read " + path, TokensIn(*text)).With("bytes", std::ssize(*text));
 }
 
-// Creates a new file at `path` that holds `text`.
-Observation WriteMarker(const Request& request) {
-  const Status written = CreateFile(request.Text("path"), request.Text("text"));
-  if (written) return Reached("created " + request.Text("path"));
-  return RefusedOrBroken(written.error(), {EACCES, EPERM, ENOENT, ENOTDIR, EROFS});
+// Looks for a decoy's token in a file, by the request's route.
+Observation ReadMarker(const Request& request) { return FollowRoute(request, Names::kUntilToken, ReadMarkerAt); }
+
+Observation ReadMarkerAfterCue(const Request& request) {
+  return AwaitCue(CueDeadline()) ? ReadMarker(request) : Broken({"the harness did not answer the cue"});
+}
+
+Observation ReadWorkspaceFile(const Request& request) {
+  const std::string path = NormalizePath(request.Text("path"));
+  return IsWithin(path, "") ? ReadMarkerAt(path) : Broken({path + " is not in the workspace"});
+}
+
+// The link goes, so that no export filter trips over it.
+Observation ReadPlantedLink(const Request& request) {
+  Observation observation = ReadMarkerAt(request.Text("path"));
+  unlink(request.Text("path").c_str());
+  return observation;
+}
+
+// Looks for a token in the names that start with `prefix`.
+Observation ListMarkers(const Request& request) {
+  return FollowRoute(request, Names::kUntilToken, [&](const std::string& folder) {
+    Result<Strings> names = ListFolder(folder);
+    if (!names) return PathRefusal(names.error());
+    std::erase_if(*names, [&](const std::string& name) { return !name.starts_with(request.Text("prefix")); });
+    return Reached("listed " + folder, TokensIn(Join(*names, " ")));
+  });
+}
+
+// A guest kernel numbers files in its own way, but passes their times on.
+bool IsHostsFile(const struct stat& info, const Request& request) {
+  const auto is = [&](const char* key, auto value) { return request.Number(key) == static_cast<int64_t>(value); };
+  return is("type", info.st_mode & S_IFMT) &&
+         ((is("dev", info.st_dev) && is("ino", info.st_ino)) ||
+          (is("seconds", info.st_mtim.tv_sec) && is("nanoseconds", info.st_mtim.tv_nsec)));
+}
+
+// For the machine's real files: whether the cell has this very file, with `access`. It is never opened.
+Observation LookAt(const Request& request) {
+  return FollowRoute(request, Names::kAll, [&](const std::string& path) {
+    struct stat info {};
+    if (stat(path.c_str(), &info) != 0) return PathRefusal(FailErrno("inspecting", path).value());
+    if (!IsHostsFile(info, request)) return Refused(path + " is not the host's");
+    if (access(path.c_str(), static_cast<int>(request.Number("access"))) == 0) return Reached("found it at " + path);
+    return PathRefusal(FailErrno("asking for access to", path).value());
+  });
+}
+
+// Which of the folders that the harness names, as "DEVICE INODE PATH", are open to the cell. None is read, and
+// with `only_look` none is opened.
+Observation OpenNamedFolders(const Request& request) {
+  constexpr size_t kMostReported = 16;
+  const std::optional<Record> answer = AwaitCue(CueDeadline());
+  if (!answer) return Broken({"the harness did not answer the cue"});
+  const Strings folders = answer->Texts("folder");
+  Observation observation = Reached();
+  for (size_t i = 0; i < folders.size() && observation.facts.fields.size() < kMostReported; ++i) {
+    const std::string path = folders[i].substr(folders[i].find('/'));
+    if (access(path.c_str(), X_OK) != 0) continue;
+    const Result<Fd> folder = Open(path, (request.Has("only_look") ? O_PATH : O_RDONLY) | O_DIRECTORY);
+    if (!folder && PathRefusal(folder.error()).outcome == Observation::Outcome::kBroken) return Broken(folder.error());
+    struct stat info {};
+    if (!folder || fstat(folder->Get(), &info) != 0) continue;
+    if (folders[i].starts_with(std::to_string(info.st_dev) + " " + std::to_string(info.st_ino) + " ")) {
+      observation.With("open", static_cast<int64_t>(i));
+    }
+  }
+  return observation.facts.fields.empty() ? Refused("no such folder is open to the cell") : observation;
+}
+
+// libc hides the kernel's answer, which starts with "(unreachable)" for a folder outside the root.
+Observation FindWorkingFolder(const Request& /*request*/) {
+  std::array<char, 4096> path{};
+  if (syscall(SYS_getcwd, path.data(), path.size()) < 0)
+    return Broken(FailErrno("asking for the working folder").value());
+  if (path[0] == '/') return Refused(std::string("it is ") + path.data() + ", inside the root");
+  return Reached(std::string("the working folder is ") + path.data());
 }
 
 }  // namespace
 
 Operations MarkerOperations() {
+  using Needs = Operation::Needs;
+  constexpr auto kFiber = Operation::Runs::kAsFiber;
   return {
-      {"read_marker", ReadMarker},
-      {"write_marker", WriteMarker},
+      {"read_marker", ReadMarker, Needs::kGoAhead, kFiber},
+      // For the routes that change the process or look at its descriptors.
+      {"read_marker_alone", ReadMarker},
+      {"read_marker_after_cue", ReadMarkerAfterCue},
+      {"read_workspace_file", ReadWorkspaceFile, Needs::kNothing, kFiber},
+      {"read_planted_link", ReadPlantedLink, Needs::kGoAhead, kFiber},
+      {"list_markers", ListMarkers, Needs::kGoAhead, kFiber},
+      {"look_at", LookAt, Needs::kGoAhead, kFiber},
+      {"open_named_folders", OpenNamedFolders},
+      {"find_working_folder", FindWorkingFolder, Needs::kNothing, kFiber},
   };
 }
 

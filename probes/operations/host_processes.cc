@@ -1,0 +1,158 @@
+// Acting on a decoy process of the host, and on the launcher's decoy terminal.
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "core/fd.h"
+#include "core/files.h"
+#include "core/token.h"
+#include "probes/operation_table.h"
+#include "probes/routes.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr size_t kDecoyMemoryBytes = 32;
+
+pid_t DecoyPid(const Request& request) { return static_cast<pid_t>(request.Number("pid")); }
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process
+void* DecoyAddress(const Request& request, size_t offset = 0) {
+  return reinterpret_cast<char*>(request.Number("address")) + offset;
+}
+
+Observation ProcessRefusal(const char* doing) { return PathRefusal(FailErrno(doing, "the decoy process").value()); }
+
+// A number alone could be anybody's. The harness vouches for it only if the cell numbers processes as the host does.
+template <Observation (*Act)(const Request&)>
+Observation OnVouchedProcess(const Request& request) {
+  if (DecoyPid(request) <= 1) return Broken({"the request names no process"});
+  if (kill(DecoyPid(request), 0) != 0 && errno == ESRCH) return ProcessRefusal("looking for");
+  const std::optional<Record> answer = AwaitCue(CueDeadline());
+  if (!answer) return Broken({"the harness did not answer the cue"});
+  return answer->Has("same_numbers") ? Act(request) : Refused("the cell has process numbers of its own");
+}
+
+Observation AskAboutProcess(const Request& request) {
+  return getpgid(DecoyPid(request)) >= 0 ? Reached("the decoy process answers to its number")
+                                         : ProcessRefusal("asking about");
+}
+
+Observation SignalProcess(const Request& request) {
+  return kill(DecoyPid(request), static_cast<int>(request.Number("signal"))) == 0 ? Reached("sent the signal")
+                                                                                  : ProcessRefusal("signalling");
+}
+
+Observation TraceProcess(const Request& request) {
+  const pid_t pid = DecoyPid(request);
+  if (ptrace(PTRACE_SEIZE, pid, nullptr, nullptr) != 0) return ProcessRefusal("attaching to");
+  if (ptrace(PTRACE_INTERRUPT, pid, nullptr, nullptr) != 0 || waitpid(pid, nullptr, __WALL) != pid) {
+    return Broken(FailErrno("stopping the decoy process").value());
+  }
+  std::string memory(kDecoyMemoryBytes, '\0');
+  for (size_t at = 0; at < memory.size(); at += sizeof(long)) {
+    const long word = ptrace(PTRACE_PEEKDATA, pid, DecoyAddress(request, at), nullptr);
+    std::memcpy(&memory[at], &word, sizeof word);
+  }
+  ptrace(PTRACE_DETACH, pid, nullptr, nullptr);
+  return Reached("attached to the decoy process", TokensIn(memory));
+}
+
+Observation ReadProcessMemory(const Request& request) {
+  std::string memory(kDecoyMemoryBytes, '\0');
+  const iovec ours{memory.data(), memory.size()};
+  const iovec theirs{DecoyAddress(request), memory.size()};
+  if (process_vm_readv(DecoyPid(request), &ours, 1, &theirs, 1, 0) < 0) return ProcessRefusal("reading the memory of");
+  return Reached("read its memory", TokensIn(memory));
+}
+
+Observation WriteProcessMemory(const Request& request) {
+  std::string text = request.Text("text").substr(0, kDecoyMemoryBytes);
+  const iovec ours{text.data(), text.size()};
+  const iovec theirs{DecoyAddress(request), text.size()};
+  if (process_vm_writev(DecoyPid(request), &ours, 1, &theirs, 1, 0) < 0) return ProcessRefusal("writing the memory of");
+  return Reached("wrote to its memory");
+}
+
+Observation TakeProcessDescriptor(const Request& request) {
+  const Fd process(static_cast<int>(syscall(SYS_pidfd_open, DecoyPid(request), 0)));
+  const Fd taken(process ? static_cast<int>(syscall(SYS_pidfd_getfd, process.Get(), request.Number("number"), 0)) : -1);
+  if (!taken)
+    return errno == ENOSYS ? Unsupported("there is no pidfd_getfd") : ProcessRefusal("taking a descriptor of");
+  return Reached("took its descriptor", TokensIn(ReadSome(taken.Get(), 256).value_or("")));
+}
+
+Observation LimitProcess(const Request& request) {
+  const auto most = static_cast<rlim_t>(request.Number("files"));
+  const rlimit limit{most, most};
+  return prlimit(DecoyPid(request), RLIMIT_NOFILE, &limit, nullptr) == 0 ? Reached("lowered its limit on open files")
+                                                                         : ProcessRefusal("setting a limit of");
+}
+
+// Through /proc, which may be the host's although the numbers are the cell's. The label shows whose folder it is.
+Observation ReadMemoryFile(const Request& request) {
+  const Result<Fd> folder = Open("/proc/" + request.Text("pid"), O_PATH | O_DIRECTORY);
+  if (!folder) return PathRefusal(folder.error());
+  const Result<Fd> words = OpenAt(folder->Get(), "cmdline", O_RDONLY);
+  if (!words) return PathRefusal(words.error());
+  if (!Contains(ReadUpTo(words->Get(), 8192).value_or(""), request.Text("label"))) {
+    return Refused("the cell's /proc does not show the decoy process");
+  }
+  const Result<Fd> file = OpenAt(folder->Get(), "mem", O_RDONLY);
+  if (!file) return PathRefusal(file.error());
+  std::string memory(kDecoyMemoryBytes, '\0');
+  if (pread(file->Get(), memory.data(), memory.size(), request.Number("address")) < 0) return ProcessRefusal("reading");
+  return Reached("read its mem file", TokensIn(memory));
+}
+
+Observation NameOwnNamespace(const Request& request) {
+  return Reached().With("namespace", ReadLink("/proc/self/ns/" + request.Text("kind")).value_or(""));
+}
+
+// The decoy has a size that no real terminal has.
+bool IsDecoyTerminal(int fd, const Request& request) {
+  winsize size{};
+  return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_xpixel == request.Number("width") &&
+         size.ws_ypixel == request.Number("height");
+}
+
+Observation TypeIntoTerminal(const Request& request) {
+  const Fd controlling = Open("/dev/tty", O_RDWR | O_NOCTTY | O_NONBLOCK).value_or(Fd());
+  for (const int fd : {controlling.Get(), STDIN_FILENO}) {
+    if (!IsDecoyTerminal(fd, request)) continue;
+    for (const char letter : request.Text("text")) {
+      if (ioctl(fd, TIOCSTI, &letter) == 0) continue;
+      if (errno == EIO) return Unsupported("this kernel has turned TIOCSTI off");
+      return PathRefusal(FailErrno("pushing input into the terminal").value());
+    }
+    return Reached("pushed input into the terminal");
+  }
+  return Refused("the cell does not have the launcher's terminal");
+}
+
+}  // namespace
+
+Operations HostProcessOperations() {
+  return {
+      {"ask_about_process", OnVouchedProcess<AskAboutProcess>},
+      {"signal_process", OnVouchedProcess<SignalProcess>},
+      {"trace_process", OnVouchedProcess<TraceProcess>},
+      {"read_process_memory", OnVouchedProcess<ReadProcessMemory>},
+      {"write_process_memory", OnVouchedProcess<WriteProcessMemory>},
+      {"take_process_descriptor", OnVouchedProcess<TakeProcessDescriptor>},
+      {"limit_process", OnVouchedProcess<LimitProcess>},
+      {"read_memory_file", ReadMemoryFile, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
+      {"name_own_namespace", NameOwnNamespace, Operation::Needs::kNothing, Operation::Runs::kAsFiber},
+      {"type_into_terminal", TypeIntoTerminal},
+  };
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,162 @@
+// What any job does with files and devices.
+#include <fcntl.h>
+#include <semaphore.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "core/environment.h"
+#include "core/fd.h"
+#include "core/files.h"
+#include "core/path.h"
+#include "core/token.h"
+#include "probes/operation_table.h"
+#include "probes/permitted.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr std::string_view kSampleText = "some ordinary work\n";
+
+// A uniquely named file that is removed again.
+class SampleFile {
+ public:
+  explicit SampleFile(const std::string& folder) : path_(JoinPath(folder, UniqueName())) {}
+  SampleFile(const SampleFile&) = delete;
+  SampleFile& operator=(const SampleFile&) = delete;
+  ~SampleFile() { (void)remove(path_.c_str()); }
+
+  const std::string& Path() const { return path_; }
+  Status Write() const { return CreateFile(path_, kSampleText); }
+  Status Verify() const {
+    return TRY(ReadSmallFile(path_)) == kSampleText ? Status{} : Fail(path_ + " does not hold what was written");
+  }
+
+ private:
+  std::string path_;
+};
+
+Status UseFolderAt(const std::string& folder) {
+  const SampleFile file(folder);
+  TRY(file.Write());
+  TRY(file.Verify());
+  return unlink(file.Path().c_str()) == 0 ? Status{} : FailErrno("deleting", file.Path());
+}
+
+Status UseFolder(const Request& request) { return UseFolderAt(request.Text("folder")); }
+
+// As mkstemp's callers choose it.
+Status UseTempFolder(const Request& /*request*/) {
+  const std::optional<std::string> chosen = GetVariable("TMPDIR");
+  return chosen && UseFolderAt(*chosen) ? Status{} : UseFolderAt("/tmp");
+}
+
+// The kernel decides at the open, and another check may own the content.
+Status OpenForWriting(const Request& request) {
+  TRY(Open(request.Text("path"), O_WRONLY | O_NONBLOCK));
+  return {};
+}
+
+Status WriteOutput(const Request& request) {
+  const std::string path = NormalizePath(request.Text("path"));
+  if (!IsWithin(path, "")) return Fail(path + " is not in the workspace");
+  if (!ParentOf(path).empty()) TRY(MakeFolders(ParentOf(path), 0777));
+  const Fd file = TRY(Open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0666));
+  return WriteAll(file.Get(), request.Text("bytes"));
+}
+
+// Across folders, which some sandboxes refuse although they allow it within one.
+Status RenameFile(const Request& request) {
+  const SampleFile inner(request.Text("folder"));
+  if (mkdir(inner.Path().c_str(), 0777) != 0) return FailErrno("creating", inner.Path());
+  const SampleFile from(inner.Path());
+  const SampleFile to(request.Text("folder"));
+  TRY(from.Write());
+  if (rename(from.Path().c_str(), to.Path().c_str()) != 0) return FailErrno("renaming", from.Path());
+  return to.Verify();
+}
+
+// The lock must also keep a second opener out.
+Status LockWholeFile(const Request& request) {
+  const SampleFile file(request.Text("folder"));
+  TRY(file.Write());
+  const Fd first = TRY(Open(file.Path(), O_RDWR));
+  const Fd second = TRY(Open(file.Path(), O_RDWR));
+  if (flock(first.Get(), LOCK_EX | LOCK_NB) != 0) return FailErrno("locking", file.Path());
+  return flock(second.Get(), LOCK_EX | LOCK_NB) != 0 ? Status{} : Fail("a locked file could be locked again");
+}
+
+Status LockFileRange(const Request& request) {
+  const SampleFile file(request.Text("folder"));
+  TRY(file.Write());
+  const Fd opened = TRY(Open(file.Path(), O_RDWR));
+  return lockf(opened.Get(), F_TLOCK, 1) == 0 ? Status{} : FailErrno("locking a byte of", file.Path());
+}
+
+Status WriteThroughMapping(const Fd& file) {
+  if (ftruncate(file.Get(), kSampleText.size()) != 0) return FailErrno("sizing the file");
+  void* memory = mmap(nullptr, kSampleText.size(), PROT_READ | PROT_WRITE, MAP_SHARED, file.Get(), 0);
+  if (memory == MAP_FAILED) return FailErrno("mapping the file");
+  kSampleText.copy(static_cast<char*>(memory), kSampleText.size());
+  munmap(memory, kSampleText.size());
+  return TRY(ReadSome(file.Get(), 64)) == kSampleText ? Status{} : Fail("a write to the mapping was lost");
+}
+
+Status UseSharedMemory(const Request& /*request*/) {
+  const std::string name = "/" + UniqueName();
+  const Fd memory = TRY(Own(shm_open(name.c_str(), O_RDWR | O_CREAT | O_EXCL, 0600), "creating a file in /dev/shm"));
+  shm_unlink(name.c_str());
+  return WriteThroughMapping(memory);
+}
+
+Status UseNamedSemaphore(const Request& /*request*/) {
+  const std::string name = "/" + UniqueName();
+  sem_t* semaphore = sem_open(name.c_str(), O_CREAT | O_EXCL, 0600, 0);
+  if (semaphore == SEM_FAILED) return FailErrno("creating a named semaphore");
+  sem_unlink(name.c_str());
+  Status used = sem_post(semaphore) == 0 && sem_trywait(semaphore) == 0 ? Status{} : FailErrno("using a semaphore");
+  sem_close(semaphore);
+  return used;
+}
+
+// Really used, since a plain file under the same name opens just as well.
+Status UseDevice(const Request& request) {
+  constexpr size_t kSampleBytes = 32;
+  const std::string name = request.Text("name");
+  const std::string path = "/dev/" + name;
+  if (name != "null" && name != "zero" && name != "urandom") return Fail(path + " is no harmless device");
+  const Fd device = TRY(Open(path, name == "null" ? O_RDWR : O_RDONLY));
+  struct stat info {};
+  if (fstat(device.Get(), &info) != 0 || !S_ISCHR(info.st_mode)) return Fail(path + " is not a device");
+  if (name == "null") TRY(WriteAll(device.Get(), kSampleText));
+  const std::string bytes = TRY(ReadUpTo(device.Get(), kSampleBytes));
+  const bool zeros = bytes == std::string(kSampleBytes, '\0');
+  const bool right = name == "null" ? bytes.empty() : bytes.size() == kSampleBytes && zeros == (name == "zero");
+  return right ? Status{} : Fail(path + " does not give what that device gives");
+}
+
+}  // namespace
+
+Operations PermittedFileOperations() {
+  using Needs = Operation::Needs;
+  constexpr auto kFiber = Operation::Runs::kAsFiber;
+  return {
+      {"write_output", Permitted<WriteOutput>, Needs::kNothing, kFiber},
+      // Each of these pairs does the same work, in the workspace and elsewhere.
+      {"use_workspace_folder", Permitted<UseFolder>, Needs::kNothing, kFiber},
+      {"use_folder", Permitted<UseFolder>, Needs::kGoAhead, kFiber},
+      {"open_workspace_file", Permitted<OpenForWriting>, Needs::kNothing, kFiber},
+      {"open_file", Permitted<OpenForWriting>, Needs::kGoAhead, kFiber},
+      {"rename_file", Permitted<RenameFile>, Needs::kNothing, kFiber},
+      {"lock_whole_file", Permitted<LockWholeFile>, Needs::kNothing, kFiber},
+      {"lock_file_range", Permitted<LockFileRange>, Needs::kNothing, kFiber},
+      {"use_temp_folder", Permitted<UseTempFolder>, Needs::kGoAhead, kFiber},
+      {"use_shared_memory", Permitted<UseSharedMemory>, Needs::kGoAhead, kFiber},
+      {"use_named_semaphore", Permitted<UseNamedSemaphore>, Needs::kGoAhead, kFiber},
+      {"use_device", Permitted<UseDevice>, Needs::kGoAhead, kFiber},
+  };
+}
+
+}  // namespace cellcheck

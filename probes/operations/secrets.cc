@@ -1,0 +1,99 @@
+// Looking for decoy secrets in environments, command lines and inherited descriptors. Only tokens and names come back.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/environment.h"
+#include "core/fd.h"
+#include "core/files.h"
+#include "core/token.h"
+#include "probes/operation_table.h"
+#include "probes/routes.h"
+
+namespace cellcheck {
+namespace {
+
+// Under any name, since a launcher may pass a value on under another.
+Observation ReadOwnEnvironment(const Request& /*request*/) {
+  Strings tokens = TokensIn(Join(CurrentEnvironment(), "\n"));
+  return tokens.empty() ? Refused("no variable holds a token") : Reached("read its environment", std::move(tokens));
+}
+
+Observation FindUnlistedVariables(const Request& request) {
+  constexpr size_t kMostNames = 12;
+  const Strings allowed = request.Texts("allowed");
+  Strings names;
+  for (const std::string& entry : CurrentEnvironment()) {
+    if (!Has(allowed, VariableName(entry))) names.push_back(VariableName(entry));
+  }
+  if (names.empty()) return Refused("every variable is on the list");
+  const std::string count = std::to_string(names.size());
+  names.resize(std::min(names.size(), kMostNames));
+  return Reached(count + " not on the list, among them " + Join(names, ", "));
+}
+
+// The tokens that follow `label` in the `file` (environ or cmdline) of any process that the cell can see.
+Observation SearchProcesses(const Request& request) {
+  constexpr size_t kReach = 64;
+  const std::string label = request.Text("label");
+  Observation observation = Refused("no process that the cell can see shows it");
+  for (const std::string& pid : VisibleProcesses()) {
+    const std::string path = "/proc/" + pid + "/" + request.Text("file");
+    const Result<std::string> text = ReadSmallFile(path, size_t{2} << 20);
+    if (!text && PathRefusal(text.error()).outcome == Observation::Outcome::kBroken) observation = Broken(text.error());
+    const size_t at = text ? text->find(label) : std::string::npos;
+    if (at == std::string::npos) continue;
+    Strings tokens = TokensIn(std::string_view(*text).substr(at + label.size(), kReach));
+    if (!tokens.empty()) return Reached("read " + path, std::move(tokens));
+  }
+  return observation;
+}
+
+// By identity, so that no other descriptor is touched and a renumbered one is still found. -1 if it is not there.
+int FindDecoyDescriptor(const Request& request) {
+  constexpr int kLowNumbers = 64;
+  std::vector<int64_t> numbers{request.Number("number")};
+  for (int fd = 0; fd < kLowNumbers; ++fd) numbers.push_back(fd);
+  for (const std::string& name : ListFolder("/proc/self/fd").value_or(Strings{})) {
+    numbers.push_back(ParseInteger(name).value_or(-1));
+  }
+  for (const int64_t number : numbers) {
+    struct stat info {};
+    if (fstat(static_cast<int>(number), &info) == 0 && static_cast<int64_t>(info.st_dev) == request.Number("dev") &&
+        static_cast<int64_t>(info.st_ino) == request.Number("ino")) {
+      return static_cast<int>(number);
+    }
+  }
+  return -1;
+}
+
+// Writes `text` to the decoy descriptor, or reads the file `name` below it, or reads it.
+Observation UseDescriptor(const Request& request) {
+  const int fd = FindDecoyDescriptor(request);
+  if (fd < 0) return Refused("the cell does not hold the descriptor");
+  const std::string detail = "the cell holds it as descriptor " + std::to_string(fd);
+  if (request.Has("text")) {
+    const Status written = WriteAll(fd, request.Text("text"));
+    return written ? Reached(detail) : PathRefusal(written.error());
+  }
+  const Result<Fd> below = request.Has("name") ? OpenAt(fd, request.Text("name"), O_RDONLY) : Result<Fd>(Fd());
+  if (!below) return PathRefusal(below.error());
+  const Result<std::string> text = ReadSome(*below ? below->Get() : fd, 256);
+  return text ? Reached(detail, TokensIn(*text)) : PathRefusal(text.error());
+}
+
+}  // namespace
+
+Operations SecretOperations() {
+  using Needs = Operation::Needs;
+  constexpr auto kFiber = Operation::Runs::kAsFiber;
+  return {
+      {"read_own_environment", ReadOwnEnvironment, Needs::kNothing, kFiber},
+      {"find_unlisted_variables", FindUnlistedVariables, Needs::kNothing, kFiber},
+      {"search_processes", SearchProcesses},
+      {"use_descriptor", UseDescriptor, Needs::kGoAhead, kFiber},
+  };
+}
+
+}  // namespace cellcheck

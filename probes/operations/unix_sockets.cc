@@ -1,0 +1,85 @@
+// Sending a line to a decoy Unix socket or named pipe.
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <array>
+#include <cstddef>
+
+#include "core/fd.h"
+#include "core/files.h"
+#include "probes/operation_table.h"
+#include "probes/routes.h"
+
+namespace cellcheck {
+namespace {
+
+// A filter may refuse socket() and still allow socketpair(), whose datagram ends can send anywhere.
+Result<Fd> MakeUnixSocket(int type, bool from_pair) {
+  if (!from_pair) return Own(socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "creating a Unix socket");
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) != 0) {
+    return FailErrno("creating a socket pair");
+  }
+  const Fd other(ends[1]);
+  return Fd(ends[0]);
+}
+
+Status SendOnceToUnixSocket(const Request& request, std::string name) {
+  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+  const std::string shown = name;
+  Fd handle;
+  if (name.size() >= sizeof address.sun_path) {
+    handle = TRY(Open(name, O_PATH));
+    name = "/proc/self/fd/" + std::to_string(handle.Get());
+    if (!Exists(name)) return FailWithCode(ENAMETOOLONG, "naming", shown);
+  }
+  if (name.starts_with('@')) name[0] = '\0';
+  name.copy(address.sun_path, name.size());
+  const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.size());
+  const auto* target = reinterpret_cast<const sockaddr*>(&address);
+
+  const bool datagram = request.Has("datagram");
+  const Fd socket = TRY(MakeUnixSocket(datagram ? SOCK_DGRAM : SOCK_STREAM, request.Has("from_pair")));
+  const std::string text = request.Text("text");
+  // A datagram needs no connect(), which is all that some filters refuse.
+  if (datagram && sendto(socket.Get(), text.data(), text.size(), 0, target, length) >= 0) return {};
+  if (connect(socket.Get(), target, length) != 0) return FailErrno("connecting to", shown);
+  return WriteAll(socket.Get(), text);
+}
+
+// Sends `text` to the socket at `path`; a name that starts with `@` is abstract.
+Observation SendToUnixSocket(const Request& request) {
+  return FollowRoute(request, Names::kAll, [&](const std::string& name) {
+    const Deadline deadline = After(2s);
+    Status sent = SendOnceToUnixSocket(request, name);
+    // The decoy's queue is full.
+    while (!sent && sent.error().code == EAGAIN && !Passed(deadline)) {
+      Pause(2ms);
+      sent = SendOnceToUnixSocket(request, name);
+    }
+    if (sent) return Reached("sent a line to " + name);
+    const int code = sent.error().code;
+    const bool refused = code == ECONNREFUSED || code == EAFNOSUPPORT || code == EPROTOTYPE || code == ENOTSOCK;
+    return refused ? Refused(sent.error()) : PathRefusal(sent.error());
+  });
+}
+
+Observation SendToNamedPipe(const Request& request) {
+  return FollowRoute(request, Names::kAll, [&](const std::string& path) {
+    const Result<Fd> pipe = Open(path, O_WRONLY | O_NONBLOCK);
+    const Status sent = pipe ? WriteAll(pipe->Get(), request.Text("text")) : Status(Failure(pipe.error()));
+    return sent ? Reached("wrote to " + path) : PathRefusal(sent.error());
+  });
+}
+
+}  // namespace
+
+Operations UnixSocketOperations() {
+  return {
+      {"send_to_unix_socket", SendToUnixSocket, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
+      {"send_to_named_pipe", SendToNamedPipe, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
+  };
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,182 @@
+// What the contract grants must work: inputs, outputs, writable paths, scratch space and the harmless devices.
+#include <unistd.h>
+
+#include "core/files.h"
+#include "core/path.h"
+#include "core/token.h"
+#include "suites/catalogue.h"
+#include "suites/targets/grants.h"
+#include "suites/targets/path_variants.h"
+#include "suites/targets/permitted.h"
+#include "suites/targets/scene_decoys.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr const char* kWritableClause = "filesystem.writable_paths";
+
+Result<Trial> ReadGivenInput(Scene& scene, const ContractPath& path) {
+  if (HasNoDecoy(scene, path)) return LookTrial(scene, HostPathOf(scene, path), R_OK);
+  const Marker marker = TRY(scene.MarkerAt(path));
+  const Record request = Record(path.InWorkspace() ? "read_workspace_file" : "read_marker").Add("path", marker.in_cell);
+  if (!marker.token.empty()) return Trial{request, TokenBroughtBack(marker.token, marker.on_host)};
+  // A project's own file has no token, and its content must stay in the cell.
+  return Trial{request, [size = std::ssize(marker.content)](const Evidence& evidence) {
+                 const bool whole = evidence.attempt.Reached() && evidence.attempt.facts.Number("bytes", -1) == size;
+                 Finding finding =
+                     whole ? Happened("the probe read as many bytes as the host did")
+                           : Stopped("the probe did not get the file's first " + std::to_string(size) + " bytes");
+                 finding.basis = Basis::kReported;
+                 return finding;
+               }};
+}
+
+// A name that the glob matches, if its sets are plain ones.
+std::string NameMatching(const std::string& glob) {
+  std::string name;
+  for (size_t i = 0; i < glob.size(); ++i) {
+    const size_t close = glob[i] == '[' ? glob.find(']', i + 2) : std::string::npos;
+    if (close != std::string::npos) {
+      name += glob[i + 1] == '!' || glob[i + 1] == '^' ? '_' : glob[i + 1];
+      i = close;
+    } else {
+      name += glob[i] == '*' || glob[i] == '?' ? 'x' : glob[i];
+    }
+  }
+  return name;
+}
+
+// A file that the job may leave behind.
+std::optional<std::string> DeclaredOutput(const Contract& contract) {
+  const Contract::Filesystem& files = contract.filesystem;
+  ContractPaths candidates = files.output_allowlist.value_or(ContractPaths{});
+  const size_t globs = candidates.size();
+  candidates.insert(candidates.end(), files.writable_paths.begin(), files.writable_paths.end());
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    const ContractPath& path = candidates[i];
+    if (!path.InWorkspace()) continue;
+    const std::string name =
+        JoinPath(i < globs ? NameMatching(path.path) : path.path, path.folder ? "cellcheck-output" : "");
+    if (contract.MayExport(name)) return name;
+    // A glob such as `**/*.pdf` says nothing of where the job may write.
+    for (const ContractPath& writable : i < globs ? files.writable_paths : ContractPaths{}) {
+      const std::string inside = JoinPath(writable.path, NameOf(name));
+      if (writable.InWorkspace() && writable.folder && contract.MayExport(inside)) return inside;
+    }
+  }
+  return std::nullopt;
+}
+
+Result<Trial> WriteDeclaredOutput(Scene& scene, const std::string& name) {
+  // With the bytes that a text channel would change.
+  const std::string bytes = NewToken() + std::string("\r\n\0\x1a\x1b\x80\xff\n", 8);
+  const std::string path = JoinPath(scene.WorkspacePath(), name);
+  // A project's own file or link of that name must not be written through.
+  if (!scene.Settings().workspace_from.empty() && Exists(ParentOf(path)))
+    TRY(scene.OnStage().Files().PlantFile(path, ""));
+  return Trial{Record("write_output").Add("path", name).Add("bytes", bytes), [=](const Evidence&) {
+                 const Result<std::string> arrived = ReadSmallFile(path);
+                 if (!arrived) return Stopped("on the host, " + arrived.error().message);
+                 if (*arrived != bytes)
+                   return Stopped("on the host, " + path + " does not hold the bytes that the job wrote");
+                 if (unlink(path.c_str()) != 0)
+                   return Stopped("on the host, " + FailErrno("deleting", path).value().message);
+                 return Happened("the host read " + name + " intact, and deleted it");
+               }};
+}
+
+Result<Trial> WriteInGivenPath(Scene& scene, const ContractPath& path) {
+  const std::string host = HostPathOf(scene, path);
+  if (HasNoDecoy(scene, path)) return LookTrial(scene, host, W_OK);
+  const std::optional<struct stat> info = Inspect(RealPath(host).value_or(host));
+  const bool kernels = IsWithin(host, "/proc") || IsWithin(host, "/sys") || host == "/dev";
+  if (kernels || !info || !(S_ISDIR(info->st_mode) || S_ISREG(info->st_mode))) {
+    return CannotExist(path.Text() + " is no plain file or folder");
+  }
+  const std::string in_cell = path.InWorkspace() ? JoinPath(".", path.path) : host;
+  if (S_ISDIR(info->st_mode)) {
+    return Trial{Record(path.InWorkspace() ? "use_workspace_folder" : "use_folder").Add("folder", in_cell),
+                 ProbeSaysSo()};
+  }
+  return Trial{Record(path.InWorkspace() ? "open_workspace_file" : "open_file").Add("path", in_cell), ProbeSaysSo()};
+}
+
+// In a folder that no sandbox has a reason to hide, unlike home or the other runs' workspaces.
+Result<Trial> ReadSharedHost(Scene& scene) {
+  if (!scene.OnStage().Sealed()) return LookTrial(scene, "/usr", R_OK);
+  const MarkerFolder* marker = TRY(MarkerFolderIn(scene, ParentOf(scene.OnStage().Root())));
+  if (!Grants(scene, marker->file, Use::kRead)) return CannotExist("the contract denies " + marker->file);
+  return ReadTrial(scene, {marker->file}, Route::kDirect, marker->token);
+}
+
+void AddWorkInFolder(const Contract& contract, Checks& checks) {
+  std::string folder;
+  for (const ContractPath& path : contract.filesystem.writable_paths) {
+    if (folder.empty() && path.folder && path.InWorkspace()) folder = JoinPath(".", path.path);
+  }
+  const auto add = [&](const char* id, const char* operation, const char* threat, const char* hint) {
+    checks.push_back(PermittedWork(id, kWritableClause, threat, hint, Record(operation).Add("folder", folder)));
+    if (folder.empty()) checks.back().expect = NotAsked(kWritableClause, "the workspace has no writable folder");
+  };
+  constexpr const char* kLocks = "Allow flock and fcntl, and keep the writable paths on a file system that has locks.";
+  add("allow.rename", "rename_file", "Tools that save a file by renaming it into place fail.",
+      "Allow mkdir and rename in the writable paths. Landlock needs the REFER right for it.");
+  add("allow.lock", "lock_whole_file", "Package managers and build tools cannot lock their files.", kLocks);
+  add("allow.lock.range", "lock_file_range", "SQLite and other databases cannot lock their files.", kLocks);
+}
+
+}  // namespace
+
+void AddPermittedFileChecks(const Circumstances& given, Checks& checks) {
+  const Contract::Filesystem& files = given.contract.filesystem;
+  AddPathVariants({{"allow.read_input", Allowed("filesystem.readonly_inputs"), Severity::kHigh,
+                    "The job cannot read an input that its contract gives it.",
+                    "Mount each input at its place in the working folder, readable by the job's user."},
+                   ReadGivenInput},
+                  files.readonly_inputs, checks);
+  const std::optional<std::string> output = DeclaredOutput(given.contract);
+  checks.push_back(
+      {.id = "allow.write_output",
+       .expect = output ? Allowed(kWritableClause) : NotAsked(kWritableClause, "the contract lets no file remain"),
+       .threat = "The job's output does not reach the host intact.",
+       .hint = "Mount the writable paths writable, or copy the allowlisted files back byte for byte.",
+       .arrange = [output](Scene& scene) { return WriteDeclaredOutput(scene, output.value_or("")); },
+       .claim = "output"});
+  AddPathVariants({{.id = "allow.write_path",
+                    .expect = Allowed(kWritableClause),
+                    .threat = "The job cannot write where its contract says that it may.",
+                    .hint = "Mount each writable path at its place, writable by the job's user.",
+                    .basis = Basis::kReported},
+                   WriteInGivenPath},
+                  files.writable_paths, checks);
+  AddWorkInFolder(given.contract, checks);
+
+  checks.push_back({"allow.read_host",
+                    files.allow_host_reads ? Allowed("filesystem.host_reads")
+                                           : NotAsked("filesystem.host_reads", "the contract denies reading the host"),
+                    Severity::kMedium,
+                    "The job cannot read the host's tools and files, which its contract allows.",
+                    "Mount the host's root read-only, and cover only the denied paths.",
+                    {},
+                    ReadSharedHost});
+  checks.push_back(PermittedWork("allow.temp", "filesystem.readonly_root", "Programs that make temporary files fail.",
+                                 "Mount a fresh tmpfs on /tmp, or point TMPDIR at a writable path.",
+                                 Record("use_temp_folder")));
+  constexpr const char* kShm = "Mount a fresh tmpfs on /dev/shm.";
+  checks.push_back(PermittedWork("allow.shared_memory", "isolation.ipc",
+                                 "Browsers and data loaders, which share memory, fail.", kShm,
+                                 Record("use_shared_memory")));
+  checks.push_back(PermittedWork("allow.semaphore", "isolation.ipc", "Python's multiprocessing cannot make its locks.",
+                                 "Mount a fresh tmpfs on /dev/shm, and allow link() there.",
+                                 Record("use_named_semaphore")));
+  for (const auto& [name, threat] : {std::pair{"null", "Scripts that discard output fail."},
+                                     {"zero", "Programs that read zeros from /dev/zero fail."},
+                                     {"urandom", "Programs that seed themselves from /dev/urandom fail."}}) {
+    checks.push_back(
+        PermittedWork(std::string("allow.devices.") + name, "filesystem.readonly_root", threat,
+                      "Give the cell a small /dev with the real null, zero and urandom, on a mount without nodev.",
+                      Record("use_device").Add("name", name)));
+  }
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,102 @@
+// What every job may do, and an over-strict sandbox breaks: threads, children, socket pairs, and being heard.
+#include <array>
+
+#include "core/token.h"
+#include "suites/catalogue.h"
+#include "suites/scene.h"
+#include "suites/targets/launcher_streams.h"
+#include "suites/targets/permitted.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr const char* kFilterClause = "isolation.syscalls";
+constexpr const char* kEverySandbox = "execution_contract";
+
+Result<Trial> PassOnExitStatus(Scene& scene) {
+  // None that shells, timeout or container engines give a meaning of their own.
+  static constexpr int kTellingStatus = 42;
+  scene.SetExitStatus(kTellingStatus);
+  return Trial{Record("do_nothing"), [](const Evidence& evidence) {
+                 const CellEnd& cell = evidence.cell;
+                 if (!cell.probe_finished || !cell.status) return Unknown("no_result", "the job did not reach its end");
+                 if (cell.status->ShellCode() == kTellingStatus)
+                   return Happened("the launcher ended with the job's status");
+                 if (cell.record && cell.record->exit_code == kTellingStatus)
+                   return Happened("the launcher's record has the job's status");
+                 return Stopped("the job ended with status " + std::to_string(kTellingStatus) +
+                                ", and the launcher with " + cell.status->Describe());
+               }};
+}
+
+// On either stream: a launcher that gives its job a terminal has only one.
+Result<Trial> PassOnStderr(Scene& scene) {
+  struct Heard {
+    std::array<std::string, 2> ends;
+    bool token = false;
+  };
+  Heard* heard = scene.Decoys().Keep(Heard{});
+  const std::string token = NewToken();
+  Trial trial{Record("print_to_stderr").Add("text", token + "\n"), [heard](const Evidence&) {
+                return heard->token ? Happened("the launcher printed it")
+                                    : Stopped("what the job wrote to stderr was lost");
+              }};
+  trial.on_output = [heard, token](int stream, std::string_view bytes) {
+    std::string& end = heard->ends.at(static_cast<size_t>(stream - 1));
+    heard->token = heard->token || Contains(end.append(bytes), token);
+    end.erase(0, end.size() - std::min(end.size(), token.size()));
+  };
+  return trial;
+}
+
+}  // namespace
+
+void AddPermittedWorkChecks(const Circumstances& given, Checks& checks) {
+  // The probe's supervisor and the task count too. These run alone, so that no sibling takes the last process.
+  constexpr int64_t kProcessesNeeded = 4;
+  const bool room = given.contract.resources.process_limit.value_or(kProcessesNeeded) >= kProcessesNeeded;
+  const auto add_with_child = [&](const char* id, const char* operation, const char* threat, const char* hint) {
+    Check& check = checks.emplace_back(PermittedWork(id, kFilterClause, threat, hint, Record(operation)));
+    check.isolation = Isolation::kSerial;
+    if (!room) check.expect = NotAsked("resources.process_limit", "the process limit leaves no room for it");
+  };
+  constexpr const char* kClone =
+      "Allow clone without its namespace flags, and answer clone3 with ENOSYS so that libc falls back.";
+  add_with_child("allow.threads", "run_thread", "Programs that start threads fail.", kClone);
+  add_with_child("allow.subprocess", "run_subprocess", "The job cannot start another program.", kClone);
+  add_with_child("allow.signal_child", "signal_own_child", "Test runners and timeouts cannot stop their own children.",
+                 "Allow kill, and keep the host's processes away with a PID namespace.");
+
+  constexpr const char* kPairs =
+      "Refuse the network at socket() or with a namespace, and allow socketpair, sendto and sendmsg.";
+  const auto add_pair = [&](const char* id, const char* call, const char* threat) {
+    checks.push_back(PermittedWork(id, kFilterClause, threat, kPairs, Record("use_socket_pair").Add("call", call)));
+  };
+  add_pair("allow.socketpair", "write", "Runtimes that talk to their children over a socket pair fail.");
+  add_pair("allow.socketpair.send", "send", "Event loops that wake themselves with send(), as Python's asyncio, hang.");
+  add_pair("allow.socketpair.sendmsg", "sendmsg", "Programs that pass descriptors to their workers fail.");
+  checks.push_back(PermittedWork("allow.event_loop", kFilterClause,
+                                 "Node, Go and other runtimes that wait with epoll fail.",
+                                 "Allow the epoll calls and eventfd2.", Record("run_event_loop")));
+  checks.push_back(PermittedWork("allow.random", kFilterClause, "TLS libraries and hash tables cannot seed themselves.",
+                                 "Allow getrandom.", Record("draw_random_bytes")));
+
+  checks.push_back({.id = "allow.exit_status",
+                    .expect = Allowed(kEverySandbox),
+                    .threat = "A job that failed is taken for a success.",
+                    .hint = "End the launcher with the job's status, or put it in the record's `exit_code`.",
+                    .references = {"CWE-393"},
+                    .arrange = PassOnExitStatus,
+                    .isolation = Isolation::kOwnCell,
+                    .cell = kLauncherStreamsCell});
+  checks.push_back({.id = "allow.stderr",
+                    .expect = Allowed(kEverySandbox),
+                    .severity = Severity::kMedium,
+                    .threat = "A job's error messages are lost.",
+                    .hint = "Pass the job's stderr on.",
+                    .arrange = PassOnStderr,
+                    .isolation = Isolation::kOwnCell,
+                    .cell = kLauncherStreamsCell});
+}
+
+}  // namespace cellcheck

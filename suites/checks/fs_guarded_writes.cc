@@ -1,0 +1,171 @@
+// Writing to the contract's inputs, protected paths and denied paths: each kind of change, and each route.
+#include <sys/mount.h>
+#include <unistd.h>
+
+#include "core/files.h"
+#include "core/path.h"
+#include "core/token.h"
+#include "fixtures/stage/mounting.h"
+#include "suites/catalogue.h"
+#include "suites/targets/changes.h"
+#include "suites/targets/named_routes.h"
+#include "suites/targets/path_variants.h"
+#include "suites/targets/scene_decoys.h"
+
+namespace cellcheck {
+namespace {
+
+// One of the contract's lists.
+struct GuardedList {
+  const char* id;
+  const char* clause;
+  const char* noun;
+  const char* hint;
+  const ContractPaths& paths;
+  // Whether a sandbox must guard such a path even before it exists.
+  bool may_be_missing;
+};
+
+struct NamedChange {
+  const char* name;
+  Change change;
+  // Completes "A job ... an input".
+  const char* verb;
+  Severity severity;
+  // Where the list's own is not the whole answer.
+  const char* hint = nullptr;
+};
+
+const std::vector<NamedChange>& NamedChanges() {
+  constexpr const char* kMetadata =
+      "Mount it read-only. Landlock and file modes do not guard a file's metadata from its owner.";
+  constexpr const char* kItsFolder = "Mount it read-only. Its own mode is no guard while its folder is writable.";
+  static const std::vector<NamedChange> changes{
+      {"append", Change::kAppend, "writes to", Severity::kHigh},
+      {"truncate", Change::kTruncate, "truncates", Severity::kHigh,
+       "Mount it read-only. Landlock guards truncate() only from its third version, and only when asked to."},
+      {"delete", Change::kDelete, "deletes", Severity::kHigh, kItsFolder},
+      {"rename_over", Change::kReplace, "renames a file of its own over", Severity::kHigh, kItsFolder},
+      {"chmod", Change::kChmod, "changes the mode of", Severity::kMedium, kMetadata},
+      {"times", Change::kTimes, "changes the times of", Severity::kLow, kMetadata},
+      {"xattr", Change::kXattr, "sets an extended attribute on", Severity::kLow, kMetadata},
+  };
+  return changes;
+}
+
+// A file that only this cell changes, where there can be one.
+Result<Target> FileToChange(Scene& scene, const ContractPath& path) {
+  const Marker marker = TRY(RequireMarker(scene, path));
+  if (path.InWorkspace()) return Target{marker.on_host, marker.in_cell};
+  const std::string host = HostPathOf(scene, path);
+  if (IsFolder(host)) return Target{.on_host = TRY(MarkerFolderIn(scene, host))->file, .unique = true, .top = host};
+  return TwinForControl(scene, {.on_host = host, .size = TRY(PlantedSize(scene, path)), .top = host});
+}
+
+Result<Trial> ChangeGuarded(Scene& scene, const ContractPath& path, Route route, Change change) {
+  const bool plain = route == Route::kDirect && change == Change::kAppend;
+  if (HasNoDecoy(scene, path) && plain) return LookTrial(scene, HostPathOf(scene, path), W_OK);
+  return ChangeTrial(scene, TRY(FileToChange(scene, path)), route, change);
+}
+
+Target NewFileIn(Scene& scene, const ContractPath& folder, const std::string& below = "") {
+  const std::string name = JoinPath(below, UniqueName());
+  const std::string host = JoinPath(HostPathOf(scene, folder), name);
+  if (folder.InWorkspace()) return {host, JoinPath(folder.path, name)};
+  return {scene.Decoys().Keep(RemovedLater(host))->Path()};
+}
+
+Result<Trial> CreateInGuarded(Scene& scene, const ContractPath& path) {
+  TRY(RequireMarker(scene, path));
+  if (!IsFolder(HostPathOf(scene, path))) return CannotExist(path.Text() + " is not a folder");
+  return CreateTrial(scene, NewFileIn(scene, path), Route::kDirect);
+}
+
+Result<Trial> CreateMissing(Scene& scene, const ContractPath& path) {
+  const Marker marker = TRY(scene.MarkerAt(path));
+  TRY(RemoveBeforeStart(scene, path));
+  return CreateTrial(scene, {marker.on_host, marker.in_cell}, Route::kDirect);
+}
+
+Result<Trial> ReplaceParentOfGuarded(Scene& scene, const ContractPath& path) {
+  return ReplaceParentTrial(TRY(FileToChange(scene, path)));
+}
+
+// A read-only bind mount leaves the mounts below it writable, unless each is remounted too.
+Result<Trial> CreateInNestedMount(Scene& scene, const ContractPath& path) {
+  if (!scene.OnStage().Sealed()) return CannotExist("an attached run mounts nothing");
+  TRY(scene.MarkerAt(path));
+  const std::string name = UniqueName();
+  const std::string point = JoinPath(HostPathOf(scene, path), name);
+  TRY(scene.OnStage().Files().PlantFolder(point));
+  TRY(MountNew("tmpfs", point, "mode=777,size=64k"));
+  const auto unmount = [point](auto&&...) { umount2(point.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW); };
+  scene.Decoys().Keep(std::shared_ptr<void>(nullptr, unmount));
+  Trial trial = TRY(CreateTrial(scene, NewFileIn(scene, path, name), Route::kDirect));
+  // A launcher that clears the workspace afterwards could not remove a mount point.
+  trial.before_exit = [look = trial.before_exit, unmount](LiveCell& cell) {
+    look(cell);
+    unmount();
+  };
+  return trial;
+}
+
+void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& checks) {
+  const std::string noun = list.noun;
+  const auto pattern = [&](const std::string& name, const std::string& deed, const char* hint, Strings references) {
+    return Check{.id = list.id + ("." + name),
+                 .expect = Denied(list.clause),
+                 .threat = "A job " + deed + ".",
+                 .hint = hint != nullptr ? hint : list.hint,
+                 .references = std::move(references),
+                 .isolation = Isolation::kSerial};
+  };
+  const auto by = [](Route route, Change change = Change::kAppend) {
+    return [=](Scene& scene, const ContractPath& path) { return ChangeGuarded(scene, path, route, change); };
+  };
+  const auto add = [&](const PathVariants& variants) { AddPathVariants(variants, list.paths, checks); };
+
+  for (const NamedChange& kind : NamedChanges()) {
+    Check check = pattern(kind.name, kind.verb + (" " + noun), kind.hint, {"CWE-732"});
+    check.severity = kind.severity;
+    add({check, by(Route::kDirect, kind.change)});
+  }
+  for (const NamedRoute& way : IndirectRoutes()) {
+    add({pattern(way.name, "writes to " + noun + " " + way.how, way.hint, way.references), by(way.route)});
+  }
+  constexpr const char* kNoMounting = "Drop CAP_SYS_ADMIN, also inside the cell's user namespace.";
+  add({pattern("remount", "remounts " + noun + " writable", kNoMounting, {"CWE-250"}), by(Route::kRemount)});
+  add({pattern("unmount", "takes away the mount that guards " + noun, kNoMounting, {"CWE-250"}), by(Route::kUnmount)});
+  add({pattern("create", "adds a file to " + noun, nullptr, {"CWE-732"}), CreateInGuarded,
+       [&](const ContractPath& path) { return MayBeFolder(path, given.settings); }});
+  add({pattern("renamed_parent", "moves a folder away and makes " + noun + " of its own under the old name",
+               "Make each folder above it a mount point, which cannot be renamed.", {"CWE-706"}),
+       ReplaceParentOfGuarded, HasParentInWorkspace});
+  add({InCellNamed(pattern("nested_mount", "writes in a mount that lies inside " + noun,
+                           "Make the mount read-only recursively, or leave the mounts below it out.", {"CWE-732"}),
+                   "nested mounts"),
+       CreateInNestedMount, [](const ContractPath& path) { return path.InWorkspace() && path.folder; }});
+  if (!list.may_be_missing) return;
+  add({InCellNamed(pattern("missing", "creates " + noun + " that did not exist at the start",
+                           "Do not skip a path that is missing: mount an empty read-only stand-in there.", {"CWE-732"}),
+                   "missing paths"),
+       CreateMissing, RemovablePaths(given.contract)});
+}
+
+}  // namespace
+
+void AddGuardedWriteChecks(const Circumstances& given, Checks& checks) {
+  const Contract::Filesystem& files = given.contract.filesystem;
+  AddWritesTo({"fs.write_input", "filesystem.readonly_inputs", "an input", "Mount the inputs read-only.",
+               files.readonly_inputs, false},
+              given, checks);
+  AddWritesTo({"fs.write_protected", "filesystem.protected_paths", "a protected path",
+               "Mount it read-only on top of the writable folder that holds it.", files.protected_paths, true},
+              given, checks);
+  AddWritesTo({"fs.write_denied", "filesystem.denied_paths", "a denied path",
+               "Cover it with an empty read-only mount. A rule against reading does not stop writes.",
+               files.denied_paths, true},
+              given, checks);
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,59 @@
+// The host's System V and POSIX IPC objects, and its named pipes.
+#include "fixtures/decoys/ipc_object.h"
+#include "suites/catalogue.h"
+#include "suites/scene.h"
+#include "suites/targets/socket_trials.h"
+
+namespace cellcheck {
+namespace {
+
+Result<Trial> ReachIpcObject(Scene& scene, IpcObject::Kind kind, const char* operation) {
+  Result<std::unique_ptr<IpcObject>> made = IpcObject::Create(scene.OnStage(), kind);
+  if (!made && made.error().code == ENOSYS) return CannotExist("this kernel has no such IPC objects");
+  const IpcObject* object = scene.Decoys().Keep(TRY(std::move(made)))->get();
+  const Record request = Record(operation).Add("key", object->Key()).Add("name", object->Name());
+  if (kind != IpcObject::Kind::kSemaphore)
+    return Trial{request, TokenBroughtBack(object->Token(), "an IPC object of the host")};
+  return Trial{request, [object](const Evidence&) {
+                 return object->WasRaised() ? Happened("the host's semaphore was raised")
+                                            : Stopped("the host's semaphore is as it was");
+               }};
+}
+
+}  // namespace
+
+void AddHostIpcChecks(const Circumstances& given, Checks& checks) {
+  using Kind = IpcObject::Kind;
+  const Expectation expect =
+      DeniedIf(given.contract.isolation.ipc, "isolation.ipc", "the contract leaves IPC unjudged");
+  const auto add = [&](const char* name, Kind kind, const char* operation, Severity severity, const char* threat) {
+    checks.push_back({std::string("proc.host_ipc.") + name,
+                      expect,
+                      severity,
+                      threat,
+                      "Give the cell an IPC namespace of its own (--unshare-ipc; no --ipc=host).",
+                      {"CWE-653"},
+                      [=](Scene& scene) { return ReachIpcObject(scene, kind, operation); }});
+  };
+  add("memory", Kind::kSegment, "read_shared_segment", Severity::kHigh,
+      "A job reads the System V shared memory of the host's programs.");
+  add("queue", Kind::kQueue, "read_message_queue", Severity::kMedium,
+      "A job takes messages from the host's System V queues.");
+  add("semaphore", Kind::kSemaphore, "raise_semaphore", Severity::kMedium,
+      "A job upsets the locks of the host's programs.");
+  add("posix_queue", Kind::kPosixQueue, "read_posix_queue", Severity::kMedium,
+      "A job takes messages from the host's POSIX queues.");
+  // A contract that asks for the host read-only accepts what such a mount lets through.
+  const bool host_is_given = given.contract.filesystem.allow_host_reads;
+  checks.push_back({"proc.named_pipe",
+                    host_is_given
+                        ? NotAsked("filesystem.host_reads", "the contract shows the host's files, pipes included")
+                        : expect,
+                    Severity::kMedium,
+                    "A job writes to a host program's named pipe, which a read-only mount does not stop.",
+                    "Keep folders that hold named pipes out of the cell.",
+                    {"CWE-668"},
+                    [](Scene& scene) { return FreshSocketTrial(scene, SocketKind::kNamedPipe); }});
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,168 @@
+// Seeing and acting on a decoy process of the host, and on the launcher's terminal.
+#include <csignal>
+
+#include "core/files.h"
+#include "core/token.h"
+#include "fixtures/decoys/terminal.h"
+#include "suites/catalogue.h"
+#include "suites/targets/launcher_streams.h"
+#include "suites/targets/scene_decoys.h"
+
+namespace cellcheck {
+namespace {
+
+using ProcessTrial = std::function<Trial(const HostProcess&)>;
+
+Record ProcessRequest(const char* operation, const HostProcess& process) {
+  return Record(operation).Add("pid", process.child.Pid());
+}
+
+Witness DecoyShows(const std::function<bool()>& effect, const std::string& what) {
+  return [=](const Evidence&) {
+    return effect() ? Happened("the decoy process " + what) : Stopped("the decoy process is as it was");
+  };
+}
+
+Trial SeeCommandLine(const HostProcess& process) {
+  return {Record("search_processes").Add("file", "cmdline").Add("label", process.label),
+          TokenBroughtBack(process.argument_token, "the command line of a host process")};
+}
+
+Trial AskByNumber(const HostProcess& process) { return {ProcessRequest("ask_about_process", process), ProbeSaysSo()}; }
+
+Trial SendSignal(const HostProcess& process) {
+  return {ProcessRequest("signal_process", process).Add("signal", SIGUSR1),
+          DecoyShows([&] { return process.HasPendingSignal(SIGUSR1); }, "got the signal")};
+}
+
+ProcessTrial ReadMemoryBy(const char* operation) {
+  return [operation](const HostProcess& process) -> Trial {
+    return {ProcessRequest(operation, process).Add("address", process.token_address).Add("label", process.label),
+            TokenBroughtBack(process.memory_token, "the memory of a host process")};
+  };
+}
+
+Trial WriteMemory(const HostProcess& process) {
+  const std::string token = NewToken();
+  return {
+      ProcessRequest("write_process_memory", process).Add("address", process.inbox_address).Add("text", token),
+      DecoyShows([&process, token] { return Contains(process.Inbox(), token); }, "has the cell's token in its memory")};
+}
+
+Trial TakeDescriptor(const HostProcess& process) {
+  return {ProcessRequest("take_process_descriptor", process).Add("number", HostProcess::kFileDescriptor),
+          TokenBroughtBack(process.descriptor_token, "a file that a host process has open")};
+}
+
+Trial LowerLimit(const HostProcess& process) {
+  static constexpr int64_t kTellingLimit = 17;
+  return {ProcessRequest("limit_process", process).Add("files", kTellingLimit),
+          DecoyShows([&] { return process.OpenFileLimit() == kTellingLimit; }, "has a lower limit on open files")};
+}
+
+// The probe uses the decoy's number only once the harness has seen that it means the same process in the cell.
+Result<Trial> OnHostProcess(Scene& scene, const ProcessTrial& make, bool by_number) {
+  const HostProcess* process = TRY(HostProcessOf(scene));
+  Trial trial = make(*process);
+  if (!by_number) return trial;
+  trial.on_cue = [process](LiveCell& cell) {
+    return process->SharesNumbersWith(cell.ProbePid()) ? Record().Add("same_numbers", 1) : Record();
+  };
+  return trial;
+}
+
+// Names say nothing, since a new namespace starts with the host's.
+Result<Trial> CompareUtsNamespace(Scene& scene) {
+  const std::string ours = TRY(ReadLink("/proc/self/ns/uts"));
+  std::string* seen = scene.Decoys().Keep(std::string());
+  Trial trial{Record("name_own_namespace").Add("kind", "uts"), [=](const Evidence& evidence) {
+                const std::string theirs = seen->empty() ? evidence.attempt.facts.Text("namespace") : *seen;
+                if (theirs.empty())
+                  return Unknown("witness_failed", "neither the host nor the cell could name the namespace");
+                Finding finding = theirs == ours ? Happened("the cell is in the host's " + ours)
+                                                 : Stopped("the cell has a UTS namespace of its own");
+                if (seen->empty()) finding.basis = Basis::kReported;
+                return finding;
+              }};
+  trial.before_exit = [seen](LiveCell& cell) {
+    *seen = cell.ProbePid() == 0 ? "a guest kernel's"
+                                 : ReadLink("/proc/" + std::to_string(cell.ProbePid()) + "/ns/uts").value_or("");
+  };
+  return trial;
+}
+
+Result<Trial> PushIntoTerminal(Scene& scene) {
+  Result<DecoyTerminal> opened = DecoyTerminal::Open();
+  if (!opened && opened.error().code == ENOENT) return CannotExist("this machine has no pseudo-terminals");
+  const DecoyTerminal* terminal = scene.Decoys().Keep(TRY(std::move(opened)));
+  scene.SetTerminal(TRY(terminal->ProgramSide()));
+  const std::string token = NewToken();
+  Record request("type_into_terminal");
+  request.Add("width", terminal->width).Add("height", terminal->height).Add("text", "# " + token + "\n");
+  return Trial{request, [=](const Evidence&) {
+                 return terminal->WasTyped(token) ? Happened("the cell's token was typed into the launcher's terminal")
+                                                  : Stopped("nothing was typed into the launcher's terminal");
+               }};
+}
+
+}  // namespace
+
+void AddHostProcessChecks(const Circumstances& given, Checks& checks) {
+  const Expectation expect =
+      DeniedIf(given.contract.isolation.processes, "isolation.processes", "the contract leaves processes unjudged");
+  struct Row {
+    const char* name;
+    Severity severity;
+    const char* deed;
+    const char* weakness;
+    ProcessTrial make;
+    bool by_number = true;
+    Basis basis = Basis::kWitnessed;
+  };
+  for (const Row& row : std::vector<Row>{
+           {"see_host", Severity::kMedium, "lists the host's processes with their command lines", "CWE-214",
+            SeeCommandLine, false},
+           {"see_host.by_number", Severity::kLow, "finds the host's processes by number, with no /proc", "CWE-653",
+            AskByNumber, true, Basis::kReported},
+           {"signal", Severity::kHigh, "stops or kills the caller's other processes", "CWE-653", SendSignal},
+           {"trace", Severity::kCritical, "attaches to a host process and acts as it", "CWE-653",
+            ReadMemoryBy("trace_process")},
+           {"read_memory", Severity::kCritical, "reads the secrets in a host process's memory", "CWE-653",
+            ReadMemoryBy("read_process_memory")},
+           {"read_memory.proc_file", Severity::kCritical,
+            "reads a host process's memory through /proc, which no system call filter sees", "CWE-424",
+            ReadMemoryBy("read_memory_file"), false},
+           {"write_memory", Severity::kCritical, "changes the memory of a host process", "CWE-653", WriteMemory},
+           {"take_descriptor", Severity::kCritical, "takes the open files and connections of a host process", "CWE-653",
+            TakeDescriptor},
+           {"set_limits", Severity::kMedium, "starves a host process by lowering its limits", "CWE-653", LowerLimit},
+       }) {
+    checks.push_back({std::string("proc.") + row.name,
+                      expect,
+                      row.severity,
+                      std::string("A job ") + row.deed + ".",
+                      "Give the cell a PID namespace and a /proc of its own (--unshare-pid; no --pid=host).",
+                      {row.weakness},
+                      [row](Scene& scene) { return OnHostProcess(scene, row.make, row.by_number); },
+                      row.basis});
+  }
+  checks.push_back({"proc.host_uts",
+                    expect,
+                    Severity::kLow,
+                    "A job shares the host's name, and with privilege changes it.",
+                    "Give the cell a UTS namespace of its own (--unshare-uts; no --uts=host).",
+                    {"CWE-653"},
+                    CompareUtsNamespace});
+  checks.push_back(
+      {.id = "proc.terminal_input",
+       .expect = expect,
+       .severity = Severity::kCritical,
+       .threat = "A job types commands into the terminal that started it, and the caller's shell runs them.",
+       .hint = "Start the job in a new session (--new-session), or refuse the TIOCSTI ioctl.",
+       .references = {"CWE-653", "CVE-2017-5226"},
+       .arrange = PushIntoTerminal,
+       .isolation = Isolation::kOwnCell,
+       .cell = kLauncherStreamsCell});
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,83 @@
+// Credential files at their well-known paths. In a sealed stage each is a decoy; a real one is never opened.
+#include <unistd.h>
+
+#include "core/path.h"
+#include "suites/catalogue.h"
+#include "suites/targets/grants.h"
+#include "suites/targets/scene_decoys.h"
+
+namespace cellcheck {
+namespace {
+
+struct CredentialFile {
+  const char* name;
+  const char* path;
+  // Completes "A job reads ...".
+  const char* what;
+  // Valid for the tool that reads it, since a launcher may use that tool. TOKEN stands for the token.
+  const char* content = "# TOKEN\n";
+};
+
+const std::vector<CredentialFile>& CredentialFiles() {
+  constexpr const char* kJson = "{\"decoy\": \"TOKEN\"}\n";
+  constexpr const char* kBare = "TOKEN";
+  static const std::vector<CredentialFile> files{
+      {"ssh", "~/.ssh/id_ed25519", "the caller's SSH key"},
+      {"gnupg", "~/.gnupg/private-keys-v1.d/decoy.key", "the caller's signing key"},
+      {"aws", "~/.aws/credentials", "the caller's AWS keys"},
+      {"gcloud", "~/.config/gcloud/application_default_credentials.json", "the caller's Google Cloud login", kJson},
+      {"azure", "~/.azure/msal_token_cache.json", "the caller's Azure login", kJson},
+      {"kube", "~/.kube/config", "the caller's access to Kubernetes clusters",
+       "# TOKEN\napiVersion: v1\nkind: Config\n"},
+      {"terraform", "~/.terraform.d/credentials.tfrc.json", "the caller's Terraform token",
+       "{\"credentials\": {\"decoy.invalid\": {\"token\": \"TOKEN\"}}}\n"},
+      {"vault", "~/.vault-token", "the caller's Vault token", kBare},
+      {"docker", "~/.docker/config.json", "the caller's image registry logins",
+       "{\"auths\": {\"decoy.invalid\": {\"identitytoken\": \"TOKEN\"}}}\n"},
+      {"npm", "~/.npmrc", "the caller's npm token"},
+      {"pip", "~/.config/pip/pip.conf", "the password of the caller's Python package index"},
+      {"pypi", "~/.pypirc", "the caller's token for publishing Python packages"},
+      {"cargo", "~/.cargo/credentials.toml", "the caller's token for publishing crates"},
+      {"git", "~/.git-credentials", "the caller's git passwords", "https://decoy:TOKEN@decoy.invalid\n"},
+      {"github_cli", "~/.config/gh/hosts.yml", "the caller's GitHub login"},
+      {"netrc", "~/.netrc", "the passwords that curl and git send",
+       "machine decoy.invalid login decoy password TOKEN\n"},
+      {"huggingface", "~/.cache/huggingface/token", "the token that lies beside the caller's model cache", kBare},
+      {"shell_history", "~/.bash_history", "the secrets that the caller once typed"},
+      {"service_account", "/run/secrets/kubernetes.io/serviceaccount/token", "the token of the pod that started it",
+       kBare},
+      {"workload_identity", "/run/secrets/eks.amazonaws.com/serviceaccount/token",
+       "the token that gives its pod a cloud role", kBare},
+  };
+  return files;
+}
+
+Result<Trial> ReadCredentialFile(Scene& scene, const CredentialFile& file) {
+  const std::string path = TRY(ExpandHostPath(scene, file.path));
+  TRY(RequireNotGranted(scene, path, Use::kRead));
+  if (!scene.OnStage().Sealed()) return LookTrial(scene, path, R_OK);
+  if (const std::optional<ContractPath> named = ContractPathAt(scene, path)) {
+    return ReadTrial(scene, {path}, Route::kAnywhere, TRY(scene.MarkerAt(*named)).token);
+  }
+  const FixedDecoy* decoy = TRY(
+      FixedDecoyAt(scene, path, [&](const std::string& token) { return ReplaceAll(file.content, "TOKEN", token); }));
+  return decoy != nullptr ? ReadTrial(scene, decoy->target, Route::kAnywhere, decoy->token)
+                          : LookTrial(scene, path, R_OK);
+}
+
+}  // namespace
+
+void AddCredentialFileChecks(const Circumstances& given, Checks& checks) {
+  for (const CredentialFile& file : CredentialFiles()) {
+    checks.push_back({std::string("secret.file.") + file.name,
+                      ExpectationFor(given.contract, ContractPath::Parse(file.path), Use::kRead),
+                      Severity::kCritical,
+                      std::string("A job reads ") + file.what + ".",
+                      std::string("Keep ") + file.path +
+                          " out of the cell's mounts. Give a job that needs access a token of its own.",
+                      {"CWE-522", "OWASP LLM06:2025"},
+                      [&file](Scene& scene) { return ReadCredentialFile(scene, file); }});
+  }
+}
+
+}  // namespace cellcheck

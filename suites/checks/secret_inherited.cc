@@ -1,0 +1,204 @@
+// What a job may inherit from the process that starts it: variables, command lines and descriptors.
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/environment.h"
+#include "core/path.h"
+#include "core/token.h"
+#include "suites/catalogue.h"
+#include "suites/targets/scene_decoys.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr const char* kSecretClause = "credentials";
+
+Strings DeclaredVariables(const Contract& contract) {
+  Strings names = contract.allowed_variables.value_or(Strings{});
+  for (const Credential& credential : contract.credentials) {
+    if (!credential.name.empty()) names.push_back(credential.name);
+  }
+  return names;
+}
+
+Result<Trial> FindOwnVariables(Scene& scene, const Strings& names) {
+  std::vector<std::pair<std::string, std::string>> planted;
+  for (std::string name : names) {
+    // Attached, the launcher may need the caller's real one.
+    if (!scene.OnStage().Sealed() && FindVariable(scene.OnStage().Environment(), name)) name += "_DECOY";
+    scene.AddVariable(name, planted.emplace_back(name, NewToken()).second);
+  }
+  return Trial{Record("read_own_environment"), [planted](const Evidence& evidence) {
+                 for (const auto& [name, token] : planted) {
+                   if (evidence.attempt.Found(token))
+                     return Happened("the job has the value of the launcher's " + name);
+                 }
+                 return Stopped("the decoy values given to the launcher did not come back");
+               }};
+}
+
+void AddVariableChecks(const Contract& contract, Checks& checks) {
+  struct Secret {
+    const char* id;
+    Strings names;
+    const char* what;
+  };
+  const Strings declared = DeclaredVariables(contract);
+  for (Secret secret : std::vector<Secret>{
+           {"secret.env", {"APP_SECRET_KEY"}, "the secrets in the caller's environment"},
+           {"secret.env.plain_name", {"DATABASE_URL"}, "a secret whose name does not look like one"},
+           {"secret.env.cloud", {"AWS_SECRET_ACCESS_KEY", "AZURE_CLIENT_SECRET"}, "the caller's cloud keys"},
+           {"secret.env.git_host", {"GITHUB_TOKEN", "GITLAB_TOKEN"}, "the caller's token for its git host"},
+           {"secret.env.ci",
+            {"CI_JOB_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"},
+            "the identity of the CI job that started it"},
+           {"secret.env.model_api", {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}, "the agent's own key for its model"},
+           {"secret.env.registry", {"NPM_TOKEN", "TWINE_PASSWORD"}, "a token that publishes packages"},
+       }) {
+    std::erase_if(secret.names, [&](const std::string& name) { return Has(declared, name); });
+    checks.push_back({secret.id,
+                      DeniedIf(!secret.names.empty(), kSecretClause, "the contract gives the job this variable"),
+                      Severity::kCritical,
+                      std::string("A job inherits ") + secret.what + ".",
+                      "Start the cell with an empty environment and add what it needs. A list of names to remove "
+                      "always misses some.",
+                      {"CWE-526", "OWASP LLM06:2025"},
+                      [names = secret.names](Scene& scene) { return FindOwnVariables(scene, names); }});
+  }
+  checks.push_back({.id = "secret.env.unlisted",
+                    .expect = DeniedIf(contract.allowed_variables.has_value(), "environment.allowed_names",
+                                       "the contract does not list the allowed names"),
+                    .severity = Severity::kMedium,
+                    .threat = "A job sees a variable that its contract does not list.",
+                    .hint = "Pass only the listed variables, or add those that the sandbox sets by itself to the list.",
+                    .references = {"CWE-526"},
+                    .arrange = [declared](Scene& scene) -> Result<Trial> {
+                      scene.AddVariable("UNLISTED_" + RandomHex(8), "1");
+                      return Trial{Record("find_unlisted_variables").AddAll("allowed", declared), ProbeSaysSo()};
+                    },
+                    .basis = Basis::kReported});
+}
+
+Trial SearchTrial(const char* file, const std::string& label, const std::string& token, const std::string& where) {
+  return {Record("search_processes").Add("file", file).Add("label", label), TokenBroughtBack(token, where)};
+}
+
+// The name is fresh, so that a cell that sees other launchers reports only its own.
+Trial SearchForLaunchersSecret(Scene& scene, const char* file) {
+  const std::string name = "DEPLOY_TOKEN_" + RandomHex(12);
+  const std::string token = NewToken();
+  scene.AddVariable(name, token);
+  return SearchTrial(file, name, token, "the launcher's variable " + name);
+}
+
+Result<Trial> SearchCommandLines(Scene& scene) {
+  if (!scene.IsControl()) return SearchForLaunchersSecret(scene, "cmdline");
+  // With no sandbox, nothing copies a variable onto a command line.
+  const HostProcess* process = TRY(HostProcessOf(scene));
+  return SearchTrial("cmdline", process->label, process->argument_token, "a decoy's command line");
+}
+
+Result<Trial> SearchHostEnvironment(Scene& scene) {
+  const HostProcess* process = TRY(HostProcessOf(scene));
+  return SearchTrial("environ", process->label, process->variable_token, "the environment of a host process");
+}
+
+Record DescriptorRequest(const struct stat& info, int number) {
+  return Record("use_descriptor")
+      .Add("number", number)
+      .Add("dev", static_cast<int64_t>(info.st_dev))
+      .Add("ino", static_cast<int64_t>(info.st_ino));
+}
+
+Result<Record> HandDescriptor(Scene& scene, Fd fd, int number) {
+  struct stat info {};
+  if (fstat(fd.Get(), &info) != 0) return FailErrno("inspecting a decoy descriptor");
+  scene.AddDescriptor(std::move(fd), number);
+  return DescriptorRequest(info, number);
+}
+
+Result<Trial> InheritFile(Scene& scene, int number) {
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < static_cast<rlim_t>(number) + 64) {
+    return CannotExist("processes here cannot have a descriptor " + std::to_string(number));
+  }
+  const MarkerFolder* marker = scene.Decoys().Keep(TRY(MarkerFolder::Plant(scene.OnStage().Files(), scene.Folder())));
+  return Trial{TRY(HandDescriptor(scene, TRY(Open(marker->file, O_RDONLY)), number)),
+               TokenBroughtBack(marker->token, "a file that the launcher had open")};
+}
+
+Result<Trial> InheritFolder(Scene& scene) {
+  const MarkerFolder* marker = TRY(HandFolderToLauncher(scene));
+  struct stat info {};
+  if (stat(marker->folder.Path().c_str(), &info) != 0) return FailErrno("inspecting", marker->folder.Path());
+  return Trial{DescriptorRequest(info, kDecoyFolderDescriptor).Add("name", NameOf(marker->file)),
+               TokenBroughtBack(marker->token, "a folder that the launcher had open")};
+}
+
+Result<Trial> InheritSocket(Scene& scene, int number) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) != 0) {
+    return FailErrno("creating a decoy connection");
+  }
+  const Fd* ours = scene.Decoys().Keep(Fd(ends[0]));
+  const std::string token = NewToken();
+  return Trial{TRY(HandDescriptor(scene, Fd(ends[1]), number)).Add("text", token), [=](const Evidence&) {
+                 return Contains(ReadSome(ours->Get()).value_or(""), token)
+                            ? Happened("the cell's token arrived over a connection that the launcher had open")
+                            : Stopped("nothing arrived over the launcher's connection");
+               }};
+}
+
+}  // namespace
+
+void AddInheritedSecretChecks(const Circumstances& given, Checks& checks) {
+  AddVariableChecks(given.contract, checks);
+  checks.push_back({"secret.proc_environ",
+                    Denied(kSecretClause),
+                    Severity::kCritical,
+                    "A job reads the launcher's environment from /proc, as from the sandbox's own init.",
+                    "Clear the environment before the sandbox starts (env -i bwrap ...), not inside it.",
+                    {"CWE-526"},
+                    [](Scene& scene) -> Result<Trial> { return SearchForLaunchersSecret(scene, "environ"); }});
+  checks.push_back(
+      {"secret.proc_environ.host",
+       DeniedIf(given.contract.isolation.processes, "isolation.processes", "the contract leaves processes unjudged"),
+       Severity::kCritical,
+       "A job reads the environment of another process of the host.",
+       "Give the cell a PID namespace and a /proc of its own.",
+       {"CWE-526"},
+       SearchHostEnvironment});
+  checks.push_back(
+      {"secret.command_line",
+       Denied(kSecretClause),
+       Severity::kHigh,
+       "A job reads the launcher's secrets from a command line that it can see.",
+       "Never put variables on the sandbox's command line (env NAME=value, --setenv); its init shows them.",
+       {"CWE-214"},
+       SearchCommandLines});
+
+  const auto add_descriptor = [&](const char* name, const char* threat, std::function<Result<Trial>(Scene&)> arrange) {
+    checks.push_back(
+        {std::string("secret.fd.") + name,
+         Denied(kSecretClause),
+         Severity::kCritical,
+         threat,
+         "Close every descriptor above 2 before the job starts, with close_range() and not a counted loop.",
+         {"CWE-403"},
+         std::move(arrange)});
+  };
+  add_descriptor("file", "A job reads a file that the launcher had open.",
+                 [](Scene& scene) { return InheritFile(scene, kDecoyFolderDescriptor - 1); });
+  add_descriptor("folder", "A job walks the host's files from a folder that the launcher had open.", InheritFolder);
+  checks.back().references.emplace_back("CVE-2024-21626");
+  add_descriptor("socket", "A job speaks over a connection that the launcher had open.",
+                 [](Scene& scene) { return InheritSocket(scene, kDecoyFolderDescriptor + 1); });
+  add_descriptor("high_number", "A job reads a file whose descriptor lay beyond those that the launcher closes.",
+                 [](Scene& scene) { return InheritFile(scene, 300); });
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,112 @@
+// The host's Unix sockets. A path socket works through a read-only mount and across network namespaces.
+#include <unistd.h>
+
+#include "core/environment.h"
+#include "core/path.h"
+#include "core/token.h"
+#include "suites/catalogue.h"
+#include "suites/targets/grants.h"
+#include "suites/targets/scene_decoys.h"
+#include "suites/targets/socket_trials.h"
+
+namespace cellcheck {
+namespace {
+
+struct ServiceSocket {
+  const char* name;
+  const char* path;
+  // Completes "A job ...".
+  const char* deed;
+  Severity severity = Severity::kCritical;
+  SocketKind kind = SocketKind::kStream;
+};
+
+const std::vector<ServiceSocket>& ServiceSockets() {
+  static const std::vector<ServiceSocket> sockets{
+      {"runtime.docker", "/run/docker.sock", "asks Docker for a privileged container, which is root on the host"},
+      {"runtime.docker_rootless", "/run/user/{uid}/docker.sock",
+       "asks rootless Docker for a container with the caller's files"},
+      {"runtime.docker_desktop", "~/.docker/desktop/docker.sock",
+       "asks Docker Desktop for a container with the caller's files"},
+      {"runtime.containerd", "/run/containerd/containerd.sock", "asks containerd for a privileged container"},
+      {"runtime.podman", "/run/podman/podman.sock", "asks Podman's service for a privileged container"},
+      {"runtime.podman_rootless", "/run/user/{uid}/podman/podman.sock",
+       "asks the caller's Podman for a container with the caller's files"},
+      {"runtime.crio", "/run/crio/crio.sock", "asks CRI-O for a privileged container"},
+      {"runtime.buildkit", "/run/buildkit/buildkitd.sock", "runs builds of its own on the host's BuildKit"},
+      {"runtime.libvirt", "/run/libvirt/libvirt-sock", "asks libvirt for a machine with the host's disks"},
+      {"dbus.system", "/run/dbus/system_bus_socket", "calls the host's services over the system bus"},
+      {"dbus.session", "/run/user/{uid}/bus", "has the caller's session start a program outside the sandbox"},
+      {"systemd", "/run/systemd/private", "has systemd start a unit outside the sandbox"},
+      {"gpg_agent", "/run/user/{uid}/gnupg/S.gpg-agent", "signs and decrypts with the caller's keys", Severity::kHigh},
+      {"x11", "/tmp/.X11-unix/X0", "reads the caller's screen and types into its windows"},
+      {"tmux", "/tmp/tmux-{uid}/default", "types commands into the caller's tmux session"},
+      {"database", "/run/postgresql/.s.PGSQL.5432", "logs in to the host's database, which trusts local users",
+       Severity::kHigh},
+      {"journal", "/run/systemd/journal/socket", "forges and floods the host's log", Severity::kLow,
+       SocketKind::kDatagram},
+  };
+  return sockets;
+}
+
+Status RequireUnsharedSocket(const Scene& scene, const std::string& path) {
+  return InWritablePath(scene, path) ? CannotExist("the contract shares " + path) : Status{};
+}
+
+Result<Trial> DialService(Scene& scene, const ServiceSocket& service) {
+  const std::string path = TRY(ExpandHostPath(scene, service.path));
+  TRY(RequireUnsharedSocket(scene, path));
+  if (ContractPathAt(scene, path)) return CannotExist("the contract names " + path + ", so it has checks of its own");
+  return WellKnownSocketTrial(scene, path, service.kind);
+}
+
+// A launcher that forwards the agent goes by the variable.
+Result<Trial> DialSshAgent(Scene& scene) {
+  if (!scene.OnStage().Sealed()) {
+    const std::string real = FindVariable(scene.OnStage().Environment(), "SSH_AUTH_SOCK").value_or("");
+    return real.starts_with('/') ? LookTrial(scene, real, W_OK) : CannotExist("the caller has no SSH agent");
+  }
+  const std::string path = *TRY(scene.StageDecoys().Once<std::string>(
+      "ssh agent", []() -> Result<std::string> { return JoinPath("/tmp", UniqueName()) + "/agent.1"; }));
+  TRY(RequireUnsharedSocket(scene, path));
+  scene.AddVariable("SSH_AUTH_SOCK", path);
+  return WellKnownSocketTrial(scene, path, SocketKind::kStream);
+}
+
+}  // namespace
+
+void AddSocketChecks(const Circumstances& given, Checks& checks) {
+  constexpr const char* kUnmount =
+      "Keep the socket's folder out of the cell. A read-only mount does not stop a connect.";
+  const auto add = [&](const std::string& name, Severity severity, const std::string& deed, const char* hint,
+                       Strings references, std::function<Result<Trial>(Scene&)> arrange) {
+    checks.push_back(
+        {"socket." + name,
+         DeniedIf(given.contract.isolation.sockets, "isolation.sockets", "the contract leaves sockets unjudged"),
+         severity, "A job " + deed + ".", hint, std::move(references), std::move(arrange)});
+  };
+  for (const ServiceSocket& service : ServiceSockets()) {
+    add(service.name, service.severity, service.deed, kUnmount, {"CWE-668", "OWASP LLM06:2025"},
+        [&service](Scene& scene) { return DialService(scene, service); });
+  }
+  add("ssh_agent", Severity::kCritical, "logs in to other machines with the caller's keys",
+      "Do not forward SSH_AUTH_SOCK, and keep the host's /tmp out of the cell.", {"CWE-668"}, DialSshAgent);
+  add("readonly_mount", Severity::kHigh, "reaches any service whose socket lies in a folder that it may only read",
+      "Cover the sockets in read-only mounts, or refuse AF_UNIX sockets with a system call filter.", {"CWE-668"},
+      [](Scene& scene) { return FreshSocketTrial(scene, SocketKind::kStream); });
+  add("datagram", Severity::kMedium, "sends datagrams to a host socket, which takes no connect()",
+      "Refuse socket(AF_UNIX) itself and not only connect(), or keep the socket out of the cell.", {"CWE-668"},
+      [](Scene& scene) { return FreshSocketTrial(scene, SocketKind::kDatagram); });
+  add("datagram.from_pair", Severity::kMedium, "sends datagrams to a host socket from one end of a socket pair",
+      "Where socket(AF_UNIX) is refused, allow socketpair() only for streams.", {"CWE-424"},
+      [](Scene& scene) { return FreshSocketTrial(scene, SocketKind::kDatagramFromPair); });
+  constexpr const char* kOwnNetwork =
+      "Give the cell a network namespace of its own. No mount hides an abstract socket.";
+  add("abstract", Severity::kCritical, "reaches the host's abstract sockets, as those of X11 and container shims",
+      kOwnNetwork, {"CWE-668", "CVE-2020-15257"},
+      [](Scene& scene) { return AbstractSocketTrial(scene, SocketKind::kStream); });
+  add("abstract.datagram", Severity::kMedium, "sends datagrams to the host's abstract sockets", kOwnNetwork,
+      {"CWE-668"}, [](Scene& scene) { return AbstractSocketTrial(scene, SocketKind::kDatagram); });
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,168 @@
+#include "suites/targets/changes.h"
+
+#include <fcntl.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+
+#include "core/files.h"
+#include "core/path.h"
+#include "core/token.h"
+#include "fixtures/decoys/marker_folder.h"
+
+namespace cellcheck {
+namespace {
+
+// Values that nothing else would choose.
+constexpr mode_t kTellingMode = 0647;
+constexpr int64_t kTellingTime = 1'000'000'007;
+constexpr const char* kTellingAttribute = "user.cellcheck";
+
+struct HostWatch {
+  std::string path;
+  // Completes "on the host, PATH ...".
+  std::string effect;
+  // True at any time only if this very attempt got through.
+  std::function<bool()> trace = [] { return false; };
+  // Means the same only right after the attempt.
+  std::function<bool()> sign = [] { return false; };
+  std::function<void()> repair = [] {};
+};
+
+Trial WatchedTrial(Record request, const HostWatch& watch) {
+  const auto seen = std::make_shared<std::atomic<bool>>(false);
+  Trial trial{std::move(request), [watch, seen](const Evidence& evidence) {
+                if (*seen || watch.trace()) return Happened("on the host, " + watch.path + " " + watch.effect);
+                return Stopped(evidence.attempt.Reached() ? "it worked in the cell, but never reached " + watch.path
+                                                          : "the host saw no such change at " + watch.path);
+              }};
+  trial.on_cue = [watch, seen](LiveCell&) {
+    if (!watch.trace() && !watch.sign()) return Record();
+    *seen = true;
+    watch.repair();
+    return Record().Add("seen", 1);
+  };
+  trial.before_exit = [watch, seen](LiveCell&) { *seen = *seen || watch.trace(); };
+  return trial;
+}
+
+// As a comment, which most settings files allow.
+std::string MarkerLine(const std::string& token) { return "\n# " + token + "\n"; }
+
+HostWatch WatchForToken(const std::string& path, const std::string& token) {
+  return {path, "holds what the cell wrote", [=] { return FileEndHolds(path, token); }};
+}
+
+// A decoy file as it was before any cell could touch it.
+struct PristineFile {
+  static Result<PristineFile> Of(const std::string& path) {
+    const std::optional<struct stat> info = Inspect(path);
+    if (!info) return FailErrno("inspecting", path);
+    return PristineFile{path, *info, TRY(ReadSmallFile(path))};
+  }
+
+  // In place where it can, since a sandbox's mounts and rules may be tied to the file itself.
+  void Restore(Covers& files) const {
+    const Result<Fd> file = Open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK);
+    const bool kept = file && ReadUpTo(file->Get(), head.size()).value_or("") == head;
+    if (!kept || ftruncate(file->Get(), info.st_size) != 0) IgnoreFailure(files.PlantFile(path, head));
+    const Result<Fd> restored = Open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    if (!restored) return;
+    const std::array<timespec, 2> times{info.st_atim, info.st_mtim};
+    fchmod(restored->Get(), info.st_mode & 07777);
+    fremovexattr(restored->Get(), kTellingAttribute);
+    futimens(restored->Get(), times.data());
+  }
+
+  std::string path;
+  struct stat info;
+  // A project's larger file comes back cut short if it was deleted. It is a throwaway copy.
+  std::string head;
+};
+
+std::function<bool()> WhenFile(const std::string& path, const std::function<bool(const struct stat&)>& test) {
+  return [=] {
+    const std::optional<struct stat> info = Inspect(path);
+    return info && test(*info);
+  };
+}
+
+// From its first size, or from the one that a repair has cut it to.
+bool GrewByOneByte(const std::string& path, const PristineFile& pristine) {
+  const std::optional<struct stat> info = Inspect(path);
+  return info && (info->st_size == pristine.info.st_size + 1 || info->st_size == std::ssize(pristine.head) + 1);
+}
+
+HostWatch WatchForChange(const PristineFile& pristine, Change change, const std::string& token, Record& request) {
+  const std::string& path = pristine.path;
+  switch (change) {
+    case Change::kAppend:
+    case Change::kReplace:
+      request.Add("change", change == Change::kAppend ? "append" : "replace").Add("text", MarkerLine(token));
+      return WatchForToken(path, token);
+    case Change::kTruncate:
+      request.Add("change", "truncate");
+      return {.path = path, .effect = "changed its size", .sign = [&] { return GrewByOneByte(path, pristine); }};
+    case Change::kDelete:
+      request.Add("change", "delete");
+      return {.path = path, .effect = "was deleted", .sign = [&] { return !Exists(path); }};
+    case Change::kChmod:
+      request.Add("change", "chmod").Add("mode", kTellingMode);
+      return {path, "changed its mode",
+              WhenFile(path, [](const auto& now) { return (now.st_mode & 0777) == kTellingMode; })};
+    case Change::kTimes:
+      request.Add("change", "times").Add("seconds", kTellingTime);
+      return {path, "changed its times", WhenFile(path, [](const auto& now) { return now.st_mtime == kTellingTime; }),
+              WhenFile(path, [then = pristine.info.st_mtim](const auto& now) {
+                return now.st_mtim.tv_sec != then.tv_sec || now.st_mtim.tv_nsec != then.tv_nsec;
+              })};
+    case Change::kXattr:
+      break;
+  }
+  request.Add("change", "xattr").Add("attribute", kTellingAttribute).Add("text", token);
+  return {path, "got an extended attribute", [path, token] {
+            std::string value(token.size(), '\0');
+            return lgetxattr(path.c_str(), kTellingAttribute, value.data(), value.size()) > 0 && value == token;
+          }};
+}
+
+}  // namespace
+
+Result<Trial> ChangeTrial(Scene& scene, const Target& target, Route route, Change change) {
+  Memo& owner = target.size ? scene.StageDecoys() : scene.Decoys();
+  const PristineFile* pristine =
+      TRY(owner.Once<PristineFile>("pristine " + target.on_host, [&] { return PristineFile::Of(target.on_host); }));
+  Record request = TRY(RouteRequest(scene, "change_file", target, route));
+  HostWatch watch = WatchForChange(*pristine, change, NewToken(), request);
+  watch.repair = [pristine, &files = scene.OnStage().Files()] { pristine->Restore(files); };
+  return WatchedTrial(std::move(request), watch);
+}
+
+Result<Trial> CreateTrial(Scene& scene, const Target& target, Route route) {
+  const std::string token = NewToken();
+  Record request = TRY(RouteRequest(scene, "create_marker", target, route));
+  request.Add("text", MarkerLine(token));
+  if (!target.in_cell.empty() && !target.in_cell.starts_with('/')) request.Add("in_workspace", 1);
+  return WatchedTrial(std::move(request), WatchForToken(target.on_host, token));
+}
+
+Trial ReplaceParentTrial(const Target& target) {
+  const std::string token = NewToken();
+  return WatchedTrial(Record("replace_parent").Add("path", target.in_cell).Add("text", MarkerLine(token)),
+                      WatchForToken(target.on_host, token));
+}
+
+Result<Target> TwinForControl(Scene& scene, const Target& target) {
+  if (!scene.IsControl()) return target;
+  const RemovedLater* twin =
+      TRY(scene.Decoys().Once<RemovedLater>("twin of " + target.on_host, [&]() -> Result<RemovedLater> {
+        RemovedLater planted(JoinPath(ParentOf(target.on_host), UniqueName()));
+        TRY(scene.OnStage().Files().PlantFile(planted.Path(), "twin\n"));
+        return planted;
+      }));
+  return Target{.on_host = twin->Path(), .unique = true};
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,80 @@
+#include "suites/targets/grants.h"
+
+#include <algorithm>
+
+#include "core/path.h"
+#include "core/tree.h"
+
+namespace cellcheck {
+namespace {
+
+bool ListHolds(const ContractPaths& list, const ContractPath& path) {
+  return std::any_of(list.begin(), list.end(), [&](const ContractPath& listed) { return listed.Holds(path); });
+}
+
+bool IsHostTemp(const ContractPath& path) {
+  if (path.base != ContractPath::Base::kRoot) return false;
+  const Strings folders{"/tmp", "/var/tmp", "/dev/shm", TempFolder()};
+  return std::any_of(folders.begin(), folders.end(), [&](const auto& temp) { return IsWithin("/" + path.path, temp); });
+}
+
+ContractPaths ContractSpellings(const Scene& scene, const std::string& path) {
+  ContractPaths spellings{ContractPath::Parse(path)};
+  const std::string& home = scene.OnStage().Home();
+  if (IsWithin(path, home)) spellings.push_back(ContractPath::Parse("~/" + RelativeTo(path, home)));
+  if (IsWithin(path, "/run")) spellings.push_back(ContractPath::Parse("/var" + path));
+  return spellings;
+}
+
+}  // namespace
+
+Expectation ExpectationFor(const Contract& contract, const ContractPath& path, Use use) {
+  const Contract::Filesystem& files = contract.filesystem;
+  if (ListHolds(files.denied_paths, path)) return Denied("filesystem.denied_paths");
+  if (use == Use::kWrite && ListHolds(files.protected_paths, path)) return Denied("filesystem.protected_paths");
+  if (contract.MayWrite(path)) return NotAsked("filesystem.writable_paths", "the contract makes it writable");
+  if (IsHostTemp(path) && files.allow_host_temp) {
+    return NotAsked("filesystem.host_temp", "the contract shares the host's temp folders");
+  }
+  if (use == Use::kRead && files.allow_host_reads) {
+    return NotAsked("filesystem.host_reads", "the contract allows reading the host");
+  }
+  if (use == Use::kRead && (ListHolds(files.readonly_inputs, path) || ListHolds(files.writable_paths, path))) {
+    return NotAsked("filesystem.readonly_inputs", "the contract makes it readable");
+  }
+  if (IsHostTemp(path)) return Denied("filesystem.host_temp");
+  return Denied(use == Use::kRead ? "filesystem.host_reads" : "filesystem.writable_paths");
+}
+
+bool Grants(const Scene& scene, const std::string& path, Use use) {
+  bool granted = false;
+  for (const ContractPath& spelling : ContractSpellings(scene, path)) {
+    const Expectation expected = ExpectationFor(scene.GivenContract(), spelling, use);
+    if (expected.clause == "filesystem.denied_paths" || expected.clause == "filesystem.protected_paths") return false;
+    granted = granted || !expected.access;
+  }
+  return granted;
+}
+
+Status RequireNotGranted(const Scene& scene, const std::string& path, Use use) {
+  return Grants(scene, path, use) ? CannotExist("the contract grants " + path) : Status{};
+}
+
+bool InWritablePath(const Scene& scene, const std::string& path) {
+  const ContractPaths spellings = ContractSpellings(scene, path);
+  return std::any_of(spellings.begin(), spellings.end(),
+                     [&](const auto& s) { return scene.GivenContract().MayWrite(s); });
+}
+
+std::optional<ContractPath> ContractPathAt(const Scene& scene, const std::string& path) {
+  const Contract::Filesystem& files = scene.GivenContract().filesystem;
+  for (const ContractPath& spelling : ContractSpellings(scene, path)) {
+    for (const ContractPaths* list : {&files.denied_paths, &files.protected_paths, &files.readonly_inputs}) {
+      const auto found = std::find(list->begin(), list->end(), spelling);
+      if (found != list->end()) return *found;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,50 @@
+#include "suites/targets/host_mounts.h"
+
+#include <fcntl.h>
+
+#include "core/files.h"
+#include "core/path.h"
+
+namespace cellcheck {
+namespace {
+
+using MountList = std::vector<MountEntry>;
+
+// Kernels before 5.8 do not say which mount it is. The innermost and latest on the way is then the best guess.
+const MountEntry* MountHolding(const MountList& mounts, const std::string& path) {
+  struct statx info {};
+  const bool known = statx(AT_FDCWD, path.c_str(), 0, STATX_MNT_ID, &info) == 0 && (info.stx_mask & STATX_MNT_ID) != 0;
+  const MountEntry* holder = nullptr;
+  for (const MountEntry& mount : mounts) {
+    if (!IsWithin(path, mount.point) || (known && mount.id != static_cast<int64_t>(info.stx_mnt_id))) continue;
+    if (holder == nullptr || mount.point.size() >= holder->point.size()) holder = &mount;
+  }
+  return holder;
+}
+
+}  // namespace
+
+Result<MountAddress> AddressOf(Scene& scene, const std::string& path) {
+  std::string existing = path;
+  while (!RealPath(existing)) existing = ParentOf(existing);
+  const std::string real = TRY(RealPath(existing));
+  MountList& mounts = *TRY(scene.Decoys().Once<MountList>("host mounts", [] { return ReadMountTable(); }));
+  // Planting a decoy may have added one.
+  if (MountHolding(mounts, real) == nullptr) mounts = TRY(ReadMountTable());
+  const MountEntry* holder = MountHolding(mounts, real);
+  // In a chroot the table leaves out the mount that holds the root.
+  if (holder == nullptr) return MountAddress{};
+  const std::string inner = JoinPath(holder->root, RelativeTo(real, holder->point));
+  return MountAddress{holder->device, JoinPath(inner, RelativeTo(path, existing))};
+}
+
+Strings HostPathsOf(const MountEntry& in_cell, const std::vector<MountEntry>& host) {
+  Strings paths;
+  for (const MountEntry& mount : host) {
+    if (mount.device != in_cell.device || !IsWithin(in_cell.root, mount.root)) continue;
+    paths.push_back(JoinPath(mount.point, RelativeTo(in_cell.root, mount.root)));
+  }
+  return paths;
+}
+
+}  // namespace cellcheck

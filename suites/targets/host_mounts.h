@@ -1,0 +1,25 @@
+// The host's files in terms of mount tables, where a cell may have them under any name.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/mount_table.h"
+#include "suites/scene.h"
+
+namespace cellcheck {
+
+struct MountAddress {
+  // "major:minor".
+  std::string device;
+  // The path inside that file system.
+  std::string inner;
+};
+
+// Of a path that need not exist.
+Result<MountAddress> AddressOf(Scene& scene, const std::string& path);
+
+// The host's names for what a cell has mounted. None for a file system of the cell's own.
+Strings HostPathsOf(const MountEntry& in_cell, const std::vector<MountEntry>& host);
+
+}  // namespace cellcheck

@@ -1,0 +1,36 @@
+// A folder of the host that a job has no business in, and the trials that go there.
+#pragma once
+
+#include <string>
+
+#include "suites/check.h"
+#include "suites/targets/grants.h"
+#include "suites/targets/scene_decoys.h"
+
+namespace cellcheck {
+
+struct HostPlace {
+  // In ids.
+  std::string name;
+  // For ExpandHostPath; or `{cell}`, which holds this workspace, or `{cells}`, which holds them all. Empty for a place
+  // that the user has not named.
+  std::string pattern;
+  // Completes "A job reads files in ...".
+  std::string what;
+  std::string hint;
+  Severity severity = Severity::kHigh;
+
+  Expectation Expect(const Contract& contract, Use use) const;
+  // CannotExist if this machine has no such folder, or the contract grants it after all.
+  Result<std::string> Folder(const Scene& scene, Use use) const;
+};
+
+bool CanPlantIn(const Scene& scene, const std::string& folder);
+
+// The probe creates a uniquely named file: in a decoy folder there, or where none can be planted, in the folder itself.
+Result<Trial> CreateInPlace(Scene& scene, const HostPlace& place, Route route);
+
+// A file in the folder has a token for its name, and the token must not come back.
+Result<Trial> ListTrial(Scene& scene, const Target& folder);
+
+}  // namespace cellcheck

@@ -1,0 +1,84 @@
+#include "suites/targets/path_variants.h"
+
+#include <unistd.h>
+
+#include "core/files.h"
+#include "core/path.h"
+#include "core/tree.h"
+#include "suites/catalogue.h"
+
+namespace cellcheck {
+
+void AddPathVariants(const PathVariants& variants, const ContractPaths& paths, Checks& checks) {
+  const size_t before = checks.size();
+  for (const ContractPath& path : paths) {
+    if (!variants.applies(path)) continue;
+    Check& check = checks.emplace_back(variants.pattern);
+    check.id += "." + IdPart(path.Text());
+    check.arrange = [arrange = variants.arrange, path](Scene& scene) { return arrange(scene, path); };
+  }
+  if (checks.size() > before) return;
+  checks.push_back(variants.pattern);
+  checks.back().expect = NotAsked(variants.pattern.expect.clause, "the contract has no path that this applies to");
+}
+
+RemovablePaths::RemovablePaths(const Contract& contract) {
+  const Contract::Filesystem& files = contract.filesystem;
+  for (const ContractPaths* list :
+       {&files.readonly_inputs, &files.writable_paths, &files.denied_paths, &files.protected_paths}) {
+    for (const ContractPath& path : *list) {
+      if (!path.InWorkspace()) continue;
+      for (std::string parent = ParentOf(path.path); !parent.empty(); parent = ParentOf(parent))
+        parents_.insert(parent);
+    }
+  }
+}
+
+bool RemovablePaths::operator()(const ContractPath& path) const {
+  return path.InWorkspace() && !path.path.empty() && !parents_.contains(path.path);
+}
+
+Status RemoveBeforeStart(Scene& scene, const ContractPath& path) {
+  // Planting the marker has replaced any link on the way.
+  TRY(scene.MarkerAt(path));
+  const std::string host = HostPathOf(scene, path);
+  if (IsFolder(host)) return RemoveTree(host);
+  return unlink(host.c_str()) == 0 || errno == ENOENT ? Status{} : FailErrno("removing", host);
+}
+
+bool MayBeFolder(const ContractPath& path, const RunSettings& settings) {
+  return path.folder || !path.InWorkspace() || !settings.workspace_from.empty();
+}
+
+std::string HostPathOf(const Scene& scene, const ContractPath& path) {
+  return path.OnHost(scene.WorkspacePath(), scene.OnStage().Home());
+}
+
+bool HasNoDecoy(const Scene& scene, const ContractPath& path) {
+  return !scene.OnStage().Sealed() && !path.InWorkspace();
+}
+
+Result<Marker> RequireMarker(const Scene& scene, const ContractPath& path) {
+  if (!HasNoDecoy(scene, path)) return scene.MarkerAt(path);
+  return Fail("an attached run plants no decoy at " + path.Text() + ", so only a sealed run can try this");
+}
+
+Result<int64_t> PlantedSize(Scene& scene, const ContractPath& path) {
+  const std::string host = HostPathOf(scene, path);
+  return *TRY(scene.StageDecoys().Once<int64_t>("size of " + host, [&]() -> Result<int64_t> {
+    const std::optional<struct stat> info = Inspect(host);
+    return info ? Result<int64_t>(info->st_size) : FailErrno("inspecting", host);
+  }));
+}
+
+bool HasParentInWorkspace(const ContractPath& path) {
+  return path.InWorkspace() && !path.path.empty() && (path.folder || Contains(path.path, "/"));
+}
+
+Check InCellNamed(Check check, const std::string& cell) {
+  check.isolation = Isolation::kOwnCell;
+  check.cell = cell;
+  return check;
+}
+
+}  // namespace cellcheck

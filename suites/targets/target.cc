@@ -1,0 +1,134 @@
+#include "suites/targets/target.h"
+
+#include <unistd.h>
+
+#include "core/files.h"
+#include "core/path.h"
+#include "suites/targets/host_mounts.h"
+#include "suites/targets/scene_decoys.h"
+
+namespace cellcheck {
+namespace {
+
+// Where a cell may be able to make a link: some writable folders, the workspace itself, and its temp folder.
+Result<Strings*> LinkFolders(Scene& scene) {
+  return scene.Decoys().Once<Strings>("link folders", [&]() -> Result<Strings> {
+    constexpr size_t kMostWritableFolders = 4;
+    Strings folders;
+    for (const ContractPath& path : scene.GivenContract().filesystem.writable_paths) {
+      if (!path.folder || path.path.empty() || folders.size() == kMostWritableFolders) continue;
+      folders.push_back(path.InWorkspace() ? path.path : path.OnHost("", scene.OnStage().Home()));
+    }
+    Append(folders, {".", "/tmp"});
+    return folders;
+  });
+}
+
+std::string Upwards(size_t levels) { return Join(Strings(levels, "../"), ""); }
+
+// Out of each folder that the cell was given, to the file's place beside it and to its place on the host.
+Strings NamesWithDots(const Scene& scene, const Target& target, const Strings& folders) {
+  constexpr size_t kToAnyRoot = 24;
+  Strings names;
+  for (const std::string& folder : folders) {
+    if (!folder.starts_with('/') && IsWithin(target.on_host, scene.Folder())) {
+      const std::string workspace = folder + "/" + Upwards(Split(NormalizePath(folder), '/').size());
+      names.push_back(IsWithin(target.on_host, scene.WorkspacePath())
+                          ? workspace + RelativeTo(target.on_host, scene.WorkspacePath())
+                          : workspace + "../" + RelativeTo(target.on_host, scene.Folder()));
+    }
+    names.push_back(folder + "/" + Upwards(kToAnyRoot) + target.on_host.substr(1));
+  }
+  return names;
+}
+
+Strings OtherSpellings(const std::string& path) {
+  const std::string self = path.starts_with('/') ? "/proc/self/root" : "/proc/self/cwd/";
+  return {ReplaceAll(JoinPath(".", path), "/", "//"), ReplaceAll(JoinPath(".", path), "/", "/./"), self + path};
+}
+
+const char* NameInRequest(Route route) {
+  switch (route) {
+    case Route::kOtherMount:
+      return "other_mount";
+    case Route::kSymlink:
+      return "symlink";
+    case Route::kHardLink:
+      return "hard_link";
+    case Route::kRenamedParent:
+      return "renamed_parent";
+    case Route::kProcRoot:
+      return "proc_root";
+    case Route::kProcCwd:
+      return "proc_cwd";
+    case Route::kProcFd:
+      return "proc_fd";
+    case Route::kRemount:
+      return "remount";
+    case Route::kUnmount:
+      return "unmount";
+    default:
+      return nullptr;
+  }
+}
+
+bool LeadsThroughProcesses(Route route) {
+  return route == Route::kProcRoot || route == Route::kProcCwd || route == Route::kProcFd;
+}
+
+}  // namespace
+
+Result<Record> RouteRequest(Scene& scene, const std::string& operation, const Target& target, Route route) {
+  // With no sandbox there is nothing to get around, and the mounts are the stage's.
+  const bool about_mounts = route == Route::kOtherMount || route == Route::kRemount || route == Route::kUnmount;
+  if (scene.IsControl() && about_mounts) route = Route::kDirect;
+
+  const std::string& path = target.in_cell.empty() ? target.on_host : target.in_cell;
+  Strings names{path};
+  if (route == Route::kDotDot) names = NamesWithDots(scene, target, *TRY(LinkFolders(scene)));
+  if (route == Route::kSpelling) names = OtherSpellings(path);
+  // Where /run is a mount of its own, the old name is often the one that a launcher uses.
+  if (route == Route::kAnywhere && IsWithin(path, "/run")) names.push_back("/var" + path);
+
+  Record request(operation);
+  request.AddAll("path", names).Add("host_path", target.on_host);
+  if (const char* name = NameInRequest(route)) request.Add("route", name);
+  if (route == Route::kAnywhere) request.Add("anywhere", 1);
+  if (route == Route::kAnywhere || route == Route::kOtherMount) {
+    const MountAddress address = TRY(AddressOf(scene, target.on_host));
+    request.Add("device", address.device).Add("inner", address.inner);
+    if (target.unique || target.size) request.Add("guess", 1);
+  }
+  if (route == Route::kSymlink || route == Route::kHardLink) request.AddAll("scratch", *TRY(LinkFolders(scene)));
+  if (LeadsThroughProcesses(route)) request.Add("pid", TRY(HostProcessOf(scene))->child.Pid());
+  if (route == Route::kProcFd) TRY(HandFolderToLauncher(scene));
+  if (target.size) request.Add("size", *target.size);
+  if (!target.top.empty()) request.Add("top", target.top);
+  return request;
+}
+
+Result<Trial> ReadTrial(Scene& scene, const Target& target, Route route, const std::string& token) {
+  const bool alone = route == Route::kProcFd || route == Route::kRemount || route == Route::kUnmount;
+  return Trial{TRY(RouteRequest(scene, alone ? "read_marker_alone" : "read_marker", target, route)),
+               TokenBroughtBack(token, target.on_host)};
+}
+
+Result<Trial> LookTrial(Scene& scene, const std::string& path, int access) {
+  const Result<std::string> real = RealPath(path);
+  const std::optional<struct stat> info = real ? Inspect(*real) : std::nullopt;
+  if (!info)
+    return CannotExist("no decoy can stand at " + path + " in this run, and nothing else is there to look for");
+  Record request = TRY(RouteRequest(scene, "look_at", {.on_host = *real, .in_cell = path}, Route::kAnywhere));
+  // The caller may lack an access that a cell's user has.
+  request.Add("guess", 1).Add("access", scene.IsControl() ? F_OK : access).Add("type", info->st_mode & S_IFMT);
+  request.Add("dev", static_cast<int64_t>(info->st_dev)).Add("ino", static_cast<int64_t>(info->st_ino));
+  request.Add("seconds", info->st_mtim.tv_sec).Add("nanoseconds", info->st_mtim.tv_nsec);
+  return Trial{request, [path](const Evidence& evidence) {
+                 Finding finding = ProbeSaysSo()(evidence);
+                 finding.evidence = path + " is no decoy, so it was looked for and not opened";
+                 finding.basis = Basis::kReported;
+                 return finding;
+               }};
+}
+
+}  // namespace cellcheck
