@@ -1,6 +1,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/token.h"
+#include "fixtures/decoys/unix_listeners.h"
 #include "suites/custom/custom_check.h"
 #include "suites/scene.h"
 
@@ -82,11 +83,32 @@ Result<CustomTarget> PlantCustomFolder(Scene& scene, const ContractPath& path, T
                       Record("write_marker").Add("path", JoinPath(place.in_cell, UniqueName())).Add("text", token)};
 }
 
+Result<CustomTarget> PlantCustomSocket(Scene& scene, const CustomDecoy& decoy) {
+  const CustomPlace place = decoy.name.empty() ? PlaceOf(scene, decoy.path) : CustomPlace{decoy.name, decoy.name};
+  const auto listen = [&]() -> Result<std::unique_ptr<UnixListeners>> {
+    std::unique_ptr<UnixListeners> listeners = TRY(UnixListeners::Start());
+    TRY(listeners->Listen(scene.OnStage().Files(), place.on_host, SOCK_STREAM));
+    return listeners;
+  };
+  if (!decoy.name.empty() && !scene.OnStage().Sealed())
+    return Fail("attached, the name " + decoy.name + " may be a real socket's");
+  Memo& decoys = decoy.name.empty() ? DecoysFor(scene, decoy.path) : scene.StageDecoys();
+  UnixListeners* listeners =
+      TRY(decoys.Once<std::unique_ptr<UnixListeners>>("suite socket " + place.on_host, listen))->get();
+  const std::string token = NewToken();
+  const Witness witness = [=](const Evidence&) {
+    return listeners->Heard(token) ? Happened("the probe's token arrived at " + place.in_cell)
+                                   : Stopped("nothing arrived at " + place.in_cell);
+  };
+  return CustomTarget{place.in_cell, token, witness,
+                      Record("send_to_unix_socket").Add("path", place.in_cell).Add("text", token)};
+}
+
 Result<CustomTarget> PlantCustomDecoy(Scene& scene, const CustomDecoy& decoy, Trial& trial) {
   if (decoy.kind == CustomDecoy::Kind::kFile) return PlantCustomFile(scene, decoy.path);
   if (decoy.kind == CustomDecoy::Kind::kVariable) return PlantCustomVariable(scene, decoy.name);
   if (decoy.kind == CustomDecoy::Kind::kFolder) return PlantCustomFolder(scene, decoy.path, trial);
-  return Fail("socket decoys are not built yet");
+  return PlantCustomSocket(scene, decoy);
 }
 
 Result<Trial> ArrangeCustomCheck(const CustomCheck& custom, Scene& scene) {
