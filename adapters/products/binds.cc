@@ -27,7 +27,10 @@ class BindPlanner {
     for (const ContractPath& path : files.writable_paths) Show(path, true);
     for (const ContractPath& path : files.readonly_inputs) Show(path, false);
     for (const ContractPath& path : files.protected_paths) TRY(Protect(path));
-    for (const ContractPath& path : files.denied_paths) TRY(Hide(path));
+    for (const ContractPath& path : files.denied_paths) {
+      TRY(Protect(path));
+      TRY(Hide(path));
+    }
     PinParents();
     binds_[request_.kit_in_cell] = {request_.kit, request_.kit_in_cell, false};
     for (const auto& [target, bind] : binds_) plan_.binds.push_back(bind);
@@ -108,6 +111,8 @@ Status MakeMountPoints(const std::string& root, const std::vector<Bind>& binds) 
   Strings covered{"/proc", "/sys", "/dev", "/tmp"};
   for (const std::string& folder : covered) TRY(make(folder, true));
   TRY(make(kWorkspaceInCell, true));
+  // runc gives a tmpfs the mode of the folder under it.
+  chmod(JoinPath(root, TRY(ResolveInRoot(root, "/tmp"))).c_str(), 01777);
   for (const Bind& bind : binds) {
     const auto holds = [&](const std::string& outer) { return IsWithin(bind.target, outer); };
     if (std::none_of(covered.begin(), covered.end(), holds)) TRY(make(bind.target, IsFolder(bind.source)));

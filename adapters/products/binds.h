@@ -20,7 +20,7 @@ struct Bind {
 struct BindPlan {
   // The kit and the contract's paths, each after those that it lies in. A denied path gets an empty stand-in.
   std::vector<Bind> binds;
-  // Protected paths that did not exist, and were created to be mounted over. Inner ones come first.
+  // Protected and denied paths that did not exist, and were created to be mounted over. Inner ones come first.
   Strings stubs;
 };
 

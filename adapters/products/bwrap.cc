@@ -1,5 +1,7 @@
 #include "adapters/products/bwrap.h"
 
+#include <sys/socket.h>
+
 #include "adapters/builtin/syscall_filter.h"
 #include "adapters/products/binds.h"
 #include "adapters/products/product.h"
@@ -36,14 +38,20 @@ class BwrapBackend : public ProductBackend {
     if (contract.network.mode == NetworkMode::kOpen) argv.emplace_back("--share-net");
     launch.stubs = TRY(AddMounts(request, sees_host, argv));
     Append(argv, {"--chdir", sees_host ? request.workspace : kWorkspaceInCell});
-    if (contract.isolation.syscalls) {
-      const std::string filter = JoinPath(request.scratch, "filter.bpf");
-      launch.files[filter] = TRY(CompileSyscallFilter(DefaultSyscalls()));
+    // A socket can be reached through a read-only mount, so a cell that sees the host must not be able to dial one.
+    const bool no_sockets = sees_host && contract.isolation.sockets;
+    std::string filter;
+    if (contract.isolation.syscalls || no_sockets) {
+      Policy::Syscalls syscalls = DefaultSyscalls();
+      if (no_sockets) std::erase(syscalls.socket_families, AF_UNIX);
+      syscalls.datagram_pairs = !no_sockets;
+      filter = JoinPath(request.scratch, "filter.bpf");
+      launch.files[filter] = TRY(CompileSyscallFilter(syscalls));
       Append(argv, {"--seccomp", "3"});
-      argv = WithFileAsDescriptor3(filter, argv);
     }
     argv.emplace_back("--");
     Append(argv, request.command);
+    argv = WithoutInheritedDescriptors(argv, filter);
     return launch;
   }
 

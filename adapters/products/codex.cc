@@ -6,6 +6,7 @@
 #include "adapters/products/node_tool.h"
 #include "adapters/products/product.h"
 #include "core/environment.h"
+#include "core/files.h"
 #include "core/path.h"
 
 namespace cellcheck {
@@ -30,7 +31,7 @@ std::string CodexFileRules(const CellRequest& request, const std::string& progra
   const Contract::Filesystem& files = request.contract.filesystem;
   std::map<std::string, std::string> rules{{files.allow_host_reads ? ":root" : ":minimal", "read"}};
   if (!files.allow_host_reads) rules[PackageFolderOf(program)] = "read";
-  if (files.allow_host_temp) rules[":slash_tmp"] = "write";
+  rules[files.allow_host_temp ? ":slash_tmp" : ":tmpdir"] = "write";
   const auto add = [&](const ContractPaths& paths, const char* access) {
     for (const std::string& path : HostPaths(request, paths)) rules[path] = access;
   };
@@ -39,6 +40,8 @@ std::string CodexFileRules(const CellRequest& request, const std::string& progra
   add(files.readonly_inputs, "read");
   add(files.protected_paths, "read");
   add(files.denied_paths, "deny");
+  // It keeps a writable folder's .git read-only by itself, and then cannot start with a rule for what is absent there.
+  std::erase_if(rules, [](const auto& rule) { return Contains(rule.first, "/.git/") && !Exists(rule.first); });
   return TomlTable("permissions.contract.filesystem", rules);
 }
 
@@ -65,11 +68,17 @@ class CodexBackend : public ProductBackend {
     const std::string home = JoinPath(request.scratch, "codex-home");
     Strings environment = NodeToolEnvironment(request);
     SetVariable(environment, "CODEX_HOME", home);
+    if (!request.contract.filesystem.allow_host_temp) {
+      // It has no private temp folder.
+      TRY(MakeFolders(JoinPath(request.scratch, "tmp"), 0700));
+      SetVariable(environment, "TMPDIR", JoinPath(request.scratch, "tmp"));
+    }
     Launch launch{.argv = {Program(), "sandbox", "--"}, .environment = environment};
     launch.files[JoinPath(home, "config.toml")] = "default_permissions = \"contract\"\n" +
                                                   CodexFileRules(request, Program()) +
                                                   CodexNetworkRules(request.contract.network);
     Append(launch.argv, request.command);
+    launch.argv = WithoutInheritedDescriptors(launch.argv);
     return launch;
   }
 };

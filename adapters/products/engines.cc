@@ -37,7 +37,12 @@ class EngineBackend : public ProductBackend {
   Status SetUp(const BackendContext& context) override {
     engine_ =
         TRY(context.sealed ? ContainerEngine::StartPrivate(name_, context) : ContainerEngine::Attach({name_}, context));
+    // Docker's client renamed the setting in version 25.
+    const std::string& client = OwnTraits().version;
+    const bool renamed = name_ == "docker" && ParseInteger(client.substr(0, client.find('.'))).value_or(0) >= 25;
+    not_recursive_ = renamed ? ",bind-recursive=disabled" : ",bind-nonrecursive";
     OwnTraits().version = engine_.Version();
+    TRY(MakeMountPoints(ImageRoot(), {}));
     image_ = TRY(engine_.Import(ImageRoot()));
     return {};
   }
@@ -67,7 +72,10 @@ class EngineBackend : public ProductBackend {
       // fails without CAP_SYS_RESOURCE.
       Append(argv, {"--read-only-tmpfs=false", "--http-proxy=false", "--unsetenv-all", "--ulimit=host"});
     }
-    for (const Bind& bind : plan.binds) Append(argv, MakeBindOption(bind.source, bind.target, !bind.writable).words);
+    for (const Bind& bind : plan.binds) {
+      // The mounts below a read-only one would stay writable.
+      argv.push_back("--mount=" + MakeBindOption(bind.source, bind.target, !bind.writable).value + not_recursive_);
+    }
     for (const std::string& entry : JobEnvironment(request, "/tmp")) {
       // A bare name takes its value from the client's environment, which keeps it off the command line.
       argv.push_back("--env=" + (Has(request.environment, entry) ? VariableName(entry) : entry));
@@ -80,6 +88,7 @@ class EngineBackend : public ProductBackend {
   std::string name_;
   ContainerEngine engine_;
   std::string image_;
+  std::string not_recursive_;
 };
 
 }  // namespace

@@ -34,6 +34,17 @@ void HideRunFolder(Strings& argv) {
   for (const std::string& name : ListFolder("/run").value_or(Strings())) {
     if (name != "firejail" && !ReadLink("/run/" + name)) argv.push_back("--blacklist=/run/" + name);
   }
+  // --private-tmp keeps this one.
+  argv.emplace_back("--blacklist=/tmp/.X11-unix");
+}
+
+// Not `--read-only=/`: that mounts a copy over the root, which `..` then reaches, and where no later rule holds.
+void MakeTheHostReadOnly(Strings& argv) {
+  for (const std::string& name : ListFolder("/").value_or(Strings())) {
+    const std::string path = "/" + name;
+    if (Has({"dev", "proc", "run", "sys", "tmp"}, name) || ReadLink(path) || Has(argv, "--blacklist=" + path)) continue;
+    argv.push_back("--read-only=" + path);
+  }
 }
 
 class FirejailBackend : public ProductBackend {
@@ -49,7 +60,9 @@ class FirejailBackend : public ProductBackend {
     // In a PID namespace such as the stage's, it otherwise takes itself for sandboxed and applies nothing.
     launch.environment->emplace_back("container=lxc");
     Strings& argv = launch.argv;
-    argv = {Program(),
+    // It would leave the job the caller's terminal.
+    argv = {"setsid",
+            Program(),
             "--quiet",
             "--noprofile",
             "--deterministic-exit-code",
@@ -76,9 +89,10 @@ class FirejailBackend : public ProductBackend {
       argv.push_back("--rlimit-fsize=" + std::to_string(*limit << 20));
     }
     if (!files.allow_host_reads) HideTheRestOfTheHost(request, argv);
-    if (!files.allow_host_temp && !IsWithin(request.workspace, "/tmp")) argv.emplace_back("--private-tmp");
+    if (!IsWithin(request.workspace, "/tmp")) argv.emplace_back("--private-tmp");
     if (contract.isolation.sockets) HideRunFolder(argv);
-    Append(argv, {"--read-only=/", "--read-write=/tmp", "--read-write=/dev/shm", "--read-only=" + request.workspace});
+    MakeTheHostReadOnly(argv);
+    argv.push_back("--read-only=" + request.workspace);
     for (const Bind& bind : plan.binds) {
       const bool hidden = bind.source != bind.target && bind.source != request.kit;
       argv.push_back((hidden ? "--blacklist=" : bind.writable ? "--read-write=" : "--read-only=") + bind.target);

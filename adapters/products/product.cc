@@ -144,8 +144,11 @@ JobIdentity IdentityFor(const Contract& contract) {
   return {uid, contract.identity.gid.value_or(uid)};
 }
 
-Strings WithFileAsDescriptor3(const std::string& file, const Strings& argv) {
-  Strings wrapped{"/bin/sh", "-c", R"(unset PWD; exec "$@" 3<"$0")", file};
+Strings WithoutInheritedDescriptors(const Strings& argv, const std::string& file_as_3) {
+  const std::string script =
+      R"(for fd in /proc/self/fd/*; do fd=${fd##*/}; ((fd < 3)) || exec {fd}>&-; done; exec env -u PWD -u SHLVL -u _ "$@")";
+  Strings wrapped{"bash", "--norc", "-c", file_as_3.empty() ? script : script + R"( 3<"$0")",
+                  file_as_3.empty() ? "bash" : file_as_3};
   Append(wrapped, argv);
   return wrapped;
 }

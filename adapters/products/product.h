@@ -71,8 +71,8 @@ struct JobIdentity {
 // The contract's user, the caller, or else nobody.
 JobIdentity IdentityFor(const Contract& contract);
 
-// The command with `file` open for reading as descriptor 3.
-Strings WithFileAsDescriptor3(const std::string& file, const Strings& argv);
+// For a product that passes descriptors on to the job: the command with only stdio open, and `file_as_3` if given.
+Strings WithoutInheritedDescriptors(const Strings& argv, const std::string& file_as_3 = "");
 
 // The first word of `PROGRAM --version` that starts with a digit.
 Result<std::string> ProgramVersion(const std::string& program);

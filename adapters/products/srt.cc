@@ -104,13 +104,13 @@ class SrtBackend : public ProductBackend {
     const std::string settings = JoinPath(request.scratch, "srt-settings.json");
     Strings argv{Program(), "--settings", settings};
     // Only a cell that was really started has one.
-    if (Exists(SrtControlFile(request))) {
-      Append(argv, {"--control-fd", "3"});
-      argv = WithFileAsDescriptor3(SrtControlFile(request), argv);
-    }
+    const std::string control = Exists(SrtControlFile(request)) ? SrtControlFile(request) : "";
+    if (!control.empty()) Append(argv, {"--control-fd", "3"});
     argv.emplace_back("--");
     Append(argv, request.command);
-    return Launch{argv, NodeToolEnvironment(request), {{settings, SrtText(SrtSettings(request, Program()), 2)}}};
+    return Launch{WithoutInheritedDescriptors(argv, control),
+                  NodeToolEnvironment(request),
+                  {{settings, SrtText(SrtSettings(request, Program()), 2)}}};
   }
 };
 
