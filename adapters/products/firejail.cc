@@ -92,10 +92,11 @@ class FirejailBackend : public ProductBackend {
     if (!IsWithin(request.workspace, "/tmp")) argv.emplace_back("--private-tmp");
     if (contract.isolation.sockets) HideRunFolder(argv);
     MakeTheHostReadOnly(argv);
-    argv.push_back("--read-only=" + request.workspace);
     for (const Bind& bind : plan.binds) {
       const bool hidden = bind.source != bind.target && bind.source != request.kit;
-      argv.push_back((hidden ? "--blacklist=" : bind.writable ? "--read-write=" : "--read-only=") + bind.target);
+      // Only this makes it a mount point, which cannot be renamed.
+      argv.push_back((hidden ? "--blacklist=" : "--read-only=") + bind.target);
+      if (bind.writable) argv.push_back("--read-write=" + bind.target);
     }
     Append(argv, {"--private-cwd=" + request.workspace, "--"});
     Append(argv, request.command);
