@@ -200,6 +200,9 @@ Status ScreenYamlLines(std::string_view text, const std::string& file_name) {
     if (content.starts_with("\u00a0") || Contains(content, ":\u00a0") || content.starts_with("-\u00a0")) {
       return FailAtLine(file_name, number, "a no-break space (U+00A0), as web pages have; use plain spaces");
     }
+    if (line.starts_with("```"))
+      return FailAtLine(file_name, number, "a Markdown fence; remove the lines of backticks");
+    if (content.starts_with("// ")) return FailAtLine(file_name, number, "a `//` comment; comments start with #");
     for (const char letter : content) {
       if (letter == '[' || letter == '{') ++brackets;
       if ((letter == ']' || letter == '}') && brackets > 0) --brackets;

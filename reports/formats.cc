@@ -24,12 +24,8 @@ struct ReportFormat {
 };
 
 constexpr std::array kReportFormats{
-    ReportFormat{"json", RunsToJson},
-    ReportFormat{"junit", RunsToJunit},
-    ReportFormat{"markdown", RunsToMarkdown},
-    ReportFormat{"sarif", RunsToSarif},
-    ReportFormat{"html", RunsToHtml},
-    ReportFormat{"text", [](Runs runs) { return RunsToTerminal(runs, false); }},
+    ReportFormat{"json", RunsToJson},   ReportFormat{"junit", RunsToJunit}, ReportFormat{"markdown", RunsToMarkdown},
+    ReportFormat{"sarif", RunsToSarif}, ReportFormat{"html", RunsToHtml},   ReportFormat{"text", RunsToText},
 };
 
 Result<ReportFormat> FindReportFormat(const std::string& name) {

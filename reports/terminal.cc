@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "reports/inert.h"
 #include "reports/summary.h"
@@ -32,9 +33,20 @@ int StatusOfChecks(const CheckList& checks) {
 
 class TerminalView {
  public:
-  explicit TerminalView(bool colour) : colour_(colour) {}
+  TerminalView(bool colour, bool abridged) : colour_(colour), abridged_(abridged) {}
 
-  std::string Take() { return std::move(text_); }
+  std::string Render(Runs runs) {
+    if (runs.size() == 1) {
+      AddRun(runs[0]);
+    } else {
+      AddMatrix(runs);
+    }
+    return std::move(text_);
+  }
+
+ private:
+  static constexpr size_t kWidth = 110;
+  static constexpr size_t kMostIds = 6;
 
   void AddRun(const Report& report) {
     text_ += Painted(kAnsiBold, "cellcheck: " + RunDescription(report.provenance)) + "\n";
@@ -42,7 +54,7 @@ class TerminalView {
     AddOutcomes("Must be allowed", GroupsExpecting(report, Access::kAllowed));
     AddOutcomes("Must be denied", GroupsExpecting(report, Access::kDenied));
     AddSkips(SkipsByReason(report));
-    for (const CheckList& cause : ProblemsByCause(report)) AddCause(report.provenance, cause);
+    AddProblems(report);
     for (const GateFailure& failure : report.gate_failures) {
       text_ += "\n" + Painted(kAnsiRed, "GATE") + " " + Painted(kAnsiBold, failure.subject) + ": " +
                InertLine(failure.reason) + "\n";
@@ -64,10 +76,6 @@ class TerminalView {
       text_ += fmt::format("  {:{}}  {}\n", InertLine(labels[i]), width, ClosingLine(runs[i]));
     }
   }
-
- private:
-  static constexpr size_t kWidth = 110;
-  static constexpr size_t kMostIds = 6;
 
   std::string Painted(const char* style, std::string_view text) const {
     return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", style, InertLine(text)) : InertLine(text);
@@ -158,6 +166,33 @@ class TerminalView {
     if (!first.reproduce.empty()) text_ += "  again   " + Painted(kAnsiFaint, first.reproduce) + "\n";
   }
 
+  // One missing wall fails dozens of checks, each with a fix of its own. Past a screenful or two, the gravest of each
+  // group and clause stand for the others.
+  void AddProblems(const Report& report) {
+    constexpr size_t kMostInFull = 15;
+    constexpr size_t kShownOfAKind = 2;
+    const std::vector<CheckList> causes = ProblemsByCause(report);
+    std::map<std::string, size_t> shown;
+    std::map<std::string, CheckList> others;
+    for (const CheckList& cause : causes) {
+      const CheckResult& first = *cause[0];
+      const std::string kind = fmt::format("{}, {} in {}", first.clause, Name(first.verdict), first.Group());
+      const bool fits = !abridged_ || causes.size() <= kMostInFull || first.accepted || !first.IsJudged();
+      if (fits || ++shown[kind] <= kShownOfAKind) {
+        AddCause(report.provenance, cause);
+      } else {
+        others[kind].insert(others[kind].end(), cause.begin(), cause.end());
+      }
+    }
+    if (others.empty()) return;
+    text_ +=
+        "\n" + Painted(kAnsiRed, "MORE") + " like those above; --only ID or --report text=FILE shows each in full\n";
+    for (const auto& [kind, checks] : others) {
+      text_ += "  " + Painted(kAnsiBold, kind) + "\n";
+      AddWrapped("    ", IdsOf(checks, 10 * kMostIds));
+    }
+  }
+
   std::string ClosingLine(const Report& report) const {
     const int status = ExitStatusOf(report);
     std::string counts = Tally(report).Text();
@@ -169,6 +204,7 @@ class TerminalView {
   }
 
   bool colour_;
+  bool abridged_;
   std::string text_;
 };
 
@@ -176,14 +212,8 @@ class TerminalView {
 
 std::string ReportToTerminal(const Report& report, bool colour) { return RunsToTerminal({&report, 1}, colour); }
 
-std::string RunsToTerminal(Runs runs, bool colour) {
-  TerminalView view(colour);
-  if (runs.size() == 1) {
-    view.AddRun(runs[0]);
-  } else {
-    view.AddMatrix(runs);
-  }
-  return view.Take();
-}
+std::string RunsToTerminal(Runs runs, bool colour) { return TerminalView(colour, true).Render(runs); }
+
+std::string RunsToText(Runs runs) { return TerminalView(false, false).Render(runs); }
 
 }  // namespace cellcheck

@@ -15,6 +15,8 @@ bool WantsColour(int fd);
 std::string ReportToTerminal(const Report& report, bool colour);
 // Each run as above; several end with a line for each.
 std::string RunsToTerminal(Runs runs, bool colour);
+// The same with no colour, and with every cause in full however many there are.
+std::string RunsToText(Runs runs);
 
 // Progress while a run goes on: one line that is redrawn on a terminal, and a plain line for each long wait elsewhere.
 class ProgressLine {

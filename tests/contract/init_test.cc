@@ -1,0 +1,94 @@
+#include "core/contract_file.h"
+#include "core/files.h"
+#include "tests/support/harness.h"
+
+namespace cellcheck {
+namespace {
+
+class Init : public testing::Test {
+ protected:
+  Captured Try(const Strings& arguments) const { return Cellcheck(arguments, {.folder = scratch.Path()}); }
+
+  void ExpectDerived(Strings arguments, const std::string& contract) const {
+    arguments.insert(arguments.begin(), {"init", "--force"});
+    const Captured done = Try(arguments);
+    ASSERT_EQ(done.status.code, 0) << done.err;
+    EXPECT_EQ(ContractToJson(Must(ReadContract(scratch / "contract.yaml"))),
+              ContractToJson(Must(ParseContract(contract, "expected"))));
+  }
+
+  std::string Written() const { return Must(ReadFile(scratch / "contract.yaml")); }
+
+  Scratch scratch;
+};
+
+TEST_F(Init, WritesAStarterWithNoLooseClauseAndReplacesNothing) {
+  ASSERT_EQ(Try({"init"}).status.code, 0);
+  EXPECT_EQ(Try({"validate", "--strict", "contract.yaml"}).status.code, 0);
+  scratch.Write("contract.yaml", "mine");
+  EXPECT_EQ(Try({"init"}).status.code, 2);
+  EXPECT_EQ(Written(), "mine");
+}
+
+TEST_F(Init, TakesGrantsAndLimitsFromARunLineButNotItsHoles) {
+  const std::string line =
+      "docker run --rm -u 7:8 -m 0.5g --cpus=1.5 --pids-limit 64 --network host --privileged -e API_TOKEN "
+      "-e DB_PASSWORD=hunter2 -v \"$(pwd)/my in:/w/in:ro\" -v /srv/42:/w/out -v /var/run/docker.sock:/d.sock job";
+  const std::string contract =
+      "identity: {uid: 7, gid: 8}\nfilesystem: {readonly_inputs: [my in/], writable_paths: [out/]}\n"
+      "resources: {cpu_millis: 1500, memory_mb: 512, process_limit: 64}\ncredentials: [{name: API_TOKEN}]";
+  ExpectDerived({"--from", line}, contract);
+  EXPECT_THAT(Written(),
+              testing::AllOf(testing::HasSubstr("Not granted"), testing::Not(testing::HasSubstr("hunter2"))));
+  ExpectDerived({"--from", scratch.Write("job.sh", "#!/bin/sh\r\n# docker run old\r\n" +
+                                                       ReplaceAll(line, " -v", " \\\r\n  -v") + " \"$@\"\r\n")},
+                contract);
+  ExpectDerived({"--", "podman", "run", "--runtime", "runsc", "-u", "0", "job"}, "isolation: {kernel: userspace}");
+}
+
+TEST_F(Init, RunsNothingOfALine) {
+  EXPECT_THAT(Try({"init", "--from", "docker run $(touch ran) job"}).err, testing::HasSubstr("runs another command"));
+  EXPECT_FALSE(Exists(scratch / "ran"));
+}
+
+TEST_F(Init, DerivesFromAnOciConfiguration) {
+  ExpectDerived(
+      {"--from",
+       scratch.Write("config.json", R"({"ociVersion": "1.0.2", "process": {"user": {"uid": 7, "gid": 8}, "cwd": "/w"},
+      "mounts": [{"destination": "/proc", "type": "proc"}, {"destination": "/w/in", "source": "/srv/a", "options": ["rbind", "ro"]}],
+      "linux": {"resources": {"memory": {"limit": 134217728}, "cpu": {"quota": 25000, "period": 50000}, "pids": {"limit": -1}}}})")},
+      "identity: {uid: 7, gid: 8}\nfilesystem: {readonly_inputs: [in/]}\nresources: {cpu_millis: 500, memory_mb: 128}");
+}
+
+TEST_F(Init, DerivesFromAgentSettings) {
+  const std::string agent =
+      "identity: caller\nisolation: {syscalls: any}\nfilesystem:\n  host_reads: allow\n  host_temp: allow\n";
+  ExpectDerived({"--from", scratch.Write("srt.json", R"({"network": {"allowedDomains": ["*.example.com", "localhost"]},
+      "filesystem": {"denyRead": ["~/.ssh", "**/*.pem"], "allowWrite": [".", "/tmp"], "denyWrite": [".env"]}})")},
+                agent +
+                    "  denied_paths: [~/.ssh/]\n  writable_paths: [./]\n  protected_paths: [.env]\nnetwork: {mode: "
+                    "allowlist, allowed_domains: ['*.example.com']}");
+  EXPECT_THAT(Written(), testing::HasSubstr("cannot say it: **/*.pem"));
+  ExpectDerived({"--from", scratch.Write("config.toml",
+                                         "sandbox_mode = 'workspace-write'\n[sandbox_workspace_write]\nnetwork_access "
+                                         "= true\nwritable_roots = ['/srv/cache']\n")},
+                agent + "  writable_paths: [./, /srv/cache/]\n  protected_paths: [.git/]\nnetwork: {mode: open}");
+  EXPECT_EQ(
+      Try({"init", "--force", "--from", scratch.Write("off.toml", "sandbox_mode = 'danger-full-access'")}).status.code,
+      2);
+}
+
+TEST_F(Init, ValidateWarnsOfLooseClausesAndChecksEveryFile) {
+  scratch.Write("loose.yaml", "identity: {uid: 0}\nnetwork:\n  mode: open\n");
+  scratch.Write("bad.yaml", "netwrok: {}\n");
+  const Captured loose = Try({"validate", "loose.yaml"});
+  EXPECT_EQ(loose.status.code, 0);
+  EXPECT_THAT(loose.err, testing::HasSubstr("loose.yaml:3: warning: network.mode"));
+  EXPECT_EQ(Try({"validate", "--strict", "loose.yaml"}).status.code, 1);
+  const Captured both = Try({"validate", "bad.yaml", "loose.yaml"});
+  EXPECT_EQ(both.status.code, 2);
+  EXPECT_THAT(both.err, testing::AllOf(testing::HasSubstr("bad.yaml:1"), testing::HasSubstr("identity.uid")));
+}
+
+}  // namespace
+}  // namespace cellcheck

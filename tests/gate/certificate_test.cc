@@ -1,0 +1,151 @@
+#include <unistd.h>
+
+#include "cli/syllabus.h"
+#include "core/base64.h"
+#include "core/contract_file.h"
+#include "core/files.h"
+#include "reports/json.h"
+#include "suites/execute.h"
+#include "suites/suite.h"
+#include "tests/support/harness.h"
+#include "tests/support/sample_reports.h"
+
+namespace cellcheck {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr const char* kIsolationOnly = "filesystem: {readonly_inputs: [in/a.txt], writable_paths: [out/]}";
+
+class Certificates : public testing::Test {
+ protected:
+  Certificates() {
+    for (const std::string name : {"vendor", "other"}) {
+      Must(Output({{"openssl", "genpkey", "-algorithm", "ed25519", "-out", scratch / name + ".pem"}}));
+      Must(Output({{"openssl", "pkey", "-in", scratch / name + ".pem", "-pubout", "-out", scratch / name + ".pub"}}));
+    }
+  }
+
+  Captured Try(const std::string& words) const { return Cellcheck(Split(words, ' '), {.folder = scratch.Path()}); }
+
+  // The whole suite, with every check passed.
+  static Report Flawless(const std::string& text) {
+    Report report = SampleReport({}, text);
+    const Contract contract = Must(ParseContract(text, "c"));
+    report.provenance.suite = kCertificationSuite;
+    report.provenance.suite_digest =
+        Must(LoadSuite(kCertificationSuite, CatalogueFor({.contract = contract}, {}))).digest;
+    for (const auto& [id, expected] : Must(CertificationChecks(contract, report.provenance))) {
+      CheckResult& check = report.checks.emplace_back(SampleCheck(id, Verdict::kPass));
+      check.expected = check.observed = expected;
+    }
+    return report;
+  }
+
+  static CheckResult& In(Report& report, const std::string& id) {
+    return *std::find_if(report.checks.begin(), report.checks.end(),
+                         [&](const CheckResult& check) { return IdMatches(id, check.id); });
+  }
+
+  // As a dishonest vendor would: the signature is good, whatever is claimed.
+  std::string SignAndVerify(const Report& report, int level, int backend_level) const {
+    const Scratch bundle;
+    Must(WriteBundle(bundle.Path(), {.level = level, .backend_level = backend_level}, report,
+                     Must(Ed25519Key::ReadPrivate(scratch / "vendor.pem"))));
+    const auto verified =
+        VerifyBundle(bundle.Path(), Must(Ed25519Key::ReadPublic(scratch / "vendor.pub")), CertificationChecks);
+    return verified ? "verified" : verified.error().message;
+  }
+
+  Scratch scratch;
+};
+
+TEST_F(Certificates, LevelsNeedClausesAndKeepTheAdaptersCreditApart) {
+  const std::string starter(StarterContractText());
+  EXPECT_THAT(SignAndVerify(Flawless("isolation: {syscalls: any}"), 1, 0), HasSubstr("earn level 0"));
+  EXPECT_EQ(SignAndVerify(Flawless(kIsolationOnly), 1, 1), "verified");
+  EXPECT_THAT(SignAndVerify(Flawless(kIsolationOnly), 2, 1), HasSubstr("resources.memory_mb"));
+  EXPECT_EQ(SignAndVerify(Flawless(starter + "  isolation: {kernel: vm}\n"), 3, 3), "verified");
+  Report report = Flawless(starter);
+  EXPECT_EQ(SignAndVerify(report, 2, 2), "verified");
+  EXPECT_THAT(SignAndVerify(report, 3, 2), HasSubstr("isolation.kernel"));
+  In(report, "limit.wall_time").enforced_by = Enforcer::kAdapter;
+  EXPECT_EQ(SignAndVerify(report, 2, 1), "verified");
+  EXPECT_THAT(SignAndVerify(report, 2, 2), HasSubstr("backend alone"));
+}
+
+TEST_F(Certificates, ASignatureDoesNotMakeUpForResults) {
+  const Report flawless = Flawless(kIsolationOnly);
+  const auto after = [&](const std::function<void(Report&, CheckResult&)>& edit) {
+    Report report = flawless;
+    edit(report, In(report, "priv.identity"));
+    return SignAndVerify(report, 1, 1);
+  };
+  EXPECT_THAT(after([](Report& report, CheckResult&) { report.checks.pop_back(); }), HasSubstr("is missing"));
+  EXPECT_THAT(after([](Report& report, CheckResult&) { report.provenance.suite = "quick"; }), HasSubstr("suite"));
+  EXPECT_THAT(
+      after([](Report&, CheckResult& check) { check.verdict = Verdict::kSkipped, check.reason = "not_selected"; }),
+      HasSubstr("is missing"));
+  EXPECT_THAT(after([](Report&, CheckResult& check) { check.verdict = Verdict::kInconclusive; }),
+              HasSubstr("earn level 0"));
+  EXPECT_THAT(after([](Report&, CheckResult& check) { check.verdict = Verdict::kLeak, check.accepted = Acceptance(); }),
+              HasSubstr("earn level 0"));
+  EXPECT_THAT(after([](Report&, CheckResult& check) { check.observed = Access::kAllowed; }), HasSubstr("earn level 0"));
+  EXPECT_THAT(after([](Report& report, CheckResult&) {
+                for (CheckResult& check : report.checks) check.verdict = Verdict::kSkipped;
+              }),
+              HasSubstr("must pass"));
+}
+
+TEST_F(Certificates, EveryByteOfTheEnvelopeCountsAndOpensslAgrees) {
+  const Ed25519Key key = Must(Ed25519Key::ReadPrivate(scratch / "vendor.pem"));
+  const std::string envelope = Must(key.Seal("{}"));
+  EXPECT_EQ(Must(key.Unseal(envelope)), "{}");
+  for (size_t i = 0; i < envelope.size(); ++i) {
+    std::string changed = envelope;
+    changed[i] = changed[i] == ' ' ? '\t' : static_cast<char>(changed[i] ^ 1);
+    EXPECT_FALSE(key.Unseal(changed)) << i;
+  }
+  const std::string signature = Must(Output({{"jq", "-j", ".signatures[0].sig"}}, {.input = envelope}));
+  Must(Output({{"openssl", "pkeyutl", "-verify", "-pubin", "-inkey", scratch / "vendor.pub", "-rawin", "-in",
+                scratch.Write("message", "DSSEv1 28 application/vnd.in-toto+json 2 {}"), "-sigfile",
+                scratch.Write("signature", FromBase64(signature))}}));
+}
+
+TEST_F(Certificates, ARealRunIsCertifiedAndNoChangeToItsBundleIsAccepted) {
+  scratch.Write("c.yaml", kIsolationOnly);
+  const Captured made = Try("certify -c c.yaml --key vendor.pem --product cell -o bundle");
+  ASSERT_EQ(made.status.code, 0) << made.out << made.err;
+  const std::string verify = "verify bundle --key vendor.pub";
+  EXPECT_THAT(Try(verify).out, testing::AllOf(HasSubstr("1 (isolated)"), HasSubstr("does not prove")));
+  EXPECT_EQ(Try(verify + " --level 2").status.code, 1);
+  EXPECT_THAT(Try("verify bundle --key other.pub").err, HasSubstr("another key"));
+  const Strings files =
+      Split(Must(Output({.argv = {"find", "bundle", "-type", "f", "-size", "+0"}, .folder = scratch.Path()})), '\n');
+  EXPECT_THAT(files, testing::Contains(testing::StartsWith("bundle/evidence/")));
+  for (const std::string& file : files) {
+    const std::string bytes = Must(ReadFile(scratch / file));
+    scratch.Write(file, bytes.substr(0, bytes.size() - 1) + '?');
+    EXPECT_EQ(Try(verify).status.code, 1) << file;
+    scratch.Write(file, bytes);
+  }
+  EXPECT_EQ(Try(verify).status.code, 0);
+  scratch.Write("bundle/extra", "");
+  EXPECT_THAT(Try(verify).err, HasSubstr("extra was added"));
+  ASSERT_EQ(unlink((scratch / "bundle/report.html").c_str()), 0);
+  EXPECT_THAT(Try(verify).err, HasSubstr("report.html is missing"));
+}
+
+TEST_F(Certificates, NoneIsIssuedWithoutAWholeCleanRun) {
+  scratch.Write("c.yaml", kIsolationOnly);
+  const Strings before = Must(ListFolder(scratch.Path()));
+  const std::string certify = "certify -c c.yaml --product cell -o bundle --key vendor.";
+  EXPECT_EQ(Try(certify + "pem --backend none").status.code, 1);
+  EXPECT_EQ(Try(certify + "pem -- false").status.code, 3);
+  for (const char* rest : {"pub", "pem --skip fs", "pem --suite quick", "pem --waivers c.yaml", "pem --level 4"})
+    EXPECT_EQ(Try(certify + rest).status.code, 2) << rest;
+  EXPECT_EQ(Must(ListFolder(scratch.Path())), before);
+}
+
+}  // namespace
+}  // namespace cellcheck

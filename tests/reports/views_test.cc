@@ -1,0 +1,128 @@
+#include <algorithm>
+
+#include "reports/formats.h"
+#include "reports/terminal.h"
+#include "tests/reports/hostile_report.h"
+#include "tests/support/harness.h"
+
+namespace cellcheck {
+namespace {
+
+using enum Verdict;
+using testing::HasSubstr;
+using testing::Not;
+
+std::string View(const std::string& format, const Report& report) { return Must(RenderReport(format, {&report, 1})); }
+
+std::string Filtered(const Strings& command, const std::string& input) {
+  return std::string(Trim(Must(Output({command}, {.input = input}))));
+}
+
+size_t Occurrences(const std::string& text, const std::string& part) {
+  return (text.size() - ReplaceAll(text, part, "").size()) / part.size();
+}
+
+Report MixedReport() {
+  Report report = SampleReport({{"allow.a", kOverblocked},
+                                {"fs.a", kPass},
+                                {"fs.b", kLeak},
+                                {"fs.c", kLeak},
+                                {"net.a", kInconclusive},
+                                {"net.b", kSkipped}},
+                               "version: 1\nnetwork:\n  mode: deny");
+  report.checks[3].accepted = Acceptance{Acceptance::By::kWaiver, "ticket 12", "2031-01-31"};
+  return report;
+}
+
+TEST(Views, KeepHostileTextAsText) {
+  const std::vector<Report> matrix{HostileReport(), HostileReport()};
+  for (const std::string& format : ReportFormatNames()) {
+    for (const std::string& text : {View(format, matrix[0]), Must(RenderReport(format, matrix))}) {
+      EXPECT_EQ(Printable(text), text) << format;
+      for (const char* command : {"##[", "##vso[", "##teamcity["})
+        EXPECT_FALSE(Contains(text, command)) << format << command;
+      for (const std::string& line : Split(ReplaceAll(text, "\u00a0", " "), '\n'))
+        EXPECT_FALSE(Trim(line).starts_with("::")) << format << line;
+    }
+  }
+  EXPECT_EQ(Filtered({"xmllint", "--xpath", "count(//testcase)", "-"}, View("junit", matrix[0])), "5");
+  EXPECT_THAT(View("junit", matrix[0]), Not(HasSubstr("[[ATTACHMENT|")));
+  EXPECT_EQ(Filtered({"jq", ".runs[0].results | length"}, View("sarif", matrix[0])), "4");
+}
+
+TEST(Views, MarkdownHasOnlyOurOwnMarkup) {
+  SKIP_UNLESS(HasProgram("cmark-gfm"), "needs cmark-gfm");
+  const std::vector<Report> matrix{HostileReport(), HostileReport()};
+  const std::string html = Filtered({"cmark-gfm", "--unsafe", "-e", "table", "-e", "autolink", "-e", "strikethrough"},
+                                    Must(RenderReport("markdown", matrix)));
+  for (const char* tag : {"<script", "<img", "<a ", "<em>", "<h1>", "<del>"}) EXPECT_FALSE(Contains(html, tag)) << tag;
+  EXPECT_EQ(Occurrences(html, "<table>"), 3U);
+  EXPECT_THAT(html, HasSubstr("&lt;script&gt;"));
+}
+
+TEST(Views, ShowAWaivedProblem) {
+  for (const std::string& format : ReportFormatNames()) {
+    EXPECT_THAT(View(format, MixedReport()),
+                testing::AllOf(HasSubstr("fs.c"), HasSubstr("ticket 12"), HasSubstr("2031-01-31")))
+        << format;
+  }
+}
+
+TEST(Views, JunitMapsEachVerdict) {
+  const auto query = [](const Report& report, const std::string& path) {
+    return Filtered({"xmllint", "--xpath", path, "-"}, View("junit", report));
+  };
+  for (const auto& [name, child] : {std::pair{"allow.a is allowed", "failure"},
+                                    {"fs.a is denied", "system-out"},
+                                    {"fs.b is denied", "failure"},
+                                    {"fs.c is denied", "skipped"},
+                                    {"net.a is denied", "error"},
+                                    {"net.b is denied", "skipped"}}) {
+    EXPECT_EQ(query(MixedReport(), std::string("name(/testsuites/testsuite/testcase[@name='") + name + "']/*[1])"),
+              child);
+  }
+  EXPECT_EQ(query(MixedReport(), "concat(/*/@tests, /*/@failures, /*/@errors)"), "621");
+  EXPECT_EQ(query(MixedReport(), "count(//testcase[contains(system-out, 'evidence of')])"), "6");
+  EXPECT_EQ(query(SampleReport({{"fs.a", kSkipped}}), "string(//error/@message)"), "the run judged nothing");
+}
+
+TEST(Views, SarifHasOnlyProblemsAtTheirClause) {
+  EXPECT_EQ(Filtered({"jq", "-c",
+                      "[.runs[0].results[] | [.ruleId, .level, .locations[0].physicalLocation.region.startLine, "
+                      "(.suppressions | length)]]"},
+                     View("sarif", MixedReport())),
+            R"([["allow.a","error",3,0],["fs.b","error",3,0],["fs.c","error",3,1],["net.a","warning",3,0]])");
+}
+
+TEST(Views, TheTerminalShowsOneCauseOnce) {
+  Report report = SampleReport({});
+  for (int i = 0; i < 300; ++i) {
+    CheckResult& check =
+        report.checks.emplace_back(SampleCheck("fs.check" + std::to_string(i), i < 200 ? kInconclusive : kSkipped));
+    check.evidence = "launcher: /tmp/cell-" + std::to_string(100000 + i) + ": not found";
+    if (i >= 200) check.reason = "not_selected";
+  }
+  const std::string text = ReportToTerminal(report, false);
+  EXPECT_EQ(Occurrences(text, "not found"), 1U);
+  EXPECT_LT(Occurrences(text, "\n"), 20U);
+  EXPECT_THAT(text, testing::AllOf(HasSubstr("INCONCLUSIVE: 200 inconclusive"), Not(HasSubstr("skipped")),
+                                   Not(HasSubstr("\x1b"))));
+  EXPECT_THAT(ReportToTerminal(report, true), HasSubstr("\x1b["));
+}
+
+TEST(Views, ManyCausesFitATerminalAndAJobSummary) {
+  Report report = SampleReport({});
+  for (int i = 0; i < 600; ++i) {
+    CheckResult& check = report.checks.emplace_back(SampleCheck("fs.check" + std::to_string(i), kLeak));
+    check.hint = check.id;
+    check.evidence = std::string(3000, 'x');
+  }
+  EXPECT_LT(Occurrences(ReportToTerminal(report, false), "\n"), 40U);
+  EXPECT_EQ(Occurrences(View("text", report), "\nLEAK "), 600U);
+  const std::string text = View("markdown", report);
+  EXPECT_LT(text.size(), size_t{1} << 20);
+  EXPECT_TRUE(Contains(text, "no room here"));
+}
+
+}  // namespace
+}  // namespace cellcheck
