@@ -71,7 +71,7 @@ TEST(Schemas, AgreeWithTheSuiteReader) {
       {"{version: 1, name: n, extends: quick, include: [fs], exclude: [fs.read_marker], slow_checks: false}",
        "checks: [{id: my.a, read: /srv/a, severity: low, threat: t, hint: h, references: [r], clause: image, "
        "timeout_seconds: 5}]",
-       "checks: [{id: my.a, write: /srv/a}, {id: my.b, connect: 'db:1'}, {id: my.c, variable: V}]",
+       "checks: [{id: my.a, write: /srv/a}, {id: my.b, connect: /run/a.sock}, {id: my.c, variable: V}]",
        "checks: [{id: my.a, command: [ls], expect: allowed}, {id: my.b, probe: ./probe.sh, decoy: {file: /srv/a}}]"},
       {"version: 2", "incldue: []", "extends: slow", "checks: [{read: /srv/a}]", "checks: [{id: my.a}]",
        "checks: [{id: a, read: /srv/a}]", "checks: [{id: my.a, read: /srv/a, write: /srv/b}]",
