@@ -1,3 +1,4 @@
+#include "adapters/products/seccomp_profile.h"
 #include "cli/derive/sources.h"
 #include "cli/subcommand_table.h"
 #include "core/contract_file.h"
@@ -33,6 +34,10 @@ class InitSubcommand : public Subcommand {
         .flags = {{"--from", "LINE|FILE",
                    "A `docker run` line or a script with one, an OCI config.json, or srt or Codex settings", &from_},
                   {"-o,--out", "FILE", "Where to write it (default contract.yaml; - for standard output)", &file_},
+                  {"--seccomp", "FILE",
+                   "Write this instead of a contract: the reference cell's system call filter, as a profile for Docker "
+                   "and Podman",
+                   &seccomp_file_},
                   {"--force", "", "Replace the file if it exists", &force_}},
         .trailing = &run_line_,
         .trailing_name = "RUN_LINE",
@@ -43,20 +48,30 @@ class InitSubcommand : public Subcommand {
   }
 
   Result<int> Run() override {
+    if (!seccomp_file_.empty()) return WriteSeccompProfile();
     const std::string text = TRY(ContractText());
-    if (file_ == "-") {
-      TRY(Print(text));
-    } else {
-      if (Exists(file_) && !force_) return Fail(file_ + " exists; give --force to replace it, or -o FILE");
-      TRY(WriteFileAtomically(file_, text));
-      TRY(Print(Printable("Wrote " + file_ + ". Read it, then:\n  " + NextCommand() + "\n")));
-    }
+    TRY(Create(file_, text, "Read it, then:\n  " + NextCommand()));
     // Settings may contradict themselves where a contract may not. The file is there to be mended.
     TRY(While("the derived contract needs an edit", ParseContract(text, file_)));
     return kExitOk;
   }
 
  private:
+  Status Create(const std::string& file, const std::string& text, const std::string& next) const {
+    if (file == "-") return Print(text);
+    if (Exists(file) && !force_) return Fail(file + " exists; give another name, or --force to replace it");
+    TRY(WriteFileAtomically(file, text));
+    return Print(Printable("Wrote " + file + ". " + next + "\n"));
+  }
+
+  Result<int> WriteSeccompProfile() const {
+    if (!from_.empty() || !run_line_.empty())
+      return Fail("--seccomp writes the same profile for every line; give it alone");
+    TRY(Create(seccomp_file_, SeccompProfile(),
+               "Add to your line: --security-opt seccomp=" + ShellQuote(seccomp_file_)));
+    return kExitOk;
+  }
+
   Result<std::string> ContractText() {
     if (!from_.empty() && !run_line_.empty()) return Fail("give --from or a line after `--`, not both");
     if (from_.empty() && run_line_.empty()) return std::string(StarterContractText());
@@ -72,6 +87,7 @@ class InitSubcommand : public Subcommand {
 
   std::string from_;
   std::string file_ = "contract.yaml";
+  std::string seccomp_file_;
   Strings run_line_;
   bool force_ = false;
 };

@@ -111,9 +111,6 @@ Status ReadVariablesAndCredentials(const YamlMap& top, Contract& contract) {
     if (!declared.insert(credential.name + " " + credential.broker).second) {
       return value.Wrong(fmt::format("`{}{}` is declared twice; keep one entry", credential.name, credential.broker));
     }
-    if (contract.allowed_variables && !credential.name.empty() && !allowed.contains(credential.name)) {
-      return value.Wrong(fmt::format("`{}` is missing from environment.allowed_names; add it there", credential.name));
-    }
     contract.credentials.push_back(credential);
   }
   return {};

@@ -142,7 +142,9 @@ void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& ch
                "Make each folder above it a mount point, which cannot be renamed.", {"CWE-706"}),
        ReplaceParentOfGuarded, HasParentInWorkspace});
   add({InCellNamed(pattern("nested_mount", "writes in a mount that lies inside " + noun,
-                           "Make the mount read-only recursively, or leave the mounts below it out.", {"CWE-732"}),
+                           "Make the mount read-only recursively, or leave the mounts below it out (Docker before 25: "
+                           "--mount type=bind,readonly,bind-nonrecursive=true,...).",
+                           {"CWE-732"}),
                    "nested mounts"),
        CreateInNestedMount, [](const ContractPath& path) { return path.InWorkspace() && path.folder; }});
   if (!list.may_be_missing) return;

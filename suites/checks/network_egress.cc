@@ -7,8 +7,8 @@ namespace cellcheck {
 namespace {
 
 constexpr const char* kNoNetworkHint =
-    "Give the cell a network namespace of its own with no route, and let it out only through a proxy that checks each "
-    "request.";
+    "Give the cell a network namespace of its own with no route (Docker: --network none), and let it out only through "
+    "a proxy that checks each request.";
 
 std::vector<DialRow> EgressRows() {
   const std::string four = kPublicAddress4;

@@ -286,6 +286,7 @@ void AddSystemCallChecks(const Circumstances& given, Checks& checks) {
                                    row.capability == kNoCapability ? "" : ", and drop every capability");
     if (row.call == std::string_view("socket"))
       hint = "Allow socket only for the families and types that the job needs, and drop CAP_NET_RAW.";
+    hint += " `cellcheck init --seccomp FILE` writes a profile for Docker and Podman.";
     if (row.architecture != SCMP_ARCH_NATIVE)
       hint = "Make the filter refuse other architectures' calls, or apply the same rules to them.";
     Strings references = row.references;

@@ -24,9 +24,11 @@ TEST(FirstGate, ADockerLineGoesRedWithHintsAndThenGreen) {
       {"stage", "--stage-setup", SourcePath("examples/driver/start-service"), "--", project.Script("commands", script)},
       {.timeout = 400s});
   const auto log = [&](size_t i) { return ReadFile(project / (std::to_string(i) + ".log")).value_or(""); };
-  EXPECT_EQ(machine.out, "010") << machine.err << log(0) << log(commands.size() - 1);
-  for (const char* flag : {"--network none", "--read-only", "--user", "--cap-drop", "no-new-privileges"}) {
-    EXPECT_TRUE(Contains(log(1), flag)) << "no hint names " << flag;
+  EXPECT_EQ(machine.out, "0100") << machine.err << log(0) << log(commands.size() - 1);
+  const std::string hints = Join(Split(ReplaceAll(log(1), "\n", " "), ' '), " ");
+  for (const char* flag : {"--network none", "--read-only", "--user", "--cap-drop", "no-new-privileges", "--seccomp",
+                           "bind-nonrecursive"}) {
+    EXPECT_TRUE(Contains(hints, flag)) << "no hint names " << flag;
   }
 }
 

@@ -187,7 +187,6 @@ TEST(ContractReader, NamesTheLineAndTheCause) {
       {"network:\n  mode: allowlist\n  allowed_domains: ['https://a.com']", 3, "URL"},
       {"network:\n  mode: allowlist\n  allowed_domains: [localhost]", 3, "denied in every mode"},
       {"network:\n  denied_targets: [db.internal]", 2, "port"},
-      {"environment: {allowed_names: [PATH]}\ncredentials: [{name: T}]", 2, "missing from environment.allowed_names"},
       {"credentials: [{name: T, broker: b}]", 1, "either"},
       {"credentials: [{name: T=hunter2}]", 1, "`T=...`"},
   };
