@@ -3,7 +3,7 @@
 set -eu
 
 # bubblewrap passes on every descriptor that it is given.
-for open in /proc/$$/fd/*; do
+for open in "/proc/$$/fd"/*; do
   fd=${open##*/}
   case $fd in 0 | 1 | 2 | 255) ;; *) exec {fd}<&- ;; esac
 done
