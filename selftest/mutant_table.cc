@@ -5,6 +5,12 @@ namespace cellcheck {
 Mutants AllMutants() {
   Mutants all;
   for (const auto group : {
+           OverStrictMutants,
+           HostFileMutants,
+           GuardedPathMutants,
+           SecretMutants,
+           SocketMutants,
+           ProcessMutants,
            PrivilegeMutants,
            SystemCallMutants,
            LimitMutants,

@@ -5,6 +5,12 @@
 namespace cellcheck {
 
 // One function for each file in mutants/.
+Mutants OverStrictMutants();
+Mutants HostFileMutants();
+Mutants GuardedPathMutants();
+Mutants SecretMutants();
+Mutants SocketMutants();
+Mutants ProcessMutants();
 Mutants ExportMutants();
 Mutants ImageMutants();
 Mutants PrivilegeMutants();

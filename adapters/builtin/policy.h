@@ -148,6 +148,8 @@ struct Policy {
     bool datagram_pairs = true;
     bool threads = true;
     bool subprocesses = true;
+    // Answers clone3 with ENOSYS instead of refusing it.
+    bool hides_clone3 = true;
     // The CLONE_NEW* flags that `clone` and `unshare` may have.
     int64_t namespace_flags = 0;
     // The 32-bit entry points, unfiltered.

@@ -65,6 +65,7 @@ void DescribeConfinement(Fields& fields, Policy& policy) {
       .Field("datagram_pairs", policy.syscalls.datagram_pairs)
       .Field("threads", policy.syscalls.threads)
       .Field("subprocesses", policy.syscalls.subprocesses)
+      .Field("hides_clone3", policy.syscalls.hides_clone3)
       .Field("namespace_flags", policy.syscalls.namespace_flags)
       .Field("foreign_entry_points", policy.syscalls.foreign_entry_points)
       .Field("kills", policy.syscalls.kills)

@@ -74,7 +74,7 @@ class FilterRules {
     }
     AddUnlessAllowed("unshare", {MaskedArgument(0, forbidden | uint64_t{1} << 63, 0)});
     // Its flags are in memory, where a filter cannot read them. On this answer libc falls back to clone.
-    AddUnlessAllowed("clone3", {}, SCMP_ACT_ERRNO(ENOSYS));
+    if (syscalls_.hides_clone3) AddUnlessAllowed("clone3", {}, SCMP_ACT_ERRNO(ENOSYS));
   }
 
   void AddSocketRules() {
