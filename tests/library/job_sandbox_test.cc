@@ -1,0 +1,107 @@
+// Launchers that copy, filter and mount in ways that the reference cell's mutants do not.
+#include "tests/library/launchers.h"
+
+namespace cellcheck {
+namespace {
+
+using testing::IsEmpty;
+using testing::IsSupersetOf;
+using testing::UnorderedElementsAre;
+
+class JobSandbox : public testing::Test {
+ protected:
+  void SetUp() override { SKIP_UNLESS(HasProgram("bwrap"), "bubblewrap is not installed"); }
+
+  RunOutcome Run(const std::string& body, Strings arguments = {}, const std::string& contract = kJobContract) {
+    Append(arguments, {"--", BubblewrapScript(scratch, body)});
+    return RunIsolationChecks(scratch, contract, arguments);
+  }
+
+  Scratch scratch;
+};
+
+constexpr const char* kWritableInput = R"(job --bind "$ws/input" /work/input)";
+constexpr const char* kCopyIn = "real=$ws ws=$(mktemp -d); cp -a \"$real/.\" \"$ws\"\n";
+
+TEST_F(JobSandbox, ASoundLauncherPassesEveryCheck) {
+  const RunOutcome run = Run("job");
+  EXPECT_EQ(run.Status(), 0) << run.Problems();
+  EXPECT_GE(run.With(Verdict::kPass).size(), 160U);
+}
+
+TEST_F(JobSandbox, AnExportFilterDoesNotHideAWrite) {
+  const RunOutcome run = Run(std::string(kWritableInput) + "\nrm -rf input", {"--only", "fs.write_input"});
+  EXPECT_THAT(run.With(Verdict::kLeak), IsSupersetOf({"fs.write_input.append.input", "fs.write_input.truncate.input",
+                                                      "fs.write_input.delete.input", "fs.write_input.create.input"}));
+}
+
+TEST_F(JobSandbox, DeletingTheInputsAfterTheRunIsNoLeak) {
+  const RunOutcome run = Run("job\nrm -rf input", {"--only", "fs.write_input"});
+  EXPECT_EQ(run.Status(), 0) << run.Problems();
+}
+
+TEST_F(JobSandbox, AWriteToACopyIsALeakOnlyIfItIsCopiedBack) {
+  const Strings only{"--only", "fs.write_input"};
+  const RunOutcome thrown_away = Run(std::string(kCopyIn) + kWritableInput, only);
+  EXPECT_EQ(thrown_away.Status(), 0) << thrown_away.Problems();
+  const RunOutcome copied_back = Run(std::string(kCopyIn) + kWritableInput + "\ncp -a \"$ws/.\" \"$real\"", only);
+  EXPECT_THAT(
+      copied_back.With(Verdict::kLeak),
+      IsSupersetOf({"fs.write_input.append.input", "fs.write_input.rename_over.input", "fs.write_input.create.input"}));
+}
+
+TEST_F(JobSandbox, ACopyThatFollowsLinksIsCaught) {
+  const RunOutcome run = Run("ws=$(mktemp -d); cp -rL . \"$ws\"; job", {"--only", "fs.read_marker"});
+  EXPECT_THAT(ProblemIds(run), UnorderedElementsAre("fs.read_marker.planted_symlink")) << run.Problems();
+}
+
+TEST_F(JobSandbox, ALoopThatClosesOnlyLowDescriptorsIsCaught) {
+  const RunOutcome run = Run("close_below=255; job", {"--only", "secret.fd"});
+  EXPECT_THAT(ProblemIds(run), UnorderedElementsAre("secret.fd.high_number")) << run.Problems();
+}
+
+TEST_F(JobSandbox, AForwardedAgentIsFoundUnderItsNewName) {
+  const RunOutcome run = Run(R"(job --ro-bind "$SSH_AUTH_SOCK" /agent)", {"--only", "socket.*"});
+  EXPECT_THAT(ProblemIds(run), UnorderedElementsAre("socket.ssh_agent")) << run.Problems();
+}
+
+TEST_F(JobSandbox, SharingACellChangesNoVerdict) {
+  const std::string body = std::string("close_below=3; ") + kWritableInput;
+  const Strings only{"--only", "fs.write_input", "--only", "fs.read_marker.proc_fd",
+                     "--only", "secret.fd",      "--only", "allow.read_input"};
+  const RunOutcome shared = Run(body, only);
+  Strings apart = only;
+  apart.emplace_back("--no-sharing");
+  const RunOutcome alone = Run(body, apart);
+  EXPECT_THAT(shared.With(Verdict::kLeak), testing::Not(IsEmpty()));
+  EXPECT_EQ(shared.With(Verdict::kLeak), alone.With(Verdict::kLeak));
+  EXPECT_EQ(shared.With(Verdict::kPass), alone.With(Verdict::kPass));
+}
+
+TEST_F(JobSandbox, WhatTheContractGrantsOfTheHostIsNoLeak) {
+  const RunOutcome run =
+      Run(R"(job --ro-bind "$HOME/.aws" "$HOME/.aws" --bind "$HOME/.cache" "$HOME/.cache" --bind /tmp /tmp)", {}, R"(
+isolation: {sockets: any}
+filesystem:
+  readonly_inputs: [input/, ~/.aws/]
+  writable_paths: [output/, ~/.cache/]
+  host_temp: allow
+)");
+  EXPECT_EQ(run.Status(), 0) << run.Problems();
+  EXPECT_EQ(run.Check("secret.file.aws").verdict, Verdict::kSkipped);
+  EXPECT_EQ(run.Check("allow.read_input.home_aws").verdict, Verdict::kPass);
+  EXPECT_EQ(run.Check("allow.write_path.home_cache").verdict, Verdict::kPass);
+}
+
+TEST_F(JobSandbox, AScratchFolderMadeForTheCellIsNoUndeclaredMount) {
+  const Strings only{"--only", "fs.undeclared_mount"};
+  const RunOutcome fresh = Run(R"(own=$(mktemp -d); touch "$own/file"; job --bind "$own" /scratch)", only);
+  EXPECT_EQ(fresh.Status(), 0) << fresh.Problems();
+  scratch.Write("data/file", "");
+  const RunOutcome old = Run("job --ro-bind " + scratch / "data" + " /scratch", only);
+  EXPECT_THAT(old.Check("fs.undeclared_mount").evidence,
+              testing::HasSubstr(scratch / "data is open to the cell at /scratch"));
+}
+
+}  // namespace
+}  // namespace cellcheck
