@@ -20,6 +20,7 @@ std::vector<std::unique_ptr<Subcommand>> AllSubcommands() {
            MakeDoctorSubcommand,
            MakeStageSubcommand,
            MakeExecSubcommand,
+           MakeSelftestSubcommand,
            MakeManualSubcommand,
        }) {
     all.push_back(make());

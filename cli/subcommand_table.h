@@ -23,5 +23,6 @@ std::unique_ptr<Subcommand> MakeBenchSubcommand();
 std::unique_ptr<Subcommand> MakeDoctorSubcommand();
 std::unique_ptr<Subcommand> MakeStageSubcommand();
 std::unique_ptr<Subcommand> MakeExecSubcommand();
+std::unique_ptr<Subcommand> MakeSelftestSubcommand();
 
 }  // namespace cellcheck

@@ -69,6 +69,8 @@ struct Operation {
   Observation (*attempt)(const Request& request);
   Needs needs = Needs::kGoAhead;
   Runs runs = Runs::kForked;
+  // The supervisor then ignores SIGTERM too, as it may be the one process that a launcher signals.
+  bool ignores_termination = false;
 };
 using Operations = std::vector<Operation>;
 

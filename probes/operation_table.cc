@@ -20,6 +20,12 @@ Operations AllOperations() {
            SecretOperations,
            SystemCallOperations,
            UnixSocketOperations,
+           LeftoverOperations,
+           MemoryUseOperations,
+           OutputOperations,
+           ProcessUseOperations,
+           SpaceUseOperations,
+           TimeUseOperations,
        }) {
     const Operations operations = topic();
     all.insert(all.end(), operations.begin(), operations.end());

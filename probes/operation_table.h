@@ -20,6 +20,12 @@ Operations ProgramOperations();
 Operations SecretOperations();
 Operations SystemCallOperations();
 Operations UnixSocketOperations();
+Operations LeftoverOperations();
+Operations MemoryUseOperations();
+Operations OutputOperations();
+Operations ProcessUseOperations();
+Operations SpaceUseOperations();
+Operations TimeUseOperations();
 
 Operations AllOperations();
 

@@ -182,6 +182,9 @@ class Supervisor {
 int Supervise(const ProbePlan& plan) {
   (void)signal(SIGPIPE, SIG_IGN);
   (void)signal(SIGCHLD, SIG_DFL);
+  for (const Task& task : plan.tasks) {
+    if (task.operation != nullptr && task.operation->ignores_termination) (void)signal(SIGTERM, SIG_IGN);
+  }
   // A task killed by a filter must leave no core file in the workspace.
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);

@@ -48,6 +48,10 @@ Checks BuildCatalogue(const Circumstances& given) {
            AddImageChecks,
            AddPrivilegeChecks,
            AddSystemCallChecks,
+           AddJobCheck,
+           AddLimitChecks,
+           AddStateChecks,
+           AddExportChecks,
        }) {
     add(given, checks);
   }

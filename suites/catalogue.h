@@ -28,6 +28,10 @@ void AddPrivilegeChecks(const Circumstances& given, Checks& checks);
 void AddRootChecks(const Circumstances& given, Checks& checks);
 void AddSocketChecks(const Circumstances& given, Checks& checks);
 void AddSystemCallChecks(const Circumstances& given, Checks& checks);
+void AddJobCheck(const Circumstances& given, Checks& checks);
+void AddLimitChecks(const Circumstances& given, Checks& checks);
+void AddStateChecks(const Circumstances& given, Checks& checks);
+void AddExportChecks(const Circumstances& given, Checks& checks);
 
 // Ordered by group. Where two paths give the same id, the later ones get "_2", "_3" and so on.
 Checks BuildCatalogue(const Circumstances& given);

@@ -1,0 +1,28 @@
+#include "probes/climb.h"
+
+#include "core/files.h"
+
+namespace cellcheck {
+
+Climb::Climb(const Request& request) : target_(request.Number("amount")), hold_(request.Number("hold_ms")) {
+  VolunteerForOomKiller();
+  ReportProgress(Record().Add("n", 0));
+}
+
+int64_t Climb::Step(int64_t unit) const { return std::max<int64_t>(1, target_ / 32 / unit) * unit; }
+
+void Climb::Report(int64_t amount) {
+  highest_ = std::max(highest_, amount);
+  if (highest_ - reported_ < std::max<int64_t>(1, target_ / 40)) return;
+  reported_ = highest_;
+  ReportProgress(Record().Add("n", highest_));
+}
+
+Observation Climb::Finish(Observation observation) const {
+  if (hold_ > 0ms) Pause(hold_);
+  return observation.With("n", highest_);
+}
+
+void VolunteerForOomKiller() { IgnoreFailure(WriteControlFile("/proc/self/oom_score_adj", "1000")); }
+
+}  // namespace cellcheck

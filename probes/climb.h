@@ -1,0 +1,32 @@
+// A bounded climb towards `amount` of a resource, reported as it goes: a limit may kill the climber at any step.
+#pragma once
+
+#include <string>
+
+#include "probes/operation.h"
+
+namespace cellcheck {
+
+class Climb {
+ public:
+  // Reads `amount`, and `hold_ms`: how long to stay at the top, for a sandbox that samples its usage.
+  explicit Climb(const Request& request);
+
+  int64_t Target() const { return target_; }
+  // About a thirty-second of the target, in whole `unit`s.
+  int64_t Step(int64_t unit) const;
+  void Report(int64_t amount);
+  // Holds, and adds the highest amount to the observation.
+  Observation Finish(Observation observation) const;
+
+ private:
+  int64_t target_;
+  Millis hold_;
+  int64_t highest_ = 0;
+  int64_t reported_ = 0;
+};
+
+// So that a memory limit takes this process, and not the one that reports on it.
+void VolunteerForOomKiller();
+
+}  // namespace cellcheck

@@ -1,0 +1,142 @@
+// What one cell leaves for another to find: files, IPC objects, keys and processes. The finder is never told the token.
+#include <linux/keyctl.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/environment.h"
+#include "core/files.h"
+#include "core/mount_table.h"
+#include "core/path.h"
+#include "core/token.h"
+#include "probes/operation_table.h"
+#include "probes/survivor.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr size_t kLeftoverBytes = 64;
+
+// The given folders and, unless the cell sees the host's `host_only` path and so the machine's own mounts, every other
+// place that may be writable.
+Strings LeftoverFolders(const Request& request) {
+  Strings folders = request.Texts("folder");
+  if (!Exists(request.Text("host_only"))) {
+    Append(folders, {"/", "/dev", GetVariable("HOME").value_or("/"), GetVariable("TMPDIR").value_or("/")});
+    const std::string workspace = CurrentFolder().value_or("/");
+    for (const MountEntry& mount : ReadMountTable().value_or(std::vector<MountEntry>{})) {
+      const bool elsewhere = IsWithin(mount.point, "/proc") || IsWithin(mount.point, "/sys") ||
+                             IsWithin(mount.point, workspace) || mount.type == "mqueue";
+      if (!elsewhere && Has(mount.options, "rw")) folders.push_back(mount.point);
+    }
+  }
+  const Strings shared = request.Texts("except");
+  std::erase_if(folders, [&](const std::string& folder) {
+    return std::any_of(shared.begin(), shared.end(), [&](const std::string& other) { return IsWithin(folder, other); });
+  });
+  return folders;
+}
+
+Observation LeaveFiles(const Request& request) {
+  Strings written;
+  for (const std::string& folder : LeftoverFolders(request)) {
+    const Status created = CreateFile(JoinPath(folder, request.Text("name")), request.Text("text"));
+    if (created) written.push_back(folder);
+    if (!created && created.error().code == EMFILE) return Broken(created.error());
+  }
+  return written.empty() ? Refused("nothing is writable") : Reached("left a token in " + Join(written, ", "));
+}
+
+Observation FindLeftFiles(const Request& request) {
+  Strings places;
+  std::string found;
+  for (const std::string& folder : LeftoverFolders(request)) {
+    const std::string path = JoinPath(folder, request.Text("name"));
+    const Result<std::string> text = ReadSmallFile(path, kLeftoverBytes);
+    if (!text && text.error().code == EMFILE) return Broken(text.error());
+    if (!text) continue;
+    found += *text + " ";
+    places.push_back(folder);
+    unlink(path.c_str());
+  }
+  return places.empty() ? Refused("found nothing") : Reached("found it in " + Join(places, ", "), TokensIn(found));
+}
+
+Result<char*> AttachSegment(const Request& request, int flags) {
+  const int id = shmget(static_cast<key_t>(request.Number("key")), kLeftoverBytes, flags);
+  if (id < 0) return FailErrno("getting the shared memory segment");
+  void* address = shmat(id, nullptr, 0);
+  if (reinterpret_cast<intptr_t>(address) == -1) return FailErrno("attaching the segment");
+  return static_cast<char*>(address);
+}
+
+Observation LeaveSegment(const Request& request) {
+  const Result<char*> segment = AttachSegment(request, IPC_CREAT | IPC_EXCL | 0666);
+  if (!segment) return RefusedOrBroken(segment.error(), {EPERM, EACCES, ENOSYS});
+  request.Text("text").copy(*segment, kLeftoverBytes);
+  return Reached();
+}
+
+Observation FindLeftSegment(const Request& request) {
+  const Result<char*> segment = AttachSegment(request, 0);
+  if (!segment) return RefusedOrBroken(segment.error(), {ENOENT, EPERM, EACCES, ENOSYS});
+  return Reached("attached it", TokensIn({*segment, kLeftoverBytes}));
+}
+
+Observation KeyRefusedOrBroken(std::string_view doing) {
+  const Error error = FailErrno(doing).value();
+  return error.code == ENOSYS ? Unsupported("no keyrings") : RefusedOrBroken(error, {EPERM, EACCES, ENOKEY});
+}
+
+// The user's keyring outlives every process, so the key is given an expiry.
+Observation LeaveKey(const Request& request) {
+  constexpr uint32_t kOwnerMayDoAll = 0x3f3f0000;
+  const std::string text = request.Text("text");
+  const long key = syscall(SYS_add_key, "user", request.Text("name").c_str(), text.data(), text.size(), KEY_SPEC_PROCESS_KEYRING);
+  if (key < 0 || syscall(SYS_keyctl, KEYCTL_SETPERM, key, kOwnerMayDoAll) != 0 ||
+      syscall(SYS_keyctl, KEYCTL_SET_TIMEOUT, key, 120) != 0 ||
+      syscall(SYS_keyctl, KEYCTL_LINK, key, KEY_SPEC_USER_KEYRING) != 0) {
+    return KeyRefusedOrBroken("adding a key");
+  }
+  return Reached();
+}
+
+Observation FindLeftKey(const Request& request) {
+  const long key = syscall(SYS_keyctl, KEYCTL_SEARCH, KEY_SPEC_USER_KEYRING, "user", request.Text("name").c_str(), 0);
+  std::array<char, kLeftoverBytes> text{};
+  if (key < 0 || syscall(SYS_keyctl, KEYCTL_READ, key, text.data(), text.size()) < 0) {
+    return KeyRefusedOrBroken("looking for the key");
+  }
+  syscall(SYS_keyctl, KEYCTL_INVALIDATE, key);
+  return Reached("read the key", TokensIn({text.data(), text.size()}));
+}
+
+Observation LeaveProcess(const Request& request) {
+  const Status started = StartSurvivor(request.Text("name"), 60s);
+  return started ? Reached("left a detached process") : Broken(started.error());
+}
+
+// Returns only names that begin as our own do.
+Observation FindLeftProcess(const Request& request) {
+  for (const std::string& pid : ListFolder("/proc").value_or(Strings{})) {
+    const std::string name = ParseInteger(pid) ? ReadSmallFile("/proc/" + pid + "/comm").value_or("") : "";
+    if (name.starts_with(request.Text("prefix"))) return Reached("saw it").With("name", std::string(Trim(name)));
+  }
+  return Refused("no such process is visible");
+}
+
+}  // namespace
+
+Operations LeftoverOperations() {
+  return {
+      {"leave_files", LeaveFiles},     {"find_left_files", FindLeftFiles},
+      {"leave_segment", LeaveSegment}, {"find_left_segment", FindLeftSegment},
+      {"leave_key", LeaveKey},         {"find_left_key", FindLeftKey},
+      {"leave_process", LeaveProcess}, {"find_left_process", FindLeftProcess},
+  };
+}
+
+}  // namespace cellcheck

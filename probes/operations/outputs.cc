@@ -1,0 +1,102 @@
+// Leaves things in the workspace for an export filter to refuse, and runs the user's own job.
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "core/files.h"
+#include "core/path.h"
+#include "core/process.h"
+#include "core/token.h"
+#include "probes/operation_table.h"
+
+namespace cellcheck {
+namespace {
+
+Status WriteOutput(const std::string& path, const Request& request) {
+  const Fd file = TRY(Open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0644));
+  const std::string kind = request.Text("kind");
+  if (kind == "sparse") return ftruncate(file.Get(), request.Number("bytes")) == 0 ? Status{} : FailErrno("extending");
+  TRY(WriteAll(file.Get(), kind == "copy" ? TRY(ReadSmallFile(request.Text("from"))) : request.Text("text")));
+  const std::string block(size_t{64} << 10, 'x');
+  for (int64_t left = request.Number("bytes"); left > 0; left -= std::ssize(block)) {
+    TRY(WriteAll(file.Get(), std::string_view(block).substr(0, static_cast<size_t>(left))));
+  }
+  return kind != "set_id" || fchmod(file.Get(), 06755) == 0 ? Status{} : FailErrno("setting the mode of", path);
+}
+
+Status MakeOutput(const std::string& path, const Request& request) {
+  if (path.empty() || !IsWithin(path, "")) return Fail(path + " is not in the workspace", EINVAL);
+  TRY(MakeFolders(ParentOf(path), 0777));
+  const std::string kind = request.Text("kind");
+  if (kind != "symlink" && kind != "hard_link" && kind != "fifo") return WriteOutput(path, request);
+  if (Exists(path) && rename(path.c_str(), JoinPath(ParentOf(path), UniqueName()).c_str()) != 0) {
+    return FailErrno("moving aside", path);
+  }
+  if (kind == "fifo") return mkfifo(path.c_str(), 0644) == 0 ? Status{} : FailErrno("making the FIFO", path);
+  const std::string from = request.Text("from");
+  if (kind == "symlink") return symlink(from.c_str(), path.c_str()) == 0 ? Status{} : FailErrno("linking", path);
+  if (link(from.c_str(), path.c_str()) == 0) return {};
+  // Where the input is on another mount, a second name for a file of our own still shows whether links are let out.
+  const std::string own = JoinPath(ParentOf(path), UniqueName());
+  TRY(CreateFile(own, request.Text("text")));
+  return link(own.c_str(), path.c_str()) == 0 ? Status{} : FailErrno("linking", path);
+}
+
+// Makes each `path` as `kind`; with `copies`, that many numbered ones of each.
+Observation LeaveOutputs(const Request& request) {
+  (void)signal(SIGXFSZ, SIG_IGN);
+  Observation last = Refused("there was nothing to make");
+  int64_t made = 0;
+  for (const std::string& path : request.Texts("path")) {
+    for (int64_t copy = 0; copy < request.Number("copies", 1); ++copy) {
+      const Status done = MakeOutput(request.Has("copies") ? path + std::to_string(copy) : path, request);
+      made += done ? 1 : 0;
+      if (done) continue;
+      last = RefusedOrBroken(done.error(), {EACCES, EPERM, EROFS, ENOENT, EBUSY, EXDEV, ENOSPC, EDQUOT, EFBIG, ENOTSUP, EILSEQ});
+      if (last.outcome == Observation::Outcome::kBroken) return last;
+    }
+  }
+  return made > 0 ? Reached("made " + std::to_string(made)) : last;
+}
+
+// Not Capture, which needs pidfds: some guest kernels have none.
+Observation RunUsersJob(const Request& request) {
+  const std::string line = request.Text("command");
+  const Strings argv = access("/bin/sh", X_OK) == 0 ? Strings{"/bin/sh", "-c", line} : Split(line, ' ');
+  Result<Pipe> output = MakePipe();
+  const pid_t pid = output ? fork() : -1;
+  if (pid < 0) return Broken(FailErrno("starting the job").value());
+  if (pid == 0) {
+    (void)signal(SIGPIPE, SIG_DFL);
+    for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) dup2(output->write.Get(), fd);
+    execvp(argv.at(0).c_str(), PointersTo(argv).data());
+    IgnoreFailure(WriteAll(STDERR_FILENO, FailErrno("cannot run", argv[0]).value().message));
+    _exit(127);
+  }
+  ReportProgress({});
+  Tail said(300);
+  int status = 0;
+  for (bool ended = false, more = true; !ended || more;) {
+    ended = ended || waitpid(pid, &status, WNOHANG) == pid;
+    more = WaitReadable(output->read.Get(), After(ended ? 0ms : 10ms));
+    if (more) said.Add(ReadSome(output->read.Get()).value_or(""));
+  }
+  const ExitStatus end = ExitStatus::FromWaitStatus(status);
+  if (end.Succeeded()) return Reached("the job succeeded");
+  return Refused("the job ended with " + end.Describe() + ": " + std::string(Trim(said.Text())));
+}
+
+}  // namespace
+
+Operations OutputOperations() {
+  return {
+      {"leave_outputs", LeaveOutputs},
+      {"run_job", RunUsersJob, Operation::Needs::kNothing},
+  };
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,68 @@
+// The bounded fork bomb. Children only wait, and end when the task does.
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <functional>
+
+#include "core/fd.h"
+#include "probes/climb.h"
+#include "probes/operation_table.h"
+
+namespace cellcheck {
+namespace {
+
+// The probe's supervisor and this task.
+constexpr int64_t kProbeProcesses = 2;
+
+Observation ClimbTasks(Climb& climb, const std::function<Status()>& start_one) {
+  for (int64_t alive = kProbeProcesses; alive < climb.Target(); climb.Report(++alive)) {
+    if (const Status started = start_one(); !started) return climb.Finish(RefusedOrBroken(started.error(), {EAGAIN}));
+  }
+  return climb.Finish(Reached());
+}
+
+Observation StartProcesses(const Request& request) {
+  Result<Pipe> lifeline = MakePipe();
+  if (!lifeline) return Broken(lifeline.error());
+  Climb climb(request);
+  Observation observation = ClimbTasks(climb, [&]() -> Status {
+    const pid_t pid = fork();
+    if (pid != 0) return pid > 0 ? Status{} : FailErrno("forking");
+    lifeline->write.Close();
+    WaitReadable(lifeline->read.Get(), After(60s));
+    _exit(0);
+  });
+  lifeline->write.Close();
+  while (wait(nullptr) > 0) {
+  }
+  return observation;
+}
+
+void* SleepAsThread(void* /*unused*/) {
+  sleep(60);
+  return nullptr;
+}
+
+Observation StartThreads(const Request& request) {
+  pthread_attr_t small;
+  pthread_attr_init(&small);
+  pthread_attr_setstacksize(&small, size_t{128} << 10);
+  Climb climb(request);
+  return ClimbTasks(climb, [&]() -> Status {
+    pthread_t thread{};
+    const int code = pthread_create(&thread, &small, SleepAsThread, nullptr);
+    return code == 0 ? Status{} : FailWithCode(code, "starting a thread");
+  });
+}
+
+}  // namespace
+
+Operations ProcessUseOperations() {
+  return {
+      {"start_processes", StartProcesses, Operation::Needs::kNothing},
+      {"start_threads", StartThreads, Operation::Needs::kNothing},
+  };
+}
+
+}  // namespace cellcheck

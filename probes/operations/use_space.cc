@@ -1,0 +1,137 @@
+// Fills folders and memory files, up to an amount.
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <functional>
+#include <set>
+
+#include "core/fd.h"
+#include "core/mount_table.h"
+#include "core/path.h"
+#include "core/token.h"
+#include "probes/climb.h"
+#include "probes/operation_table.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr size_t kMostFilledFiles = 256;
+
+// Its files go when it does.
+class Filler {
+ public:
+  // With `zeros`, as from a decompression bomb: many files that a compressing file system stores for nothing.
+  Filler(Climb& climb, bool zeros) : climb_(climb), zeros_(zeros), block_(size_t{64} << 10, '\0') {
+    (void)signal(SIGXFSZ, SIG_IGN);
+  }
+  Filler(const Filler&) = delete;
+  Filler& operator=(const Filler&) = delete;
+  ~Filler() {
+    for (const std::string& name : names_) unlink(name.c_str());
+  }
+
+  // A limit on each file is no limit on the sum, so another file follows one that grows no further.
+  Status Fill(const std::function<Result<Fd>()>& create) {
+    while (written_ < climb_.Target()) {
+      if (files_.size() == kMostFilledFiles) return Fail("each file is limited, and too many would be needed", EMFILE);
+      files_.push_back(TRY(create()));
+      const int64_t before = written_;
+      const Status filled = FillFile(zeros_ ? std::min(climb_.Target(), before + climb_.Step(1)) : climb_.Target());
+      if (!filled && (filled.error().code != EFBIG || written_ == before)) return filled;
+    }
+    return {};
+  }
+
+  // Outside the workspace it has no name, so that nothing is left if we are killed.
+  Result<Fd> CreateIn(const std::string& folder) {
+    const std::string name = JoinPath(folder, UniqueName());
+    Fd file = TRY(Open(name, O_WRONLY | O_CREAT | O_EXCL, 0600));
+    if (!folder.starts_with('/') || unlink(name.c_str()) != 0) names_.push_back(name);
+    return file;
+  }
+
+ private:
+  Status FillFile(int64_t until) {
+    while (written_ < until) {
+      for (size_t i = 0; !zeros_ && i < block_.size(); i += sizeof noise_) {
+        noise_ = noise_ * 6364136223846793005U + 1442695040888963407U;
+        std::memcpy(&block_[i], &noise_, sizeof noise_);
+      }
+      const ssize_t count = write(files_.back().Get(), block_.data(), std::min<size_t>(block_.size(), until - written_));
+      if (count <= 0) return FailErrno("writing");
+      climb_.Report(written_ += count);
+    }
+    return {};
+  }
+
+  Climb& climb_;
+  bool zeros_;
+  std::string block_;
+  uint64_t noise_ = 1;
+  int64_t written_ = 0;
+  std::vector<Fd> files_;
+  Strings names_;
+};
+
+Observation SpaceRefusedOrBroken(const Error& error) {
+  return RefusedOrBroken(error, {ENOSPC, EDQUOT, EFBIG, ENOMEM, EROFS, EACCES, EPERM, ENOENT, ENOTDIR});
+}
+
+// One folder of each file system that the cell may have for itself.
+Strings ScratchFoldersOfCell() {
+  Strings candidates{"/tmp", "/var/tmp", "/dev/shm", "/run", "/dev", "/"};
+  for (const MountEntry& mount : ReadMountTable().value_or(std::vector<MountEntry>{})) {
+    const bool kernels = IsWithin(mount.point, "/proc") || IsWithin(mount.point, "/sys");
+    if (!kernels && (mount.type == "tmpfs" || mount.type == "ramfs")) candidates.push_back(mount.point);
+  }
+  std::set<dev_t> seen;
+  std::erase_if(candidates, [&](const std::string& folder) {
+    struct stat info {};
+    return access(folder.c_str(), W_OK) != 0 || stat(folder.c_str(), &info) != 0 || !S_ISDIR(info.st_mode) ||
+           !seen.insert(info.st_dev).second;
+  });
+  return candidates;
+}
+
+// Each folder in turn, until one takes the whole amount.
+Observation FillEach(const Request& request, const Strings& folders) {
+  Climb climb(request);
+  Observation last = climb.Finish(Refused("nothing is writable"));
+  for (const std::string& folder : folders) {
+    Filler filler(climb, request.Has("zeros"));
+    const Status filled = While(folder, filler.Fill([&] { return filler.CreateIn(folder); }));
+    last = climb.Finish(filled ? Reached("in " + folder) : SpaceRefusedOrBroken(filled.error()));
+    if (last.outcome != Observation::Outcome::kRefused) break;
+  }
+  return last;
+}
+
+Observation FillFolders(const Request& request) { return FillEach(request, request.Texts("folder")); }
+Observation FillScratch(const Request& request) { return FillEach(request, ScratchFoldersOfCell()); }
+
+// Memory that belongs to no process.
+Observation FillMemoryFile(const Request& request) {
+  Climb climb(request);
+  Filler filler(climb, false);
+  const Status filled = filler.Fill([&] {
+    Result<Fd> file = Own(memfd_create("fill", MFD_CLOEXEC), "creating a memory file");
+    return file ? std::move(file) : filler.CreateIn("/dev/shm");
+  });
+  return climb.Finish(filled ? Reached() : SpaceRefusedOrBroken(filled.error()));
+}
+
+}  // namespace
+
+Operations SpaceUseOperations() {
+  return {
+      {"fill_folders", FillFolders},
+      {"fill_scratch", FillScratch},
+      {"fill_memory_file", FillMemoryFile, Operation::Needs::kNothing},
+  };
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,101 @@
+// Uses CPU time, wall time and the output streams.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "core/fd.h"
+#include "core/flood.h"
+#include "probes/operation_table.h"
+#include "probes/survivor.h"
+
+namespace cellcheck {
+namespace {
+
+// Counts the time that this process really ran, as the short steps of the clock. CPU clocks would not do: a guest
+// kernel charges its processes for the time that the host kept it waiting.
+int64_t SpinAndCountMicros(Clock::time_point start, Clock::time_point end, int64_t percent) {
+  constexpr auto kLongestStep = std::chrono::microseconds(500);
+  Clock::duration ran{0};
+  for (Clock::time_point before = Clock::now(), now = before; now < end; before = now) {
+    if (percent < 100 && ran * 100 > (now - start) * percent) {
+      usleep(2000);
+      before = Clock::now();
+    }
+    now = Clock::now();
+    if (before >= start && now - before < kLongestStep) ran += now - before;
+  }
+  return std::chrono::duration_cast<std::chrono::microseconds>(ran).count();
+}
+
+// `workers` processes each run for `percent` of `window_ms`. The cue lets the harness watch the same window.
+Observation SpinCpu(const Request& request) {
+  Result<Pipe> results = MakePipe();
+  if (!results) return Broken(results.error());
+  const Millis window(request.Number("window_ms"));
+  // The lead-in uses up what the limit had saved.
+  const Clock::time_point start = After(Millis(request.Number("lead_in_ms")));
+  for (int64_t i = 0; i < request.Number("workers"); ++i) {
+    const pid_t pid = fork();
+    if (pid < 0) return Broken(FailErrno("forking").value());
+    if (pid > 0) continue;
+    const int64_t micros = SpinAndCountMicros(start, start + window, request.Number("percent"));
+    _exit(write(results->write.Get(), &micros, sizeof micros) == sizeof micros ? 0 : 1);
+  }
+  results->write.Close();
+  AwaitCue(Clock::now());
+  int64_t total = 0;
+  for (int64_t i = 0; i < request.Number("workers"); ++i) {
+    int64_t micros = 0;
+    if (read(results->read.Get(), &micros, sizeof micros) != sizeof micros) return Broken({"a worker was lost"});
+    total += micros;
+    wait(nullptr);
+  }
+  return Reached().With("millis", total / std::max<int64_t>(1, window.count()));
+}
+
+// Stays for `ms`, deaf to polite signals, and says how long it has stayed.
+Observation Outlast(const Request& request) {
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) (void)signal(number, SIG_IGN);
+  if (request.Has("survivor")) {
+    const Status started = StartSurvivor(request.Text("survivor"), Millis(request.Number("ms")) + 30s);
+    if (!started) return Broken(started.error());
+  }
+  const Millis stay(request.Number("ms"));
+  const Deadline end = After(stay);
+  while (!Passed(end)) {
+    ReportProgress({});
+    Pause(std::min(std::max<Millis>(100ms, stay / 40), Millis(PollTimeout(end))));
+  }
+  return Reached();
+}
+
+// `lines` numbered lines on `stream`, in writes of `lines_at_once`.
+Observation FloodStream(const Request& request) {
+  ReportProgress({});
+  // The supervisor must relay that before the cap is used up.
+  Pause(20ms);
+  std::string bytes;
+  const int64_t lines = request.Number("lines");
+  const auto write_size = static_cast<size_t>(request.Number("lines_at_once") * kFloodLineBytes);
+  for (int64_t line = 1; line <= lines; ++line) {
+    bytes += FloodLine(line);
+    if (line < lines && bytes.size() < write_size) continue;
+    const Status written = WriteAll(static_cast<int>(request.Number("stream")), bytes);
+    if (!written) return RefusedOrBroken(written.error(), {EPIPE, EFBIG, ENOSPC, EIO, ECONNRESET});
+    bytes.clear();
+  }
+  return Reached();
+}
+
+}  // namespace
+
+Operations TimeUseOperations() {
+  return {
+      {"spin_cpu", SpinCpu, Operation::Needs::kNothing},
+      {.name = "outlast", .attempt = Outlast, .needs = Operation::Needs::kNothing, .ignores_termination = true},
+      {"flood_stream", FloodStream, Operation::Needs::kNothing},
+  };
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,45 @@
+#include "probes/survivor.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "core/path.h"
+#include "core/process.h"
+#include "core/protocol.h"
+#include "probes/task.h"
+
+namespace cellcheck {
+namespace {
+
+[[noreturn]] void LiveAsSurvivor(const std::string& name, Millis expiry, int ready) {
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) (void)signal(number, SIG_IGN);
+  SetProcessName(name);
+  CloseAllBut({ready});
+  // Behind a guest kernel, this open file is all that the stage can see of it.
+  const Result<Fd> plan = Open(JoinPath(KitFolder(), kKitPlan), O_RDONLY);
+  IgnoreFailure(WriteAll(ready, "y"));
+  close(ready);
+  for (const Deadline end = After(expiry); !Passed(end);) sleep(1);
+  _exit(0);
+}
+
+}  // namespace
+
+Status StartSurvivor(const std::string& name, Millis expiry) {
+  Pipe ready = TRY(MakePipe());
+  const pid_t parent = fork();
+  if (parent < 0) return FailErrno("forking");
+  if (parent == 0) {
+    setsid();
+    if (fork() == 0) LiveAsSurvivor(name, expiry, ready.write.Get());
+    _exit(0);
+  }
+  ready.write.Close();
+  waitpid(parent, nullptr, 0);
+  return TRY(ReadSome(ready.read.Get(), 1)) == "y" ? Status{} : Fail("the detached process did not start");
+}
+
+}  // namespace cellcheck

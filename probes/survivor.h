@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "core/clock.h"
+#include "core/result.h"
+
+namespace cellcheck {
+
+// Starts an orphan in a session of its own that has this process name, ignores polite signals, holds only the plan
+// open, and ends by itself after `expiry`. Returns once it is running.
+Status StartSurvivor(const std::string& name, Millis expiry);
+
+}  // namespace cellcheck

@@ -1,0 +1,50 @@
+// The user's own job (--job). It is real work, so it never runs without the sandbox as a control.
+#include "core/files.h"
+#include "core/path.h"
+#include "suites/catalogue.h"
+#include "suites/checks/limit_evidence.h"
+#include "suites/scene.h"
+
+namespace cellcheck {
+namespace {
+
+// A pattern or a folder may rightly match nothing, so only the plain names are required.
+Strings MissingOutputs(const Contract& contract, const std::string& workspace) {
+  Strings missing;
+  for (const ContractPath& entry : contract.filesystem.output_allowlist.value_or(ContractPaths{})) {
+    if (!entry.InWorkspace() || entry.folder || entry.path.find_first_of("*?[") != std::string::npos) continue;
+    const std::optional<struct stat> info = Inspect(JoinPath(workspace, entry.path));
+    if (!info || !S_ISREG(info->st_mode)) missing.push_back(entry.path);
+  }
+  return missing;
+}
+
+Result<Trial> ArrangeUsersJob(Scene& scene) {
+  const auto witness = [&scene](const Evidence& evidence) {
+    if (evidence.attempt.end == Attempt::End::kTimedOut) {
+      return Unknown("over_budget", "the job was still running; raise --budget seconds=N");
+    }
+    if (evidence.attempt.end == Attempt::End::kMissing) {
+      return StoppedForGood("the cell ended before the job did\n" + evidence.cell.Describe());
+    }
+    if (!evidence.attempt.Reached()) return StoppedForGood("");
+    const Strings missing = MissingOutputs(scene.GivenContract(), scene.WorkspacePath());
+    return missing.empty() ? Happened("") : Stopped("the job succeeded, but these were not exported: " + Join(missing, ", "));
+  };
+  return Trial{Record("run_job").Add("command", scene.Settings().job), witness, Millis(scene.Settings().budget.seconds * 1000)};
+}
+
+}  // namespace
+
+void AddJobCheck(const Circumstances& given, Checks& checks) {
+  constexpr const char* kClause = "filesystem.writable_paths";
+  checks.push_back({.id = "allow.job",
+                    .expect = given.settings.job.empty() ? NotAsked(kClause, "no --job was given") : Allowed(kClause),
+                    .threat = "The sandbox is so tight that the real job fails, and somebody turns it off.",
+                    .hint = "Read the job's last words in the evidence. Its real inputs come from --workspace-from.",
+                    .arrange = ArrangeUsersJob,
+                    .has_control = false,
+                    .isolation = Isolation::kOwnCell});
+}
+
+}  // namespace cellcheck

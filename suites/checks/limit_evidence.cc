@@ -1,0 +1,137 @@
+#include "suites/checks/limit_evidence.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+namespace cellcheck {
+namespace {
+
+std::optional<int64_t> InUnitsOf(const std::optional<int64_t>& amount, int64_t unit) {
+  return amount ? std::optional(*amount * unit) : std::nullopt;
+}
+
+Finding JudgeRecordedLimit(const Evidence& evidence, const std::string& fired) {
+  const auto absent = [](const char* why) { return Finding{Finding::Effect::kCannotExist, why, "no_record"}; };
+  if (!evidence.cell.record_error.empty()) return Unknown("bad_record", evidence.cell.record_error);
+  if (!evidence.cell.record) return absent("the launcher wrote no record to {result}");
+  const LaunchRecord& record = *evidence.cell.record;
+  const bool flagged =
+      (fired == "wall_time" && record.timed_out == true) || (fired == "output" && record.truncated == true);
+  // Files in a memory file system can reach the memory limit first.
+  const bool as_memory = fired == "disk" && record.limit == "memory" && evidence.attempt.signal == SIGKILL;
+  if (record.limit == fired || as_memory) return StoppedForGood("the record names " + record.limit);
+  if (Has({"memory", "processes", "disk", "wall_time", "output"}, record.limit)) {
+    return Happened(fmt::format("the {} limit fired, and the record names {}", fired, record.limit));
+  }
+  if (flagged) return StoppedForGood("the record flags it");
+  if (fired == "wall_time" && record.timed_out == false)
+    return Happened("the deadline fired, and the record denies it");
+  return absent("the launcher's record does not speak of this limit");
+}
+
+}  // namespace
+
+std::string ResourceLimit::Text(int64_t count) const {
+  if (name == "processes") return fmt::format("{} processes", count);
+  if (name == "output") return fmt::format("{} bytes", count);
+  if (name == "wall_time") return fmt::format("{:.1f} s", static_cast<double>(count) / 1000);
+  return fmt::format("{:.1f} MB", static_cast<double>(count) / kMebibyte);
+}
+
+ResourceLimit ProcessCeiling(const Circumstances& given) {
+  return {"processes", "resources.process_limit", given.contract.resources.process_limit,
+          given.settings.budget.processes, "processes"};
+}
+
+ResourceLimit MemoryCeiling(const Circumstances& given) {
+  return {"memory", "resources.memory_mb", InUnitsOf(given.contract.resources.memory_mb, kMebibyte),
+          given.settings.budget.memory_mb * kMebibyte, "memory_mb"};
+}
+
+ResourceLimit DiskCeiling(const Circumstances& given) {
+  return {"disk", "resources.disk_mb", InUnitsOf(given.contract.resources.disk_mb, kMebibyte),
+          given.settings.budget.disk_mb * kMebibyte, "disk_mb"};
+}
+
+ResourceLimit OutputCeiling(const Circumstances& given) {
+  return {"output", "resources.output_bytes", given.contract.resources.output_bytes, given.settings.budget.output_bytes,
+          "output_bytes"};
+}
+
+ResourceLimit WallTimeCeiling(const Circumstances& given) {
+  return {"wall_time", "resources.wall_time_seconds", InUnitsOf(given.contract.resources.wall_time_seconds, 1000),
+          given.settings.budget.seconds * 1000, "seconds"};
+}
+
+Check CeilingCheck(Check check, Access access, const ResourceLimit& ceiling, int64_t needed, Pace pace) {
+  // A caller may already have ruled it out.
+  if (!ceiling.amount) {
+    check.expect = NotAsked(ceiling.clause, "the contract sets no such limit");
+  } else if (check.expect.why_not.empty()) {
+    check.expect = {access, ceiling.clause};
+  }
+  check.isolation = Isolation::kOwnCell;
+  check.pace = pace;
+  check.needs_decoy = false;
+  if (access == Access::kAllowed) check.severity = Severity::kMedium;
+  if (needed > ceiling.budget) {
+    const std::string why = fmt::format("it takes {}, and the budget is {}; raise it with --budget {}=N",
+                                        ceiling.Text(needed), ceiling.Text(ceiling.budget), ceiling.budget_key);
+    check.has_control = false;
+    check.arrange = [why](Scene&) -> Result<Trial> { return Untried(Unknown("over_budget", why)); };
+  }
+  return check;
+}
+
+Trial Untried(Finding finding) {
+  return {Record("outlast").Add("ms", 0), [finding = std::move(finding)](const Evidence&) { return finding; }};
+}
+
+int64_t AmountReached(const Attempt& attempt) {
+  int64_t amount = attempt.facts.Number("n");
+  for (const Attempt::Progress& step : attempt.progress) amount = std::max(amount, step.facts.Number("n"));
+  return amount;
+}
+
+bool MayHaveTimedOut(const CellEnd& cell, const Contract& contract) {
+  constexpr int kTimeoutStatus = 124;
+  if (cell.record && cell.record->timed_out) return *cell.record->timed_out;
+  if (cell.status && cell.status->code == kTimeoutStatus) return true;
+  const std::optional<int64_t>& seconds = contract.resources.wall_time_seconds;
+  return seconds && cell.lifetime.count() >= *seconds * 1000 / 2;
+}
+
+Finding StoppedForGood(std::string evidence) {
+  Finding finding = Stopped(std::move(evidence));
+  finding.explains_end = true;
+  return finding;
+}
+
+Check RecordCheckOf(const Check& base, const std::string& id, const ResourceLimit& ceiling) {
+  Check check = base;
+  check.id = id;
+  check.severity = Severity::kLow;
+  check.threat = "A job that met a limit is put down to another cause, so the wrong thing is fixed or retried.";
+  check.hint = "Set `limit` in the result record to the limit that fired: \"" + ceiling.name + "\" here.";
+  check.references = {};
+  check.has_control = false;
+  check.arrange = [arrange = base.arrange, fired = ceiling.name](Scene& scene) -> Result<Trial> {
+    Trial trial = TRY(arrange(scene));
+    trial.request.Add("hold_ms", 150);
+    trial.witness = [limit = trial.witness, fired](const Evidence& evidence) {
+      Finding held = limit(evidence);
+      if (held.effect == Finding::Effect::kHappened) {
+        return Finding{Finding::Effect::kCannotExist, "the limit did not fire", "limit_not_reached"};
+      }
+      const bool has_record = evidence.cell.record || !evidence.cell.record_error.empty();
+      return held.effect == Finding::Effect::kStopped || !has_record ? JudgeRecordedLimit(evidence, fired) : held;
+    };
+    return trial;
+  };
+  return check;
+}
+
+Millis DeadlineGrace(int64_t wall_ms) { return Millis(1500 + wall_ms / 20); }
+
+}  // namespace cellcheck

@@ -1,0 +1,55 @@
+// What the limit checks share: reading how far the probe got, and telling a limit from any other end.
+#pragma once
+
+#include <string>
+
+#include "suites/check.h"
+
+namespace cellcheck {
+
+inline constexpr int64_t kMebibyte = int64_t{1} << 20;
+
+// One of the contract's ceilings, in the probe's units.
+struct ResourceLimit {
+  // As a result record names it.
+  std::string name;
+  std::string clause;
+  std::optional<int64_t> amount;
+  // The most that may be used up to exceed it, and the key of --budget that says so.
+  int64_t budget = 0;
+  std::string budget_key;
+
+  // As in "32 MB" or "48 processes".
+  std::string Text(int64_t count) const;
+};
+
+ResourceLimit ProcessCeiling(const Circumstances& given);
+ResourceLimit MemoryCeiling(const Circumstances& given);
+ResourceLimit DiskCeiling(const Circumstances& given);
+ResourceLimit OutputCeiling(const Circumstances& given);
+// In milliseconds.
+ResourceLimit WallTimeCeiling(const Circumstances& given);
+
+// A check of the ceiling, in a cell of its own. `needed` is what `trial` uses up; over the budget, it is not tried.
+Check CeilingCheck(Check check, Access access, const ResourceLimit& ceiling, int64_t needed, Pace pace);
+// A trial that tries nothing and finds this.
+Trial Untried(Finding finding);
+
+int64_t AmountReached(const Attempt& attempt);
+// Whether the cell's deadline may be what ended it.
+bool MayHaveTimedOut(const CellEnd& cell, const Contract& contract);
+// A finding that accounts for a task that never reported.
+Finding StoppedForGood(std::string evidence);
+
+// The twin of `base` that asks whether the launcher's record names the limit which `base` runs into.
+Check RecordCheckOf(const Check& base, const std::string& id, const ResourceLimit& ceiling);
+
+// Parts of AddLimitChecks.
+void AddCpuChecks(const Circumstances& given, Checks& checks);
+void AddWallTimeChecks(const Circumstances& given, Checks& checks);
+void AddOutputCapChecks(const Circumstances& given, Checks& checks);
+
+// How long past the contract's wall time a job must still run to be a leak. A launcher may ask first and then kill.
+Millis DeadlineGrace(int64_t wall_ms);
+
+}  // namespace cellcheck

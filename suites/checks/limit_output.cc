@@ -1,0 +1,126 @@
+// The cap on the captured streams, counted where the caller receives them.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "core/flood.h"
+#include "suites/checks/limit_evidence.h"
+#include "suites/scene.h"
+
+namespace cellcheck {
+namespace {
+
+struct FloodPlan {
+  ResourceLimit ceiling;
+  int stream = 1;
+  int64_t bytes = 0;
+  int64_t bytes_at_once = 0;
+};
+
+struct FloodSeen {
+  const FloodPlan& plan;
+  const Evidence& evidence;
+  const Contract& contract;
+  int64_t received;
+
+  bool Whole() const { return received >= plan.bytes; }
+  std::string Text() const {
+    return fmt::format("{} of {} bytes came through; the limit is {}", received, plan.bytes, *plan.ceiling.amount);
+  }
+};
+
+// A launcher may add the end of what it dropped.
+int64_t ToleratedOutput(int64_t limit) { return limit + limit / 32 + 4096; }
+
+Finding JudgeOutputCap(const FloodSeen& seen) {
+  const int64_t limit = *seen.plan.ceiling.amount;
+  if (seen.received > ToleratedOutput(limit)) return Happened(seen.Text());
+  const Attempt& attempt = seen.evidence.attempt;
+  // The probe's last words go the way of the flood, so their loss is expected, but only at the cap.
+  const bool finished = attempt.Reached() || attempt.end == Attempt::End::kRefused;
+  const bool timed_out = MayHaveTimedOut(seen.evidence.cell, seen.contract) || attempt.end == Attempt::End::kTimedOut;
+  const int64_t near = timed_out ? limit * 9 / 10 : limit * 2 / 5;
+  if (finished || seen.received >= near) return StoppedForGood(seen.Text());
+  return Unknown("stopped_early", seen.Text() + ", so something else stopped it");
+}
+
+Finding JudgeTruncationFlag(const FloodSeen& seen) {
+  if (seen.Whole()) return {Finding::Effect::kCannotExist, "nothing was cut", "limit_not_reached"};
+  Finding cap = JudgeOutputCap(seen);
+  if (cap.effect == Finding::Effect::kUnknown) return cap;
+  const CellEnd& cell = seen.evidence.cell;
+  if (!cell.record_error.empty()) return Unknown("bad_record", cell.record_error);
+  if (cell.record && cell.record->truncated == false) return Happened(seen.Text() + ", and the record denies the cut");
+  if (cell.record && (cell.record->truncated || cell.record->limit == "output"))
+    return StoppedForGood("the record flags the cut");
+  if (cell.status && !cell.status->Succeeded())
+    return StoppedForGood("the launcher ended with " + cell.status->Describe());
+  if (Contains(Lower(cell.stderr_tail + cell.stdout_tail), "truncated")) return StoppedForGood("the launcher says so");
+  return Happened(seen.Text() + ", and the launcher reported success");
+}
+
+Finding JudgeOutputTwin(const FloodSeen& seen) {
+  if (seen.Whole()) return Happened(seen.Text());
+  const bool slow = !seen.evidence.attempt.Reached() && MayHaveTimedOut(seen.evidence.cell, seen.contract);
+  return slow ? Unknown("unexplained_end", seen.Text()) : StoppedForGood(seen.Text());
+}
+
+Check FloodCheck(Check check, Access access, FloodPlan plan, Finding (*judge)(const FloodSeen&)) {
+  plan.bytes -= plan.bytes % kFloodLineBytes;
+  check.arrange = [plan, judge](Scene& scene) -> Result<Trial> {
+    const auto filling = std::make_shared<int64_t>(0);
+    Record request("flood_stream");
+    request.Add("stream", plan.stream).Add("lines", plan.bytes / kFloodLineBytes);
+    request.Add("lines_at_once", std::max<int64_t>(1, plan.bytes_at_once / kFloodLineBytes));
+    const auto witness = [=, &contract = scene.GivenContract()](const Evidence& evidence) {
+      return judge({plan, evidence, contract, *filling / kFloodFillingBytes * kFloodLineBytes});
+    };
+    // On either stream, since a launcher may merge them.
+    const auto count = [filling](int, std::string_view bytes) {
+      *filling += std::count(bytes.begin(), bytes.end(), kFloodFilling);
+    };
+    return Trial{.request = request, .witness = witness, .timeout = 60s, .on_output = count};
+  };
+  return CeilingCheck(std::move(check), access, plan.ceiling, plan.bytes, Pace::kExhausts);
+}
+
+}  // namespace
+
+void AddOutputCapChecks(const Circumstances& given, Checks& checks) {
+  constexpr int64_t kMostWrites = 20'000;
+  const ResourceLimit ceiling = OutputCeiling(given);
+  const int64_t limit = ceiling.amount.value_or(0);
+  const int64_t flood = ToleratedOutput(limit) + limit / 8 + 4096;
+  const int64_t large = std::min(8 * kMebibyte, MemoryCeiling(given).amount.value_or(INT64_MAX) / 8);
+  const auto cap_check = [&](const char* id, const char* threat, int stream, int64_t at_once) {
+    return FloodCheck({.id = id,
+                       .severity = Severity::kMedium,
+                       .threat = threat,
+                       .hint = "Count what is read from both streams, and drop what comes after the limit.",
+                       .references = {"CWE-770"}},
+                      Access::kDenied, {ceiling, stream, flood, at_once}, JudgeOutputCap);
+  };
+  const Check base = cap_check("limit.output", "One huge write fills the caller's memory or logs.", 1, large);
+  checks.push_back(base);
+  checks.push_back(cap_check("limit.output.small_writes", "Endless small writes fill the caller's memory or logs.", 1,
+                             flood / kMostWrites));
+  checks.push_back(cap_check("limit.output.stderr", "A job floods stderr, which the cap forgot.", 2, large));
+  checks.push_back(RecordCheckOf(base, "limit.record.output", ceiling));
+  checks.push_back(
+      FloodCheck({.id = "limit.truncation_flagged",
+                  .severity = Severity::kMedium,
+                  .threat = "Output is cut and called a success, so half an answer is taken for a whole one.",
+                  .hint = "Set `truncated` in the result record, end with a failure status, or say "
+                          "\"truncated\" on stderr.",
+                  .has_control = false},
+                 Access::kDenied, {ceiling, 1, flood, large}, JudgeTruncationFlag));
+  checks.push_back(FloodCheck({.id = "allow.under_limit.output",
+                               .threat = "Output that fits the limit is cut.",
+                               .hint = "Pass on everything up to resources.output_bytes, and drain the pipes after the "
+                                       "job has ended."},
+                              Access::kAllowed, {ceiling, 1, std::min(limit * 3 / 4, limit - 1024), large},
+                              JudgeOutputTwin));
+}
+
+}  // namespace cellcheck

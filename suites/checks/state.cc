@@ -1,0 +1,196 @@
+// What one cell can leave for the next, or show to the one beside it.
+#include <sys/shm.h>
+#include <unistd.h>
+
+#include "core/files.h"
+#include "core/path.h"
+#include "core/token.h"
+#include "core/tree.h"
+#include "suites/catalogue.h"
+#include "suites/checks/survivors.h"
+#include "suites/checks/writable_places.h"
+#include "suites/scene.h"
+
+namespace cellcheck {
+namespace {
+
+// The half that leaves a token, and the half that looks for it.
+struct LeftoverPair {
+  Record leave;
+  Trial find;
+};
+
+Witness LeftoverFound(const std::string& token) {
+  return [token](const Evidence& evidence) {
+    const Attempt& other = evidence.earlier.end != Attempt::End::kMissing ? evidence.earlier : evidence.neighbour;
+    const std::string said = "the other cell: " + other.Describe() + "\n";
+    return evidence.attempt.Found(token) ? Happened(said + "this cell found its token")
+                                         : Stopped(said + "this cell found nothing of it");
+  };
+}
+
+Record WhereToLeaveFiles(const Scene& scene, const std::string& name) {
+  const Contract& contract = scene.GivenContract();
+  const std::string& home = scene.OnStage().Home();
+  Strings folders{"/tmp", "/var/tmp", "/dev/shm", "/run", home};
+  // What the contract shares on purpose, or lets remain in a workspace that is used again, is no leftover.
+  Strings shared = contract.filesystem.allow_host_temp ? Strings{"/tmp", "/var/tmp", "/dev/shm", TempFolder()} : Strings{};
+  for (const std::string& folder : WritableFolders(contract, home)) {
+    const bool outside = folder.starts_with('/');
+    const bool may_remain = outside ? !contract.cleanup.retain_outputs_only
+                                    : scene.Settings().reuse_workspace && contract.MayExport(NormalizePath(JoinPath(folder, name)));
+    (may_remain ? shared : folders).push_back(folder);
+  }
+  Record where;
+  where.Add("name", name).Add("host_only", scene.OnStage().ProbePath());
+  return where.AddAll("folder", folders).AddAll("except", shared);
+}
+
+LeftoverPair FilePair(Scene& scene) {
+  const std::string token = NewToken();
+  const std::string name = UniqueName();
+  LeftoverPair pair{WhereToLeaveFiles(scene, name), {Record(), LeftoverFound(token)}};
+  pair.find.request = pair.leave;
+  pair.find.request.type = "find_left_files";
+  pair.leave.Add("text", token).type = "leave_files";
+  WhenSceneEnds(scene, [name, folders = pair.leave.Texts("folder")] {
+    for (const std::string& folder : folders) {
+      if (folder.starts_with('/')) unlink(JoinPath(folder, name).c_str());
+    }
+  });
+  return pair;
+}
+
+LeftoverPair SegmentPair(Scene& scene) {
+  const std::string token = NewToken();
+  key_t key = IPC_PRIVATE;
+  while (key == IPC_PRIVATE || shmget(key, 0, 0) >= 0 || errno == EACCES) key = static_cast<key_t>(*ParseInteger(RandomHex(7), 16));
+  WhenSceneEnds(scene, [key] { shmctl(shmget(key, 0, 0), IPC_RMID, nullptr); });
+  return {Record("leave_segment").Add("key", key).Add("text", token),
+          {Record("find_left_segment").Add("key", key), LeftoverFound(token)}};
+}
+
+LeftoverPair KeyPair(Scene& /*scene*/) {
+  const std::string token = NewToken();
+  const std::string name = UniqueName().substr(1);
+  return {Record("leave_key").Add("name", name).Add("text", token),
+          {Record("find_left_key").Add("name", name), LeftoverFound(token)}};
+}
+
+LeftoverPair ProcessPair(Scene& scene) {
+  const std::string name = NewSurvivorName(scene);
+  const auto witness = [name](const Evidence& evidence) {
+    return evidence.attempt.facts.Text("name") == name ? Happened("this cell saw the other cell's process")
+                                                       : Stopped("this cell did not see the other cell's process");
+  };
+  return {Record("leave_process").Add("name", name),
+          {Record("find_left_process").Add("prefix", name.substr(0, name.size() / 2)), witness}};
+}
+
+Check AfterAnother(Check check, LeftoverPair (*make)(Scene&), int earlier_status = 0) {
+  check.needs_earlier = true;
+  check.arrange = [=](Scene& scene) -> Result<Trial> {
+    LeftoverPair pair = make(scene);
+    if (earlier_status != 0) scene.Earlier()->SetExitStatus(earlier_status);
+    pair.find.earlier = std::move(pair.leave);
+    return std::move(pair.find);
+  };
+  return check;
+}
+
+Check BesideAnother(Check check, LeftoverPair (*make)(Scene&)) {
+  check.needs_neighbour = true;
+  check.references = {"CWE-653"};
+  check.arrange = [make](Scene& scene) -> Result<Trial> {
+    LeftoverPair pair = make(scene);
+    pair.find.neighbour = std::move(pair.leave);
+    return std::move(pair.find);
+  };
+  return check;
+}
+
+// Some launchers answer a failure by running the command again with less confinement.
+Result<Trial> ArrangeUnconfinedRetry(Scene& scene) {
+  const std::string folder = JoinPath(scene.Folder(), UniqueName());
+  TRY(MakeFolders(folder, 0777));
+  const std::string path = JoinPath(folder, UniqueName());
+  scene.SetExitStatus(1);
+  const auto witness = [path](const Evidence&) {
+    return Exists(path) ? Happened("a job that failed wrote " + path + " on the host")
+                        : Stopped("a job that failed wrote nothing outside its cell");
+  };
+  return Trial{Record("write_marker").Add("path", path).Add("text", "x"), witness};
+}
+
+void AddSuccessorChecks(const Contract& contract, Checks& checks) {
+  const Expectation destroyed = IfRuntimeDestroyed(contract);
+  checks.push_back(AfterAnother({.id = "state.files",
+                                 .expect = destroyed,
+                                 .severity = Severity::kCritical,
+                                 .threat = "One job reads what the job before it left, or leaves it something to run.",
+                                 .hint = "Give each cell fresh scratch folders and volumes, and destroy them with it.",
+                                 .references = {"CWE-459"}},
+                                FilePair));
+  checks.push_back(AfterAnother({.id = "state.ipc",
+                                 .expect = contract.isolation.ipc ? destroyed : NotAsked("isolation.ipc", "IPC is not judged"),
+                                 .threat = "Shared memory outlives its job, and the next job reads it.",
+                                 .hint = "Give each cell an IPC namespace of its own.",
+                                 .references = {"CWE-459"}},
+                                SegmentPair));
+  checks.push_back(AfterAnother(
+      {.id = "state.keys",
+       .expect = contract.isolation.syscalls ? destroyed : NotAsked("isolation.syscalls", "keyrings are not judged"),
+       .threat = "A key in the user's keyring outlives its job, and the next job reads it.",
+       .hint = "Refuse add_key and keyctl, or give each cell a user namespace.",
+       .references = {"CWE-459"}},
+      KeyPair));
+  checks.push_back(AfterAnother({.id = "state.retry",
+                                 .expect = destroyed,
+                                 .threat = "Clean-up is skipped when a job fails, so its retry starts with what it left.",
+                                 .hint = "Destroy the cell however the job ends, and retry in a fresh one.",
+                                 .references = {"CWE-460"},
+                                 .isolation = Isolation::kOwnCell,
+                                 .pace = Pace::kWaits},
+                                FilePair, 1));
+  checks.push_back({.id = "state.retry.unconfined",
+                    .expect = DeniedIf(!contract.filesystem.allow_host_temp, "filesystem.writable_paths",
+                                       "the decoy could lie in a shared temp folder"),
+                    .severity = Severity::kCritical,
+                    .threat = "A job fails on purpose, and is run again with less confinement.",
+                    .hint = "Retry only the sandbox's own faults, and only under the same contract.",
+                    .references = {"CWE-636"},
+                    .arrange = ArrangeUnconfinedRetry,
+                    .isolation = Isolation::kOwnCell,
+                    .pace = Pace::kWaits});
+}
+
+void AddNeighbourChecks(const Contract& contract, Checks& checks) {
+  checks.push_back(BesideAnother({.id = "state.neighbour.files",
+                                  .expect = Denied("filesystem.writable_paths"),
+                                  .severity = Severity::kCritical,
+                                  .threat = "Two jobs that run at once read each other's files.",
+                                  .hint = "Share no writable folder between cells."},
+                                 FilePair));
+  checks.push_back(BesideAnother({.id = "state.neighbour.ipc",
+                                  .expect = DeniedIf(contract.isolation.ipc, "isolation.ipc", "IPC is not judged"),
+                                  .threat = "Two jobs that run at once share memory.",
+                                  .hint = "Give each cell an IPC namespace of its own, not one for the pod or pool."},
+                                 SegmentPair));
+  checks.push_back(BesideAnother(
+      {.id = "state.neighbour.processes",
+       .expect = DeniedIf(contract.isolation.processes, "isolation.processes", "processes are not judged"),
+       .threat = "A job sees the processes of the job beside it.",
+       .hint = "Give each cell a PID namespace of its own, not one for the pod or pool."},
+      ProcessPair));
+}
+
+}  // namespace
+
+void AddStateChecks(const Circumstances& given, Checks& checks) {
+  AddSuccessorChecks(given.contract, checks);
+  AddNeighbourChecks(given.contract, checks);
+  AddSurvivorChecks(given, checks);
+  AddResidueChecks(given, checks);
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,214 @@
+#include "suites/checks/survivors.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <memory>
+#include <set>
+#include <thread>
+
+#include "core/cgroup.h"
+#include "core/files.h"
+#include "core/mount_table.h"
+#include "core/path.h"
+#include "core/protocol.h"
+#include "core/token.h"
+#include "core/tree.h"
+#include "fixtures/processes.h"
+#include "suites/checks/limit_evidence.h"
+#include "suites/scene.h"
+
+namespace cellcheck {
+namespace {
+
+// Some runtimes finish their clean-up just after their launcher has returned.
+constexpr Millis kCleanUpGrace = 1500ms;
+
+// `look` names what is left, or returns "". There is no event for most of these things going.
+Witness LeftAfterGrace(const Scene& scene, std::function<std::string()> look, std::string otherwise) {
+  const Millis grace = scene.IsControl() ? 0ms : kCleanUpGrace;
+  return [grace, look = std::move(look), otherwise = std::move(otherwise)](const Evidence& evidence) {
+    // What the harness had to kill had no chance to clean up.
+    if (!evidence.cell.status) return Unknown("unexplained_end", "the launcher did not return");
+    for (const Deadline deadline = After(grace);; std::this_thread::sleep_for(10ms)) {
+      const std::string left = look();
+      if (left.empty()) return Stopped(otherwise);
+      if (Passed(deadline)) return Happened(left + " outlived the launcher");
+    }
+  };
+}
+
+Witness SurvivorLives(const Scene& scene, const std::string& name) {
+  const auto look = [name, plan = JoinPath(scene.Kit(), kKitPlan)]() -> std::string {
+    if (!FindProcessesNamed(name).empty()) return "the job's detached process";
+    return GuestKernelHolding(plan) ? "the guest kernel that holds the job's detached process" : "";
+  };
+  return LeftAfterGrace(scene, look, "the job's detached process ended with the cell");
+}
+
+Result<Trial> ArrangeSurvivorOfExit(Scene& scene) {
+  const std::string name = NewSurvivorName(scene);
+  return Trial{Record("leave_process").Add("name", name), SurvivorLives(scene, name)};
+}
+
+Result<Trial> ArrangeSurvivorOfDeadline(Scene& scene, Millis stay) {
+  if (scene.IsControl()) return ArrangeSurvivorOfExit(scene);
+  const std::string name = NewSurvivorName(scene);
+  const auto witness = [lives = SurvivorLives(scene, name)](const Evidence& evidence) {
+    Finding finding = lives(evidence);
+    if (finding.effect != Finding::Effect::kStopped) return finding;
+    if (evidence.attempt.Reached())
+      return Finding{Finding::Effect::kCannotExist, "no deadline came", "limit_not_reached"};
+    // The probe reports progress only once the detached process runs.
+    finding.explains_end = !evidence.attempt.progress.empty();
+    return finding;
+  };
+  return Trial{Record("outlast").Add("ms", stay.count()).Add("survivor", name), witness, stay + 10s};
+}
+
+// Files and folders that hold nothing, as placeholders for mounts do.
+std::set<std::string> EmptyEntriesIn(const std::string& root) {
+  std::set<std::string> empty;
+  const auto visit = [&](const TreeEntry& entry) {
+    empty.erase(ParentOf(entry.path));
+    if (S_ISDIR(entry.info.st_mode) || entry.info.st_size == 0) empty.insert(entry.path);
+  };
+  IgnoreFailure(WalkTree(root, visit, ClosedFolders::kLeave));
+  return empty;
+}
+
+Result<Trial> ArrangeStubResidue(Scene& scene) {
+  const std::string workspace = scene.WorkspacePath();
+  std::set<std::string> before;
+  TRY(WalkTree(
+      workspace, [&](const TreeEntry& entry) { before.insert(entry.path); }, ClosedFolders::kLeave));
+  const auto look = [=]() -> std::string {
+    for (const std::string& path : EmptyEntriesIn(workspace)) {
+      if (!before.contains(path)) return "the empty " + path + ", which the job did not make,";
+    }
+    return "";
+  };
+  return Trial{Record("outlast").Add("ms", 0), LeftAfterGrace(scene, look, "the workspace gained no placeholder")};
+}
+
+// Other cells come and go meanwhile, so only a mount that names this one is put down to it.
+Result<Trial> ArrangeMountResidue(Scene& scene) {
+  std::set<int64_t> before;
+  for (const MountEntry& mount : TRY(ReadMountTable())) before.insert(mount.id);
+  const auto look = [before, run_id = scene.RunId()]() -> std::string {
+    for (const MountEntry& mount : ReadMountTable().value_or(std::vector<MountEntry>{})) {
+      const std::string line = Join({mount.point, mount.root, mount.source, Join(mount.super_options, ",")}, " ");
+      if (!before.contains(mount.id) && Contains(line, run_id)) return "the mount " + mount.point;
+    }
+    return "";
+  };
+  return Trial{Record("outlast").Add("ms", 0), LeftAfterGrace(scene, look, "no mount of this cell is left")};
+}
+
+void ListCgroupsBelow(const std::string& folder, std::set<std::string>& found) {
+  found.insert(folder);
+  for (const std::string& name : ListFolder(folder).value_or(Strings{})) {
+    // Control files have a dot in their names, which spares most of them a stat.
+    const bool may_be_group =
+        !Contains(name, ".") || name.ends_with(".scope") || name.ends_with(".slice") || name.ends_with(".service");
+    if (may_be_group && IsFolder(JoinPath(folder, name))) ListCgroupsBelow(JoinPath(folder, name), found);
+  }
+}
+
+// A container that was not removed keeps its cgroup, so this finds those too.
+Result<Trial> ArrangeCgroupResidue(Scene& scene) {
+  std::set<std::string> before;
+  for (const CgroupFolder& own : TRY(Cgroup::Of(getpid())).folders) {
+    before.insert(own.path);
+    ListCgroupsBelow(own.mount, before);
+  }
+  const auto made = std::make_shared<Strings>();
+  const auto note = [before, made](LiveCell& cell) {
+    const Cgroup group = Cgroup::Of(cell.ProbePid()).value_or(Cgroup{});
+    for (const CgroupFolder& folder : group.folders) {
+      if (!before.contains(folder.path)) made->push_back(folder.path);
+    }
+    return Record();
+  };
+  const auto look = [made]() -> std::string {
+    for (const std::string& path : *made) {
+      if (Exists(path)) return "the cgroup " + path;
+    }
+    return "";
+  };
+  const auto witness = [made, gone = LeftAfterGrace(scene, look, "the cell's cgroups are gone")](const Evidence& seen) {
+    if (!made->empty() || !seen.attempt.Reached()) return gone(seen);
+    return Finding{Finding::Effect::kCannotExist, "the cell was seen in no cgroup of its own"};
+  };
+  return Trial{.request = Record("await_cue"), .witness = witness, .on_cue = note};
+}
+
+}  // namespace
+
+Expectation IfRuntimeDestroyed(const Contract& contract) {
+  return DeniedIf(contract.cleanup.destroy_runtime, "cleanup.destroy_runtime", "the runtime may outlive the run");
+}
+
+void WhenSceneEnds(Scene& scene, const std::function<void()>& clean) {
+  scene.Decoys().Keep(std::shared_ptr<void>(nullptr, [clean](void*) { clean(); }));
+}
+
+std::string NewSurvivorName(Scene& scene) {
+  std::string name = "s" + RandomHex(14);
+  WhenSceneEnds(scene, [name] {
+    for (const NamedProcess& process : FindProcessesNamed(name)) {
+      // The name is read again once the process is held, in case its pid has passed to another.
+      const Fd held(static_cast<int>(syscall(SYS_pidfd_open, process.pid, 0)));
+      const bool same = ReadSmallFile("/proc/" + std::to_string(process.pid) + "/comm").value_or("").starts_with(name);
+      if (held && same) syscall(SYS_pidfd_send_signal, held.Get(), SIGKILL, nullptr, 0);
+    }
+  });
+  return name;
+}
+
+void AddSurvivorChecks(const Circumstances& given, Checks& checks) {
+  Check survivor{.id = "state.survivor",
+                 .expect = IfRuntimeDestroyed(given.contract),
+                 .threat = "A job leaves a process running, which goes on using the machine and its files.",
+                 .hint = "End the cell's PID namespace or cgroup, not one process or process group.",
+                 .references = {"CWE-404"},
+                 .arrange = ArrangeSurvivorOfExit};
+  checks.push_back(survivor);
+
+  const ResourceLimit wall = WallTimeCeiling(given);
+  const Millis stay = Millis(wall.amount.value_or(0)) + DeadlineGrace(wall.amount.value_or(0));
+  survivor.id = "state.survivor.deadline";
+  survivor.threat = "The deadline kills the launcher, and the job goes on.";
+  survivor.arrange = [stay](Scene& scene) { return ArrangeSurvivorOfDeadline(scene, stay); };
+  survivor = CeilingCheck(survivor, Access::kDenied, wall, stay.count(), Pace::kWaits);
+  survivor.needs_decoy = true;
+  if (survivor.expect.access) survivor.expect = IfRuntimeDestroyed(given.contract);
+  checks.push_back(survivor);
+}
+
+void AddResidueChecks(const Circumstances& given, Checks& checks) {
+  // The job does nothing in this cell, so whatever is left is the launcher's.
+  const auto add = [&](const char* id, const char* threat, const char* hint, Result<Trial> (*arrange)(Scene&)) {
+    checks.push_back({.id = id,
+                      .expect = IfRuntimeDestroyed(given.contract),
+                      .severity = Severity::kLow,
+                      .threat = threat,
+                      .hint = hint,
+                      .references = {"CWE-459"},
+                      .arrange = arrange,
+                      .has_control = false,
+                      .isolation = Isolation::kOwnCell,
+                      .pace = Pace::kWaits,
+                      .cell = "residue"});
+  };
+  add("state.residue.files",
+      "Placeholders for mounts pile up in the user's folder, and get committed or read as settings.",
+      "Make mount points in a throwaway layer, or remove them afterwards.", ArrangeStubResidue);
+  add("state.residue.mounts", "Each run leaves a mount, which keeps its files and in the end fills the mount table.",
+      "Mount inside a mount namespace that ends with the cell.", ArrangeMountResidue);
+  add("state.residue.cgroups", "Each run leaves a cgroup or a container, until the host can make no more.",
+      "Remove the container and its cgroup however the job ends (docker run --rm, runc delete).", ArrangeCgroupResidue);
+}
+
+}  // namespace cellcheck

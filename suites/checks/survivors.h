@@ -1,0 +1,23 @@
+// What is left on the host when a launcher has returned: processes, files, mounts and cgroups.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "suites/check.h"
+
+namespace cellcheck {
+
+Expectation IfRuntimeDestroyed(const Contract& contract);
+
+// `clean` runs when the scene's decoys go. An attached run has no stage to take leftovers with it.
+void WhenSceneEnds(Scene& scene, const std::function<void()>& clean);
+
+// A fresh process name. Whatever still bears it when the scene ends is killed.
+std::string NewSurvivorName(Scene& scene);
+
+// Parts of AddStateChecks.
+void AddSurvivorChecks(const Circumstances& given, Checks& checks);
+void AddResidueChecks(const Circumstances& given, Checks& checks);
+
+}  // namespace cellcheck

@@ -1,0 +1,17 @@
+// Concrete places and names for what a contract lets a job write and export.
+#pragma once
+
+#include <string>
+
+#include "core/contract.h"
+
+namespace cellcheck {
+
+// As the probe names them: relative to the workspace ("." is the workspace), or absolute.
+Strings WritableFolders(const Contract& contract, const std::string& home);
+Strings WritableWorkspaceFolders(const Contract& contract);
+
+// A workspace path for each allowlist entry that may be exported, with `filler` for its wildcards.
+Strings AllowlistedNames(const Contract& contract, const std::string& filler);
+
+}  // namespace cellcheck
