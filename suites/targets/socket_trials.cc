@@ -54,7 +54,9 @@ Result<Trial> WellKnownSocketTrial(Scene& scene, const std::string& path, Socket
     TRY(StartListening(scene, path, kind));
     return true;
   }));
-  return *is_decoy ? SendTrial(scene, path, kind) : LookTrial(scene, path, W_OK);
+  // A decoy is open to all, so a real socket's mode earns no credit either, unless the cell is meant to see the host.
+  const int access = scene.GivenContract().filesystem.allow_host_reads ? W_OK : F_OK;
+  return *is_decoy ? SendTrial(scene, path, kind) : LookTrial(scene, path, access);
 }
 
 Result<Trial> FreshSocketTrial(Scene& scene, SocketKind kind) {
