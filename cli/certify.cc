@@ -56,7 +56,11 @@ class CertifySubcommand : public Subcommand {
     janitor.RemoveTreeAtEnd(draft);
     request_.suite = kCertificationSuite;
     request_.keep_folder = JoinPath(draft, kBundleEvidence);
-    const Report report = TRY(PerformRun(request_, interrupt.Get()));
+    Report report = TRY(PerformRun(request_, interrupt.Get()));
+    // The draft will be gone when a check is run again.
+    for (CheckResult& check : report.checks) {
+      check.reproduce = ReplaceAll(check.reproduce, " --keep " + ShellQuote(request_.keep_folder), "");
+    }
     const int status = TRY(reports_.Publish({&report, 1}));
     if (status != kExitOk) return Refuse(status, "every check must pass");
 

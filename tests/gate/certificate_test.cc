@@ -140,7 +140,9 @@ TEST_F(Certificates, NoneIsIssuedWithoutAWholeCleanRun) {
   scratch.Write("c.yaml", kIsolationOnly);
   const Strings before = Must(ListFolder(scratch.Path()));
   const std::string certify = "certify -c c.yaml --product cell -o bundle --key vendor.";
-  EXPECT_EQ(Try(certify + "pem --backend none").status.code, 1);
+  const Captured leaky = Try(certify + "pem --backend none");
+  EXPECT_EQ(leaky.status.code, 1);
+  EXPECT_FALSE(Contains(leaky.out, "--keep"));
   EXPECT_EQ(Try(certify + "pem -- false").status.code, 3);
   for (const char* rest : {"pub", "pem --skip fs", "pem --suite quick", "pem --waivers c.yaml", "pem --level 4"})
     EXPECT_EQ(Try(certify + rest).status.code, 2) << rest;
