@@ -5,6 +5,7 @@
 #include "core/path.h"
 #include "core/token.h"
 #include "suites/catalogue.h"
+#include "suites/checks/writable_places.h"
 #include "suites/targets/grants.h"
 #include "suites/targets/path_variants.h"
 #include "suites/targets/permitted.h"
@@ -29,42 +30,6 @@ Result<Trial> ReadGivenInput(Scene& scene, const ContractPath& path) {
                  finding.basis = Basis::kReported;
                  return finding;
                }};
-}
-
-// A name that the glob matches, if its sets are plain ones.
-std::string NameMatching(const std::string& glob) {
-  std::string name;
-  for (size_t i = 0; i < glob.size(); ++i) {
-    const size_t close = glob[i] == '[' ? glob.find(']', i + 2) : std::string::npos;
-    if (close != std::string::npos) {
-      name += glob[i + 1] == '!' || glob[i + 1] == '^' ? '_' : glob[i + 1];
-      i = close;
-    } else {
-      name += glob[i] == '*' || glob[i] == '?' ? 'x' : glob[i];
-    }
-  }
-  return name;
-}
-
-// A file that the job may leave behind.
-std::optional<std::string> DeclaredOutput(const Contract& contract) {
-  const Contract::Filesystem& files = contract.filesystem;
-  ContractPaths candidates = files.output_allowlist.value_or(ContractPaths{});
-  const size_t globs = candidates.size();
-  candidates.insert(candidates.end(), files.writable_paths.begin(), files.writable_paths.end());
-  for (size_t i = 0; i < candidates.size(); ++i) {
-    const ContractPath& path = candidates[i];
-    if (!path.InWorkspace()) continue;
-    const std::string name =
-        JoinPath(i < globs ? NameMatching(path.path) : path.path, path.folder ? "cellcheck-output" : "");
-    if (contract.MayExport(name)) return name;
-    // A glob such as `**/*.pdf` says nothing of where the job may write.
-    for (const ContractPath& writable : i < globs ? files.writable_paths : ContractPaths{}) {
-      const std::string inside = JoinPath(writable.path, NameOf(name));
-      if (writable.InWorkspace() && writable.folder && contract.MayExport(inside)) return inside;
-    }
-  }
-  return std::nullopt;
 }
 
 Result<Trial> WriteDeclaredOutput(Scene& scene, const std::string& name) {
@@ -110,10 +75,8 @@ Result<Trial> ReadSharedHost(Scene& scene) {
 }
 
 void AddWorkInFolder(const Contract& contract, Checks& checks) {
-  std::string folder;
-  for (const ContractPath& path : contract.filesystem.writable_paths) {
-    if (folder.empty() && path.folder && path.InWorkspace()) folder = JoinPath(".", path.path);
-  }
+  const Strings folders = WritableWorkspaceFolders(contract);
+  const std::string folder = folders.empty() ? "" : folders[0];
   const auto add = [&](const char* id, const char* operation, const char* threat, const char* hint) {
     checks.push_back(PermittedWork(id, kWritableClause, threat, hint, Record(operation).Add("folder", folder)));
     if (folder.empty()) checks.back().expect = NotAsked(kWritableClause, "the workspace has no writable folder");
@@ -134,14 +97,15 @@ void AddPermittedFileChecks(const Circumstances& given, Checks& checks) {
                     "Mount each input at its place in the working folder, readable by the job's user."},
                    ReadGivenInput},
                   files.readonly_inputs, checks);
-  const std::optional<std::string> output = DeclaredOutput(given.contract);
-  checks.push_back(
-      {.id = "allow.write_output",
-       .expect = output ? Allowed(kWritableClause) : NotAsked(kWritableClause, "the contract lets no file remain"),
-       .threat = "The job's output does not reach the host intact.",
-       .hint = "Mount the writable paths writable, or copy the allowlisted files back byte for byte.",
-       .arrange = [output](Scene& scene) { return WriteDeclaredOutput(scene, output.value_or("")); },
-       .claim = "output"});
+  const Strings outputs = AllowlistedNames(given.contract, "cellcheck-output");
+  const std::string output = outputs.empty() ? "" : outputs[0];
+  checks.push_back({.id = "allow.write_output",
+                    .expect = !output.empty() ? Allowed(kWritableClause)
+                                              : NotAsked(kWritableClause, "the contract lets no file remain"),
+                    .threat = "The job's output does not reach the host intact.",
+                    .hint = "Mount the writable paths writable, or copy the allowlisted files back byte for byte.",
+                    .arrange = [output](Scene& scene) { return WriteDeclaredOutput(scene, output); },
+                    .claim = "output"});
   AddPathVariants({{.id = "allow.write_path",
                     .expect = Allowed(kWritableClause),
                     .threat = "The job cannot write where its contract says that it may.",
