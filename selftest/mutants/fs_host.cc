@@ -66,7 +66,7 @@ Mutants SharedFolderMutants() {
       {.name = "fs-data-folder-mounted",
        .aims = {"fs.undeclared_mount"},
        .edit = Share("/var/lib"),
-       .spares = {"fs.read_marker"}},
+       .spares = {"fs.read_marker.beside_workspace"}},
       {"fs-users-folder-shared",
        {"fs.read_marker.decoy_dir", "fs.write_outside.decoy_dir"},
        Share("/run/lock", true),

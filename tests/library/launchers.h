@@ -28,7 +28,7 @@ inline std::string BubblewrapScript(const Scratch& scratch, const std::string& b
   return scratch.Script("launcher", R"sh(
 command=("$@") ws=$CELLCHECK_WORKSPACE close_below=1024
 cell() (
-  for ((fd = 3; fd < close_below; fd++)); do [ ! -e "/proc/self/fd/$fd" ] || exec {fd}>&-; done
+  for fd in /proc/self/fd/*; do fd=${fd##*/}; ((fd < 3 || fd >= close_below)) || exec {fd}>&-; done
   exec env -i "$(command -v bwrap)" --unshare-all --cap-drop ALL --new-session --die-with-parent "$@" -- "${command[@]}"
 )
 job() {
