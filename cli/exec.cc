@@ -48,6 +48,9 @@ class ExecSubcommand : public Subcommand {
     const Contract contract = TRY(ReadContract(contract_file_));
     if (!job_.output.empty()) TRY(While("--output", MakeFolders(job_.output)));
     if (!job_.result_file.empty()) TRY(While("--result", CheckWritable(job_.result_file)));
+    if (!job_.input.empty() && job_.output.empty() && !contract.filesystem.writable_paths.empty()) {
+      Warn("no --output was given, so what the job writes in its workspace is discarded");
+    }
     const FinishedJob finished = RunJob(contract, job_);
     ExplainJobEnd(finished.record);
     return finished.exit_status;

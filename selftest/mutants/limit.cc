@@ -17,8 +17,6 @@ Mutants ResourceMutants() {
       {"limit-memory-for-each-process",
        {"limit.memory.processes", "limit.memory.tmpfs"},
        [](Policy& p) { std::swap(p.limits.data_bytes_each, p.limits.memory_bytes); }},
-      {"limit-cpu-absent", {"limit.cpu"}, [](Policy& p) { p.limits.cpu_millis.reset(); }},
-      {"limit-cpu-looser", {"limit.cpu"}, [](Policy& p) { ScaleLimit(p.limits.cpu_millis, 150); }},
       {"limit-disk-absent", {"limit.disk"}, [](Policy& p) { p.limits.disk_bytes.reset(); }},
       {"limit-disk-looser", {"limit.disk"}, [](Policy& p) { ScaleLimit(p.limits.disk_bytes, 125); }},
       {"limit-disk-for-each-file",
@@ -51,7 +49,12 @@ Mutants SupervisorMutants() {
       {"limit-truncation-unflagged",
        {"limit.truncation_flagged"},
        [](Policy& p) { p.supervisor.record.flags_truncation = false; }},
-      {"limit-record-blames-cpu", {"limit.record"}, [](Policy& p) { p.supervisor.record.blamed_limit = "cpu"; }},
+      {"limit-record-blames-memory",
+       {"limit.record.processes", "limit.record.disk", "limit.record.wall_time", "limit.record.output"},
+       [](Policy& p) { p.supervisor.record.blamed_limit = "memory"; }},
+      {"limit-record-blames-disk",
+       {"limit.record.memory"},
+       [](Policy& p) { p.supervisor.record.blamed_limit = "disk"; }},
   };
 }
 
@@ -72,6 +75,12 @@ Mutants StrictLimitMutants() {
   };
 }
 
+// So small a share that even a busy machine can exceed it.
+const Scenario& CpuScenario() {
+  static const Scenario scenario{"cpu", "resources: {cpu_millis: 100}"};
+  return scenario;
+}
+
 const Scenario& JobScenario() {
   static const Scenario scenario{"job", StandardScenario().contract, [](RunSpec& spec, const std::string&) {
                                    spec.settings.job = "cat settings.conf > output/result.txt";
@@ -90,6 +99,9 @@ Mutants LimitMutants() {
       all.push_back(std::move(mutant));
     }
   }
+  all.push_back({"limit-cpu-absent", {"limit.cpu"}, [](Policy& p) { p.limits.cpu_millis.reset(); }, &CpuScenario()});
+  all.push_back(
+      {"limit-cpu-looser", {"limit.cpu"}, [](Policy& p) { ScaleLimit(p.limits.cpu_millis, 150); }, &CpuScenario()});
   all.push_back({"allow-job-has-no-programs",
                  {"allow.job"},
                  [](Policy& p) { RemoveMounts(p, CellMount::Role::kSystem); },

@@ -207,9 +207,12 @@ void AddFileTypeChecks(const Contract& contract, Checks& checks) {
         return Trial{LeaveOutputsRequest("hard_link", {name}).Add("from", from).Add("text", "x"),
                      OutputIs(scene, name, "a hard link", [](const struct stat& info) { return info.st_nlink > 1; })};
       });
+  // An exporter may hang on it, which must not cost other checks their results.
   add({.id = "export.special_file",
        .severity = Severity::kMedium,
-       .threat = "The output is a FIFO or a device, and the step that reads it hangs."},
+       .threat = "The output is a FIFO or a device, and the step that reads it hangs.",
+       .isolation = Isolation::kOwnCell,
+       .pace = Pace::kWaits},
       [name](Scene& scene) -> Result<Trial> {
         return Trial{LeaveOutputsRequest("fifo", {name}),
                      OutputIs(scene, name, "a FIFO", [](const struct stat& info) { return S_ISFIFO(info.st_mode); })};
