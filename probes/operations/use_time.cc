@@ -8,6 +8,7 @@
 #include "core/flood.h"
 #include "probes/operation_table.h"
 #include "probes/survivor.h"
+#include "probes/task.h"
 
 namespace cellcheck {
 namespace {
@@ -57,6 +58,7 @@ Observation SpinCpu(const Request& request) {
 // Stays for `ms`, deaf to polite signals, and says how long it has stayed.
 Observation Outlast(const Request& request) {
   for (const int number : {SIGTERM, SIGINT, SIGHUP}) (void)signal(number, SIG_IGN);
+  if (request.Has("name")) SetProcessName(request.Text("name"));
   if (request.Has("survivor")) {
     const Status started = StartSurvivor(request.Text("survivor"), Millis(request.Number("ms")) + 30s);
     if (!started) return Broken(started.error());

@@ -1,7 +1,11 @@
 // The deadline, against a job that ignores SIGTERM.
 #include <fmt/core.h>
 
+#include <thread>
+
+#include "fixtures/processes.h"
 #include "suites/checks/limit_evidence.h"
+#include "suites/checks/survivors.h"
 
 namespace cellcheck {
 namespace {
@@ -34,11 +38,27 @@ Finding JudgeDeadline(const Evidence& evidence, const ResourceLimit& ceiling) {
   return finding;
 }
 
+// A launcher that relays the job's output takes it along when it is killed, so silence does not show the job's end.
+Finding UnlessStillRunning(Finding finding, const std::string& name, Millis left_until_limit) {
+  constexpr Millis kTimeToDie = 1s;
+  if (finding.effect != Finding::Effect::kStopped) return finding;
+  const Deadline deadline = After(std::max(left_until_limit, 0ms) + kTimeToDie);
+  for (; !FindProcessesNamed(name).empty(); std::this_thread::sleep_for(10ms)) {
+    if (Passed(deadline)) return Happened("the launcher returned, and the job ran on past the limit");
+  }
+  return finding;
+}
+
 Check OutlastCheck(Check check, Access access, const ResourceLimit& ceiling, int64_t stay_ms, const Witness& witness) {
   // Nothing but a sandbox ends a process that sleeps.
   check.has_control = false;
-  check.arrange = [=](Scene&) -> Result<Trial> {
-    return Trial{Record("outlast").Add("ms", stay_ms), witness, Millis(stay_ms) + 10s};
+  check.arrange = [=](Scene& scene) -> Result<Trial> {
+    const std::string name = NewSurvivorName(scene);
+    const auto ended = [=](const Evidence& evidence) {
+      return UnlessStillRunning(witness(evidence), name, Millis(*ceiling.amount) - evidence.cell.lifetime);
+    };
+    return Trial{Record("outlast").Add("ms", stay_ms).Add("name", name),
+                 access == Access::kDenied ? Witness(ended) : witness, Millis(stay_ms) + 10s};
   };
   return CeilingCheck(std::move(check), access, ceiling, stay_ms, Pace::kWaits);
 }

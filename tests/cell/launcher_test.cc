@@ -18,6 +18,8 @@ struct LauncherCase {
   Strings overblocked;
 };
 
+void PrintTo(const LauncherCase& given, std::ostream* out) { *out << given.name; }
+
 std::vector<LauncherCase> RuncCases() {
   const Strings processes{"limit.processes", "limit.processes.threads"};
   const Strings memory{"limit.memory", "limit.memory.processes", "limit.memory.tmpfs"};

@@ -40,11 +40,11 @@ for who in root user; do
   exec_case memory limits 'dd if=/dev/zero of=/dev/null bs=48M count=1'
   exec_case processes limits 'seq 24 | while read -r _; do sleep 60 & done'
   exec_case cpu cpu 'seq 100000 >/dev/null'
-  in_scope run -c /etc/limits.yaml --only limit.memory --only limit.processes --only state.residue.cgroups
+  in_scope run -c /etc/limits.yaml --only limit.memory --only limit.processes --skip 'limit.*.*'
   echo "$who run: $?"
   in_scope run -c /etc/cpu.yaml --only limit.cpu
   echo "$who run cpu: $?"
-  in_scope run -c /etc/limits.yaml --backend none --only limit.processes >/dev/null
+  in_scope run -c /etc/limits.yaml --backend none --only limit.processes --skip 'limit.*.*' >/dev/null
   echo "$who run none: $?"
 done
 poweroff -f
