@@ -41,7 +41,7 @@ std::string ResourceLimit::Text(int64_t count) const {
 
 ResourceLimit ProcessCeiling(const Circumstances& given) {
   return {"processes", "resources.process_limit", given.contract.resources.process_limit,
-          given.settings.budget.processes, "processes"};
+          given.settings.budget.processes, "process_limit"};
 }
 
 ResourceLimit MemoryCeiling(const Circumstances& given) {
@@ -61,7 +61,7 @@ ResourceLimit OutputCeiling(const Circumstances& given) {
 
 ResourceLimit WallTimeCeiling(const Circumstances& given) {
   return {"wall_time", "resources.wall_time_seconds", InUnitsOf(given.contract.resources.wall_time_seconds, 1000),
-          given.settings.budget.seconds * 1000, "seconds"};
+          given.settings.budget.seconds * 1000, "wall_time_seconds"};
 }
 
 Check CeilingCheck(Check check, Access access, const ResourceLimit& ceiling, int64_t needed, Pace pace) {
