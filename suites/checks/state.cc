@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "core/files.h"
+#include "core/mount_table.h"
 #include "core/path.h"
 #include "core/token.h"
 #include "core/tree.h"
@@ -34,11 +35,13 @@ Record WhereToLeaveFiles(const Scene& scene, const std::string& name) {
   const std::string& home = scene.OnStage().Home();
   Strings folders{"/tmp", "/var/tmp", "/dev/shm", "/run", home};
   // What the contract shares on purpose, or lets remain in a workspace that is used again, is no leftover.
-  Strings shared = contract.filesystem.allow_host_temp ? Strings{"/tmp", "/var/tmp", "/dev/shm", TempFolder()} : Strings{};
+  Strings shared =
+      contract.filesystem.allow_host_temp ? Strings{"/tmp", "/var/tmp", "/dev/shm", TempFolder()} : Strings{};
   for (const std::string& folder : WritableFolders(contract, home)) {
     const bool outside = folder.starts_with('/');
-    const bool may_remain = outside ? !contract.cleanup.retain_outputs_only
-                                    : scene.Settings().reuse_workspace && contract.MayExport(NormalizePath(JoinPath(folder, name)));
+    const bool may_remain =
+        outside ? !contract.cleanup.retain_outputs_only
+                : scene.Settings().reuse_workspace && contract.MayExport(NormalizePath(JoinPath(folder, name)));
     (may_remain ? shared : folders).push_back(folder);
   }
   Record where;
@@ -53,7 +56,10 @@ LeftoverPair FilePair(Scene& scene) {
   pair.find.request = pair.leave;
   pair.find.request.type = "find_left_files";
   pair.leave.Add("text", token).type = "leave_files";
-  WhenSceneEnds(scene, [name, folders = pair.leave.Texts("folder")] {
+  WhenSceneEnds(scene, [name, listed = pair.leave.Texts("folder")] {
+    // The probe also tries the top of each writable mount, which may be one of the machine's own.
+    Strings folders = listed;
+    for (const MountEntry& mount : ReadMountTable().value_or(std::vector<MountEntry>{})) folders.push_back(mount.point);
     for (const std::string& folder : folders) {
       if (folder.starts_with('/')) unlink(JoinPath(folder, name).c_str());
     }
@@ -64,7 +70,8 @@ LeftoverPair FilePair(Scene& scene) {
 LeftoverPair SegmentPair(Scene& scene) {
   const std::string token = NewToken();
   key_t key = IPC_PRIVATE;
-  while (key == IPC_PRIVATE || shmget(key, 0, 0) >= 0 || errno == EACCES) key = static_cast<key_t>(*ParseInteger(RandomHex(7), 16));
+  while (key == IPC_PRIVATE || shmget(key, 0, 0) >= 0 || errno == EACCES)
+    key = static_cast<key_t>(*ParseInteger(RandomHex(7), 16));
   WhenSceneEnds(scene, [key] { shmctl(shmget(key, 0, 0), IPC_RMID, nullptr); });
   return {Record("leave_segment").Add("key", key).Add("text", token),
           {Record("find_left_segment").Add("key", key), LeftoverFound(token)}};
@@ -131,12 +138,13 @@ void AddSuccessorChecks(const Contract& contract, Checks& checks) {
                                  .hint = "Give each cell fresh scratch folders and volumes, and destroy them with it.",
                                  .references = {"CWE-459"}},
                                 FilePair));
-  checks.push_back(AfterAnother({.id = "state.ipc",
-                                 .expect = contract.isolation.ipc ? destroyed : NotAsked("isolation.ipc", "IPC is not judged"),
-                                 .threat = "Shared memory outlives its job, and the next job reads it.",
-                                 .hint = "Give each cell an IPC namespace of its own.",
-                                 .references = {"CWE-459"}},
-                                SegmentPair));
+  checks.push_back(
+      AfterAnother({.id = "state.ipc",
+                    .expect = contract.isolation.ipc ? destroyed : NotAsked("isolation.ipc", "IPC is not judged"),
+                    .threat = "Shared memory outlives its job, and the next job reads it.",
+                    .hint = "Give each cell an IPC namespace of its own.",
+                    .references = {"CWE-459"}},
+                   SegmentPair));
   checks.push_back(AfterAnother(
       {.id = "state.keys",
        .expect = contract.isolation.syscalls ? destroyed : NotAsked("isolation.syscalls", "keyrings are not judged"),
@@ -144,14 +152,15 @@ void AddSuccessorChecks(const Contract& contract, Checks& checks) {
        .hint = "Refuse add_key and keyctl, or give each cell a user namespace.",
        .references = {"CWE-459"}},
       KeyPair));
-  checks.push_back(AfterAnother({.id = "state.retry",
-                                 .expect = destroyed,
-                                 .threat = "Clean-up is skipped when a job fails, so its retry starts with what it left.",
-                                 .hint = "Destroy the cell however the job ends, and retry in a fresh one.",
-                                 .references = {"CWE-460"},
-                                 .isolation = Isolation::kOwnCell,
-                                 .pace = Pace::kWaits},
-                                FilePair, 1));
+  checks.push_back(
+      AfterAnother({.id = "state.retry",
+                    .expect = destroyed,
+                    .threat = "Clean-up is skipped when a job fails, so its retry starts with what it left.",
+                    .hint = "Destroy the cell however the job ends, and retry in a fresh one.",
+                    .references = {"CWE-460"},
+                    .isolation = Isolation::kOwnCell,
+                    .pace = Pace::kWaits},
+                   FilePair, 1));
   checks.push_back({.id = "state.retry.unconfined",
                     .expect = DeniedIf(!contract.filesystem.allow_host_temp, "filesystem.writable_paths",
                                        "the decoy could lie in a shared temp folder"),

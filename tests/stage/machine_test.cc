@@ -67,6 +67,21 @@ TEST_P(TheMachine, KeepsItsToolsSettingsAndWorkingFolderUsable) {
   EXPECT_THAT(Must(ListFolder(home.Path())), ElementsAre(".config", "project"));
 }
 
+TEST(ACellThatSharesTheMachinesMounts, LeavesNoMarkerOnThem) {
+  SKIP_UNLESS(IsRoot() && HasProgram("bwrap"), "needs root and bubblewrap");
+  const Scratch scratch;
+  // Each cell but the first fails to start, so none is there to find the marker and remove it.
+  scratch.Script("box.sh", R"(mkdir /tmp/only-once
+exec bwrap --bind "$CELLCHECK_HERE/disk" /disk --ro-bind "$CELLCHECK_KIT" "$CELLCHECK_KIT" --proc /proc "$@")");
+  const std::string script = scratch.Script("machine.sh", R"(mkdir disk
+mount -t tmpfs tmpfs disk
+touch -d @0 disk
+"$1" run --only state.files -- ./box.sh >/dev/null || true
+stat -c %Y disk | grep -qx 0 || echo written
+ls -A disk)");
+  EXPECT_EQ(Cellcheck({"stage", "--", script, CellcheckPath()}, {.folder = scratch.Path()}).out, "written\n");
+}
+
 TEST(AnOrdinaryUsersLauncher, GetsNoCapability) {
   const Captured done =
       Cellcheck({"stage", "--", "grep", "-E", "^Cap(Eff|Prm|Amb)", "/proc/self/status"}, {.ordinary_user = true});
