@@ -15,6 +15,7 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <set>
 
 namespace cellcheck {
 namespace {
@@ -31,6 +32,29 @@ scmp_arg_cmp IntArgument(unsigned index, int value) {
   return MaskedArgument(index, UINT32_MAX, static_cast<uint32_t>(value));
 }
 
+// The calls that are allowed with any arguments, as ranges of numbers. Every other call falls through to libseccomp's
+// rules. Given these hundreds of rules too, libseccomp takes longer than all the rest of starting a cell.
+std::string AllowByNumber(const Strings& names) {
+  std::set<uint32_t> numbers;
+  for (const std::string& name : names) {
+    const int number = seccomp_syscall_resolve_name(name.c_str());
+    if (number >= 0) numbers.insert(static_cast<uint32_t>(number));
+  }
+  constexpr size_t kSkipAll = 2;
+  std::vector<sock_filter> steps{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
+                                 BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, seccomp_arch_native(), 1, 0),
+                                 BPF_STMT(BPF_JMP | BPF_JA, 0),
+                                 BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+  for (const uint32_t number : numbers) {
+    if (!numbers.contains(number - 1)) steps.push_back(BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, number, 0, 2));
+    if (numbers.contains(number + 1)) continue;
+    steps.push_back(BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, number, 1, 0));
+    steps.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
+  }
+  steps[kSkipAll].k = static_cast<uint32_t>(steps.size() - kSkipAll - 1);
+  return {reinterpret_cast<const char*>(steps.data()), steps.size() * sizeof(sock_filter)};
+}
+
 class FilterRules {
  public:
   FilterRules(const Policy::Syscalls& syscalls, uint32_t refusal)
@@ -41,14 +65,13 @@ class FilterRules {
     const uint32_t foreign = syscalls_.kills ? SCMP_ACT_KILL_PROCESS : SCMP_ACT_ERRNO(EPERM);
     seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH,
                      syscalls_.foreign_entry_points ? SCMP_ACT_ALLOW : foreign);
-    for (const std::string& name : syscalls_.allowed) Add(name, {});
     AddProcessRules();
     AddSocketRules();
     const Fd program = TRY(Own(memfd_create("filter", MFD_CLOEXEC), "making room for the filter"));
     if (error_ == 0) error_ = -seccomp_export_bpf(context_.get(), program.Get());
     if (error_ != 0) return FailWithCode(error_, "compiling the system call filter");
     lseek(program.Get(), 0, SEEK_SET);
-    return ReadUpTo(program.Get(), SIZE_MAX);
+    return AllowByNumber(syscalls_.allowed) + TRY(ReadUpTo(program.Get(), SIZE_MAX));
   }
 
  private:
