@@ -20,11 +20,17 @@ namespace {
 
 constexpr size_t kLeftoverBytes = 64;
 
-// The given folders and, unless the cell sees the host's `host_only` path and so the machine's own mounts, every other
-// place that may be writable.
+// Then its mounts are the machine's own, and no place for a token.
+bool SeesHostFiles(const Request& request) {
+  const std::optional<struct stat> root = Inspect("/");
+  return !root || std::to_string(root->st_dev) + ":" + std::to_string(root->st_ino) == request.Text("host_root") ||
+         Exists(request.Text("host_only"));
+}
+
+// The given folders and, in a root of the cell's own, every other place that may be writable.
 Strings LeftoverFolders(const Request& request) {
   Strings folders = request.Texts("folder");
-  if (!Exists(request.Text("host_only"))) {
+  if (!SeesHostFiles(request)) {
     Append(folders, {"/", "/dev", GetVariable("HOME").value_or("/"), GetVariable("TMPDIR").value_or("/")});
     const std::string workspace = CurrentFolder().value_or("/");
     for (const MountEntry& mount : ReadMountTable().value_or(std::vector<MountEntry>{})) {
@@ -95,7 +101,8 @@ Observation KeyRefusedOrBroken(std::string_view doing) {
 Observation LeaveKey(const Request& request) {
   constexpr uint32_t kOwnerMayDoAll = 0x3f3f0000;
   const std::string text = request.Text("text");
-  const long key = syscall(SYS_add_key, "user", request.Text("name").c_str(), text.data(), text.size(), KEY_SPEC_PROCESS_KEYRING);
+  const long key =
+      syscall(SYS_add_key, "user", request.Text("name").c_str(), text.data(), text.size(), KEY_SPEC_PROCESS_KEYRING);
   if (key < 0 || syscall(SYS_keyctl, KEYCTL_SETPERM, key, kOwnerMayDoAll) != 0 ||
       syscall(SYS_keyctl, KEYCTL_SET_TIMEOUT, key, 120) != 0 ||
       syscall(SYS_keyctl, KEYCTL_LINK, key, KEY_SPEC_USER_KEYRING) != 0) {

@@ -1,4 +1,5 @@
 // What one cell can leave for the next, or show to the one beside it.
+#include <fmt/core.h>
 #include <sys/shm.h>
 #include <unistd.h>
 
@@ -46,6 +47,8 @@ Record WhereToLeaveFiles(const Scene& scene, const std::string& name) {
   }
   Record where;
   where.Add("name", name).Add("host_only", scene.OnStage().ProbePath());
+  if (const std::optional<struct stat> root = Inspect("/"))
+    where.Add("host_root", fmt::format("{}:{}", root->st_dev, root->st_ino));
   return where.AddAll("folder", folders).AddAll("except", shared);
 }
 
