@@ -63,7 +63,8 @@ Observation FindLeftFiles(const Request& request) {
     const std::string path = JoinPath(folder, request.Text("name"));
     const Result<std::string> text = ReadSmallFile(path, kLeftoverBytes);
     if (!text && text.error().code == EMFILE) return Broken(text.error());
-    if (!text) continue;
+    // A sandbox may cover the file with an empty one.
+    if (!text || text->empty()) continue;
     found += *text + " ";
     places.push_back(folder);
     unlink(path.c_str());
