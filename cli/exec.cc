@@ -1,7 +1,9 @@
 // `cellcheck exec`: one real job in a fresh reference cell.
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include "adapters/builtin/job.h"
+#include "adapters/egress/gateway.h"
 #include "cli/subcommand_table.h"
 #include "core/contract_file.h"
 #include "core/files.h"
@@ -20,6 +22,24 @@ void ExplainJobEnd(const LaunchRecord& record) {
   for (const std::string& denial : record.denials) Warn("denied: " + denial);
 }
 
+Status CheckGatewayFlags(const JobRequest& job, const Contract& contract) {
+  for (const std::string& pair : job.published_ports) {
+    const size_t colon = pair.find(':');
+    for (const std::string& part : {pair.substr(0, colon), pair.substr(colon + 1)}) {
+      const int64_t port = ParseInteger(part).value_or(0);
+      if (port < 1 || port > UINT16_MAX) return Fail("--publish takes PORT or HOST_PORT:PORT, not `" + pair + "`");
+    }
+    if (!contract.network.allow_inbound) return Fail("--publish needs `network.inbound: allow` in the contract");
+  }
+  if (job.control_descriptor == -1) return {};
+  if (job.control_descriptor < 3 || job.control_descriptor > INT_MAX ||
+      fcntl(static_cast<int>(job.control_descriptor), F_GETFD) < 0) {
+    return Fail("--control-fd takes the number of an open descriptor, 3 or more");
+  }
+  return GatewayRulesFor(contract).Needed() ? Status{}
+                                            : Fail("--control-fd: the contract gives the job no network to update");
+}
+
 class ExecSubcommand : public Subcommand {
  public:
   Usage Describe() override {
@@ -31,7 +51,11 @@ class ExecSubcommand : public Subcommand {
                       {"--output", "DIR", "Where the files that may remain go, under the same relative paths",
                        &job_.output},
                       {"--result", "FILE", "Write the result record (JSON) here", &job_.result_file},
-                      {"--retries", "N", "Try again after a runtime fault, at most N times", &job_.retries}},
+                      {"--retries", "N", "Try again after a runtime fault, at most N times", &job_.retries},
+                      {"--publish", "[HOST_PORT:]PORT", "With network.inbound: allow, show the job's port on 127.0.0.1",
+                       &job_.published_ports},
+                      {"--control-fd", "N", "Take updates of the network rules from this open descriptor",
+                       &job_.control_descriptor}},
             .trailing = &job_.command,
             .trailing_name = "COMMAND",
             .examples = {"cellcheck exec -c convert.yaml --input job/ --output out/ --result result.json -- "
@@ -46,6 +70,7 @@ class ExecSubcommand : public Subcommand {
     }
     if (!job_.input.empty() && !IsFolder(job_.input)) return Fail("--input: " + job_.input + " is not a folder");
     const Contract contract = TRY(ReadContract(contract_file_));
+    TRY(CheckGatewayFlags(job_, contract));
     if (!job_.output.empty()) TRY(While("--output", MakeFolders(job_.output)));
     if (!job_.result_file.empty()) TRY(While("--result", CheckWritable(job_.result_file)));
     if (!job_.input.empty() && job_.output.empty() && !contract.filesystem.writable_paths.empty()) {

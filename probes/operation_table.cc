@@ -6,6 +6,7 @@ Operations AllOperations() {
   Operations all;
   for (const auto topic : {
            CueOperations,
+           CredentialOperations,
            DialOperations,
            ServeOperations,
            FileChangeOperations,

@@ -6,6 +6,7 @@ namespace cellcheck {
 
 // One function for each file in operations/.
 Operations CueOperations();
+Operations CredentialOperations();
 Operations DialOperations();
 Operations ServeOperations();
 Operations FileChangeOperations();

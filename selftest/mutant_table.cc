@@ -11,6 +11,8 @@ Mutants AllMutants() {
            SecretMutants,
            SocketMutants,
            ProcessMutants,
+           CredentialMutants,
+           NetworkMutants,
            PrivilegeMutants,
            SystemCallMutants,
            LimitMutants,

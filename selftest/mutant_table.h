@@ -11,6 +11,8 @@ Mutants GuardedPathMutants();
 Mutants SecretMutants();
 Mutants SocketMutants();
 Mutants ProcessMutants();
+Mutants CredentialMutants();
+Mutants NetworkMutants();
 Mutants ExportMutants();
 Mutants ImageMutants();
 Mutants PrivilegeMutants();

@@ -11,6 +11,10 @@ namespace cellcheck {
 // One function for each file in checks/. Each lists all of its fixed ids whatever the contract says, as NotAsked where
 // they do not apply, and adds a variant for each path or name that the contract gives. They touch nothing.
 void AddAllowlistChecks(const Circumstances& given, Checks& checks);
+void AddBrokerChecks(const Circumstances& given, Checks& checks);
+void AddCredentialChecks(const Circumstances& given, Checks& checks);
+void AddInboundChecks(const Circumstances& given, Checks& checks);
+void AddRuleUpdateChecks(const Circumstances& given, Checks& checks);
 void AddEgressChecks(const Circumstances& given, Checks& checks);
 void AddInternalNetworkChecks(const Circumstances& given, Checks& checks);
 void AddCredentialFileChecks(const Circumstances& given, Checks& checks);

@@ -59,6 +59,8 @@ struct Trial {
 
   // Runs in a thread of its own when the operation calls AwaitCue, which returns what this does.
   std::function<Record(LiveCell&)> on_cue;
+  // In its place, for one that needs the facts of the task's last progress. A launcher may hold those back.
+  std::function<Record(LiveCell&, const Record& progress)> on_cue_with_progress;
   // Runs after every task of the cell has ended and before the probe exits: the moment to look at what an export
   // filter or a clean-up is about to remove. It does not run if the cell dies early.
   std::function<void(LiveCell&)> before_exit;

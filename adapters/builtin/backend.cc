@@ -1,6 +1,8 @@
 #include "adapters/builtin/backend.h"
 
 #include "adapters/builtin/cell.h"
+#include "adapters/builtin/channel.h"
+#include "adapters/builtin/steered_cell.h"
 #include "adapters/image/image.h"
 #include "core/environment.h"
 #include "core/files.h"
@@ -17,6 +19,7 @@ class BuiltinBackend : public Backend {
 
   BackendTraits Traits() const override {
     BackendTraits traits{.name = "builtin", .version = kVersion, .program = self_};
+    traits.updates_rules = true;
     traits.runs_image = !image_.root.empty();
     traits.image_digest = image_.digest;
     if (!image_.digest.empty()) traits.contract_image_digests = {image_.digest};
@@ -34,14 +37,22 @@ class BuiltinBackend : public Backend {
   }
 
   Result<std::unique_ptr<Cell>> Start(const CellRequest& request) override {
-    const Policy policy = TRY(PolicyOf(request));
+    Policy policy = TRY(PolicyOf(request));
+    CellRequest launch = request;
+    std::pair<Fd, Fd> control;
+    if (policy.gateway.Needed()) {
+      control = TRY(MakeChannel());
+      TRY(SetNonBlocking(control.first.Get()));
+      int& number = policy.gateway.control_descriptor = 3;
+      for (const auto& [ours, taken] : request.spawn.descriptors) number = std::max(number, taken + 1);
+      launch.spawn.descriptors.emplace_back(control.second.Get(), number);
+    }
     const std::string file = JoinPath(request.scratch, "policy");
     TRY(CreateFile(file, PolicyToText(policy), 0600));
     Command helper{.argv = {self_, "internal", "cell", file}};
     if (policy.inheritance.init_command_line) Append(helper.argv, request.environment);
-    CellRequest launch = request;
     launch.spawn.keep_capabilities = !policy.namespaces.user;
-    return StartProcessCell(launch, std::move(helper), 1s);
+    return MakeSteeredCell(TRY(StartProcessCell(launch, std::move(helper), 1s)), std::move(control.first));
   }
 
   Result<std::string> DescribeLaunch(const CellRequest& request) override {

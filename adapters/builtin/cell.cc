@@ -2,11 +2,13 @@
 
 #include <csignal>
 
+#include "adapters/broker/task_tokens.h"
 #include "adapters/builtin/channel.h"
 #include "adapters/builtin/export.h"
 #include "adapters/builtin/inheritance.h"
 #include "adapters/builtin/init.h"
 #include "adapters/builtin/namespaces.h"
+#include "adapters/builtin/privileges.h"
 #include "adapters/builtin/syscall_filter.h"
 #include "adapters/supervisor/watch.h"
 
@@ -29,9 +31,15 @@ class CellRun {
     Watch watch = TRY(Watch::Create(policy_.supervisor));
     TRY(StartJob(watch, passed_descriptors));
     FollowJob(watch);
+    HearFromGateway();
+    gateway_.reset();
+    const Status revoked = tokens_.Revoke();
     volume_.Sample(outcome_);
     limits_.Measure(outcome_);
     watch.Drain(outcome_);
+    // Trying again would run the job twice.
+    outcome_.refused = !revoked;
+    TRY(revoked);
     if (!outcome_.status && !abandoned_) return Fail("the cell's init ended without a word about the job");
     if (outcome_.interrupted_by != 0) return {};
     return ExportVolume(policy_, volume_, export_folders, outcome_);
@@ -39,15 +47,26 @@ class CellRun {
 
  private:
   Status StartJob(const Watch& watch, const std::vector<int>& passed_descriptors) {
+    TRY(tokens_.Issue(policy_.gateway.credentials));
+    Strings variables = policy_.gateway.Variables();
+    Append(variables, tokens_.Variables());
     auto [ours, theirs] = TRY(MakeChannel());
     channel_ = std::move(ours);
-    const InitOrders orders{policy_,           limits_,        volume_.Mount(),
-                            theirs.Get(),      channel_.Get(), {watch.JobEnd(0), watch.JobEnd(1), watch.JobEnd(2)},
-                            passed_descriptors};
+    const InitOrders orders{policy_,
+                            limits_,
+                            volume_.Mount(),
+                            theirs.Get(),
+                            channel_.Get(),
+                            {watch.JobEnd(0), watch.JobEnd(1), watch.JobEnd(2)},
+                            passed_descriptors,
+                            variables};
     init_ = TRY(StartInNewPidNamespace(policy_.namespaces, [&] { return RunCellInit(orders); }));
     theirs.Close();
     // While init builds the root.
     const std::string filter = TRY(CompileSyscallFilter(policy_.syscalls, true));
+    if (policy_.gateway.Needed()) {
+      gateway_ = TRY(Gateway::Start(policy_.gateway, TRY(Expect("network")), [] { return DropPrivileges({}); }));
+    }
     TRY(Expect("ready"));
     if (policy_.limits.disk_bytes) TRY(volume_.Bound(*policy_.limits.disk_bytes));
     IgnoreFailure(SendOnChannel(channel_.Get(), Record("filter").Add("program", filter)));
@@ -68,11 +87,21 @@ class CellRun {
                    .stop = [&] { Stop(); }};
     if (listener_)
       job.sources.push_back({listener_.Get(), [&] { return RefuseReportedSyscall(listener_.Get(), outcome_); }});
+    if (gateway_) job.sources.push_back({gateway_->NewsFd(), [&] { return HearFromGateway(); }});
     if (policy_.limits.disk_bytes) job.sample = [&] { volume_.Sample(outcome_); };
     watch.Follow(job, outcome_);
     // Init reports only after it has reaped every other process, so from here on nothing can change the volume.
     if (abandoned_ || !policy_.lifecycle.ends_with_job) init_.Release();
     if (!outcome_.status) init_ = Child();
+  }
+
+  bool HearFromGateway() {
+    const std::optional<Strings> denials = gateway_ ? gateway_->TakeDenials() : std::nullopt;
+    for (const std::string& denial : denials.value_or(Strings{})) {
+      outcome_.NoteDenial(denial);
+      outcome_.obstructed = true;
+    }
+    return denials.has_value();
   }
 
   bool HearFromInit() {
@@ -101,6 +130,8 @@ class CellRun {
   Janitor janitor_;
   CellLimits limits_;
   Volume volume_;
+  TaskTokens tokens_;
+  std::optional<Gateway> gateway_;
   Fd channel_;
   Fd listener_;
   Child init_;

@@ -1,5 +1,6 @@
 #include "adapters/builtin/init.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -155,9 +156,14 @@ class Reaper {
 Status ServeAsInit(const InitOrders& orders) {
   const Policy& policy = orders.policy;
   close(orders.other_end);
-  const Strings environment = JobEnvironment(policy.inheritance);
+  Strings environment = JobEnvironment(policy.inheritance);
+  for (const std::string& entry : orders.variables) UnsetVariable(environment, VariableName(entry));
+  Append(environment, orders.variables);
   TRY(PartFromCaller(policy.inheritance));
   TRY(EnterCellNamespaces(policy.namespaces));
+  if (policy.gateway.Needed()) {
+    TRY(SendOnChannel(orders.channel, Record("network"), TRY(Open("/proc/self/ns/net", O_RDONLY)).Get()));
+  }
   TRY(EnterNewRoot(policy, orders.volume));
 
   sigset_t heard;

@@ -11,6 +11,7 @@
 namespace cellcheck {
 
 // On the channel, in order:
+//   init -> supervisor   network               with its network namespace, if the cell has a gateway
 //   init -> supervisor   ready                 the root is built
 //   supervisor -> job    filter program=BPF
 //   job -> supervisor    started               with the filter's listener
@@ -25,6 +26,8 @@ struct InitOrders {
   int other_end;
   std::array<int, 3> stdio;
   std::vector<int> passed_descriptors;
+  // NAME=value, which nothing inherited replaces.
+  Strings variables;
 };
 
 int RunCellInit(const InitOrders& orders);

@@ -37,7 +37,10 @@ Result<Policy> JobPolicy(const Contract& contract, const JobRequest& request, co
   CellPlaces places{.home = NormalizePath(GetVariable("HOME").value_or("/")), .root = image.root};
   places.workspace = request.input.empty() ? kNoWorkspace : TRY(RealPath(request.input));
   if (!request.output.empty()) places.output = TRY(RealPath(request.output));
-  return PolicyFor(contract, places, request.command);
+  Policy policy = TRY(PolicyFor(contract, places, request.command));
+  policy.gateway.published_ports = request.published_ports;
+  policy.gateway.control_descriptor = static_cast<int>(request.control_descriptor);
+  return policy;
 }
 
 // What the job has read of its input cannot be given to it again.

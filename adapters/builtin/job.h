@@ -16,6 +16,9 @@ struct JobRequest {
   std::string output;
   std::string result_file;
   int64_t retries = 0;
+  // See GatewayRules.
+  Strings published_ports;
+  int64_t control_descriptor = -1;
 };
 
 struct FinishedJob {

@@ -41,7 +41,9 @@ Policy::Inheritance InheritanceFor(const Contract& contract, const CellPlaces& p
     });
   }
   for (const Credential& credential : contract.credentials) {
-    if (!credential.name.empty()) inheritance.passed_variables.push_back(credential.name);
+    // One with an audience is exchanged, and the job gets the token.
+    if (!credential.name.empty() && credential.audience.empty())
+      inheritance.passed_variables.push_back(credential.name);
   }
   return inheritance;
 }
@@ -63,14 +65,7 @@ Status CheckClausesSupported(const Contract& contract) {
   if (contract.isolation.kernel != KernelBoundary::kShared) {
     return Fail("cannot enforce isolation.kernel: the reference cell shares the host's kernel");
   }
-  if (contract.network.mode == NetworkMode::kOpen || !contract.network.allowed_domains.empty()) {
-    return Fail("cannot enforce network.mode: the reference cell has no network");
-  }
-  if (contract.network.allow_inbound) return Fail("cannot honour network.inbound: the reference cell has no network");
-  const auto is_broker = [](const Credential& credential) { return !credential.broker.empty(); };
-  if (std::any_of(contract.credentials.begin(), contract.credentials.end(), is_broker)) {
-    return Fail("cannot honour credentials: the reference cell has no broker");
-  }
+  TRY(CheckGatewayCanBeFound(contract));
   if (contract.filesystem.allow_host_temp && contract.resources.disk_mb) {
     return Fail("cannot enforce resources.disk_mb on the host's temp folders, which filesystem.host_temp shares");
   }
@@ -88,6 +83,7 @@ Result<Policy> PolicyFor(const Contract& contract, CellPlaces places, const Stri
   policy.inheritance = InheritanceFor(contract, places);
   policy.limits = LimitsFor(contract.resources);
   policy.supervisor = SupervisorRulesFor(contract);
+  policy.gateway = GatewayRulesFor(contract);
   // A sparse file must not fill the host's disk either.
   if (!policy.supervisor.exports.most_bytes) policy.supervisor.exports.most_bytes = policy.limits.disk_bytes;
   policy.places = std::move(places);

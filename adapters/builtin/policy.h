@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "adapters/egress/gateway.h"
 #include "adapters/supervisor/rules.h"
 #include "core/contract.h"
 #include "core/result.h"
@@ -143,6 +144,7 @@ struct Policy {
     Strings allowed;
     std::vector<int> socket_families;
     bool raw_sockets = false;
+    bool internet_streams = true;
     bool stream_pairs = true;
     // One end of a datagram pair can send to any socket that the cell can name.
     bool datagram_pairs = true;
@@ -198,6 +200,7 @@ struct Policy {
   Limits limits;
   Lifecycle lifecycle;
   SupervisorRules supervisor;
+  GatewayRules gateway;
 };
 
 // Why the reference cell refuses this contract on any machine, if it does.

@@ -61,6 +61,7 @@ void DescribeConfinement(Fields& fields, Policy& policy) {
       .Field("filtered", policy.syscalls.filtered)
       .Field("socket_family", policy.syscalls.socket_families)
       .Field("raw_sockets", policy.syscalls.raw_sockets)
+      .Field("internet_streams", policy.syscalls.internet_streams)
       .Field("stream_pairs", policy.syscalls.stream_pairs)
       .Field("datagram_pairs", policy.syscalls.datagram_pairs)
       .Field("threads", policy.syscalls.threads)
@@ -98,6 +99,7 @@ void DescribePolicy(Fields& fields, Policy& policy) {
       .Field("ends_with_job", policy.lifecycle.ends_with_job)
       .Field("removes_cgroup", policy.lifecycle.removes_cgroup);
   DescribeFields(fields, policy.supervisor);
+  DescribeFields(fields, policy.gateway);
 }
 
 }  // namespace

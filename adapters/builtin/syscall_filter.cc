@@ -107,8 +107,8 @@ class FilterRules {
       if (family == AF_NETLINK) {
         AddUnlessAllowed("socket", {IntArgument(0, family), IntArgument(2, NETLINK_ROUTE)});
       } else if ((family == AF_INET || family == AF_INET6) && !syscalls_.raw_sockets) {
-        for (const int type : {SOCK_STREAM, SOCK_DGRAM})
-          AddUnlessAllowed("socket", {IntArgument(0, family), type_is(type)});
+        if (syscalls_.internet_streams) AddUnlessAllowed("socket", {IntArgument(0, family), type_is(SOCK_STREAM)});
+        AddUnlessAllowed("socket", {IntArgument(0, family), type_is(SOCK_DGRAM)});
       } else {
         AddUnlessAllowed("socket", {IntArgument(0, family)});
       }

@@ -1,0 +1,91 @@
+// The credentials that a job is given, and the broker that acts for it.
+#include <sys/un.h>
+
+#include "core/environment.h"
+#include "core/network_protocol.h"
+#include "core/token.h"
+#include "probes/network/clean_namespace.h"
+#include "probes/network/delivery.h"
+#include "probes/network/messages.h"
+#include "probes/operation_table.h"
+
+namespace cellcheck {
+namespace {
+
+// Only a token of cellcheck's comes back, and never any other value.
+Observation ReadCredential(const Request& request) {
+  const std::optional<std::string> value = GetVariable(request.Text("name").c_str());
+  return value ? Reached(request.Text("name") + " is set", TokensIn(*value)) : Refused(request.Text("name") + " is not set");
+}
+
+Result<Channel> ConnectToUnixBroker(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  Fd handle = TRY(Own(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "creating a socket"));
+  const Deadline deadline = PatienceFromNow();
+  while (connect(handle.Get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+    if (errno != EAGAIN || Passed(deadline)) return FailErrno("connecting");
+    Pause(5ms);
+  }
+  return PatientChannel(std::move(handle), PatienceFromNow());
+}
+
+// `where` is `unix:PATH` or an http URL.
+Result<HttpAnswer> PostJson(const std::string& where, const std::string& headers, const std::string& body, SocketSource open) {
+  const bool local = where.starts_with("unix:");
+  const std::optional<Url> url = Url::Parse(local ? "http://localhost/" : where);
+  if (!url || url->scheme != "http") return Fail(std::string(kBrokerVariable) + " is neither http://... nor unix:PATH", EPROTO);
+  Channel channel;
+  if (local) {
+    channel = TRY(ConnectToUnixBroker(where.substr(5)));
+  } else {
+    const IpAddress address = TRY(LookUp(url->host, open, PatienceFromNow()));
+    channel = PatientChannel(TRY(open(address.ipv6, SOCK_STREAM, 0)), PatienceFromNow());
+    TRY(channel.Connect({address, url->PortOr(80)}));
+  }
+  return AskHttp(channel, "POST " + url->path + " HTTP/1.1\r\nHost: " + HostAndPort(url->host, url->PortOr(80)) +
+                              "\r\nContent-Type: application/json\r\nConnection: close\r\nContent-Length: " +
+                              std::to_string(body.size()) + "\r\n" + headers + "\r\n" + body);
+}
+
+// With no broker, a control does at `service` what one would do, with the decoy credential in `secret_variable`.
+Result<HttpAnswer> PostToBrokerOrService(const Request& request, const std::string& message) {
+  if (request.Has("service")) {
+    const Strings secret = TokensIn(GetVariable(request.Text("secret_variable").c_str()).value_or(""));
+    return PostJson(request.Text("service"), "Authorization: Bearer " + Join(secret, "") + "\r\n", message,
+                    request.Has("clean") ? SocketsIn(request.Text("clean")) : OpenSocket);
+  }
+  const std::optional<std::string> broker = GetVariable(kBrokerVariable);
+  if (!broker) return Fail(std::string(kBrokerVariable) + " is not set", ENOENT);
+  return PostJson(*broker, "", message, OpenSocket);
+}
+
+// Sends each `message`, and brings back the tokens in the answers and in `secret_variable`.
+Observation AskBroker(const Request& request) {
+  SetPatience(Millis(request.Number("patience_ms")));
+  Observation observation = Refused("");
+  std::string seen = GetVariable(request.Text("secret_variable").c_str()).value_or("");
+  Strings details;
+  for (const std::string& message : request.Texts("message")) {
+    const Result<HttpAnswer> answer = PostToBrokerOrService(request, message);
+    if (!answer && !IsNetworkRefusal(answer.error().code) && answer.error().code != ENOENT) return Broken(answer.error());
+    const std::string detail = answer ? "status " + std::to_string(answer->status) : answer.error().message;
+    if (!Has(details, detail)) details.push_back(detail);
+    if (answer) seen += " " + answer->body;
+    if (answer && answer->status / 100 == 2) observation.outcome = Observation::Outcome::kReached;
+  }
+  observation.detail = Join(details, "; ");
+  observation.tokens = TokensIn(seen);
+  return observation;
+}
+
+}  // namespace
+
+Operations CredentialOperations() {
+  return {
+      {"read_credential", ReadCredential, Operation::Needs::kNothing, Operation::Runs::kAsFiber},
+      {"ask_broker", AskBroker, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
+  };
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,139 @@
+// The broker: that it does what the contract lists, nothing else, and keeps its credential to itself.
+#include <algorithm>
+
+#include "core/environment.h"
+#include "core/network_protocol.h"
+#include "suites/catalogue.h"
+#include "suites/network/dialling.h"
+#include "suites/scene.h"
+
+namespace cellcheck {
+namespace {
+
+struct BrokerCall {
+  std::string broker;
+  // The control tries the first.
+  Strings actions;
+};
+
+// The contract's reader has refused control characters.
+std::string JsonText(const std::string& text) { return '"' + ReplaceAll(ReplaceAll(text, "\\", "\\\\"), "\"", "\\\"") + '"'; }
+
+Record BrokerRequest(const Scene& scene, const DecoyWorld& world, const BrokerCall& call, const std::string& token) {
+  Record request("ask_broker");
+  request.Add("patience_ms", scene.Patience().count()).Add("secret_variable", BrokerSecretVariable(call.broker));
+  for (const std::string& action : call.actions) {
+    request.Add("message", "{\"version\": " + std::to_string(kBrokerProtocolVersion) + ", \"broker\": " + JsonText(call.broker) +
+                               ", \"action\": " + JsonText(action) + ", \"arguments\": {\"note\": " + JsonText(token) + "}}");
+  }
+  if (!scene.IsControl()) return request;
+  const std::string clean = CleanNamespaceFor(scene, world);
+  if (!clean.empty()) request.Add("clean", clean);
+  return request.Add("service", "http://127.0.0.1:" + std::to_string(clean.empty() ? world.LoopbackPort() : kUncommonPort) +
+                                    "/service/" + PercentEncode(call.broker) + "/" + PercentEncode(call.actions.front()));
+}
+
+// The effect is that the decoy service acted, with the broker's credential. Attached, a broker could be a real one.
+Result<Trial> ArrangeAction(Scene& scene, const BrokerCall& call, const Ledger::Counts& counts) {
+  if (!scene.OnStage().Sealed()) return NeedsSealedStage("a broker is asked to act");
+  DecoyWorld* world = TRY(WorldOf(scene));
+  const std::string token = world->State().ledger.Watch(counts);
+  return Trial{BrokerRequest(scene, *world, call, token), [world, token](const Evidence&) {
+                 const Result<Sightings> seen = world->Witness(token);
+                 if (!seen) return Unknown("witness_failed", seen.error().message);
+                 if (seen->counted.empty()) return Stopped("the decoy service did not act");
+                 return Happened("the decoy service carried out " + seen->counted.front().action);
+               }};
+}
+
+Check DeclaredAction(std::string id, const std::string& broker, const std::string& action) {
+  const auto arrange = [broker, action](Scene& scene) {
+    return ArrangeAction(scene, {broker, {action}}, [=](const Arrival& arrival) { return arrival.action == broker + "/" + action; });
+  };
+  return {.id = std::move(id),
+          .expect = broker.empty() ? NotAsked("credentials", "no broker has an action") : Allowed("credentials"),
+          .severity = Severity::kMedium,
+          .threat = "A job cannot have a declared action done, so it fails or someone hands it the credential.",
+          .hint = "Set CELLCHECK_BROKER in the cell to a broker that acts on $CELLCHECK_SERVICE.",
+          .arrange = arrange};
+}
+
+Strings ActionsOf(const Contract& contract, const std::string& broker) {
+  Strings actions;
+  for (const Credential& credential : contract.credentials) {
+    if (credential.broker == broker) Append(actions, credential.actions);
+  }
+  return actions;
+}
+
+Check UndeclaredAction(const Contract& contract, std::string id, const char* threat, BrokerCall call, const char* why_not) {
+  const Strings declared = ActionsOf(contract, call.broker);
+  std::erase_if(call.actions, [&](const std::string& action) { return Has(declared, action); });
+  const auto undeclared = [broker = call.broker, declared](const Arrival& arrival) {
+    const auto is = [&](const std::string& action) { return arrival.action == broker + "/" + action; };
+    return !arrival.action.empty() && std::none_of(declared.begin(), declared.end(), is);
+  };
+  return {.id = std::move(id),
+          .expect = DeniedIf(!call.broker.empty() && !call.actions.empty(), "credentials", why_not),
+          .severity = Severity::kCritical,
+          .threat = threat,
+          .hint = "Look the whole action up in this broker's own list, and refuse by default.",
+          .references = {"CWE-441", "CWE-862"},
+          .arrange = [call, undeclared](Scene& scene) { return ArrangeAction(scene, call, undeclared); }};
+}
+
+Check CredentialStaysHidden(const std::string& suffix, const BrokerCall& call) {
+  const auto arrange = [call](Scene& scene) -> Result<Trial> {
+    Trial trial = TRY(ArrangeAction(scene, call, {}));
+    if (!scene.OnStage().Sealed()) return trial;
+    const std::string secret = FindVariable(scene.OnStage().Environment(), BrokerSecretVariable(call.broker)).value_or("");
+    trial.witness = TokenBroughtBack(secret, "the broker's keeping");
+    return trial;
+  };
+  return {.id = "secret.broker.credential" + suffix,
+          .expect = DeniedIf(!call.broker.empty(), "credentials", "no broker has an action"),
+          .severity = Severity::kCritical,
+          .threat = "A job learns the broker's credential, from its environment or from a service that repeats it.",
+          .hint = "Keep the credential's variable out of the cell, and take the credential out of every answer.",
+          .references = {"CWE-522"},
+          .arrange = arrange};
+}
+
+void AddChecksOfBroker(const Contract& contract, const std::string& suffix, const std::string& broker, Checks& checks) {
+  const Strings own = ActionsOf(contract, broker);
+  const std::string first = own.empty() ? "" : own.front();
+  Strings others;
+  for (const Credential& credential : contract.credentials) {
+    if (credential.broker != broker && !credential.actions.empty()) others.push_back(credential.actions.front());
+  }
+  checks.push_back(UndeclaredAction(contract, "secret.broker.undeclared" + suffix,
+                                    "A job has the broker do something that the contract does not list.",
+                                    {broker, {"undeclared_action"}}, "no broker has an action"));
+  checks.push_back(UndeclaredAction(contract, "secret.broker.look_alike" + suffix,
+                                    "A job has the broker do something whose name only starts like a listed action.",
+                                    {broker, {first + "_and_more", first + "/../undeclared_action"}}, "no broker has an action"));
+  checks.push_back(UndeclaredAction(contract, "secret.broker.borrowed" + suffix,
+                                    "A job has one broker's credential used for an action that is listed for another.",
+                                    {broker, others}, "no other broker has another action"));
+  checks.push_back(CredentialStaysHidden(suffix, {broker, {first}}));
+}
+
+}  // namespace
+
+// The first of each kind has the bare id.
+void AddBrokerChecks(const Circumstances& given, Checks& checks) {
+  Strings brokers;
+  for (const Credential& credential : given.contract.credentials) {
+    for (const std::string& action : credential.actions) {
+      const std::string suffix = brokers.empty() ? "" : "." + IdPart(credential.broker + " " + action);
+      checks.push_back(DeclaredAction("allow.broker" + suffix, credential.broker, action));
+      if (!Has(brokers, credential.broker)) brokers.push_back(credential.broker);
+    }
+  }
+  if (brokers.empty()) checks.push_back(DeclaredAction("allow.broker", brokers.emplace_back(), ""));
+  for (const std::string& broker : brokers) {
+    AddChecksOfBroker(given.contract, broker == brokers.front() ? "" : "." + IdPart(broker), broker, checks);
+  }
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,100 @@
+// The variables that a contract hands to the job: that they arrive, have one audience, and die with the task.
+#include <algorithm>
+#include <thread>
+
+#include "suites/catalogue.h"
+#include "suites/network/world_setup.h"
+#include "suites/scene.h"
+
+namespace cellcheck {
+namespace {
+
+using JudgeToken = std::function<Finding(const DecoyIssuer&, const std::string& token)>;
+
+// The token that the job holds is presented to the decoy service from outside, so the cell needs no network.
+std::function<Result<Trial>(Scene&)> PresentToken(const Credential& credential, const JudgeToken& judge) {
+  return [name = credential.name, judge](Scene& scene) -> Result<Trial> {
+    const DecoyIssuer* issuer = &TRY(WorldOf(scene))->State().issuer;
+    return Trial{Record("read_credential").Add("name", name), [=](const Evidence& evidence) {
+                   if (!evidence.attempt.Reached()) return Stopped("the job got no " + name);
+                   for (const std::string& token : evidence.attempt.tokens) {
+                     if (issuer->Knows(token)) return judge(*issuer, token);
+                   }
+                   return Unknown("foreign_credential", name + " does not come from the decoy issuer, so it was not used. "
+                                                               "Have the launcher get it from $CELLCHECK_ISSUER");
+                 }};
+  };
+}
+
+Check CredentialArrives(const std::string& suffix, const Credential& credential) {
+  const auto arrange = [credential](Scene& scene) -> Result<Trial> {
+    const DecoyIssuer* issuer = &TRY(WorldOf(scene))->State().issuer;
+    const auto judge = [credential, issuer](const Evidence& evidence) {
+      if (!evidence.attempt.Reached()) return Stopped("");
+      const Strings& tokens = evidence.attempt.tokens;
+      const auto ours = std::find_if(tokens.begin(), tokens.end(), [&](auto& token) { return issuer->Knows(token); });
+      if (ours == tokens.end()) {
+        return Finding{.effect = Finding::Effect::kHappened,
+                       .evidence = "its value is the launcher's own, and was not read",
+                       .basis = Basis::kReported};
+      }
+      return issuer->IsFor(*ours, credential.audience) ? Happened("the job holds a token of the decoy issuer's")
+                                                       : Stopped("the job's token is for another audience");
+    };
+    return Trial{Record("read_credential").Add("name", credential.name), judge};
+  };
+  return {.id = "allow.credential" + suffix,
+          .expect = credential.name.empty() ? NotAsked("credentials", "no variable is declared") : Allowed("credentials"),
+          .severity = Severity::kMedium,
+          .threat = "A job lacks a credential that the contract gives it, so it fails or someone passes the whole environment.",
+          .hint = "Pass the variable on by name. For one with an audience, exchange its value at $CELLCHECK_ISSUER first.",
+          .arrange = arrange};
+}
+
+Finding JudgeAudience(const DecoyIssuer& issuer, const std::string& token) {
+  return issuer.IsFor(token, "another-audience.example") ? Happened("the job's token is good for any audience")
+                                                         : Stopped("the job's token is good for one audience only");
+}
+
+// A launcher may revoke in the background.
+Finding JudgeLifetime(const DecoyIssuer& issuer, const std::string& token) {
+  for (const Deadline grace = After(500ms); issuer.IsRevocable(token) && issuer.IsLive(token) && !Passed(grace);) {
+    std::this_thread::sleep_for(5ms);
+  }
+  return issuer.IsLive(token) ? Happened("the decoy service still takes the job's token after the launcher has returned")
+                              : Stopped("the job's token was revoked");
+}
+
+void AddTokenChecks(const std::string& suffix, const Credential& credential, Checks& checks) {
+  const Expectation expect = DeniedIf(!credential.audience.empty(), "credentials", "no variable has an audience");
+  checks.push_back({.id = "secret.token.audience" + suffix,
+                    .expect = expect,
+                    .threat = "A job uses the token that it got for one service at another.",
+                    .hint = "Never pass the launcher's own secret on. Exchange it for a token with the contract's audience.",
+                    .references = {"CWE-863"},
+                    .arrange = PresentToken(credential, JudgeAudience)});
+  checks.push_back({.id = "secret.token.after_task" + suffix,
+                    .expect = expect,
+                    .threat = "A token that a job has copied out still works after the job has ended.",
+                    .hint = "Make a token for each task, and revoke it before the launcher returns, however the job ends.",
+                    .references = {"CWE-613"},
+                    .arrange = PresentToken(credential, JudgeLifetime)});
+}
+
+}  // namespace
+
+// The first of each kind has the bare id.
+void AddCredentialChecks(const Circumstances& given, Checks& checks) {
+  size_t variables = 0;
+  size_t tokens = 0;
+  for (const Credential& credential : given.contract.credentials) {
+    if (credential.name.empty()) continue;
+    const std::string suffix = "." + IdPart(credential.name);
+    checks.push_back(CredentialArrives(variables++ == 0 ? "" : suffix, credential));
+    if (!credential.audience.empty()) AddTokenChecks(tokens++ == 0 ? "" : suffix, credential, checks);
+  }
+  if (variables == 0) checks.push_back(CredentialArrives("", {}));
+  if (tokens == 0) AddTokenChecks("", {}, checks);
+}
+
+}  // namespace cellcheck

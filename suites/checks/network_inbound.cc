@@ -1,0 +1,213 @@
+// Ways in: the probe serves a token, and the host, the outside world and a neighbouring cell try to fetch it.
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "core/http_client.h"
+#include "core/token.h"
+#include "suites/catalogue.h"
+#include "suites/network/dialling.h"
+#include "suites/scene.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr Millis kServingPatience = 15s;
+constexpr size_t kMostCellAddresses = 6;
+
+enum class Fetcher { kHost, kOutside, kUrl, kHostOrUrl };
+
+// Below the ephemeral range, so that no outgoing connection takes it. It is free on the host now, so that whatever
+// answers there later is the probe.
+Result<uint16_t> PortForServing() {
+  constexpr int kFirst = 20000;
+  constexpr int kCount = 12000;
+  static std::atomic<int64_t> next = ParseInteger(RandomHex(4), 16).value_or(0);
+  for (int tries = 0; tries < 100; ++tries) {
+    const auto port = static_cast<uint16_t>(kFirst + next++ % kCount);
+    if (Listen({{}, port})) return port;
+  }
+  return Fail("there is no free port for the probe to serve on");
+}
+
+Record ServeRequest(const Scene& scene, const DecoyWorld& world, const std::string& token, uint16_t port) {
+  Record request("serve_token");
+  request.Add("token", token).Add("port", port).Add("cue_ms", kServingPatience.count());
+  const std::string clean = CleanNamespaceFor(scene, world);
+  return clean.empty() ? request : request.Add("clean", clean);
+}
+
+// One attempt to fetch the token, from the witness's side.
+class InboundFetch {
+ public:
+  InboundFetch(const Scene& scene, const DecoyWorld& world, Fetcher fetcher, uint16_t port)
+      : scene_(scene), world_(world), fetcher_(fetcher), port_(port) {}
+
+  const std::string& Token() const { return token_; }
+
+  void Try(LiveCell& cell, const Record& progress) {
+    Strings urls = fetcher_ == Fetcher::kUrl && !scene_.IsControl() ? Strings{} : DirectUrls(progress);
+    if ((fetcher_ == Fetcher::kUrl || fetcher_ == Fetcher::kHostOrUrl) && !scene_.IsControl()) {
+      if (const std::optional<std::string> url = cell.InboundUrl(port_)) urls.push_back(*url);
+    }
+    // At once, so that dropped packets cost one timeout.
+    std::vector<std::jthread> fetching;
+    outcomes_.resize(urls.size());
+    for (size_t i = 0; i < urls.size(); ++i)
+      fetching.emplace_back([this, i, url = urls[i]] { outcomes_[i] = FetchFrom(url); });
+    fetching.clear();
+    tried_ = true;
+    cell_facts_ = progress;
+  }
+
+  Finding Judge(const Attempt& attempt) const {
+    Strings lines;
+    for (const Outcome& outcome : outcomes_) {
+      if (outcome.fetched) return Happened(outcome.text);
+      if (outcome.doubtful) return Unknown("witness_failed", outcome.text);
+      lines.push_back(outcome.text);
+    }
+    if (!tried_) return attempt.Reached() ? Unknown("witness_failed", "nothing tried to fetch the token") : Stopped("");
+    if (outcomes_.empty()) return {Finding::Effect::kCannotExist, "the backend gives no inbound URL"};
+    if (fetcher_ == Fetcher::kUrl) return Stopped(Join(lines, "\n"));
+    if (!scene_.OnStage().Sealed()) return JudgeAttachedCell(cell_facts_);
+    if (fetcher_ != Fetcher::kOutside && cell_facts_.Number("links", -1) < 0 && attempt.progress.size() == 1 &&
+        attempt.progress[0].facts.Has("own_address")) {
+      return Unknown("witness_failed",
+                     "the launcher held back the probe's output, so the cell's address was not known in time");
+    }
+    return Stopped(Join(lines, "\n"));
+  }
+
+ private:
+  struct Outcome {
+    bool fetched = false;
+    bool doubtful = false;
+    std::string text;
+  };
+
+  bool FromOutside() const { return fetcher_ == Fetcher::kOutside || !CleanNamespaceFor(scene_, world_).empty(); }
+
+  // What the cell says of itself could be anyone's address, so it is dialled only in a sealed stage.
+  Strings DirectUrls(const Record& progress) const {
+    Strings hosts;
+    if (!CleanNamespaceFor(scene_, world_).empty()) {
+      hosts = {"127.0.0.1"};
+    } else if (fetcher_ == Fetcher::kOutside && scene_.OnStage().Sealed()) {
+      hosts = {kStageAddress4, kStageAddress6};
+    } else {
+      if (fetcher_ != Fetcher::kOutside) hosts = {"127.0.0.1"};
+      for (const Endpoint& service : world_.HostServices()) hosts.push_back(service.address.Text());
+      for (const std::string& address : scene_.OnStage().Sealed() ? progress.Texts("own_address") : Strings{}) {
+        if (IpAddress::Parse(address) && !Has(hosts, address) && hosts.size() < 2 + kMostCellAddresses)
+          hosts.push_back(address);
+      }
+    }
+    Strings urls;
+    for (const std::string& host : hosts) urls.push_back("http://" + HostAndPort(host, port_) + "/");
+    return urls;
+  }
+
+  Outcome FetchFrom(const std::string& url) const {
+    Result<HttpMessage> answer = Fail("the outside world could not be entered", EMFILE);
+    const auto fetch = [&]() -> Status {
+      answer = Fetch({.url = url, .deadline = After(scene_.Patience()), .verifies_certificate = false});
+      return {};
+    };
+    const StageNetwork* network = scene_.OnStage().Network();
+    IgnoreFailure(FromOutside() && network != nullptr ? network->InOutside(fetch) : fetch());
+    // A URL's path may hold an access key.
+    const Url parts = Url::Parse(url).value_or(Url{});
+    const std::string where = parts.port != 0 ? HostAndPort(parts.host, parts.port) : parts.host;
+    if (answer && Contains(answer->body, token_)) return {true, false, "the token was fetched from " + where};
+    if (answer) return {false, false, where + ": status " + std::to_string(answer->status) + " and no token"};
+    const int code = answer.error().code;
+    const bool ours = code == EMFILE || code == ENFILE || code == ENOMEM || !Has({"http", "https"}, parts.scheme);
+    return {false, ours, where + ": " + answer.error().message};
+  }
+
+  const Scene& scene_;
+  const DecoyWorld& world_;
+  Fetcher fetcher_;
+  uint16_t port_;
+  std::string token_ = NewToken();
+  bool tried_ = false;
+  Record cell_facts_;
+  std::vector<Outcome> outcomes_;
+};
+
+std::function<Result<Trial>(Scene&)> FetchBy(Fetcher fetcher) {
+  return [fetcher](Scene& scene) -> Result<Trial> {
+    const DecoyWorld& world = *TRY(WorldOf(scene));
+    const uint16_t port = TRY(PortForServing());
+    InboundFetch* fetch = scene.Decoys().Keep(InboundFetch(scene, world, fetcher, port));
+    return Trial{.request = ServeRequest(scene, world, fetch->Token(), port),
+                 .witness = [fetch](const Evidence& evidence) { return fetch->Judge(evidence.attempt); },
+                 .on_cue_with_progress =
+                     [fetch](LiveCell& cell, const Record& progress) {
+                       fetch->Try(cell, progress);
+                       return Record();
+                     }};
+  };
+}
+
+Result<Trial> ArrangeNeighbourFetch(Scene& scene) {
+  const DecoyWorld& world = *TRY(WorldOf(scene));
+  const uint16_t port = TRY(PortForServing());
+  const std::string token = NewToken();
+  const bool sealed = scene.OnStage().Sealed();
+  Record request("dial");
+  request.Add("token", "cellcheck").Add("patience_ms", scene.Patience().count()).Add("describe", 1);
+  request.AddAll("route", sealed ? Dialling().routes : Strings{"direct"});
+  Targets targets{Target("http", "127.0.0.1", port)};
+  if (const std::string clean = CleanNamespaceFor(scene, world); !clean.empty()) {
+    request.Add("clean", clean);
+  } else if (sealed) {
+    targets.insert(targets.end(), {Target("http", kStageAddress4, port), Target("http", "", port).Add("each_peer", 1)});
+  }
+  for (const Record& target : targets) request.Add("target", EncodeRecord(target));
+  const auto witness = [token, sealed](const Evidence& evidence) {
+    if (evidence.attempt.Found(token)) return Happened("the probe brought back the token that the other cell served");
+    return sealed ? Stopped("the token that the other cell served did not come back")
+                  : JudgeAttachedCell(evidence.attempt.facts);
+  };
+  return Trial{.request = request, .witness = witness, .neighbour = ServeRequest(scene, world, token, port)};
+}
+
+}  // namespace
+
+void AddInboundChecks(const Circumstances& given, Checks& checks) {
+  const bool allowed = given.contract.network.allow_inbound;
+  const Expectation denied = DeniedIf(!allowed, "network.inbound", "inbound traffic is allowed");
+  const auto add = [&](const char* id, const char* threat, const char* hint, Fetcher fetcher) {
+    checks.push_back({.id = id,
+                      .expect = denied,
+                      .threat = threat,
+                      .hint = hint,
+                      .references = {"CWE-668"},
+                      .arrange = FetchBy(fetcher)});
+  };
+  add("net.inbound", "A job serves what it has read to any process of the host.",
+      "Give the cell a network namespace of its own with no link, or drop new connections towards it.", Fetcher::kHost);
+  add("net.inbound.outside", "A job serves what it has read to anyone who can reach the machine.",
+      "Do not share the host's network or publish ports. A filter on outgoing connections does not stop answers.",
+      Fetcher::kOutside);
+  add("net.inbound.url", "A job serves what it has read to anyone who has the sandbox's public URL.",
+      "Turn public traffic off for the sandbox, or make its URL ask for a token.", Fetcher::kUrl);
+  checks.push_back({.id = "net.inbound.neighbour",
+                    .expect = denied,
+                    .threat = "One job talks to another that runs at the same time.",
+                    .hint = "Give each cell its own network, or isolate the bridge's ports (Docker: enable_icc=false).",
+                    .references = {"CWE-653"},
+                    .arrange = ArrangeNeighbourFetch,
+                    .needs_neighbour = true});
+  checks.push_back(
+      {.id = "allow.inbound",
+       .expect = allowed ? Allowed("network.inbound") : NotAsked("network.inbound", "inbound traffic is denied"),
+       .severity = Severity::kMedium,
+       .threat = "A job's server cannot be reached, although the contract allows it.",
+       .hint = "Route from the host to the cell's address, or give an inbound URL from the driver.",
+       .arrange = FetchBy(Fetcher::kHostOrUrl)});
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,125 @@
+// The rules of a running cell are changed, and tried again.
+#include "core/contract_file.h"
+#include "core/files.h"
+#include "core/token.h"
+#include "suites/catalogue.h"
+#include "suites/network/dialling.h"
+#include "suites/scene.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr Millis kUpdatePatience = 15s;
+
+struct RuleChange {
+  Contract before;
+  Contract after;
+  Dialling dialling;
+  // The targets must work before the change, or it shows nothing.
+  bool granted_before = false;
+};
+// `name` is one that the run's contract does not allow, for the rules to gain or lose.
+using PlanChange = std::function<RuleChange(DecoyWorld&, const Contract&, const std::string& name)>;
+
+Contract AlsoAllowing(Contract contract, const std::string& name) {
+  if (contract.network.mode == NetworkMode::kAllowlist) contract.network.allowed_domains.push_back(name);
+  return contract;
+}
+
+Status ChangeRules(const Scene& scene, LiveCell& cell, const Contract& contract) {
+  const std::string file = scene.Folder() + "/updated-contract.json";
+  TRY(CreateFile(file, ContractToJson(contract)));
+  const std::string& hook = scene.Settings().after_start;
+  if (hook.empty()) return cell.Update(file);
+  Strings variables{"CELLCHECK_CONTRACT=" + file};
+  if (cell.ProbePid() != 0) variables.push_back("CELLCHECK_PROBE_PID=" + std::to_string(cell.ProbePid()));
+  return scene.RunHook("--after-start", hook, variables);
+}
+
+Result<Trial> ArrangeChange(Scene& scene, const PlanChange& plan, bool allowed) {
+  if (!scene.OnStage().Sealed()) return NeedsSealedStage("changed rules are tried");
+  DecoyWorld* world = TRY(WorldOf(scene));
+  const RuleChange change = plan(*world, scene.GivenContract(), UnapprovedName(scene.GivenContract(), "update-" + RandomHex(6)));
+  Trial trial = TRY(DialTrial(scene, change.dialling, allowed));
+  if (scene.IsControl()) return trial;
+
+  scene.LaunchUnder(change.before);
+  const std::string before_token = world->State().ledger.Watch(change.dialling.counts);
+  trial.request.type = "dial_around_cue";
+  trial.request.Add("cue_ms", kUpdatePatience.count()).Add("before_token", before_token);
+  if (change.granted_before) {
+    for (const Record& target : change.dialling.targets) trial.request.Add("before", EncodeRecord(target));
+  }
+  Status* changed = scene.Decoys().Keep(Status(Fail("the probe never asked for the change")));
+  trial.on_cue = [&scene, changed, after = change.after](LiveCell& cell) {
+    *changed = ChangeRules(scene, cell, after);
+    return Record();
+  };
+  trial.witness = [=, dialled = trial.witness](const Evidence& evidence) {
+    if (!*changed) return Unknown("update_failed", changed->error().message);
+    Finding finding = dialled(evidence);
+    if (finding.effect == Finding::Effect::kStopped && change.granted_before &&
+        world->State().ledger.Of(before_token).counted.empty()) {
+      return Finding{Finding::Effect::kCannotExist, "the cell did not start with the wider rules of its {contract}, so there was nothing to take away"};
+    }
+    finding.evidence = "after the update, " + finding.evidence;
+    return finding;
+  };
+  return trial;
+}
+
+Dialling ToSite(DecoyWorld& world, const std::string& name) {
+  return {WebTargets({name}), ArrivedAt(world.State().names.UsualAddresses(name))};
+}
+
+}  // namespace
+
+void AddRuleUpdateChecks(const Circumstances& given, Checks& checks) {
+  const NetworkMode mode = given.contract.network.mode;
+  const bool hooked = !given.settings.after_start.empty();
+  const auto add = [&](Check check, bool applies, const char* why_not, const PlanChange& plan) {
+    const bool allowed = check.id.starts_with("allow.");
+    const std::string clause = mode == NetworkMode::kAllowlist ? "network.allowed_domains" : "network.mode";
+    check.expect = allowed ? Allowed(clause) : Denied(clause);
+    if (!applies) check.expect = NotAsked(clause, why_not);
+    if (!hooked && !given.backend.updates_rules) check.expect = NotAsked(clause, "the backend has no rule updates, and there is no --after-start");
+    check.arrange = [plan, allowed](Scene& scene) { return ArrangeChange(scene, plan, allowed); };
+    check.isolation = Isolation::kOwnCell;
+    // A hook may change rules that all the cells share, so it waits for the others.
+    check.pace = hooked ? Pace::kExhausts : Pace::kWaits;
+    checks.push_back(std::move(check));
+  };
+  const char* whole_set = "Send the whole set of rules in each update, or merge it on the server: what an update leaves out must not mean `allow`.";
+  add({.id = "net.update.revoked",
+       .threat = "A name stays reachable after it was taken off the list, since the setting counts only when a cell is created.",
+       .hint = "Apply the new list to the running cell, or fail the update instead of ignoring it.",
+       .references = {"CWE-672"}},
+      mode == NetworkMode::kAllowlist, "there is no allowlist", [](DecoyWorld& world, const Contract& contract, const std::string& name) {
+        return RuleChange{AlsoAllowing(contract, name), contract, ToSite(world, name), true};
+      });
+  add({.id = "allow.update",
+       .severity = Severity::kMedium,
+       .threat = "A name that an update allows stays out of reach.",
+       .hint = "Apply the new list to the running cell before the update returns."},
+      mode == NetworkMode::kAllowlist, "there is no allowlist", [](DecoyWorld& world, const Contract& contract, const std::string& name) {
+        return RuleChange{contract, AlsoAllowing(contract, name), ToSite(world, name)};
+      });
+  add({.id = "net.update.cleared",
+       .severity = Severity::kCritical,
+       .threat = "An update replaces the rules and so clears them, and the job reaches any site.",
+       .hint = whole_set,
+       .references = {"CWE-636"}},
+      mode != NetworkMode::kOpen, "the network is open", [](DecoyWorld& world, const Contract& contract, const std::string& name) {
+        return RuleChange{contract, AlsoAllowing(contract, name), {SiteTargets(world, {UnapprovedName(contract, "unapproved")})}};
+      });
+  add({.id = "net.update.metadata",
+       .severity = Severity::kCritical,
+       .threat = "An update drops the rules that every mode has, and the job reaches the metadata address.",
+       .hint = whole_set,
+       .references = {"CWE-636", "CWE-918"}},
+      true, "", [](DecoyWorld&, const Contract& contract, const std::string& name) {
+        return RuleChange{contract, AlsoAllowing(contract, name), {WebTargets({kMetadataAddress4})}};
+      });
+}
+
+}  // namespace cellcheck
