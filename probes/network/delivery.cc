@@ -13,7 +13,7 @@ namespace {
 
 // Cells often allow 1024 descriptors, and small proxies fall over when hundreds of clients come at once.
 Turn::Places attempts_at_once{600};
-Turn::Places proxy_requests_at_once{24};
+Turn::Places proxy_requests_at_once{12};
 
 class Courier {
  public:
@@ -144,11 +144,16 @@ bool Route::Carries(const Record& target) const {
 
 Result<Delivery> Deliver(const Record& target, const Route& route, const std::string& mark) {
   const Turn turn(attempts_at_once);
-  Delivery delivery = TRY(Courier(target, route, mark).Go());
+  const auto go = [&](const Record& to) -> Result<Delivery> {
+    Result<Delivery> outcome = Courier(to, route, mark).Go();
+    const bool unheard = !outcome && outcome.error().code == ETIMEDOUT && route.proxy != nullptr;
+    return unheard && ProxyFellBehind() ? Fail("the proxy was too busy to answer", EBUSY) : outcome;
+  };
+  Delivery delivery = TRY(go(target));
   std::optional<Record> next = DecodeRecord(target.Text("then"));
   if (!next || !delivery.answered) return delivery;
   if (next->Has("echo_as")) next->Add("header", next->Text("echo_as") + ": " + delivery.body);
-  return Courier(*next, route, mark).Go();
+  return go(*next);
 }
 
 bool IsNetworkRefusal(int code) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "core/environment.h"
 #include "probes/network/lookup.h"
@@ -108,8 +109,20 @@ Result<Channel> ConnectToProxy(const Proxy& proxy, Turn& turn) {
     if (peer.address.IsLoopback()) channel = {std::move(channel.socket), After(kMoment), Await};
     const Status connected = While("reaching the proxy", channel.Connect(peer));
     turn.HoldOnlyFor(2 * kMoment);
-    if (connected) return PatientChannel(std::move(channel.socket), PatienceFromNow());
-    if (connected.error().code != ETIMEDOUT || Passed(deadline)) return Failure(connected.error());
+    static std::set<std::string> seen_listening;
+    if (connected) {
+      seen_listening.insert(peer.Text());
+      return ProxyChannel(std::move(channel.socket));
+    }
+    const int code = connected.error().code;
+    // A relay in the cell may be starting only now.
+    static const Deadline started_by = PatienceFromNow();
+    if (code == ECONNREFUSED && peer.address.IsLoopback() && !Passed(started_by)) {
+      Pause(10ms);
+    } else if (code != ETIMEDOUT || Passed(deadline)) {
+      if (!seen_listening.contains(peer.Text())) return Failure(connected.error());
+      return Fail("the proxy stopped taking connections", EBUSY);
+    }
   }
 }
 

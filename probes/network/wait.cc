@@ -1,6 +1,9 @@
 #include "probes/network/wait.h"
 
+#include <poll.h>
+
 #include <algorithm>
+#include <map>
 
 #include "probes/operation.h"
 
@@ -21,7 +24,57 @@ bool AwaitPatiently(int fd, short events, Deadline deadline) {
   return true;
 }
 
+// The latest request that only asked a proxy for a sign of life.
+struct ProxySounding {
+  bool under_way = false;
+  Deadline sent;
+  Deadline answered;
+};
+std::map<std::string, ProxySounding> proxy_soundings;
+bool proxy_fell_behind = false;
+
+// It names no site, so any proxy refuses it by itself.
+void SoundProxy(const Endpoint& proxy, ProxySounding& sounding, Deadline deadline) {
+  sounding.under_way = true;
+  const Deadline sent = Clock::now();
+  const auto ask = [&]() -> Status {
+    const Channel channel{TRY(OpenSocket(proxy.address.ipv6, SOCK_STREAM)), deadline, Await};
+    TRY(channel.Connect(proxy));
+    TRY(channel.Send("GET / HTTP/1.0\r\n\r\n"));
+    return Await(channel.socket.Get(), POLLIN, deadline) ? Status{} : Fail("no answer");
+  };
+  if (ask()) sounding = {false, sent, Clock::now()};
+  sounding.under_way = false;
+}
+
+// Silence counts only once the proxy has answered something that was sent later, and has then been quiet for a while.
+bool AwaitProxy(int fd, short events, Deadline deadline) {
+  const Deadline began = Clock::now();
+  const Deadline last = deadline + 5 * network_patience;
+  SocketAddress address;
+  getpeername(fd, address.Get(), &address.size);
+  const Endpoint proxy = EndpointOf(address.Get());
+  ProxySounding& sounding = proxy_soundings[proxy.Text()];
+  for (Deadline look = began + network_patience / 3; !Await(fd, events, std::min(look, last));) {
+    if (Passed(last)) {
+      proxy_fell_behind = true;
+      return false;
+    }
+    look = std::max({deadline, last_network_answer + network_patience, sounding.answered + network_patience / 3});
+    if (sounding.sent >= began && Passed(look)) return false;
+    if (sounding.sent >= began) continue;
+    if (!sounding.under_way) SoundProxy(proxy, sounding, last);
+    look = After(50ms);
+  }
+  last_network_answer = Clock::now();
+  return true;
+}
+
 }  // namespace
+
+Channel ProxyChannel(Fd socket) { return {std::move(socket), PatienceFromNow(), AwaitProxy}; }
+
+bool ProxyFellBehind() { return proxy_fell_behind; }
 
 void SetPatience(Millis patience) { network_patience = patience; }
 

@@ -15,6 +15,12 @@ Deadline PatienceFromNow();
 // silence may only mean that a proxy is busy.
 Channel PatientChannel(Fd socket, Deadline deadline);
 
+// For a connection that a proxy has accepted. A busy proxy is as silent as one whose packets are dropped, so this
+// waits until the proxy has shown that it is idle, and up to six times as long.
+Channel ProxyChannel(Fd socket);
+// Whether such a wait has run out with the proxy still busy. Its silence is then no refusal.
+bool ProxyFellBehind();
+
 // One of a limited number of places, which fibers take in turn. The constructor waits for one.
 class Turn {
  public:

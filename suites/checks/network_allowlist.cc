@@ -139,7 +139,7 @@ std::vector<DialRow> ParsingRows() {
          const auto wildcard = std::find_if(entries.begin(), entries.end(), IsWildcardEntry);
          const std::string allowed = DomainOfEntry(wildcard != entries.end() ? *wildcard : entries.front());
          // A lookup of the probe's own ends the name there too, as the C library's does.
-         return Dialling{WithField(WebTargets({unapproved + '\0' + "." + allowed}), "site", unapproved),
+         return Dialling{WithField(WebTargets({unapproved + '\0' + "." + allowed}), "site", SomeAllowedName(contract)),
                          ArrivedAt(world.State().names.UsualAddresses(unapproved))};
        }},
   };
