@@ -1,6 +1,6 @@
 #!/bin/bash
 # A --stage-setup script: the host side of a deployment whose jobs run as uid 10001 and leave only through tinyproxy.
-# It allows the names of examples/contracts/coding-agent.yaml. Run cellcheck as root.
+# It allows the names of contract.yaml beside it. Run cellcheck as root.
 set -eu
 folder=$(mktemp -d)
 chmod 755 "$folder"
