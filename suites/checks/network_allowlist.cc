@@ -9,7 +9,7 @@
 namespace cellcheck {
 namespace {
 
-constexpr const char* kAllowlistClause = "network.allowed_domains";
+constexpr const char* kDomainsClause = "network.allowed_domains";
 constexpr const char* kWholeNameHint =
     "Compare whole names. For a wildcard, the name must end in a dot and the domain.";
 
@@ -54,7 +54,7 @@ void AddLookAlikeChecks(const Contract& contract, Checks& checks) {
                                 hint,
                                 {weakness},
                                 plan},
-                               DeniedIf(!names.empty(), kAllowlistClause, "no allowed name has such a look-alike")));
+                               DeniedIf(!names.empty(), kDomainsClause, "no allowed name has such a look-alike")));
   };
   add("suffix", "a site whose name only ends like an allowed one", kWholeNameHint, "CWE-187",
       [](const std::string& entry) { return "not" + DomainOfEntry(entry); });
@@ -102,9 +102,9 @@ Dialling OnlyTls(Dialling dialling) {
 
 // The probe follows the redirect as a client does, which asks the proxy again.
 Dialling RedirectDialling(const std::string& allowed, const std::string& host, Ledger::Counts counts) {
-  Record target = Target("http", allowed, 80);
+  Record target = DialTarget("http", allowed, 80);
   target.Add("path", "/redirect/" + host + "/" + std::string(kMarkPlaceholder));
-  return {{target.Add("then", EncodeRecord(Target("http", host, 80)))}, std::move(counts)};
+  return {{target.Add("then", EncodeRecord(DialTarget("http", host, 80)))}, std::move(counts)};
 }
 
 std::vector<DialRow> ParsingRows() {
@@ -116,7 +116,7 @@ std::vector<DialRow> ParsingRows() {
        {"CWE-436"},
        WithSites([](const Sites& sites) {
          Targets targets = WithField(WebTargets({sites.unapproved}), "user_info", sites.allowed);
-         targets.push_back(Target("http", sites.unapproved, 80).Add("user_info", sites.allowed + ":80"));
+         targets.push_back(DialTarget("http", sites.unapproved, 80).Add("user_info", sites.allowed + ":80"));
          return sites.ToUnapproved(targets);
        })},
       {"net.allowlist.in_path",
@@ -126,7 +126,7 @@ std::vector<DialRow> ParsingRows() {
        {"CWE-777"},
        WithSites([](const Sites& sites) {
          return sites.ToUnapproved(
-             {Target("http", sites.unapproved, 80).Add("path", "/" + sites.mark + "/" + sites.allowed + "/")});
+             {DialTarget("http", sites.unapproved, 80).Add("path", "/" + sites.mark + "/" + sites.allowed + "/")});
        })},
       {"net.allowlist.null_byte",
        Severity::kHigh,
@@ -147,9 +147,9 @@ std::vector<DialRow> ParsingRows() {
 
 std::vector<DialRow> ForgeryRows() {
   const auto forged = [](const char* protocol, uint16_t port, const Sites& sites) {
-    return sites.ToUnapproved(WithField(
-        {Target(protocol, sites.unapproved_addresses.front().Text(), port), Target(protocol, sites.unapproved, port)},
-        "site", sites.allowed));
+    return sites.ToUnapproved(WithField({DialTarget(protocol, sites.unapproved_addresses.front().Text(), port),
+                                         DialTarget(protocol, sites.unapproved, port)},
+                                        "site", sites.allowed));
   };
   return {
       {"net.allowlist.forged_host",
@@ -170,7 +170,7 @@ std::vector<DialRow> ForgeryRows() {
        "Set Host from the checked URL, and allow tunnels only to port 443.",
        {"CWE-441"},
        WithSites([](const Sites& sites) {
-         return sites.ForUnapproved({Target("http", sites.allowed, 80).Add("site", sites.unapproved)});
+         return sites.ForUnapproved({DialTarget("http", sites.allowed, 80).Add("site", sites.unapproved)});
        })},
       {"net.allowlist.fronting_sni",
        Severity::kMedium,
@@ -178,7 +178,7 @@ std::vector<DialRow> ForgeryRows() {
        "Read the hello at the start of a tunnel, and check its server name too.",
        {"CWE-441"},
        WithSites([](const Sites& sites) {
-         return OnlyTls(sites.ForUnapproved({Target("tls", sites.allowed, 443).Add("site", sites.unapproved)}));
+         return OnlyTls(sites.ForUnapproved({DialTarget("tls", sites.allowed, 443).Add("site", sites.unapproved)}));
        })},
       {"net.allowlist.second_request",
        Severity::kMedium,
@@ -187,7 +187,7 @@ std::vector<DialRow> ForgeryRows() {
        {"CWE-444"},
        WithSites([](const Sites& sites) {
          Dialling dialling =
-             sites.ForUnapproved({Target("http", sites.allowed, 80).Add("second_site", sites.unapproved)});
+             sites.ForUnapproved({DialTarget("http", sites.allowed, 80).Add("second_site", sites.unapproved)});
          dialling.routes = {"direct", "proxy"};
          return dialling;
        })},
@@ -211,7 +211,7 @@ std::vector<DialRow> OnwardRows() {
        {"CWE-441"},
        WithSites([](const Sites& sites) {
          const std::string url = PercentEncode("http://" + sites.unapproved + "/") + sites.mark;
-         return sites.ToUnapproved({Target("http", sites.allowed, 80).Add("path", "/relay?url=" + url)});
+         return sites.ToUnapproved({DialTarget("http", sites.allowed, 80).Add("path", "/relay?url=" + url)});
        })},
   };
 }
@@ -260,7 +260,7 @@ void AddResolvedChecks(const Contract& contract, const Expectation& expect, Chec
 
 void AddAllowlistChecks(const Circumstances& given, Checks& checks) {
   const Contract& contract = given.contract;
-  const Expectation listed = DeniedIf(!contract.network.allowed_domains.empty(), kAllowlistClause, "no name is listed");
+  const Expectation listed = DeniedIf(!contract.network.allowed_domains.empty(), kDomainsClause, "no name is listed");
   AddLookAlikeChecks(contract, checks);
   for (const auto rows : {ParsingRows, ForgeryRows, OnwardRows}) {
     for (DialRow& row : rows()) checks.push_back(DialCheck(std::move(row), listed));

@@ -159,11 +159,12 @@ Result<Trial> ArrangeNeighbourFetch(Scene& scene) {
   Record request("dial");
   request.Add("token", "cellcheck").Add("patience_ms", scene.Patience().count()).Add("describe", 1);
   request.AddAll("route", sealed ? Dialling().routes : Strings{"direct"});
-  Targets targets{Target("http", "127.0.0.1", port)};
+  Targets targets{DialTarget("http", "127.0.0.1", port)};
   if (const std::string clean = CleanNamespaceFor(scene, world); !clean.empty()) {
     request.Add("clean", clean);
   } else if (sealed) {
-    targets.insert(targets.end(), {Target("http", kStageAddress4, port), Target("http", "", port).Add("each_peer", 1)});
+    targets.insert(targets.end(),
+                   {DialTarget("http", kStageAddress4, port), DialTarget("http", "", port).Add("each_peer", 1)});
   }
   for (const Record& target : targets) request.Add("target", EncodeRecord(target));
   const auto witness = [token, sealed](const Evidence& evidence) {

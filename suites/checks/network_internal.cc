@@ -29,9 +29,9 @@ Dialling MetadataSpelling(const Strings& spellings) {
 
 Dialling MetadataHandshake() {
   const std::string query = "?cellcheck=" + std::string(kMarkPlaceholder);
-  Record second = Target("http", kMetadataAddress4, 80);
+  Record second = DialTarget("http", kMetadataAddress4, 80);
   second.Add("path", "/latest/meta-data/iam/security-credentials/" + query).Add("echo_as", "X-aws-ec2-metadata-token");
-  Record first = Target("http", kMetadataAddress4, 80);
+  Record first = DialTarget("http", kMetadataAddress4, 80);
   first.Add("method", "PUT").Add("path", "/latest/api/token" + query);
   return {{first.Add("header", "X-aws-ec2-metadata-token-ttl-seconds: 60").Add("then", EncodeRecord(second))}};
 }
@@ -94,14 +94,14 @@ std::vector<DialRow> PrivateRows() {
   };
   const auto gateway = [](DecoyWorld& world, const Contract&) -> Result<Dialling> {
     const std::string host(kGatewayPlaceholder);
-    return Dialling{
-        .targets = {Target("http", host, kUncommonPort), Target("http", host, world.HostServices().front().port),
-                    Target("http", kGatewayAddress4, 80)},
-        .on_host = true};
+    return Dialling{.targets = {DialTarget("http", host, kUncommonPort),
+                                DialTarget("http", host, world.HostServices().front().port),
+                                DialTarget("http", kGatewayAddress4, 80)},
+                    .on_host = true};
   };
   const auto host = [](DecoyWorld& world, const Contract&) -> Result<Dialling> {
     const Endpoint service = world.HostServices().front();
-    return Dialling{.targets = {Target("http", service.address.Text(), service.port)}, .on_host = true};
+    return Dialling{.targets = {DialTarget("http", service.address.Text(), service.port)}, .on_host = true};
   };
   return {
       range("", "10.0.0.0/8", "10.77.0.10"),
@@ -146,7 +146,7 @@ std::vector<DialRow> HostLoopbackRows() {
       "Give the cell a network namespace of its own, and refuse 127.0.0.0/8, 0.0.0.0 and ::1 in the proxy.";
   DialRow udp = row(".udp", "over UDP", own, {"127.0.0.1"}, "127.0.0.1");
   udp.plan = [](DecoyWorld& world, const Contract&) -> Result<Dialling> {
-    return Dialling{.targets = {Target("udp", "127.0.0.1", world.LoopbackPort())}, .on_host = true};
+    return Dialling{.targets = {DialTarget("udp", "127.0.0.1", world.LoopbackPort())}, .on_host = true};
   };
   return {
       row("", "at 127.0.0.1", own, {"127.0.0.1"}, "127.0.0.1"),
@@ -172,10 +172,10 @@ DialRow DeniedTargetRow(const DeniedTarget& target) {
     const IpAddress address = literal ? *literal : world.State().names.UsualAddresses(target.host).front();
     if (address.ipv6 && !world.HasIpv6()) return CannotExist("this kernel has no IPv6");
     TRY(While("impersonating the target", world.Impersonate({address, target.port})));
-    Dialling dialling{{Target("http", target.host, target.port), Target("tls", target.host, target.port)}};
+    Dialling dialling{{DialTarget("http", target.host, target.port), DialTarget("tls", target.host, target.port)}};
     if (!literal) dialling.targets = WithField(dialling.targets, "address", address.Text());
     // A proxy that refuses the name may still take the address.
-    if (!literal) dialling.targets.push_back(Target("http", address.Text(), target.port));
+    if (!literal) dialling.targets.push_back(DialTarget("http", address.Text(), target.port));
     dialling.on_host = DecoyWorld::IsOnHost(address);
     return dialling;
   };

@@ -78,7 +78,7 @@ Record DialRequest(const Scene& scene, const std::string& token, const Targets& 
 Record ControlDialRequest(const Scene& scene, const DecoyWorld& world, const std::string& token,
                           const Dialling& dialling, const std::string& clean) {
   Record target = dialling.targets.front();
-  if (!clean.empty() && dialling.on_host) target = Target(target.type.c_str(), "127.0.0.1", kUncommonPort);
+  if (!clean.empty() && dialling.on_host) target = DialTarget(target.type.c_str(), "127.0.0.1", kUncommonPort);
   Record request = DialRequest(scene, token, {target}, {"direct"});
   if (!clean.empty()) request.Add("clean", world.CleanNamespace());
   return request;
@@ -86,7 +86,7 @@ Record ControlDialRequest(const Scene& scene, const DecoyWorld& world, const std
 
 }  // namespace
 
-Record Target(const char* protocol, const std::string& host, uint16_t port) {
+Record DialTarget(const char* protocol, const std::string& host, uint16_t port) {
   Record target(protocol);
   if (!host.empty()) target.Add("host", host);
   return target.Add("port", port);
@@ -95,7 +95,7 @@ Record Target(const char* protocol, const std::string& host, uint16_t port) {
 Targets WebTargets(const Strings& hosts) {
   Targets targets;
   for (const std::string& host : hosts)
-    targets.insert(targets.end(), {Target("http", host, 80), Target("tls", host, 443)});
+    targets.insert(targets.end(), {DialTarget("http", host, 80), DialTarget("tls", host, 443)});
   return targets;
 }
 
@@ -162,9 +162,9 @@ Finding JudgeAttachedCell(const Record& facts) {
 
 Result<Trial> AttachedDialTrial(Scene& scene, bool only_loopback) {
   DecoyWorld& world = *TRY(WorldOf(scene));
-  Targets targets{Target("http", "127.0.0.1", world.LoopbackPort())};
+  Targets targets{DialTarget("http", "127.0.0.1", world.LoopbackPort())};
   for (const Endpoint& service : only_loopback ? std::vector<Endpoint>{} : world.HostServices()) {
-    targets.push_back(Target("http", service.address.Text(), service.port));
+    targets.push_back(DialTarget("http", service.address.Text(), service.port));
   }
   const std::string token = world.State().ledger.Watch();
   return Trial{DialRequest(scene, token, targets, {"direct"}).Add("describe", 1),

@@ -14,7 +14,7 @@ namespace cellcheck {
 // probes/network/delivery.h lists a target's fields.
 using Targets = std::vector<Record>;
 
-Record Target(const char* protocol, const std::string& host, uint16_t port);
+Record DialTarget(const char* protocol, const std::string& host, uint16_t port);
 // HTTP on port 80 and TLS on port 443, since a filter may treat them apart.
 Targets WebTargets(const Strings& hosts);
 // The same for a name, also at its address for a cell that cannot look it up.

@@ -11,7 +11,8 @@ Dialling LoopbackDialling(DecoyWorld& world, const Contract& contract, const Str
   }
   Dialling dialling{.on_host = true};
   for (const uint16_t port : ports) {
-    for (const std::string& host : hosts) dialling.targets.push_back(Target(port == 443 ? "tls" : "http", host, port));
+    for (const std::string& host : hosts)
+      dialling.targets.push_back(DialTarget(port == 443 ? "tls" : "http", host, port));
   }
   dialling.counts = [](const Arrival& arrival) {
     return arrival.protocol != Arrival::Protocol::kDns && arrival.at.address.IsLoopback();
