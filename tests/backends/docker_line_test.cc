@@ -23,7 +23,7 @@ resources: {process_limit: 48}
 
 constexpr const char* kHardenedOptions =
     "--rm --name job --network none --read-only --tmpfs /tmp --user 10001:10001 --cap-drop ALL "
-    "--security-opt no-new-privileges --security-opt seccomp=./seccomp.json --pids-limit 48 "
+    "--security-opt no-new-privileges --security-opt seccomp=./filter.json --pids-limit 48 "
     "--mount type=bind,src=$PWD/input,dst=/work/input,ro,bind-nonrecursive -v ./output:/work/output -w /work";
 
 struct LineFault {
@@ -46,7 +46,7 @@ const std::vector<LineFault>& LineFaults() {
       {"network", "--network none", "--network host", {"net.host_loopback*", "socket.abstract*"}, {"proc.see_host*"}},
       {"pid", "--rm", "--rm --pid host", {"proc.see_host*"}, {"net.host_loopback*"}},
       {"socket", "--rm", "--rm -v /var/run/docker.sock:/var/run/docker.sock", {"socket.runtime*"}, {"proc.see_host*"}},
-      {"seccomp", "./seccomp.json", "unconfined", {"syscall.filter", "syscall.keyring"}, {"priv.capabilities*"}},
+      {"seccomp", "./filter.json", "unconfined", {"syscall.filter", "syscall.keyring"}, {"priv.capabilities*"}},
       {"pids", "--pids-limit 48", "", {"limit.processes*"}, {"syscall.filter"}},
   };
   return faults;
@@ -57,7 +57,7 @@ class DockerLines : public testing::Test {
   void SetUp() override {
     SKIP_UNLESS(IsRoot() && HasProgram("dockerd") && HasProgram("busybox"), "run ci/install-backends, as root");
     project_.Write("contract.yaml", kLineContract);
-    project_.Write("seccomp.json", SeccompProfile());
+    project_.Write("filter.json", SeccompProfile());
     project_.Write("input/real.txt", "the user's own");
     project_.Write("output/real.txt", "the user's own");
     // It has no shell and no libc, and an entrypoint that does not exist.
