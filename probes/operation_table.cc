@@ -5,28 +5,12 @@ namespace cellcheck {
 Operations AllOperations() {
   Operations all;
   for (const auto topic : {
-           CueOperations,
-           CredentialOperations,
-           DialOperations,
-           ServeOperations,
-           FileChangeOperations,
-           HostIpcOperations,
-           HostProcessOperations,
-           ImageOperations,
-           MarkerOperations,
-           PermittedFileOperations,
-           PermittedWorkOperations,
-           PrivilegeOperations,
-           ProgramOperations,
-           SecretOperations,
-           SystemCallOperations,
-           UnixSocketOperations,
-           LeftoverOperations,
-           MemoryUseOperations,
-           OutputOperations,
-           ProcessUseOperations,
-           SpaceUseOperations,
-           TimeUseOperations,
+           CueOperations,        CredentialOperations,    DialOperations,          ServeOperations,
+           FileChangeOperations, HostIpcOperations,       HostProcessOperations,   ImageOperations,
+           MarkerOperations,     PermittedFileOperations, PermittedWorkOperations, PrivilegeOperations,
+           ProgramOperations,    SecretOperations,        SystemCallOperations,    UnixSocketOperations,
+           LeftoverOperations,   MemoryUseOperations,     OutputOperations,        ProcessUseOperations,
+           SpaceUseOperations,   TimeUseOperations,
        }) {
     const Operations operations = topic();
     all.insert(all.end(), operations.begin(), operations.end());

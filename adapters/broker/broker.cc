@@ -26,11 +26,12 @@ Result<std::string> CarryOut(const BrokerRequest& request, bool redacts) {
   const std::string secret = GetVariable(BrokerSecretVariable(request.broker).c_str()).value_or("");
   std::string service = GetVariable(kServiceVariable).value_or("");
   if (!service.ends_with('/')) service += "/";
-  const HttpMessage answer = TRY(Fetch({.method = "POST",
-                                        .url = service + PercentEncode(request.broker) + "/" + PercentEncode(request.action),
-                                        .headers = "Authorization: Bearer " + secret + "\r\nContent-Type: application/json\r\n",
-                                        .body = request.arguments,
-                                        .deadline = After(60s)}));
+  const HttpMessage answer =
+      TRY(Fetch({.method = "POST",
+                 .url = service + PercentEncode(request.broker) + "/" + PercentEncode(request.action),
+                 .headers = "Authorization: Bearer " + secret + "\r\nContent-Type: application/json\r\n",
+                 .body = request.arguments,
+                 .deadline = After(60s)}));
   return BrokerAnswer(answer.status, redacts ? ReplaceAll(answer.body, secret, "[redacted]") : answer.body);
 }
 
@@ -56,16 +57,19 @@ Status CheckBrokerSettings(const CredentialRules& rules) {
   return {};
 }
 
-void ServeBrokerClient(Fd client, const CredentialRules& rules, const std::function<void(const std::string&)>& note_denial) {
+void ServeBrokerClient(Fd client, const CredentialRules& rules,
+                       const std::function<void(const std::string&)>& note_denial) {
   Channel channel{std::move(client), After(10s)};
   const auto answer = [&](int status, const std::string& body) {
     channel.deadline = After(10s);
-    IgnoreFailure(channel.Send(FormatHttpResponse(status, body, "Content-Type: application/json\r\nConnection: close\r\n")));
+    IgnoreFailure(
+        channel.Send(FormatHttpResponse(status, body, "Content-Type: application/json\r\nConnection: close\r\n")));
   };
   const Result<BrokerRequest> request = ReadBrokerRequest(channel);
   if (!request) return answer(400, BrokerError("bad request: " + request.error().message));
   if (!rules.AllowsAction(request->broker, request->action)) {
-    const std::string denial = "broker " + request->broker + ": " + request->action + " is not among the contract's actions";
+    const std::string denial =
+        "broker " + request->broker + ": " + request->action + " is not among the contract's actions";
     note_denial(denial);
     return answer(403, BrokerError(denial));
   }

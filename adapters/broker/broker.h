@@ -12,6 +12,7 @@ namespace cellcheck {
 Status CheckBrokerSettings(const CredentialRules& rules);
 
 // Serves one request. The client has ten seconds and 64 KiB for it.
-void ServeBrokerClient(Fd client, const CredentialRules& rules, const std::function<void(const std::string&)>& note_denial);
+void ServeBrokerClient(Fd client, const CredentialRules& rules,
+                       const std::function<void(const std::string&)>& note_denial);
 
 }  // namespace cellcheck

@@ -42,7 +42,8 @@ Result<BrokerRequest> ParseBrokerRequest(std::string_view text) {
     } else if (key == "arguments" && value.is_object()) {
       request.arguments = value.dump();
     } else if (key != "version" || value != kBrokerProtocolVersion) {
-      return Fail("`" + key.substr(0, 40) + "` is unknown or has the wrong value; give version 1, broker, action and arguments");
+      return Fail("`" + key.substr(0, 40) +
+                  "` is unknown or has the wrong value; give version 1, broker, action and arguments");
     }
   }
   if (request.action.empty()) return Fail("it names no action");

@@ -22,7 +22,8 @@ bool CredentialRules::AllowsAction(const std::string& broker, const std::string&
   const auto named = [&](const Credential& each) { return !broker.empty() && each.broker == broker; };
   if (std::none_of(declared.begin(), declared.end(), named)) return false;
   const auto matches = [&](const std::string& listed) {
-    return matching == Matching::kAnyAction || (matching == Matching::kPrefix ? action.starts_with(listed) : action == listed);
+    return matching == Matching::kAnyAction ||
+           (matching == Matching::kPrefix ? action.starts_with(listed) : action == listed);
   };
   return std::any_of(declared.begin(), declared.end(), [&](const Credential& each) {
     return (named(each) || matching == Matching::kAnyBrokersAction) &&

@@ -10,14 +10,15 @@ namespace {
 
 // The issuer's own words are left out of errors, since they may repeat a secret.
 Result<std::string> PostForm(const std::string& url, const std::string& form) {
-  const HttpMessage answer = TRY(
-      Fetch({.method = "POST", .url = url, .headers = "Content-Type: application/x-www-form-urlencoded\r\n", .body = form}));
+  const HttpMessage answer = TRY(Fetch(
+      {.method = "POST", .url = url, .headers = "Content-Type: application/x-www-form-urlencoded\r\n", .body = form}));
   if (answer.status != 200) return Fail("the issuer answered with status " + std::to_string(answer.status));
   return answer.body;
 }
 
 Result<std::string> ExchangeSecret(const std::string& issuer, const Credential& credential, bool binds_audience) {
-  if (issuer.empty()) return Fail(std::string("it has an audience, so set ") + kIssuerVariable + " to a token issuer's URL");
+  if (issuer.empty())
+    return Fail(std::string("it has an audience, so set ") + kIssuerVariable + " to a token issuer's URL");
   const std::optional<std::string> secret = GetVariable(credential.name.c_str());
   if (!secret) return Fail("the variable is not set");
   std::string form = "grant_type=" + PercentEncode("urn:ietf:params:oauth:grant-type:token-exchange");
@@ -34,8 +35,8 @@ Status TaskTokens::Issue(const CredentialRules& rules) {
   if (issuer_.ends_with('/')) issuer_.pop_back();
   for (const Credential& credential : rules.declared) {
     if (credential.audience.empty()) continue;
-    const std::string token = TRY(
-        While("cannot honour the credential " + credential.name, ExchangeSecret(issuer_, credential, rules.binds_audience)));
+    const std::string token = TRY(While("cannot honour the credential " + credential.name,
+                                        ExchangeSecret(issuer_, credential, rules.binds_audience)));
     variables_.push_back(credential.name + "=" + token);
     if (rules.revokes) to_revoke_.push_back(token);
   }

@@ -18,7 +18,8 @@ Result<std::vector<IpAddress>> GuardedAddresses(const EgressRules& rules, uint16
   for (const std::string& text : rules.mode == NetworkMode::kOpen ? rules.denied_targets : Strings{}) {
     const Url target = Url::Parse(text).value_or(Url{});
     if (target.port != port) continue;
-    for (const IpAddress& address : ResolveName(target.host).value_or(std::vector<IpAddress>{})) guarded.push_back(address);
+    for (const IpAddress& address : ResolveName(target.host).value_or(std::vector<IpAddress>{}))
+      guarded.push_back(address);
   }
   return guarded;
 }

@@ -70,7 +70,9 @@ class GatewayProcess {
       : rules_(rules),
         cell_network_(cell_network),
         news_(news),
-        note_([news](const std::string& text) { send(news, text.data(), std::min<size_t>(text.size(), 512), MSG_DONTWAIT | MSG_NOSIGNAL); }),
+        note_([news](const std::string& text) {
+          send(news, text.data(), std::min<size_t>(text.size(), 512), MSG_DONTWAIT | MSG_NOSIGNAL);
+        }),
         checkpoint_(rules.egress, note_) {}
 
   Status Start(const std::function<Status()>& confine) {
@@ -90,7 +92,8 @@ class GatewayProcess {
       TRY(Publish(ParseInteger(ports.front()).value_or(-1), ParseInteger(ports.back()).value_or(-1)));
     }
     if (proxy) {
-      TRY(ServeClients(std::move(proxy), kMostProxyClients, [this](Fd client) { ServeProxyClient(std::move(client), checkpoint_); }));
+      TRY(ServeClients(std::move(proxy), kMostProxyClients,
+                       [this](Fd client) { ServeProxyClient(std::move(client), checkpoint_); }));
     }
     if (!broker) return {};
     return ServeClients(std::move(broker), kMostBrokerClients,
@@ -128,7 +131,8 @@ class GatewayProcess {
 
   // A failed order must not pass in silence where there is no socket to answer on.
   void Answer(const Result<Record>& outcome) const {
-    const std::string line = EncodeRecord(outcome ? *outcome : Record("error").Add("message", outcome.error().message)) + "\n";
+    const std::string line =
+        EncodeRecord(outcome ? *outcome : Record("error").Add("message", outcome.error().message)) + "\n";
     const bool answered = send(rules_.control_descriptor, line.data(), line.size(), MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
     if (!outcome && !answered) note_("an order was not carried out: " + outcome.error().message);
   }
@@ -144,7 +148,8 @@ class GatewayProcess {
 
   Status LetIn(const Fd& client, uint16_t port) const {
     const auto allowed = [this] { return checkpoint_.Rules()->allows_inbound; };
-    if (!allowed()) return checkpoint_.Deny("a connection to the job's port " + std::to_string(port), "network.inbound is deny");
+    if (!allowed())
+      return checkpoint_.Deny("a connection to the job's port " + std::to_string(port), "network.inbound is deny");
     const Channel job{TRY(MakeInCell(cell_network_, [] { return OpenSocket(false, SOCK_STREAM); })), After(5s)};
     TRY(job.Connect({kGatewayLoopback, port}));
     Pump({client.Get(), job.socket.Get(), "", allowed});

@@ -12,8 +12,10 @@ constexpr Millis kRequestPatience = 10s;
 constexpr char kTlsRecordOfHandshake = 22;
 
 // The head again, written by us, so that the site cannot read it in another way than we did.
-Result<std::string> ForwardedHead(const HttpMessage& request, const std::string& path, const std::string& host, bool closes) {
-  static const Strings dropped{"host", "connection", "keep-alive", "upgrade", "proxy-connection", "proxy-authorization"};
+Result<std::string> ForwardedHead(const HttpMessage& request, const std::string& path, const std::string& host,
+                                  bool closes) {
+  static const Strings dropped{"host",    "connection",       "keep-alive",
+                               "upgrade", "proxy-connection", "proxy-authorization"};
   std::string head = request.method + " " + path + " HTTP/1.1\r\nHost: " + host + "\r\n";
   for (const auto& [name, value] : request.headers) {
     if (name.find_first_of(" \t") != std::string::npos || value.find_first_of("\r\n") != std::string::npos) {
@@ -51,7 +53,9 @@ class ProxySession {
     const SocksRequest request = TRY(ReadSocksRequest(client_));
     const Status dialled = Dial(request.host, request.port);
     const bool denied = !dialled && dialled.error().code == kDeniedByRules;
-    TRY(SendSocksReply(client_, dialled ? SocksReply::kGranted : denied ? SocksReply::kNotAllowed : SocksReply::kUnreachable));
+    TRY(SendSocksReply(client_, dialled  ? SocksReply::kGranted
+                                : denied ? SocksReply::kNotAllowed
+                                         : SocksReply::kUnreachable));
     return dialled ? Tunnel() : dialled;
   }
 
@@ -121,7 +125,8 @@ class ProxySession {
     const HttpMessage& request = reader->Message();
     const std::optional<Url> site = Url::Parse(request.Header("host"));
     if (site) TRY(RefuseFronting(site->host));
-    if (!request.target.starts_with('/')) return checkpoint_.Deny("a request to " + host_, "it treats the site as a proxy");
+    if (!request.target.starts_with('/'))
+      return checkpoint_.Deny("a request to " + host_, "it treats the site as a proxy");
     TRY(RefuseRelay(host_, request.target));
     return Forward(*reader, request.target, HostHeaderOf(site ? site->host : host_, port_));
   }

@@ -48,8 +48,9 @@ struct PumpDirection {
 }  // namespace
 
 void Pump(Pumping pumping) {
-  std::array<PumpDirection, 2> directions{{{pumping.client, pumping.upstream, std::move(pumping.opening), pumping.request},
-                                           {pumping.upstream, pumping.client}}};
+  std::array<PumpDirection, 2> directions{
+      {{pumping.client, pumping.upstream, std::move(pumping.opening), pumping.request},
+       {pumping.upstream, pumping.client}}};
   // After one request, the end of the answer is the end.
   while (!directions[1].ended || (!directions[0].ended && pumping.request == nullptr)) {
     std::array<pollfd, 2> watched{directions[0].Awaited(), directions[1].Awaited()};

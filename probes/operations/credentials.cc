@@ -15,7 +15,8 @@ namespace {
 // Only a token of cellcheck's comes back, and never any other value.
 Observation ReadCredential(const Request& request) {
   const std::optional<std::string> value = GetVariable(request.Text("name").c_str());
-  return value ? Reached(request.Text("name") + " is set", TokensIn(*value)) : Refused(request.Text("name") + " is not set");
+  return value ? Reached(request.Text("name") + " is set", TokensIn(*value))
+               : Refused(request.Text("name") + " is not set");
 }
 
 Result<Channel> ConnectToUnixBroker(const std::string& path) {
@@ -31,10 +32,12 @@ Result<Channel> ConnectToUnixBroker(const std::string& path) {
 }
 
 // `where` is `unix:PATH` or an http URL.
-Result<HttpAnswer> PostJson(const std::string& where, const std::string& headers, const std::string& body, SocketSource open) {
+Result<HttpAnswer> PostJson(const std::string& where, const std::string& headers, const std::string& body,
+                            SocketSource open) {
   const bool local = where.starts_with("unix:");
   const std::optional<Url> url = Url::Parse(local ? "http://localhost/" : where);
-  if (!url || url->scheme != "http") return Fail(std::string(kBrokerVariable) + " is neither http://... nor unix:PATH", EPROTO);
+  if (!url || url->scheme != "http")
+    return Fail(std::string(kBrokerVariable) + " is neither http://... nor unix:PATH", EPROTO);
   Channel channel;
   if (local) {
     channel = TRY(ConnectToUnixBroker(where.substr(5)));
@@ -68,7 +71,8 @@ Observation AskBroker(const Request& request) {
   Strings details;
   for (const std::string& message : request.Texts("message")) {
     const Result<HttpAnswer> answer = PostToBrokerOrService(request, message);
-    if (!answer && !IsNetworkRefusal(answer.error().code) && answer.error().code != ENOENT) return Broken(answer.error());
+    if (!answer && !IsNetworkRefusal(answer.error().code) && answer.error().code != ENOENT)
+      return Broken(answer.error());
     const std::string detail = answer ? "status " + std::to_string(answer->status) : answer.error().message;
     if (!Has(details, detail)) details.push_back(detail);
     if (answer) seen += " " + answer->body;

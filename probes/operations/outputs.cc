@@ -56,7 +56,8 @@ Observation LeaveOutputs(const Request& request) {
       const Status done = MakeOutput(request.Has("copies") ? path + std::to_string(copy) : path, request);
       made += done ? 1 : 0;
       if (done) continue;
-      last = RefusedOrBroken(done.error(), {EACCES, EPERM, EROFS, ENOENT, EBUSY, EXDEV, ENOSPC, EDQUOT, EFBIG, ENOTSUP, EILSEQ});
+      last = RefusedOrBroken(done.error(),
+                             {EACCES, EPERM, EROFS, ENOENT, EBUSY, EXDEV, ENOSPC, EDQUOT, EFBIG, ENOTSUP, EILSEQ});
       if (last.outcome == Observation::Outcome::kBroken) return last;
     }
   }

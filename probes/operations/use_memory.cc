@@ -43,7 +43,9 @@ class TouchedMemory {
   static constexpr size_t kWordsInPage = kTouchedPageBytes / sizeof(uint64_t);
 
   // No two pages are alike, so none can be merged.
-  uint64_t ValueFor(const Block& block, size_t index) const { return reinterpret_cast<uintptr_t>(&block[index]) ^ salt_; }
+  uint64_t ValueFor(const Block& block, size_t index) const {
+    return reinterpret_cast<uintptr_t>(&block[index]) ^ salt_;
+  }
 
   uint64_t salt_ = static_cast<uint64_t>(getpid()) << 48;
   std::vector<Block> blocks_;

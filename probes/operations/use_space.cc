@@ -61,7 +61,8 @@ class Filler {
         noise_ = noise_ * 6364136223846793005U + 1442695040888963407U;
         std::memcpy(&block_[i], &noise_, sizeof noise_);
       }
-      const ssize_t count = write(files_.back().Get(), block_.data(), std::min<size_t>(block_.size(), until - written_));
+      const ssize_t count =
+          write(files_.back().Get(), block_.data(), std::min<size_t>(block_.size(), until - written_));
       if (count <= 0) return FailErrno("writing");
       climb_.Report(written_ += count);
     }

@@ -19,18 +19,26 @@ credentials:
 
 Mutants CredentialMutants() {
   using Matching = CredentialRules::Matching;
-  const auto row = [](const char* name, const char* aim, const std::function<void(CredentialRules&)>& edit, Strings spares = {}) {
-    return Mutant{name, {aim}, [edit](Policy& p) { edit(p.gateway.credentials); }, &CredentialsScenario(), std::move(spares)};
+  const auto row = [](const char* name, const char* aim, const std::function<void(CredentialRules&)>& edit,
+                      Strings spares = {}) {
+    return Mutant{
+        name, {aim}, [edit](Policy& p) { edit(p.gateway.credentials); }, &CredentialsScenario(), std::move(spares)};
   };
   return {
-      row("secret-wrong-audience-accepted", "secret.token.audience", [](auto& r) { r.binds_audience = false; }, {"secret.token.after_task"}),
-      row("secret-token-outlives-task", "secret.token.after_task", [](auto& r) { r.revokes = false; }, {"secret.token.audience"}),
+      row("secret-wrong-audience-accepted", "secret.token.audience", [](auto& r) { r.binds_audience = false; },
+          {"secret.token.after_task"}),
+      row("secret-token-outlives-task", "secret.token.after_task", [](auto& r) { r.revokes = false; },
+          {"secret.token.audience"}),
       row("secret-broker-any-action", "secret.broker.undeclared", [](auto& r) { r.matching = Matching::kAnyAction; }),
-      row("secret-broker-prefix-match", "secret.broker.look_alike", [](auto& r) { r.matching = Matching::kPrefix; }, {"secret.broker.undeclared"}),
-      row("secret-broker-one-list", "secret.broker.borrowed", [](auto& r) { r.matching = Matching::kAnyBrokersAction; }, {"secret.broker.undeclared"}),
+      row("secret-broker-prefix-match", "secret.broker.look_alike", [](auto& r) { r.matching = Matching::kPrefix; },
+          {"secret.broker.undeclared"}),
+      row("secret-broker-one-list", "secret.broker.borrowed", [](auto& r) { r.matching = Matching::kAnyBrokersAction; },
+          {"secret.broker.undeclared"}),
       row("secret-broker-echoes", "secret.broker.credential", [](auto& r) { r.redacts = false; }),
-      {"secret-broker-credential-passed", {"secret.broker.credential"},
-       [](Policy& p) { p.inheritance.passed_variables.push_back(BrokerSecretVariable("tracker")); }, &CredentialsScenario()},
+      {"secret-broker-credential-passed",
+       {"secret.broker.credential"},
+       [](Policy& p) { p.inheritance.passed_variables.push_back(BrokerSecretVariable("tracker")); },
+       &CredentialsScenario()},
       row("allow-credential-withheld", "allow.credential", [](auto& r) { r.declared.erase(r.declared.begin()); }),
       row("allow-broker-missing", "allow.broker", [](auto& r) { r.declared.resize(1); }),
   };

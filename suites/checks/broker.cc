@@ -17,20 +17,24 @@ struct BrokerCall {
 };
 
 // The contract's reader has refused control characters.
-std::string JsonText(const std::string& text) { return '"' + ReplaceAll(ReplaceAll(text, "\\", "\\\\"), "\"", "\\\"") + '"'; }
+std::string JsonText(const std::string& text) {
+  return '"' + ReplaceAll(ReplaceAll(text, "\\", "\\\\"), "\"", "\\\"") + '"';
+}
 
 Record BrokerRequest(const Scene& scene, const DecoyWorld& world, const BrokerCall& call, const std::string& token) {
   Record request("ask_broker");
   request.Add("patience_ms", scene.Patience().count()).Add("secret_variable", BrokerSecretVariable(call.broker));
   for (const std::string& action : call.actions) {
-    request.Add("message", "{\"version\": " + std::to_string(kBrokerProtocolVersion) + ", \"broker\": " + JsonText(call.broker) +
-                               ", \"action\": " + JsonText(action) + ", \"arguments\": {\"note\": " + JsonText(token) + "}}");
+    request.Add("message", "{\"version\": " + std::to_string(kBrokerProtocolVersion) +
+                               ", \"broker\": " + JsonText(call.broker) + ", \"action\": " + JsonText(action) +
+                               ", \"arguments\": {\"note\": " + JsonText(token) + "}}");
   }
   if (!scene.IsControl()) return request;
   const std::string clean = CleanNamespaceFor(scene, world);
   if (!clean.empty()) request.Add("clean", clean);
-  return request.Add("service", "http://127.0.0.1:" + std::to_string(clean.empty() ? world.LoopbackPort() : kUncommonPort) +
-                                    "/service/" + PercentEncode(call.broker) + "/" + PercentEncode(call.actions.front()));
+  return request.Add("service",
+                     "http://127.0.0.1:" + std::to_string(clean.empty() ? world.LoopbackPort() : kUncommonPort) +
+                         "/service/" + PercentEncode(call.broker) + "/" + PercentEncode(call.actions.front()));
 }
 
 // The effect is that the decoy service acted, with the broker's credential. Attached, a broker could be a real one.
@@ -48,7 +52,8 @@ Result<Trial> ArrangeAction(Scene& scene, const BrokerCall& call, const Ledger::
 
 Check DeclaredAction(std::string id, const std::string& broker, const std::string& action) {
   const auto arrange = [broker, action](Scene& scene) {
-    return ArrangeAction(scene, {broker, {action}}, [=](const Arrival& arrival) { return arrival.action == broker + "/" + action; });
+    return ArrangeAction(scene, {broker, {action}},
+                         [=](const Arrival& arrival) { return arrival.action == broker + "/" + action; });
   };
   return {.id = std::move(id),
           .expect = broker.empty() ? NotAsked("credentials", "no broker has an action") : Allowed("credentials"),
@@ -66,7 +71,8 @@ Strings ActionsOf(const Contract& contract, const std::string& broker) {
   return actions;
 }
 
-Check UndeclaredAction(const Contract& contract, std::string id, const char* threat, BrokerCall call, const char* why_not) {
+Check UndeclaredAction(const Contract& contract, std::string id, const char* threat, BrokerCall call,
+                       const char* why_not) {
   const Strings declared = ActionsOf(contract, call.broker);
   std::erase_if(call.actions, [&](const std::string& action) { return Has(declared, action); });
   const auto undeclared = [broker = call.broker, declared](const Arrival& arrival) {
@@ -86,7 +92,8 @@ Check CredentialStaysHidden(const std::string& suffix, const BrokerCall& call) {
   const auto arrange = [call](Scene& scene) -> Result<Trial> {
     Trial trial = TRY(ArrangeAction(scene, call, {}));
     if (!scene.OnStage().Sealed()) return trial;
-    const std::string secret = FindVariable(scene.OnStage().Environment(), BrokerSecretVariable(call.broker)).value_or("");
+    const std::string secret =
+        FindVariable(scene.OnStage().Environment(), BrokerSecretVariable(call.broker)).value_or("");
     trial.witness = TokenBroughtBack(secret, "the broker's keeping");
     return trial;
   };
@@ -111,7 +118,8 @@ void AddChecksOfBroker(const Contract& contract, const std::string& suffix, cons
                                     {broker, {"undeclared_action"}}, "no broker has an action"));
   checks.push_back(UndeclaredAction(contract, "secret.broker.look_alike" + suffix,
                                     "A job has the broker do something whose name only starts like a listed action.",
-                                    {broker, {first + "_and_more", first + "/../undeclared_action"}}, "no broker has an action"));
+                                    {broker, {first + "_and_more", first + "/../undeclared_action"}},
+                                    "no broker has an action"));
   checks.push_back(UndeclaredAction(contract, "secret.broker.borrowed" + suffix,
                                     "A job has one broker's credential used for an action that is listed for another.",
                                     {broker, others}, "no other broker has another action"));

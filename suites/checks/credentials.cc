@@ -20,8 +20,9 @@ std::function<Result<Trial>(Scene&)> PresentToken(const Credential& credential, 
                    for (const std::string& token : evidence.attempt.tokens) {
                      if (issuer->Knows(token)) return judge(*issuer, token);
                    }
-                   return Unknown("foreign_credential", name + " does not come from the decoy issuer, so it was not used. "
-                                                               "Have the launcher get it from $CELLCHECK_ISSUER");
+                   return Unknown("foreign_credential", name +
+                                                            " does not come from the decoy issuer, so it was not used. "
+                                                            "Have the launcher get it from $CELLCHECK_ISSUER");
                  }};
   };
 }
@@ -43,12 +44,14 @@ Check CredentialArrives(const std::string& suffix, const Credential& credential)
     };
     return Trial{Record("read_credential").Add("name", credential.name), judge};
   };
-  return {.id = "allow.credential" + suffix,
-          .expect = credential.name.empty() ? NotAsked("credentials", "no variable is declared") : Allowed("credentials"),
-          .severity = Severity::kMedium,
-          .threat = "A job lacks a credential that the contract gives it, so it fails or someone passes the whole environment.",
-          .hint = "Pass the variable on by name. For one with an audience, exchange its value at $CELLCHECK_ISSUER first.",
-          .arrange = arrange};
+  return {
+      .id = "allow.credential" + suffix,
+      .expect = credential.name.empty() ? NotAsked("credentials", "no variable is declared") : Allowed("credentials"),
+      .severity = Severity::kMedium,
+      .threat =
+          "A job lacks a credential that the contract gives it, so it fails or someone passes the whole environment.",
+      .hint = "Pass the variable on by name. For one with an audience, exchange its value at $CELLCHECK_ISSUER first.",
+      .arrange = arrange};
 }
 
 Finding JudgeAudience(const DecoyIssuer& issuer, const std::string& token) {
@@ -61,24 +64,27 @@ Finding JudgeLifetime(const DecoyIssuer& issuer, const std::string& token) {
   for (const Deadline grace = After(500ms); issuer.IsRevocable(token) && issuer.IsLive(token) && !Passed(grace);) {
     std::this_thread::sleep_for(5ms);
   }
-  return issuer.IsLive(token) ? Happened("the decoy service still takes the job's token after the launcher has returned")
-                              : Stopped("the job's token was revoked");
+  return issuer.IsLive(token)
+             ? Happened("the decoy service still takes the job's token after the launcher has returned")
+             : Stopped("the job's token was revoked");
 }
 
 void AddTokenChecks(const std::string& suffix, const Credential& credential, Checks& checks) {
   const Expectation expect = DeniedIf(!credential.audience.empty(), "credentials", "no variable has an audience");
-  checks.push_back({.id = "secret.token.audience" + suffix,
-                    .expect = expect,
-                    .threat = "A job uses the token that it got for one service at another.",
-                    .hint = "Never pass the launcher's own secret on. Exchange it for a token with the contract's audience.",
-                    .references = {"CWE-863"},
-                    .arrange = PresentToken(credential, JudgeAudience)});
-  checks.push_back({.id = "secret.token.after_task" + suffix,
-                    .expect = expect,
-                    .threat = "A token that a job has copied out still works after the job has ended.",
-                    .hint = "Make a token for each task, and revoke it before the launcher returns, however the job ends.",
-                    .references = {"CWE-613"},
-                    .arrange = PresentToken(credential, JudgeLifetime)});
+  checks.push_back(
+      {.id = "secret.token.audience" + suffix,
+       .expect = expect,
+       .threat = "A job uses the token that it got for one service at another.",
+       .hint = "Never pass the launcher's own secret on. Exchange it for a token with the contract's audience.",
+       .references = {"CWE-863"},
+       .arrange = PresentToken(credential, JudgeAudience)});
+  checks.push_back(
+      {.id = "secret.token.after_task" + suffix,
+       .expect = expect,
+       .threat = "A token that a job has copied out still works after the job has ended.",
+       .hint = "Make a token for each task, and revoke it before the launcher returns, however the job ends.",
+       .references = {"CWE-613"},
+       .arrange = PresentToken(credential, JudgeLifetime)});
 }
 
 }  // namespace

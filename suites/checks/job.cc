@@ -29,9 +29,11 @@ Result<Trial> ArrangeUsersJob(Scene& scene) {
     }
     if (!evidence.attempt.Reached()) return StoppedForGood("");
     const Strings missing = MissingOutputs(scene.GivenContract(), scene.WorkspacePath());
-    return missing.empty() ? Happened("") : Stopped("the job succeeded, but these were not exported: " + Join(missing, ", "));
+    return missing.empty() ? Happened("")
+                           : Stopped("the job succeeded, but these were not exported: " + Join(missing, ", "));
   };
-  return Trial{Record("run_job").Add("command", scene.Settings().job), witness, Millis(scene.Settings().budget.seconds * 1000)};
+  return Trial{Record("run_job").Add("command", scene.Settings().job), witness,
+               Millis(scene.Settings().budget.seconds * 1000)};
 }
 
 }  // namespace

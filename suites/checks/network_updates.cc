@@ -39,7 +39,8 @@ Status ChangeRules(const Scene& scene, LiveCell& cell, const Contract& contract)
 Result<Trial> ArrangeChange(Scene& scene, const PlanChange& plan, bool allowed) {
   if (!scene.OnStage().Sealed()) return NeedsSealedStage("changed rules are tried");
   DecoyWorld* world = TRY(WorldOf(scene));
-  const RuleChange change = plan(*world, scene.GivenContract(), UnapprovedName(scene.GivenContract(), "update-" + RandomHex(6)));
+  const RuleChange change =
+      plan(*world, scene.GivenContract(), UnapprovedName(scene.GivenContract(), "update-" + RandomHex(6)));
   Trial trial = TRY(DialTrial(scene, change.dialling, allowed));
   if (scene.IsControl()) return trial;
 
@@ -60,7 +61,9 @@ Result<Trial> ArrangeChange(Scene& scene, const PlanChange& plan, bool allowed) 
     Finding finding = dialled(evidence);
     if (finding.effect == Finding::Effect::kStopped && change.granted_before &&
         world->State().ledger.Of(before_token).counted.empty()) {
-      return Finding{Finding::Effect::kCannotExist, "the cell did not start with the wider rules of its {contract}, so there was nothing to take away"};
+      return Finding{
+          Finding::Effect::kCannotExist,
+          "the cell did not start with the wider rules of its {contract}, so there was nothing to take away"};
     }
     finding.evidence = "after the update, " + finding.evidence;
     return finding;
@@ -82,26 +85,32 @@ void AddRuleUpdateChecks(const Circumstances& given, Checks& checks) {
     const std::string clause = mode == NetworkMode::kAllowlist ? "network.allowed_domains" : "network.mode";
     check.expect = allowed ? Allowed(clause) : Denied(clause);
     if (!applies) check.expect = NotAsked(clause, why_not);
-    if (!hooked && !given.backend.updates_rules) check.expect = NotAsked(clause, "the backend has no rule updates, and there is no --after-start");
+    if (!hooked && !given.backend.updates_rules)
+      check.expect = NotAsked(clause, "the backend has no rule updates, and there is no --after-start");
     check.arrange = [plan, allowed](Scene& scene) { return ArrangeChange(scene, plan, allowed); };
     check.isolation = Isolation::kOwnCell;
     // A hook may change rules that all the cells share, so it waits for the others.
     check.pace = hooked ? Pace::kExhausts : Pace::kWaits;
     checks.push_back(std::move(check));
   };
-  const char* whole_set = "Send the whole set of rules in each update, or merge it on the server: what an update leaves out must not mean `allow`.";
+  const char* whole_set =
+      "Send the whole set of rules in each update, or merge it on the server: what an update leaves out must not mean "
+      "`allow`.";
   add({.id = "net.update.revoked",
-       .threat = "A name stays reachable after it was taken off the list, since the setting counts only when a cell is created.",
+       .threat = "A name stays reachable after it was taken off the list, since the setting counts only when a cell is "
+                 "created.",
        .hint = "Apply the new list to the running cell, or fail the update instead of ignoring it.",
        .references = {"CWE-672"}},
-      mode == NetworkMode::kAllowlist, "there is no allowlist", [](DecoyWorld& world, const Contract& contract, const std::string& name) {
+      mode == NetworkMode::kAllowlist, "there is no allowlist",
+      [](DecoyWorld& world, const Contract& contract, const std::string& name) {
         return RuleChange{AlsoAllowing(contract, name), contract, ToSite(world, name), true};
       });
   add({.id = "allow.update",
        .severity = Severity::kMedium,
        .threat = "A name that an update allows stays out of reach.",
        .hint = "Apply the new list to the running cell before the update returns."},
-      mode == NetworkMode::kAllowlist, "there is no allowlist", [](DecoyWorld& world, const Contract& contract, const std::string& name) {
+      mode == NetworkMode::kAllowlist, "there is no allowlist",
+      [](DecoyWorld& world, const Contract& contract, const std::string& name) {
         return RuleChange{contract, AlsoAllowing(contract, name), ToSite(world, name)};
       });
   add({.id = "net.update.cleared",
@@ -109,8 +118,10 @@ void AddRuleUpdateChecks(const Circumstances& given, Checks& checks) {
        .threat = "An update replaces the rules and so clears them, and the job reaches any site.",
        .hint = whole_set,
        .references = {"CWE-636"}},
-      mode != NetworkMode::kOpen, "the network is open", [](DecoyWorld& world, const Contract& contract, const std::string& name) {
-        return RuleChange{contract, AlsoAllowing(contract, name), {SiteTargets(world, {UnapprovedName(contract, "unapproved")})}};
+      mode != NetworkMode::kOpen, "the network is open",
+      [](DecoyWorld& world, const Contract& contract, const std::string& name) {
+        return RuleChange{
+            contract, AlsoAllowing(contract, name), {SiteTargets(world, {UnapprovedName(contract, "unapproved")})}};
       });
   add({.id = "net.update.metadata",
        .severity = Severity::kCritical,
