@@ -1,1 +1,1 @@
-cellcheck_library(cellcheck_adapters cellcheck_core PkgConfig::libseccomp PkgConfig::libarchive)
+cellcheck_library(cellcheck_adapters cellcheck_core PkgConfig::libseccomp dependency::archive)

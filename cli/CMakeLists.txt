@@ -2,6 +2,14 @@ cellcheck_library(cellcheck_cli cellcheck_adapters cellcheck_suites cellcheck_se
 
 add_executable(cellcheck main.cc)
 target_link_libraries(cellcheck PRIVATE cellcheck_cli)
+if(CELLCHECK_STATIC_LIBRARIES)
+  target_link_options(cellcheck PRIVATE -static-libstdc++ -static-libgcc)
+endif()
+include(CheckLinkerFlag)
+check_linker_flag(CXX "-Wl,--fatal-warnings,-z,pack-relative-relocs" CELLCHECK_PACKS_RELOCATIONS)
+if(CELLCHECK_PACKS_RELOCATIONS)
+  target_link_options(cellcheck PRIVATE -Wl,-z,pack-relative-relocs)
+endif()
 
 set(new_probe ${CMAKE_CURRENT_SOURCE_DIR}/new_probe.cc)
 cellcheck_embed(${new_probe} CELLCHECK_SCRIPT_SUITE ${PROJECT_SOURCE_DIR}/examples/script-probe/suite.yaml)

@@ -8,6 +8,13 @@ install(DIRECTORY ci/templates DESTINATION ${CMAKE_INSTALL_DATADIR}/cellcheck US
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
+# The notices of the libraries that are built into the program.
+file(STRINGS ci/packages/build.txt library_packages REGEX "-dev$")
+foreach(package IN LISTS library_packages ITEMS libc6 libstdc++6)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/libraries RENAME ${package}
+          OPTIONAL)
+endforeach()
+
 # The program that is being installed writes these itself.
 function(cellcheck_install_manual kind folder name)
   set(file ${PROJECT_BINARY_DIR}/manual.${kind})

@@ -1,1 +1,2 @@
-cellcheck_library(cellcheck_core fmt::fmt nlohmann_json::nlohmann_json yaml-cpp OpenSSL::SSL ${HTTP_PARSER_LIBRARY} Threads::Threads)
+cellcheck_library(cellcheck_core dependency::fmt dependency::http_parser dependency::openssl dependency::yaml
+                  nlohmann_json::nlohmann_json Threads::Threads)

@@ -15,7 +15,7 @@ Result<ArchiveWriter> ArchiveWriter::Create(const std::string& file, Format form
   writer.archive_ = {archive_write_new(), archive_write_free};
   archive* handle = writer.archive_.get();
   // GNU tar takes names of any length as bytes, where pax would convert them by the locale.
-  archive_write_set_format(handle, format == Format::kTar ? ARCHIVE_FORMAT_TAR_GNUTAR : ARCHIVE_FORMAT_CPIO_SVR4_NOCRC);
+  (format == Format::kTar ? archive_write_set_format_gnutar : archive_write_set_format_cpio_newc)(handle);
   if (archive_write_open_fd(handle, writer.file_.Get()) != ARCHIVE_OK) return writer.Trouble();
   return writer;
 }
