@@ -88,7 +88,13 @@ Result<int> Dispatch(Strings words) {
   app.require_subcommand(0, 1);
   const std::vector<std::unique_ptr<Subcommand>> subcommands = AllSubcommands();
   std::vector<Usage> usages;
-  for (const auto& subcommand : subcommands) DeclareSubcommand(app, usages.emplace_back(subcommand->Describe()));
+  for (const auto& subcommand : subcommands) usages.push_back(subcommand->Describe());
+  // Declaring them all would be a tenth of the time that `exec` takes to start a cell.
+  const auto named = [&](const Usage& usage) { return !words.empty() && usage.name == words[0]; };
+  const bool one_is_named = std::any_of(usages.begin(), usages.end(), named);
+  for (const Usage& usage : usages) {
+    if (!one_is_named || named(usage)) DeclareSubcommand(app, usage);
+  }
   app.footer(kOverview);
   try {
     app.parse(Strings(words.rbegin(), words.rend()));
@@ -104,7 +110,7 @@ Result<int> Dispatch(Strings words) {
     return Fail(std::string(error.what()) + "; see --help");
   }
   for (size_t i = 0; i < usages.size(); ++i) {
-    if (!app.got_subcommand(usages[i].name)) continue;
+    if (!named(usages[i])) continue;
     if (has_dashes && usages[i].trailing == nullptr) return Fail(usages[i].name + " takes no command after `--`");
     if (has_dashes && trailing.empty()) return Fail("nothing follows `--`; give " + usages[i].trailing_name);
     if (has_dashes) *usages[i].trailing = trailing;

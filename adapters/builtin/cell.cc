@@ -63,9 +63,11 @@ class CellRun {
     init_ = TRY(StartInNewPidNamespace(policy_.namespaces, [&] { return RunCellInit(orders); }));
     theirs.Close();
     // While init builds the root.
+    const Fd network = TRY(MakeCellNetwork(policy_.namespaces));
+    IgnoreFailure(SendOnChannel(channel_.Get(), Record("network"), network.Get()));
     const std::string filter = TRY(CompileSyscallFilter(policy_.syscalls, true));
     if (policy_.gateway.Needed()) {
-      gateway_ = TRY(Gateway::Start(policy_.gateway, TRY(Expect("network")), [] { return DropPrivileges({}); }));
+      gateway_ = TRY(Gateway::Start(policy_.gateway, network, [] { return DropPrivileges({}); }));
     }
     TRY(Expect("ready"));
     if (policy_.limits.disk_bytes) TRY(volume_.Bound(*policy_.limits.disk_bytes));

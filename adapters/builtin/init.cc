@@ -1,6 +1,5 @@
 #include "adapters/builtin/init.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -153,6 +152,15 @@ class Reaper {
   bool reported_ = false;
 };
 
+Status JoinCellNetwork(const InitOrders& orders) {
+  const std::optional<ChannelMessage> network = ReceiveOnChannel(orders.channel);
+  if (!network) return Fail("the supervisor is gone");
+  if (orders.policy.namespaces.network && setns(network->descriptor.Get(), CLONE_NEWNET) != 0) {
+    return FailErrno("entering the cell's network");
+  }
+  return {};
+}
+
 Status ServeAsInit(const InitOrders& orders) {
   const Policy& policy = orders.policy;
   close(orders.other_end);
@@ -161,10 +169,8 @@ Status ServeAsInit(const InitOrders& orders) {
   Append(environment, orders.variables);
   TRY(PartFromCaller(policy.inheritance));
   TRY(EnterCellNamespaces(policy.namespaces));
-  if (policy.gateway.Needed()) {
-    TRY(SendOnChannel(orders.channel, Record("network"), TRY(Open("/proc/self/ns/net", O_RDONLY)).Get()));
-  }
   TRY(EnterNewRoot(policy, orders.volume));
+  TRY(JoinCellNetwork(orders));
 
   sigset_t heard;
   sigemptyset(&heard);

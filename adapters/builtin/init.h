@@ -11,7 +11,7 @@
 namespace cellcheck {
 
 // On the channel, in order:
-//   init -> supervisor   network               with its network namespace, if the cell has a gateway
+//   supervisor -> init   network               with the cell's network namespace
 //   init -> supervisor   ready                 the root is built
 //   supervisor -> job    filter program=BPF
 //   job -> supervisor    started               with the filter's listener

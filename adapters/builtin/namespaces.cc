@@ -1,5 +1,6 @@
 #include "adapters/builtin/namespaces.h"
 
+#include <fcntl.h>
 #include <net/if.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -8,8 +9,10 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <future>
 
 #include "adapters/builtin/privileges.h"
+#include "core/files.h"
 
 namespace cellcheck {
 namespace {
@@ -40,13 +43,24 @@ Result<Child> StartInNewPidNamespace(const Policy::Namespaces& namespaces, const
   return Child::Adopt(static_cast<pid_t>(pid));
 }
 
+Result<Fd> MakeCellNetwork(const Policy::Namespaces& namespaces) {
+  const auto make = [&]() -> Result<Fd> {
+    if (namespaces.network) {
+      if (unshare(CLONE_NEWNET) != 0) return FailErrno("making the cell's network");
+      TRY(RaiseCellLoopback());
+    }
+    return Open("/proc/thread-self/ns/net", O_RDONLY);
+  };
+  // In a thread that ends there: from inside a user namespace there is no way back to the caller's network.
+  return std::async(std::launch::async, make).get();
+}
+
 Status EnterCellNamespaces(const Policy::Namespaces& namespaces) {
-  const int flags = CLONE_NEWNS | (namespaces.network ? CLONE_NEWNET : 0) | (namespaces.ipc ? CLONE_NEWIPC : 0) |
-                    (namespaces.uts ? CLONE_NEWUTS : 0);
+  const int flags = CLONE_NEWNS | (namespaces.ipc ? CLONE_NEWIPC : 0) | (namespaces.uts ? CLONE_NEWUTS : 0);
   if (unshare(flags) != 0) return FailErrno("making the cell's namespaces");
   constexpr std::string_view kName = "cell";
   if (namespaces.uts && sethostname(kName.data(), kName.size()) != 0) return FailErrno("naming the cell");
-  return namespaces.network ? RaiseCellLoopback() : Status{};
+  return {};
 }
 
 }  // namespace cellcheck

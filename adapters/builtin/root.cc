@@ -73,7 +73,7 @@ Status Hide(RootTree& tree, const CellMount& step) {
     if (place.holder == RootPlace::Holder::kFrame || place.entry) return {};
     place = TRY(tree.Make(step.target, step.folder));
   }
-  return CoverEntry(tree, place.folder.Get(), place.name, S_ISDIR(place.entry->st_mode));
+  return CoverEntry(tree, place.folder.Get(), place.name, place.entry ? S_ISDIR(place.entry->st_mode) : step.folder);
 }
 
 // A mount point can be neither renamed nor removed.

@@ -118,7 +118,7 @@ Result<RootPlace> RootTree::Make(const std::string& path, bool folder) {
   }
   if (place.entry) return place;
   TRY(MakeEntry(place, folder));
-  return Find(path);
+  return place;
 }
 
 Result<Fd> RootTree::OpenParentForWriting(const std::string& path) { return OpenForWriting(TRY(MakeParents(path))); }

@@ -40,7 +40,7 @@ class RootTree {
 
   // Links on the way are resolved inside the new root.
   Result<RootPlace> Find(const std::string& path) const;
-  // Makes what is missing of the path. A missing last part becomes a folder or an empty file.
+  // Makes what is missing of the path. A missing last part becomes a folder or an empty file, and has no `entry`.
   Result<RootPlace> Make(const std::string& path, bool folder);
   // Makes the folders on the way, and gives the last one in a form that can be written.
   Result<Fd> OpenParentForWriting(const std::string& path);
