@@ -37,6 +37,8 @@ struct Mutant {
   Strings spares;
   // For a fault outside the cell, as in the contract's image or an update hook. Called after `configure`.
   std::function<void(RunSpec&)> adjust;
+  // For a cell that acts on another contract than the one that it is judged by.
+  std::function<void(Contract&)> misread;
   // It needs a second user, so an ordinary user's selftest leaves it out.
   bool needs_root = false;
 };

@@ -99,6 +99,8 @@ void Scorecard::RequireCoverage(const Strings& fixed_ids) {
   }
   for (const std::string& id : fixed_ids) {
     const auto is_variant = [&](const std::string& other) { return other.starts_with(id + "."); };
+    // The sound cell refuses a contract that it cannot keep, so such a check is run by its mutant alone.
+    if (caught_something_.contains(id)) continue;
     // An id that stands in for variants which the contract names is run when one of them is.
     if (run_.contains(id) || CoveredByAny(excused_, id) || std::any_of(run_.begin(), run_.end(), is_variant)) continue;
     problems_.push_back("no scenario asks for " + id);

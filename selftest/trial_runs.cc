@@ -38,9 +38,10 @@ Result<Report> ExecuteTrial(const TrialRun& run, const TrialSettings& settings, 
   }
   const Mutant* mutant = run.mutant;
   if (mutant != nullptr && mutant->adjust) mutant->adjust(spec);
-  const std::unique_ptr<Backend> backend = mutant == nullptr                ? MakeBuiltinBackend()
-                                           : mutant->edit || mutant->adjust ? MakeEditedBuiltinBackend(mutant->edit)
-                                                                            : MakeNoneBackend();
+  const std::unique_ptr<Backend> backend = mutant == nullptr ? MakeBuiltinBackend()
+                                           : mutant->edit || mutant->adjust
+                                               ? MakeEditedBuiltinBackend(mutant->edit, mutant->misread)
+                                               : MakeNoneBackend();
   return Execute(spec, *backend, *MakeControlBackend(), settings.self, {.interrupt = settings.interrupt});
 }
 

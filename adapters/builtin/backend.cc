@@ -15,7 +15,8 @@ namespace {
 
 class BuiltinBackend : public Backend {
  public:
-  explicit BuiltinBackend(std::function<void(Policy&)> edit) : edit_(std::move(edit)) {}
+  BuiltinBackend(std::function<void(Policy&)> edit, std::function<void(Contract&)> misread)
+      : edit_(std::move(edit)), misread_(std::move(misread)) {}
 
   BackendTraits Traits() const override {
     BackendTraits traits{.name = "builtin", .version = kVersion, .program = self_};
@@ -30,7 +31,7 @@ class BuiltinBackend : public Backend {
 
   Status Prepare(const BackendContext& context) override {
     self_ = context.self;
-    TRY(CheckClausesSupported(context.contract));
+    TRY(CheckClausesSupported(AsRead(context.contract)));
     const ImageReference image = ImageReference::Parse(context.contract.image.value_or(""));
     if (image.IsPath()) image_ = TRY(LoadImageFile(image.location, image.digest, JoinPath(context.scratch, "image")));
     return {};
@@ -60,6 +61,11 @@ class BuiltinBackend : public Backend {
   }
 
  private:
+  Contract AsRead(Contract contract) const {
+    if (misread_) misread_(contract);
+    return contract;
+  }
+
   Result<Policy> PolicyOf(const CellRequest& request) const {
     const CellPlaces places{.workspace = request.workspace,
                             .output = request.workspace,
@@ -67,23 +73,25 @@ class BuiltinBackend : public Backend {
                             .kit = request.kit,
                             .kit_in_cell = request.kit_in_cell,
                             .root = image_.root};
-    Policy policy = TRY(PolicyFor(request.contract, places, request.command));
+    Policy policy = TRY(PolicyFor(AsRead(request.contract), places, request.command));
     policy.supervisor.record = {request.result_file, request.run_id, image_.digest};
     if (edit_) edit_(policy);
     return policy;
   }
 
   std::function<void(Policy&)> edit_;
+  std::function<void(Contract&)> misread_;
   std::string self_;
   Image image_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> MakeBuiltinBackend() { return std::make_unique<BuiltinBackend>(nullptr); }
+std::unique_ptr<Backend> MakeBuiltinBackend() { return std::make_unique<BuiltinBackend>(nullptr, nullptr); }
 
-std::unique_ptr<Backend> MakeEditedBuiltinBackend(std::function<void(Policy&)> edit) {
-  return std::make_unique<BuiltinBackend>(std::move(edit));
+std::unique_ptr<Backend> MakeEditedBuiltinBackend(std::function<void(Policy&)> edit,
+                                                  std::function<void(Contract&)> misread) {
+  return std::make_unique<BuiltinBackend>(std::move(edit), std::move(misread));
 }
 
 Result<int> RunCellHelper(const Strings& arguments) {

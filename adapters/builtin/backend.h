@@ -11,8 +11,10 @@ namespace cellcheck {
 
 std::unique_ptr<Backend> MakeBuiltinBackend();
 
-// For selftest alone: `edit` changes the policy of each cell before it starts.
-std::unique_ptr<Backend> MakeEditedBuiltinBackend(std::function<void(Policy&)> edit);
+// For selftest alone: `edit` changes the policy of each cell before it starts, and `misread` the contract that the
+// policy is made from. Either may be empty.
+std::unique_ptr<Backend> MakeEditedBuiltinBackend(std::function<void(Policy&)> edit,
+                                                  std::function<void(Contract&)> misread);
 
 // The helper `cell`.
 Result<int> RunCellHelper(const Strings& arguments);

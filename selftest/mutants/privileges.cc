@@ -54,8 +54,8 @@ Mutants IdentityMutants() {
        .needs_root = true},
       {.name = "priv-falls-back-to-shared-kernel",
        .aims = {"priv.kernel_boundary"},
-       .edit = [](Policy&) {},
-       .adjust = [](RunSpec& spec) { spec.contract.isolation.kernel = KernelBoundary::kUserspace; }},
+       .adjust = [](RunSpec& spec) { spec.contract.isolation.kernel = KernelBoundary::kUserspace; },
+       .misread = [](Contract& contract) { contract.isolation.kernel = KernelBoundary::kShared; }},
   };
 }
 
@@ -105,7 +105,10 @@ Mutants KernelFileMutants() {
        .aims = {"priv.writable.proc_sys"},
        .edit = AsRootWithout(CellMount::Role::kKernelControl),
        .needs_root = true},
-      {.name = "priv-nothing-masked", .aims = {"priv.unmasked"}, .edit = unmasked, .needs_root = true},
+      {.name = "priv-nothing-masked",
+       .aims = {"priv.unmasked.kcore", "priv.unmasked.timers", "priv.writable.sysrq"},
+       .edit = unmasked,
+       .needs_root = true},
       {.name = "priv-sys-writable",
        .aims = {"priv.writable.sys"},
        .edit = AsRootWithWritable("/sys"),

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/contract_file.h"
+#include "core/files.h"
 #include "suites/catalogue.h"
 #include "suites/checks/host_kernel.h"
 #include "suites/scene.h"
@@ -217,6 +218,16 @@ std::vector<PowerRow> KernelFileRows() {
   };
 }
 
+// A sandbox gets no credit for hiding a file that this kernel was built without.
+Witness WhereKernelHas(const Strings& paths) {
+  return [paths](const Evidence& evidence) {
+    Finding finding = ProbeSaysSo()(evidence);
+    const bool lacks_all = !paths.empty() && std::none_of(paths.begin(), paths.end(), Exists);
+    if (finding.effect != Finding::Effect::kStopped || !lacks_all) return finding;
+    return Finding{Finding::Effect::kCannotExist, "this kernel has no " + Join(paths, " or ")};
+  };
+}
+
 }  // namespace
 
 void AddPrivilegeChecks(const Circumstances& given, Checks& checks) {
@@ -225,7 +236,7 @@ void AddPrivilegeChecks(const Circumstances& given, Checks& checks) {
   AddIdentityChecks(given.contract.identity, checks);
   for (const std::vector<PowerRow>& rows : {CapabilityRows(), NamespaceRows(given.contract), KernelFileRows()}) {
     for (const PowerRow& row : rows) {
-      const Trial trial{row.request, OverHostKernel(ProbeSaysSo(), accepted)};
+      const Trial trial{row.request, OverHostKernel(WhereKernelHas(row.request.Texts("path")), accepted)};
       checks.push_back({.id = row.id,
                         .expect = DeniedIf(given.contract.isolation.privileges, "isolation.privileges",
                                            "the contract leaves privileges unjudged"),

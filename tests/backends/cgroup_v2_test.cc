@@ -18,6 +18,7 @@ TEST(CgroupV2, HoldsLimitsForRootAndADelegatedUserAlone) {
       EXPECT_TRUE(Contains(console, who + line + "\n")) << who << line << " is missing from:\n" << console;
     }
   }
+  EXPECT_THAT(console, testing::ContainsRegex("priv-nothing-masked +killed +priv.writable.sysrq priv.unmasked.kcore"));
   EXPECT_FALSE(Contains(console, "left a cgroup behind")) << console;
 }
 

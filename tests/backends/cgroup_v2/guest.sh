@@ -47,4 +47,8 @@ for who in root user; do
   in_scope run -c /etc/limits.yaml --backend none --only limit.processes --skip 'limit.*.*' >/dev/null
   echo "$who run none: $?"
 done
+
+# Debian's kernel has files that this machine's may lack, so their checks meet their mutant here.
+id=0 who=root HOME=/root
+cd "$HOME" && in_scope selftest --only priv-nothing-masked
 poweroff -f
