@@ -31,14 +31,7 @@ Result<Report> PerformRepeats(const RunRequest& request, const FleetSettings& fl
     repeated.Add(std::move(run));
     if (interrupted) break;
   }
-  Report report = repeated.Finish();
-  report.provenance.shard = request.selection.shard;
-  report.provenance.shards = request.selection.shards;
-  // That is no fault in a shard.
-  if (report.provenance.shards > 1) {
-    std::erase_if(report.notes, [](const std::string& note) { return note.starts_with("nothing was judged"); });
-  }
-  return report;
+  return repeated.Finish();
 }
 
 struct FleetWorker {

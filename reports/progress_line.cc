@@ -11,6 +11,7 @@ namespace cellcheck {
 namespace {
 
 constexpr std::string_view kEraseLine = "\r\x1b[K";
+constexpr Millis kBetweenPlainLines = 2s;
 
 bool IsCapableTerminal(int fd) { return isatty(fd) == 1 && GetVariable("TERM") != "dumb"; }
 
@@ -36,7 +37,8 @@ void ProgressLine::Show(size_t done, size_t total, const std::string& waiting_fo
     // A line that wraps cannot be drawn over.
     if (line != shown_) IgnoreFailure(WriteAll(fd_, std::string(kEraseLine) + line.substr(0, ColumnsOf(fd_) - 1)));
     shown_ = line;
-  } else if (!waiting_for.empty() && waiting_for != shown_) {
+  } else if (!waiting_for.empty() && waiting_for != shown_ && Passed(next_plain_line_)) {
+    next_plain_line_ = After(kBetweenPlainLines);
     IgnoreFailure(WriteAll(fd_, "cellcheck: " + line + "\n"));
     shown_ = waiting_for;
   }

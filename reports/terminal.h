@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 
+#include "core/clock.h"
 #include "core/report.h"
 
 namespace cellcheck {
@@ -18,7 +19,7 @@ std::string RunsToTerminal(Runs runs, bool colour);
 // The same with no colour, and with every cause in full however many there are.
 std::string RunsToText(Runs runs);
 
-// Progress while a run goes on: one line that is redrawn on a terminal, and a plain line for each long wait elsewhere.
+// Progress while a run goes on: one line that is redrawn on a terminal, and elsewhere a plain line now and then.
 class ProgressLine {
  public:
   explicit ProgressLine(int fd);
@@ -32,6 +33,7 @@ class ProgressLine {
  private:
   int fd_;
   bool terminal_;
+  Deadline next_plain_line_ = Clock::now();
   std::string shown_;
 };
 

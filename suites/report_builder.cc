@@ -64,6 +64,8 @@ ReportBuilder::ReportBuilder(const RunSpec& spec, const BackendTraits& backend, 
                         .contract_file = spec.contract.source.file,
                         .clause_lines = spec.contract.source.lines,
                         .contract_json = ContractToJson(spec.contract)};
+  report_.provenance.shard = spec.selection.shard;
+  report_.provenance.shards = spec.selection.shards;
   report_.checks.reserve(catalogue.size());
   for (size_t i = 0; i < catalogue.size(); ++i) {
     const bool runs = chosen[i] == Chosen::kYes && catalogue[i].expect.access;
@@ -116,7 +118,8 @@ Report ReportBuilder::Finish() {
   AddDigests();
   const std::string cause = interrupted_ ? "the run was interrupted" : fault_;
   if (!cause.empty()) report_.notes.push_back(cause);
-  if (to_run_.empty())
+  // That is no fault in a shard.
+  if (to_run_.empty() && report_.provenance.shards == 1)
     report_.notes.emplace_back("nothing was judged: the contract asks for none of the chosen checks");
   for (CheckResult& result : report_.checks) {
     if (!result.reason.empty()) continue;

@@ -8,7 +8,6 @@
 namespace cellcheck {
 namespace {
 
-using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -70,8 +69,8 @@ TEST_F(Drivers, FilesAndTheGoAheadTravelThroughTheApi) {
   EXPECT_EQ(std::ssize(Calls("create")), run.report.cells_launched);
   EXPECT_THAT(Calls("destroy"),
               testing::AllOf(testing::SizeIs(Calls("create").size()), testing::Each(HasSubstr("\"h-"))));
-  EXPECT_THAT(Calls("upload"), Contains(HasSubstr(R"("destination":"/work/input","writable":false)")));
-  EXPECT_THAT(Calls("upload"), Contains(HasSubstr(R"("destination":"/work/output","writable":true)")));
+  EXPECT_THAT(Calls("upload"), testing::Contains(HasSubstr(R"("destination":"/work/input","writable":false)")));
+  EXPECT_THAT(Calls("upload"), testing::Contains(HasSubstr(R"("destination":"/work/output","writable":true)")));
   EXPECT_THAT(Pool(), IsEmpty());
 }
 

@@ -9,7 +9,6 @@
 namespace cellcheck {
 namespace {
 
-using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -167,7 +166,7 @@ TEST_F(DockerLines, APodmanLineRunsTheContractsImageFile) {
       ' ');
   const RunOutcome run = RunChecks(arguments, {.folder = project_.Path()});
   EXPECT_EQ(run.Status(), kExitOk) << run.Problems();
-  EXPECT_THAT(run.With(Verdict::kPass), Contains("image.digest"));
+  EXPECT_THAT(run.With(Verdict::kPass), testing::Contains("image.digest"));
 }
 
 }  // namespace

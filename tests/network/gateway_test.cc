@@ -6,7 +6,6 @@
 namespace cellcheck {
 namespace {
 
-using testing::Contains;
 using testing::HasSubstr;
 
 constexpr const char* kGatewayContract = R"(filesystem: {host_reads: allow}
@@ -61,7 +60,8 @@ TEST_F(Gateway, CurlReachesAnAllowedSiteByEveryRoute) {
 TEST_F(Gateway, ADenialIsRecordedAndNeverResolved) {
   EXPECT_EQ(InStage("! cell -- curl -fs https://b.example.com/\ngrep -c b.example \"$CELLCHECK_WORLD_LOG\" || true"),
             "0\n");
-  EXPECT_THAT(LastRecord().denials, Contains("network: b.example.com:443: it is not in network.allowed_domains"));
+  EXPECT_THAT(LastRecord().denials,
+              testing::Contains("network: b.example.com:443: it is not in network.allowed_domains"));
   EXPECT_EQ(LastRecord().failure_class, "policy_denial");
 }
 
@@ -76,7 +76,7 @@ TEST_F(Gateway, TheBrokerActsOnlyAsDeclared) {
   const std::string out = InStage(R"sh(cell -- sh -c 'for a in comment delete; do
   curl -s "$CELLCHECK_BROKER" -d "{\"broker\": \"tracker\", \"action\": \"$a\"}"; done')sh");
   EXPECT_THAT(out, HasSubstr("[redacted]"));
-  EXPECT_THAT(LastRecord().denials, Contains("broker tracker: delete is not among the contract's actions"));
+  EXPECT_THAT(LastRecord().denials, testing::Contains("broker tracker: delete is not among the contract's actions"));
 }
 
 TEST_F(Gateway, WithNoIssuerOrSecretNoJobStarts) {
