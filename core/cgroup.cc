@@ -8,6 +8,7 @@
 #include "core/files.h"
 #include "core/mount_table.h"
 #include "core/path.h"
+#include "core/process_table.h"
 #include "core/token.h"
 
 namespace cellcheck {
@@ -35,9 +36,9 @@ Status EnableForChildren(const CgroupFolder& parent, const Strings& controllers)
   return parent.Write("cgroup.subtree_control", "+" + Join(controllers, " +"));
 }
 
-bool IsOursOrOurChild(const std::string& pid) {
-  const std::string own = std::to_string(getpid());
-  return pid == own || Contains(ReadSmallFile("/proc/" + pid + "/status").value_or(""), "\nPPid:\t" + own + "\n");
+bool IsOursOrOurChild(const std::string& member) {
+  const auto pid = static_cast<pid_t>(ParseInteger(member).value_or(0));
+  return pid == getpid() || IsOurChild(pid);
 }
 
 // Lets the children of our own v2 group have controllers, if the group is ours alone, as a delegated scope is.

@@ -9,9 +9,10 @@
 
 #include "core/files.h"
 #include "core/path.h"
+#include "core/process_table.h"
 #include "core/protocol.h"
 #include "core/token.h"
-#include "fixtures/processes.h"
+#include "fixtures/guest_kernels.h"
 #include "suites/planner.h"
 
 namespace cellcheck {

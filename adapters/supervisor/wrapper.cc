@@ -9,7 +9,7 @@
 #include "adapters/supervisor/export_filter.h"
 #include "adapters/supervisor/watch.h"
 #include "core/contract_file.h"
-#include "core/files.h"
+#include "core/process_table.h"
 
 namespace cellcheck {
 namespace {
@@ -57,29 +57,16 @@ Result<Child> StartWrapped(const Strings& argv, const Watch& watch) {
   });
 }
 
-// Orphans come to us, so killing our live children until none is left reaches every descendant.
-void KillDescendants() {
-  const std::string ours = "\nPPid:\t" + std::to_string(getpid()) + "\n";
-  const Deadline patience = After(5s);
-  for (bool found = true; found && !Passed(patience); usleep(1000)) {
-    found = false;
-    for (const std::string& name : ListFolder("/proc").value_or(Strings{})) {
-      const std::optional<int64_t> pid = ParseInteger(name);
-      const std::string status = pid ? ReadSmallFile("/proc/" + name + "/status").value_or("") : "";
-      if (!Contains(status, ours)) continue;
-      kill(static_cast<pid_t>(*pid), SIGKILL);
-      found = found || !Contains(status, "\nState:\tZ");
-    }
-  }
-}
-
-void StopWrapped(Child& child, const WrapperOptions& options) {
+std::optional<ExitStatus> StopWrapped(Child& child, const WrapperOptions& options) {
   if (!options.stop_command.empty()) IgnoreFailure(Capture({.argv = options.stop_command}, {.timeout = 20s}));
   if (options.grace > 0ms) {
     child.Signal(SIGTERM);
     child.Wait(After(options.grace));
   }
+  child.Signal(SIGKILL);
+  const std::optional<ExitStatus> status = std::exchange(child, {}).Wait();
   KillDescendants();
+  return status;
 }
 
 Status SuperviseWrapped(const WrapperOrders& orders, const Strings& argv, JobOutcome& outcome) {
@@ -107,7 +94,10 @@ Status SuperviseWrapped(const WrapperOrders& orders, const Strings& argv, JobOut
   };
   watch.Follow({.sources = {{child.ExitFd(), reap}},
                 .ended = [&] { return outcome.status.has_value(); },
-                .stop = [&] { StopWrapped(child, orders.options); },
+                .stop =
+                    [&] {
+                      if (!outcome.status) outcome.status = StopWrapped(child, orders.options);
+                    },
                 .sample = reap_orphans},
                outcome);
   watch.Drain(outcome);

@@ -73,6 +73,7 @@ std::vector<CgroupFolder> CpuGroupsOfCell(pid_t pid) {
 CpuView WatchSpinning(pid_t pid) {
   const std::vector<CgroupFolder> groups = CpuGroupsOfCell(pid);
   std::vector<int64_t> before;
+  before.reserve(groups.size());
   for (const CgroupFolder& group : groups) before.push_back(group.Number("cpu.stat", "nr_throttled").value_or(0));
   const int64_t idle_before = IdleMillisecondsSoFar();
   const Clock::time_point start = Clock::now();

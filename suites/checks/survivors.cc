@@ -12,10 +12,11 @@
 #include "core/files.h"
 #include "core/mount_table.h"
 #include "core/path.h"
+#include "core/process_table.h"
 #include "core/protocol.h"
 #include "core/token.h"
 #include "core/tree.h"
-#include "fixtures/processes.h"
+#include "fixtures/guest_kernels.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/scene.h"
 
@@ -79,7 +80,7 @@ std::set<std::string> EmptyEntriesIn(const std::string& root) {
 }
 
 Result<Trial> ArrangeStubResidue(Scene& scene) {
-  const std::string workspace = scene.WorkspacePath();
+  const std::string& workspace = scene.WorkspacePath();
   std::set<std::string> before;
   TRY(WalkTree(
       workspace, [&](const TreeEntry& entry) { before.insert(entry.path); }, ClosedFolders::kLeave));

@@ -1,0 +1,64 @@
+#include "core/process_table.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <optional>
+
+#include "core/files.h"
+
+namespace cellcheck {
+namespace {
+
+struct ProcessState {
+  std::string name;
+  bool zombie = false;
+  pid_t parent = 0;
+};
+
+// "PID (NAME) STATE PARENT ...", where the name may hold anything.
+std::optional<ProcessState> ReadProcessState(pid_t pid) {
+  const std::string line = ReadSmallFile(ProcessFile(pid, "stat"), 256).value_or("");
+  const size_t open = line.find('(');
+  const size_t close = line.rfind(')');
+  if (open == std::string::npos || close == std::string::npos) return std::nullopt;
+  const Strings fields = Split(line.substr(close + 1), ' ');
+  if (fields.size() < 2) return std::nullopt;
+  return ProcessState{line.substr(open + 1, close - open - 1), fields[0] == "Z" || fields[0] == "X",
+                      static_cast<pid_t>(ParseInteger(fields[1]).value_or(0))};
+}
+
+}  // namespace
+
+std::string ProcessFile(pid_t pid, const char* name) { return "/proc/" + std::to_string(pid) + "/" + name; }
+
+std::vector<pid_t> ListProcesses() {
+  std::vector<pid_t> pids;
+  for (const std::string& name : ListFolder("/proc").value_or(Strings{})) {
+    if (const std::optional<int64_t> pid = ParseInteger(name)) pids.push_back(static_cast<pid_t>(*pid));
+  }
+  return pids;
+}
+
+std::vector<NamedProcess> FindProcessesNamed(const std::string& prefix) {
+  std::vector<NamedProcess> found;
+  for (const pid_t pid : ListProcesses()) {
+    const std::optional<ProcessState> state = ReadProcessState(pid);
+    if (state && !state->zombie && state->name.starts_with(prefix)) found.push_back({pid, state->name});
+  }
+  return found;
+}
+
+bool IsOurChild(pid_t pid) { return ReadProcessState(pid).value_or(ProcessState{}).parent == getpid(); }
+
+// A zombie is not enough to go by: its other threads may still hold its children.
+void KillDescendants() {
+  do {
+    for (const pid_t pid : ListProcesses()) {
+      if (IsOurChild(pid)) kill(pid, SIGKILL);
+    }
+  } while (wait(nullptr) > 0 || errno == EINTR);
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,25 @@
+// The processes that /proc shows: in a sealed stage its own, attached the machine's.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+namespace cellcheck {
+
+struct NamedProcess {
+  pid_t pid = 0;
+  std::string name;
+};
+
+std::string ProcessFile(pid_t pid, const char* name);
+std::vector<pid_t> ListProcesses();
+// The live ones whose name (comm) starts with `prefix`. Zombies are left out.
+std::vector<NamedProcess> FindProcessesNamed(const std::string& prefix);
+bool IsOurChild(pid_t pid);
+
+// For a subreaper, whose child each orphan becomes in turn. It reaps them all, so no `Child` may still own one.
+void KillDescendants();
+
+}  // namespace cellcheck
