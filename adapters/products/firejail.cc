@@ -19,6 +19,7 @@ void HideTheRestOfTheHost(const CellRequest& request, Strings& argv) {
   const auto shows = [&](const std::string& folder) {
     return std::any_of(shown.begin(), shown.end(), [&](const std::string& path) { return IsWithin(path, folder); });
   };
+  if (!shows(request.workspace)) shown.push_back(request.workspace);
   for (const std::string& path : shown) {
     if (!IsWithin(path, "/usr") && !IsWithin(path, "/etc")) argv.push_back("--whitelist=" + path);
   }
