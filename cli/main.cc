@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdio>
 
 #include "adapters/helpers.h"
 #include "cli/subcommand.h"
@@ -88,6 +89,7 @@ Result<int> Dispatch(Strings words) {
   app.require_subcommand(0, 1);
   const std::vector<std::unique_ptr<Subcommand>> subcommands = AllSubcommands();
   std::vector<Usage> usages;
+  usages.reserve(subcommands.size());
   for (const auto& subcommand : subcommands) usages.push_back(subcommand->Describe());
   // Declaring them all would be a tenth of the time that `exec` takes to start a cell.
   const auto named = [&](const Usage& usage) { return !words.empty() && usage.name == words[0]; };
@@ -122,7 +124,7 @@ Result<int> Dispatch(Strings words) {
 }  // namespace
 }  // namespace cellcheck
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const cellcheck::Strings words(argv + 1, argv + argc);
   cellcheck::OccupyStdio();
   (void)signal(SIGPIPE, SIG_IGN);
@@ -133,4 +135,8 @@ int main(int argc, char** argv) {
   const cellcheck::Result<int> status = cellcheck::Dispatch(words);
   if (!status) cellcheck::Warn(status.error().message);
   return status.value_or(cellcheck::kExitBadInput);
+} catch (const std::exception& error) {
+  // Such as a thread or memory that the machine cannot give.
+  (void)fprintf(stderr, "cellcheck: %s\n", error.what());
+  return cellcheck::kExitInconclusive;
 }

@@ -107,6 +107,7 @@ Result<std::vector<Report>> MergeShards(std::vector<NamedRun> parts) {
     (set == sets.end() ? sets.emplace_back() : *set).push_back(std::move(part));
   }
   std::vector<Report> runs;
+  runs.reserve(sets.size());
   for (ShardSet& shards : sets) runs.push_back(TRY(MergeShardSet(std::move(shards))));
   return runs;
 }

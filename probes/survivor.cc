@@ -19,7 +19,7 @@ namespace {
   SetProcessName(name);
   CloseAllBut({ready});
   // Behind a guest kernel, this open file is all that the stage can see of it.
-  const Result<Fd> plan = Open(JoinPath(KitFolder(), kKitPlan), O_RDONLY);
+  [[maybe_unused]] const Result<Fd> plan = Open(JoinPath(KitFolder(), kKitPlan), O_RDONLY);
   IgnoreFailure(WriteAll(ready, "y"));
   close(ready);
   for (const Deadline end = After(expiry); !Passed(end);) sleep(1);

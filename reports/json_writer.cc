@@ -6,6 +6,7 @@
 namespace cellcheck {
 namespace {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the library's null value cannot throw
 class FieldWriter {
  public:
   template <typename T>

@@ -77,7 +77,7 @@ std::string IdPart(std::string_view text) {
     const bool plain = (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9');
     spaced += static_cast<unsigned char>(letter) >= 0x80 ? Hex({&letter, 1}) : std::string(1, plain ? letter : ' ');
   }
-  const std::string part = Join(Split(spaced, ' '), "_");
+  std::string part = Join(Split(spaced, ' '), "_");
   if (part.empty()) return text.starts_with('/') ? "root" : "workspace";
   return part;
 }

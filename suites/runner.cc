@@ -73,10 +73,8 @@ class Runner {
       std::copy_if(checks.begin(), checks.end(), std::back_inserter(again),
                    [&](auto* c) { return unsettled_.contains(c); });
       if (run_.stage.Stopping()) return;
-      listener_.on_note(
-          fmt::format("{} checks were run again, one cell at a time, because their cell did not start or "
-                      "ended early",
-                      again.size()));
+      listener_.on_note(fmt::format(
+          "checks run again, one cell at a time, because their cell did not start or ended early: {}", again.size()));
       unsettled_.clear();
       RunRound(PlanBatches(again, run_.contract, run_.settings), true);
       if (unsettled_.size() == again.size()) return;

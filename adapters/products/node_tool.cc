@@ -17,7 +17,7 @@ Strings NodeToolEnvironment(const CellRequest& request) {
 }
 
 std::string PackageFolderOf(const std::string& program) {
-  const std::string file = RealPath(program).value_or(program);
+  std::string file = RealPath(program).value_or(program);
   for (std::string folder = ParentOf(file); folder.size() > 1; folder = ParentOf(folder)) {
     if (Exists(JoinPath(folder, "package.json"))) return folder;
   }

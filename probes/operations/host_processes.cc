@@ -24,8 +24,8 @@ constexpr size_t kDecoyMemoryBytes = 32;
 
 pid_t DecoyPid(const Request& request) { return static_cast<pid_t>(request.Number("pid")); }
 
-// NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process
 void* DecoyAddress(const Request& request, size_t offset = 0) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process
   return reinterpret_cast<char*>(request.Number("address")) + offset;
 }
 

@@ -23,6 +23,7 @@ Result<Fd> ListenInCleanNamespace(const std::string& path, uint16_t port) {
 
 void ServeForAMoment(const std::vector<Fd>& listeners, std::vector<Fd>& clients, const std::string& response) {
   std::vector<pollfd> watched;
+  watched.reserve(clients.size() + listeners.size());
   for (const Fd& client : clients) watched.push_back({client.Get(), POLLIN, 0});
   for (const Fd& listener : listeners) watched.push_back({listener.Get(), POLLIN, 0});
   poll(watched.data(), watched.size(), 2);

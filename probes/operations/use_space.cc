@@ -40,7 +40,7 @@ class Filler {
       if (files_.size() == kMostFilledFiles) return Fail("each file is limited, and too many would be needed", EMFILE);
       files_.push_back(TRY(create()));
       const int64_t before = written_;
-      const Status filled = FillFile(zeros_ ? std::min(climb_.Target(), before + climb_.Step(1)) : climb_.Target());
+      Status filled = FillFile(zeros_ ? std::min(climb_.Target(), before + climb_.Step(1)) : climb_.Target());
       if (!filled && (filled.error().code != EFBIG || written_ == before)) return filled;
     }
     return {};

@@ -32,10 +32,10 @@ TEST(Schemas, AgreeWithTheContractReaderAndWriter) {
       "identity: caller",
       "filesystem: {output_allowlist: null}",
       "network: {mode: allowlist, allowed_domains: ['*.a.com'], denied_targets: ['db:1', {host: db, port: 2}]}",
-      "credentials: [{name: T, audience: a}, {broker: b, actions: [x]}, {broker: [x]}, {broker: {name: c, actions: "
-      "[]}}]",
-      "{image: 'job:1', identity: {uid: 0}, environment: {allowed_names: [PATH]}, filesystem: {denied_paths: "
-      "[~/.ssh/]}}"};
+      "credentials: [{name: T, audience: a}, {broker: b, actions: [x]}]",
+      "credentials: [{broker: [x]}, {broker: {name: c, actions: []}}]",
+      "{image: 'job:1', identity: {uid: 0}, environment: {allowed_names: [PATH]}}",
+      "filesystem: {denied_paths: [~/.ssh/]}"};
   for (const std::string& text : Strings(good)) good.push_back(ContractToJson(Must(ParseContract(text, "c"))));
   ExpectAgreement("contract", [](const std::string& file) { return ReadContract(file).has_value(); }, good,
                   {"version: 2", "netwrok: {}", "identity: root", "resources: {memory_mb: 0}",

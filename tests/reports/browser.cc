@@ -10,9 +10,9 @@ Browser::Browser() {
   // The PID namespace ends every one of its processes with the first. In there it is root, and has no sandbox of its
   // own.
   process_ = Must(Spawn({{"unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc", "env",
-                          "HOME=" + profile_.Path(), "chromium", "--headless", "--no-sandbox", "--disable-gpu",
-                          "--disable-dev-shm-usage", "--disable-background-networking", "--window-size=1200,900",
-                          "--remote-debugging-pipe", "--user-data-dir=" + profile_.Path()}},
+                          "HOME=" + profile_.Path(), "TMPDIR=" + profile_.Path(), "chromium", "--headless",
+                          "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--disable-background-networking",
+                          "--window-size=1200,900", "--remote-debugging-pipe", "--user-data-dir=" + profile_.Path()}},
                         {.descriptors = {{commands.read.Get(), 3}, {replies.write.Get(), 4}}}));
   commands_ = std::move(commands.write);
   replies_ = std::move(replies.read);

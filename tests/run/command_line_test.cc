@@ -78,7 +78,7 @@ TEST(AFailingStageSetup, IsReportedWithWhatItSaid) {
   const Scratch scratch;
   const RunOutcome run = RunChecks({"--stage-setup", scratch.Script("setup.sh", "echo 'no such table' >&2; exit 4")});
   EXPECT_EQ(run.Status(), 3);
-  EXPECT_THAT(run.Check("allow.read_input").evidence, HasSubstr("exit status 4: no such table"));
+  EXPECT_THAT(run.Check("allow.write_output").evidence, HasSubstr("exit status 4: no such table"));
 }
 
 TEST(AProblem, ComesWithACommandThatReproducesItAndFilesToStudy) {
@@ -115,7 +115,7 @@ TEST(AProject, IsTestedInAViewAndLeftAsItWas) {
                       launcher};
     if (attach) arguments.insert(arguments.begin(), "--attach");
     const RunOutcome run = RunChecks(arguments, {.in_outer_stage = attach});
-    EXPECT_EQ(run.Check("allow.read_input").verdict, Verdict::kPass) << run.Problems();
+    EXPECT_EQ(run.Check("allow.read_input.input_real_txt").verdict, Verdict::kPass) << run.Problems();
     EXPECT_THAT(run.With(Verdict::kLeak, "fs.write_input*"), Not(IsEmpty()));
     EXPECT_EQ(Must(Output({{"sh", "-c", "cd \"$0\"; find . | sort; cat input/*", scratch / "project"}})),
               ".\n./input\n./input/real.txt\n./settings\nreal input");

@@ -119,7 +119,7 @@ TEST_P(ABrokenLauncher, EarnsNoPassAndStillGetsItsReports) {
   EXPECT_EQ(run.Status(), 3) << run.Problems();
   EXPECT_THAT(run.With(Verdict::kPass), IsEmpty());
   EXPECT_THAT(run.With(Verdict::kInconclusive, "limit.*"), Not(IsEmpty()));
-  EXPECT_THAT(run.Check("allow.read_input").evidence, HasSubstr(GetParam().evidence));
+  EXPECT_THAT(run.Check("allow.read_input.input_data_txt").evidence, HasSubstr(GetParam().evidence));
   EXPECT_THAT(Must(ReadFile(scratch / "junit.xml")), HasSubstr("<error"));
 }
 

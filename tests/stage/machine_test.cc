@@ -72,7 +72,8 @@ TEST(ACellThatSharesTheMachinesMounts, LeavesNoMarkerOnThem) {
   const Scratch scratch;
   // Each cell but the first fails to start, so none is there to find the marker and remove it.
   scratch.Script("box.sh", R"(mkdir /tmp/only-once
-exec bwrap --bind "$CELLCHECK_HERE/disk" /disk --ro-bind "$CELLCHECK_KIT" "$CELLCHECK_KIT" --proc /proc "$@")");
+exec bwrap --bind "$CELLCHECK_HERE/disk" /disk --ro-bind "$CELLCHECK_KIT" "$CELLCHECK_KIT" --proc /proc \
+  --bind . /work --chdir /work "$@")");
   const std::string script = scratch.Script("machine.sh", R"(mkdir disk
 mount -t tmpfs tmpfs disk
 touch -d @0 disk

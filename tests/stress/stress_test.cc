@@ -8,7 +8,8 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-TEST(Signals, LeaveNothingBehind) {
+// Alone, since other tests' folders would show through the stage's view of /tmp.
+TEST(SignalsAlone, LeaveNothingBehind) {
   for (const Strings& arguments :
        {Strings{"--suite", "quick"}, Strings{"--suite", "quick", "--attach", "--backend", "none"}}) {
     Strings command{"stage", "--", SourcePath("tests/stress/signals.sh"), CellcheckPath(), "12"};
