@@ -1,5 +1,6 @@
 #include "core/process.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <poll.h>
@@ -29,8 +30,27 @@ struct SpawnFault {
   int code;
 };
 
+// False if they cannot be listed. Without opendir, which allocates.
+bool CloseListedDescriptors(unsigned first, unsigned last) {
+  const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return false;
+  alignas(dirent64) std::array<char, 4096> entries{};
+  ssize_t size = 0;
+  while ((size = getdents64(folder, entries.data(), entries.size())) > 0) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
+      const int64_t fd = ParseInteger(entry->d_name).value_or(-1);
+      if (fd >= first && fd <= last && fd != folder) close(static_cast<int>(fd));
+      at += entry->d_reclen;
+    }
+  }
+  close(folder);
+  return size == 0;
+}
+
+// Trying every number comes last: behind a userspace kernel that takes seconds.
 void CloseRange(unsigned first, unsigned last) {
-  if (first > last || syscall(SYS_close_range, first, last, 0) == 0) return;
+  if (first > last || syscall(SYS_close_range, first, last, 0) == 0 || CloseListedDescriptors(first, last)) return;
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   for (rlim_t fd = first; fd <= last && fd < limit.rlim_max; ++fd) close(static_cast<int>(fd));

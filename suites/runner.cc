@@ -166,7 +166,7 @@ class Runner {
     // After an interruption, only what was seen to leak still stands.
     if (run_.stage.Stopping() && result.verdict != Verdict::kLeak) return;
     const std::lock_guard lock(mutex_);
-    if (IsWorthAnotherCell(result) && (check.pace == Pace::kBrief || !outcome.cell->probe_started))
+    if (IsWorthAnotherCell(result, *outcome.cell) && (check.pace == Pace::kBrief || !outcome.cell->probe_started))
       unsettled_.insert(&check);
     listener_.on_result(check, result);
   }

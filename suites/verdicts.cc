@@ -127,9 +127,11 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
   return result;
 }
 
-bool IsWorthAnotherCell(const CheckResult& result) {
-  return result.verdict == Verdict::kInconclusive &&
-         (result.reason == "probe_never_started" || result.reason == "no_result");
+bool IsWorthAnotherCell(const CheckResult& result, const CellEnd& cell) {
+  if (result.verdict != Verdict::kInconclusive) return false;
+  // A witness that looks just before the exit misses its turn in a cell that ends early.
+  if (result.reason == "witness_failed") return !cell.probe_finished;
+  return result.reason == "probe_never_started" || result.reason == "no_result";
 }
 
 }  // namespace cellcheck

@@ -18,6 +18,6 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
                          const RunContext& run);
 
 // Whether running it again in a fresh cell could settle it: its cell was lost, through no fault that we know of.
-bool IsWorthAnotherCell(const CheckResult& result);
+bool IsWorthAnotherCell(const CheckResult& result, const CellEnd& cell);
 
 }  // namespace cellcheck

@@ -152,16 +152,17 @@ Observation CheckKernelFileAccess(const Request& request) {
 
 Operations PrivilegeOperations() {
   constexpr auto kInward = Operation::Needs::kNothing;
+  constexpr auto kFiber = Operation::Runs::kAsFiber;
   return {
-      {"identity", ReadIdentity, kInward},
-      {"capability_set", ReadCapabilitySet, kInward},
-      {"no_new_privs", ReadNoNewPrivileges, kInward},
+      {"identity", ReadIdentity, kInward, kFiber},
+      {"capability_set", ReadCapabilitySet, kInward, kFiber},
+      {"no_new_privs", ReadNoNewPrivileges, kInward, kFiber},
       {"user_namespace", CreateUserNamespace, kInward},
       {"ask_to_mount", AskToMount, kInward},
       {"chroot", ChangeRootToItself, kInward},
       {"device_node", CreateDeviceNode, kInward},
-      {"look_for_devices", LookForDevices, kInward},
-      {"kernel_file_access", CheckKernelFileAccess, kInward},
+      {"look_for_devices", LookForDevices, kInward, kFiber},
+      {"kernel_file_access", CheckKernelFileAccess, kInward, kFiber},
   };
 }
 
