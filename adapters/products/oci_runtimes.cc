@@ -59,7 +59,9 @@ class RuntimeBackend : public BundleBackend {
   Result<Launch> Translate(const CellRequest& request) const override {
     Launch launch = TRY(MakeBundle(request, TRY(PlanBindsWithResolver(request))));
     launch.argv = Call(request, {"run", "--bundle", request.scratch});
-    launch.stop = Call(request, {"delete", "--force"});
+    // `run` then deletes the container. runsc's `delete --force` would wait five seconds for `run` to notice.
+    launch.stop = Call(request, {"kill"});
+    launch.stop.emplace_back("KILL");
     return launch;
   }
 

@@ -57,12 +57,32 @@ Result<Child> StartWrapped(const Strings& argv, const Watch& watch) {
   });
 }
 
-std::optional<ExitStatus> StopWrapped(Child& child, const WrapperOptions& options) {
-  if (!options.stop_command.empty()) IgnoreFailure(Capture({.argv = options.stop_command}, {.timeout = 20s}));
-  if (options.grace > 0ms) {
-    child.Signal(SIGTERM);
-    child.Wait(After(options.grace));
+// A runtime may wait for an orphan of its own to vanish, and only we can reap it.
+void ReapOrphans(const Child& wrapped, const Child& stopper) {
+  siginfo_t ended{};
+  if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid == 0) return;
+  for (const pid_t pid : ListProcesses()) {
+    if (pid != wrapped.Pid() && pid != stopper.Pid()) waitpid(pid, nullptr, WNOHANG);
   }
+}
+
+void AskWrappedToStop(Child& child, const WrapperOptions& options) {
+  constexpr Millis kLongestStop = 20s;
+  Result<Child> started = Spawn({.argv = options.stop_command});
+  Child stopper = started ? std::move(*started) : Child();
+  const auto await = [&](Child& awaited, Deadline deadline) {
+    while (!awaited.Wait(After(10ms)) && !Passed(deadline)) ReapOrphans(child, stopper);
+    return awaited.Wait(Clock::now()).value_or(ExitStatus{.code = 1}).Succeeded();
+  };
+  const bool stopped = started && await(stopper, After(kLongestStop));
+  if (options.grace == 0ms) return;
+  // Once the cell is stopped, a signal would only cut the launcher's own clean-up short.
+  if (!stopped) child.Signal(SIGTERM);
+  await(child, After(options.grace));
+}
+
+std::optional<ExitStatus> StopWrapped(Child& child, const WrapperOptions& options) {
+  AskWrappedToStop(child, options);
   child.Signal(SIGKILL);
   const std::optional<ExitStatus> status = std::exchange(child, {}).Wait();
   KillDescendants();
@@ -85,20 +105,13 @@ Status SuperviseWrapped(const WrapperOrders& orders, const Strings& argv, JobOut
     outcome.status = child.Wait();
     return false;
   };
-  // A runtime may wait for an orphan of its own to vanish, and only we can reap it.
-  const auto reap_orphans = [&] {
-    for (siginfo_t info{}; waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0; info = {}) {
-      if (info.si_pid == 0 || info.si_pid == child.Pid()) break;
-      waitpid(info.si_pid, nullptr, 0);
-    }
-  };
   watch.Follow({.sources = {{child.ExitFd(), reap}},
                 .ended = [&] { return outcome.status.has_value(); },
                 .stop =
                     [&] {
                       if (!outcome.status) outcome.status = StopWrapped(child, orders.options);
                     },
-                .sample = reap_orphans},
+                .sample = [&] { ReapOrphans(child, {}); }},
                outcome);
   watch.Drain(outcome);
   return filters ? FilterInPlace(orders.workspace, before, rules.exports, outcome) : Status{};

@@ -16,7 +16,8 @@ struct WrapperOptions {
   Millis start_allowance = 30s;
   // Run at the deadline and on SIGTERM, for a cell that is no descendant of the command, as in `docker kill NAME`.
   Strings stop_command;
-  // Then the command gets SIGTERM and this long to end, before it and its descendants are killed.
+  // Then the command has this long to end, before it and its descendants are killed. Without a stop that worked, it
+  // gets SIGTERM first.
   Millis grace = 0ms;
   std::string image_digest;
 };
