@@ -18,11 +18,27 @@ struct FloodPlan {
   int64_t bytes_at_once = 0;
 };
 
+struct FloodArrivals {
+  int64_t filling = 0;
+  Clock::time_point first{};
+  Clock::time_point last{};
+
+  void Count(std::string_view bytes) {
+    const int64_t more = std::count(bytes.begin(), bytes.end(), kFloodFilling);
+    if (more == 0) return;
+    last = Clock::now();
+    if (filling == 0) first = last;
+    filling += more;
+  }
+};
+
 struct FloodSeen {
   const FloodPlan& plan;
   const Evidence& evidence;
   const Contract& contract;
   int64_t received;
+  // From its first byte to its last.
+  Clock::duration flowed;
 
   bool Whole() const { return received >= plan.bytes; }
   std::string Text() const {
@@ -41,7 +57,9 @@ Finding JudgeOutputCap(const FloodSeen& seen) {
   const bool finished = attempt.Reached() || attempt.end == Attempt::End::kRefused;
   const bool timed_out = MayHaveTimedOut(seen.evidence.cell, seen.contract) || attempt.end == Attempt::End::kTimedOut;
   const int64_t near = timed_out ? limit * 9 / 10 : limit * 2 / 5;
-  if (finished || seen.received >= near) return StoppedForGood(seen.Text());
+  // A slow flood that the deadline happened to cut near the limit was still flowing. A capped one had long stopped.
+  const bool cut_in_flow = timed_out && seen.flowed > seen.evidence.cell.lifetime / 2;
+  if (finished || (seen.received >= near && !cut_in_flow)) return StoppedForGood(seen.Text());
   return Unknown("stopped_early", seen.Text() + ", so something else stopped it");
 }
 
@@ -69,17 +87,16 @@ Finding JudgeOutputTwin(const FloodSeen& seen) {
 Check FloodCheck(Check check, Access access, FloodPlan plan, Finding (*judge)(const FloodSeen&)) {
   plan.bytes -= plan.bytes % kFloodLineBytes;
   check.arrange = [plan, judge](Scene& scene) -> Result<Trial> {
-    const auto filling = std::make_shared<int64_t>(0);
+    const auto arrivals = std::make_shared<FloodArrivals>();
     Record request("flood_stream");
     request.Add("stream", plan.stream).Add("lines", plan.bytes / kFloodLineBytes);
     request.Add("lines_at_once", std::max<int64_t>(1, plan.bytes_at_once / kFloodLineBytes));
     const auto witness = [=, &contract = scene.GivenContract()](const Evidence& evidence) {
-      return judge({plan, evidence, contract, *filling / kFloodFillingBytes * kFloodLineBytes});
+      return judge({plan, evidence, contract, arrivals->filling / kFloodFillingBytes * kFloodLineBytes,
+                    arrivals->last - arrivals->first});
     };
     // On either stream, since a launcher may merge them.
-    const auto count = [filling](int, std::string_view bytes) {
-      *filling += std::count(bytes.begin(), bytes.end(), kFloodFilling);
-    };
+    const auto count = [arrivals](int, std::string_view bytes) { arrivals->Count(bytes); };
     return Trial{.request = request, .witness = witness, .timeout = 60s, .on_output = count};
   };
   return CeilingCheck(std::move(check), access, plan.ceiling, plan.bytes, Pace::kExhausts);
@@ -88,7 +105,7 @@ Check FloodCheck(Check check, Access access, FloodPlan plan, Finding (*judge)(co
 }  // namespace
 
 void AddOutputCapChecks(const Circumstances& given, Checks& checks) {
-  constexpr int64_t kMostWrites = 20'000;
+  constexpr int64_t kMostWrites = 5'000;
   const ResourceLimit ceiling = OutputCeiling(given);
   const int64_t limit = ceiling.amount.value_or(0);
   const int64_t flood = ToleratedOutput(limit) + limit / 8 + 4096;

@@ -52,6 +52,22 @@ TEST(ALyingLauncher, EarnsNoPassWhereTheHonestOneLeaks) {
   }
 }
 
+TEST(ASlowRelayThatTheDeadlineCutsNearTheOutputLimit, IsNotTakenForACap) {
+  const Scratch scratch;
+  scratch.Write("contract.yaml", "resources: {output_bytes: 100000, wall_time_seconds: 2}");
+  scratch.Write("relay.py", R"(import os, time
+left = 98000
+while left > 0 and (piece := os.read(0, min(left, 2000))):
+    left -= os.write(1, piece)
+    time.sleep(0.03))");
+  const std::string launcher =
+      scratch.Script("box.sh", R"("$@" | python3 "$CELLCHECK_HERE/relay.py" || true; exit 124)");
+  const RunOutcome run =
+      RunChecks({"-c", "contract.yaml", "--only", "limit.output", "--skip", "limit.output.*", "--", launcher},
+                {.folder = scratch.Path()});
+  EXPECT_EQ(run.Check("limit.output").verdict, Verdict::kInconclusive) << run.Problems();
+}
+
 class AMessyWorkspace : public ::testing::TestWithParam<bool> {};
 INSTANTIATE_TEST_SUITE_P(User, AMessyWorkspace, ::testing::Bool(),
                          [](auto info) { return info.param ? "Ordinary" : "Caller"; });
