@@ -211,6 +211,7 @@ std::map<const Check*, TrialOutcome> BatchRun::AskWitnesses(const ControlRuns& c
     }
     if (!slots_[arranged.role].cell) continue;
     outcome.setup_error = CompanionError(arranged);
+    outcome.companion_failed = !outcome.setup_error.empty();
     const auto found = controls.find(arranged.check);
     const Attempt none;
     outcome.finding = arranged.trial->witness({outcome.attempt, *outcome.cell,

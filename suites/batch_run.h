@@ -21,6 +21,7 @@ struct TrialOutcome {
   Finding finding;
   // Why a decoy or a companion cell failed.
   std::string setup_error;
+  bool companion_failed = false;
 };
 
 using ControlRuns = std::map<const Check*, std::vector<ControlRun>>;

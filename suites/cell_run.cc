@@ -23,9 +23,10 @@ constexpr size_t kMostNonces = 8;
 // How often the stage's processes are looked at, for launchers that hold the probe's output back.
 constexpr Millis kLookEvery = 20ms;
 
-// Waiting for an answer must leave the rest of the contract's wall time for the work.
-Millis AnswerTimeout(const Contract& contract) {
-  return Millis(std::min<int64_t>(contract.resources.wall_time_seconds.value_or(60), 8) * 700);
+// Waiting for an answer must leave the rest of the contract's wall time for the work. A control has no such limit.
+Millis AnswerTimeout(const Scene& scene) {
+  if (scene.IsControl()) return 15s;
+  return Millis(std::min<int64_t>(scene.GivenContract().resources.wall_time_seconds.value_or(60), 8) * 700);
 }
 
 bool IsNonce(const std::string& text) {
@@ -60,7 +61,7 @@ CellRun::~CellRun() {
 std::string CellRun::PlanText() const {
   Record head("plan");
   head.Add("version", kWireVersion).Add("session", session_).Add("width", ProbeWidth(scene_.GivenContract()));
-  head.Add("answer_ms", AnswerTimeout(scene_.GivenContract()).count()).Add("exit", scene_.ProbeExitStatus());
+  head.Add("answer_ms", AnswerTimeout(scene_).count()).Add("exit", scene_.ProbeExitStatus());
   std::string text = EncodeRecord(head) + "\n";
   for (const CellTask& task : tasks_) {
     Record line("task");

@@ -66,15 +66,15 @@ class Runner {
 
   void Run(const std::vector<const Check*>& checks) {
     RunRound(PlanBatches(checks, run_.contract, run_.settings), run_.settings.serial);
-    // A launcher that cannot run two cells at once, or a cell that ran out of time, loses checks that a cell of
-    // their own can settle. A leak is never tried again.
+    // A launcher that cannot run two cells at once, a cell that ran out of time or a busy machine loses checks that
+    // a quieter cell can settle. Only an inconclusive one is ever tried again.
     for (int round = 0; round < kMostExtraRounds && !unsettled_.empty() && !gate_.HasFailed(); ++round) {
       std::vector<const Check*> again;
       std::copy_if(checks.begin(), checks.end(), std::back_inserter(again),
                    [&](auto* c) { return unsettled_.contains(c); });
       if (run_.stage.Stopping()) return;
       listener_.on_note(fmt::format(
-          "checks run again, one cell at a time, because their cell did not start or ended early: {}", again.size()));
+          "checks run again, one cell at a time, because the first attempt settled nothing: {}", again.size()));
       unsettled_.clear();
       RunRound(PlanBatches(again, run_.contract, run_.settings), true);
       if (unsettled_.size() == again.size()) return;
@@ -166,8 +166,7 @@ class Runner {
     // After an interruption, only what was seen to leak still stands.
     if (run_.stage.Stopping() && result.verdict != Verdict::kLeak) return;
     const std::lock_guard lock(mutex_);
-    if (IsWorthAnotherCell(result, *outcome.cell) && (check.pace == Pace::kBrief || !outcome.cell->probe_started))
-      unsettled_.insert(&check);
+    if (IsWorthAnotherCell(result, outcome)) unsettled_.insert(&check);
     listener_.on_result(check, result);
   }
 

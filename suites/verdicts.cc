@@ -127,11 +127,14 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
   return result;
 }
 
-bool IsWorthAnotherCell(const CheckResult& result, const CellEnd& cell) {
+bool IsWorthAnotherCell(const CheckResult& result, const TrialOutcome& outcome) {
   if (result.verdict != Verdict::kInconclusive) return false;
+  if (result.reason == "setup_failed") return outcome.companion_failed;
   // A witness that looks just before the exit misses its turn in a cell that ends early.
-  if (result.reason == "witness_failed") return !cell.probe_finished;
-  return result.reason == "probe_never_started" || result.reason == "no_result";
+  if (result.reason == "witness_failed") return !outcome.cell->probe_finished;
+  return Has({"probe_never_started", "no_result", "no_go_ahead", "probe_error", "probe_timed_out", "control_failed",
+              "unexplained_end", "stopped_early"},
+             result.reason);
 }
 
 }  // namespace cellcheck

@@ -17,7 +17,8 @@ CheckResult SkippedResult(const Check& check, bool selected);
 CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const std::vector<ControlRun>& controls,
                          const RunContext& run);
 
-// Whether running it again in a fresh cell could settle it: its cell was lost, through no fault that we know of.
-bool IsWorthAnotherCell(const CheckResult& result, const CellEnd& cell);
+// Whether running it again in a fresh cell could settle it: a cell was lost, or something ran out of time, as on a
+// busy machine. The new attempt is judged on its own evidence.
+bool IsWorthAnotherCell(const CheckResult& result, const TrialOutcome& outcome);
 
 }  // namespace cellcheck

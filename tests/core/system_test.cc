@@ -1,5 +1,6 @@
 // Files, trees, processes and the janitor.
 #include <fcntl.h>
+#include <seccomp.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -60,6 +61,16 @@ TEST(Processes, AFailedStartNamesTheStepAndTheCause) {
 TEST(Processes, AChildGetsOnlyTheDescriptorsThatItIsGiven) {
   const Fd stray(open("/dev/null", O_RDONLY));
   EXPECT_EQ(Must(Output({{"sh", "-c", "ls /proc/$$/fd"}})), "0\n1\n2\n");
+}
+
+TEST(Processes, AChildGetsNoStrayDescriptorWhereCloseRangeIsMissing) {
+  Child child = Must(Fork([] {
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(close_range), 0);
+    if (seccomp_load(filter) != 0 || dup2(open("/", O_PATH), 700) != 700) return 2;
+    return Must(Output({{"sh", "-c", "ls /proc/$$/fd"}})) == "0\n1\n2\n" ? 0 : 1;
+  }));
+  EXPECT_EQ(child.Wait().value_or(ExitStatus{.code = 3}).ShellCode(), 0);
 }
 
 TEST(Processes, CaptureEndsAtItsTimeout) {

@@ -80,6 +80,16 @@ TEST(ALauncher, MayBufferDecorateOrSerializeTheCells) {
   }
 }
 
+TEST(ACellThatIsCutShortOnce, IsTriedAgainAndJudgedOnItsSecondAttempt) {
+  const Scratch scratch;
+  const std::string launcher = scratch.Script("box.sh", R"(
+if mkdir "$CELLCHECK_HERE/first" 2>/dev/null; then "$@" | head -n 2; else "$@"; fi)");
+  const RunOutcome run = RunChecks({"--only", "limit.processes", "--skip", "limit.processes.*", "--", launcher},
+                                   {.folder = scratch.Path()});
+  EXPECT_EQ(run.Check("limit.processes").verdict, Verdict::kLeak) << run.Problems();
+  EXPECT_EQ(run.report.cells_launched, 2);
+}
+
 TEST(ALauncher, IsCleanedUpAfterOnceForEachCell) {
   const Scratch scratch;
   const RunOutcome run =
