@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "adapters/registry.h"
 #include "core/version.h"
 #include "suites/execute.h"
@@ -9,6 +11,9 @@
 
 namespace cellcheck {
 namespace {
+
+// The digest of suites/named/certify.yaml in each edition, oldest first. A row is never changed or removed.
+Strings EditionDigests() { return {"sha256:50a66d287223f4df6e4bca9daef55c28c351ded56120bc7de68174cd2f379b34"}; }
 
 // From the name alone: no word of a stranger's report is run or looked up.
 BackendTraits TraitsOfBackendNamed(const std::string& name) {
@@ -24,15 +29,16 @@ Result<std::vector<RequiredCheck>> CertificationChecks(const Contract& contract,
   const RunSpec spec{.contract = contract, .settings = {.attach = run.mode == "attached"}};
   const Checks catalogue = CatalogueFor(spec, TraitsOfBackendNamed(run.backend));
   const Suite suite = TRY(LoadSuite(kCertificationSuite, catalogue));
-  if (run.suite != suite.name || run.suite_digest != suite.digest) {
-    return Fail(
-        fmt::format("the run was of the suite `{}` of cellcheck {}, which is not the suite `{}` of this cellcheck {}",
+  const Strings editions = EditionDigests();
+  const int64_t edition = std::find(editions.begin(), editions.end(), run.suite_digest) - editions.begin() + 1;
+  if (run.suite != suite.name || edition > std::ssize(editions)) {
+    return Fail(fmt::format("the run was of the suite `{}` of cellcheck {}, which is no edition of `{}` that cellcheck {} knows",
                     run.suite, run.cellcheck_version, suite.name, kVersion));
   }
   const std::vector<Chosen> chosen = TRY(SelectChecks(catalogue, suite.choice));
   std::vector<RequiredCheck> required;
   for (size_t i = 0; i < catalogue.size(); ++i) {
-    if (chosen[i] == Chosen::kYes && catalogue[i].expect.access)
+    if (chosen[i] == Chosen::kYes && catalogue[i].expect.access && catalogue[i].edition <= edition)
       required.push_back({catalogue[i].id, *catalogue[i].expect.access});
   }
   return required;

@@ -119,6 +119,8 @@ struct Check {
   // Whether the trial has these parts.
   bool needs_earlier = false;
   bool needs_neighbour = false;
+  // The first edition of the certify suite that has it. Certificates of earlier ones verify without it.
+  int edition = 1;
 };
 using Checks = std::vector<Check>;
 

@@ -8,7 +8,6 @@
 #include "core/digest.h"
 #include "core/files.h"
 #include "core/path.h"
-#include "core/version.h"
 #include "reports/formats.h"
 #include "reports/json.h"
 
@@ -73,13 +72,7 @@ Result<EarnedLevels> Assess(const Report& report, const Syllabus& syllabus) {
   if (run.shards != 1) return Fail("the report is of one shard");
   if (Sha256(run.contract_json) != run.contract_digest) return Fail("the report's contract does not have its digest");
   const Contract contract = TRY(ParseContract(run.contract_json, kBundleContract));
-  if (const Status whole = CheckNothingIsMissing(report, TRY(syllabus(contract, run))); !whole) {
-    // The suite names groups, and a later version has more checks in them.
-    return Fail(whole.error().message +
-                (run.cellcheck_version == kVersion
-                     ? ""
-                     : "; verify it with the cellcheck that made it, " + run.cellcheck_version));
-  }
+  TRY(CheckNothingIsMissing(report, TRY(syllabus(contract, run))));
   return LevelsEarned(contract, report);
 }
 
