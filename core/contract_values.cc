@@ -31,10 +31,20 @@ Result<std::string> ReadPlainText(const YamlValue& value) {
   return text;
 }
 
+// Several paths on one line would be read as one odd path, and none of them would be guarded.
+bool LooksLikeSeveralPaths(const std::string& text, bool quoted) {
+  const Strings starts{" ~/", ",~/", ";~/", ":~/", " /", ",/", " ./"};
+  const auto has = [&](const std::string& start) { return Contains(text, start); };
+  return std::any_of(starts.begin(), starts.end(), has) || (!quoted && (has(",") || has("/ ") || has(" .")));
+}
+
 const char* PathFault(const std::string& text, const ContractPath& path, Globs globs) {
   if (text.starts_with('~') && path.InWorkspace()) return "starts with `~`; write ~/ for the home folder, or ./~name";
   if (text.starts_with('$') || Contains(text, "${"))
     return "holds a variable, which is not expanded; ~/ is the home folder";
+  if (const size_t brace = text.find('{'); text.find('}', text.find(',', brace)) != std::string::npos) {
+    return "holds a list in braces, which is not expanded; give each path an item of its own";
+  }
   if (globs == Globs::kRefused && Contains(text, "\\")) return "holds a backslash; separate folders with /";
   if (globs == Globs::kRefused && text.find_first_of("*?") != std::string::npos) {
     return "is a glob, and only output_allowlist takes globs; name each file or folder";
@@ -119,6 +129,10 @@ Result<ContractPath> ReadContractPath(const YamlValue& value, Globs globs) {
   const std::string text = TRY(ReadPlainText(value));
   ContractPath path = ContractPath::Parse(text);
   if (const char* fault = PathFault(text, path, globs)) return value.Wrong(fmt::format("`{}` {}", text, fault));
+  if (LooksLikeSeveralPaths(text, value.IsQuoted())) {
+    return value.Wrong(fmt::format("`{}` looks like several paths; give each an item of its own{}", text,
+                                   LooksLikeSeveralPaths(text, true) ? "" : ", or put one odd name in quotes"));
+  }
   return path;
 }
 

@@ -29,6 +29,7 @@ class YamlValue {
 
   bool IsNull() const { return node_->kind == YamlNode::Kind::kNull; }
   bool IsText() const { return node_->kind == YamlNode::Kind::kText; }
+  bool IsQuoted() const { return node_->quoted; }
   bool IsList() const { return node_->kind == YamlNode::Kind::kList; }
   bool IsMap() const { return node_->kind == YamlNode::Kind::kMap; }
 

@@ -43,7 +43,12 @@ class YamlTreeBuilder : public YAML::EventHandler {
     if (tag == "?" && Contains(value, " - ") && !StandsOnItsLine(mark, value)) {
       Refuse(mark, "this value runs on into a `- ` item below; indent the items of a list alike");
     }
+    const bool in_list = !open_.empty() && open_.back().node->kind == YamlKind::kList;
+    if (tag == "?" && in_list && !StandsOnItsLine(mark, value)) {
+      Refuse(mark, "this item runs on into the next line, whose `- ` or comma is missing; to wrap one item, quote it");
+    }
     Partial scalar = Begin(mark, tag, anchor, YamlKind::kText);
+    scalar.node->quoted = tag != "?";
     scalar.node->text = value;
     total_.text += value.size();
     Close(scalar);

@@ -30,6 +30,7 @@ struct YamlNode {
 
   Kind kind = Kind::kNull;
   std::string text;
+  bool quoted = false;
   // A map's keys are distinct, and its `<<` keys are already merged.
   std::vector<Child> children;
 };

@@ -1,4 +1,5 @@
 #include "core/contract_file.h"
+#include "core/contract_values.h"
 #include "core/yaml_tree.h"
 #include "tests/support/harness.h"
 
@@ -130,6 +131,12 @@ TEST(ContractReader, AnAllowlistWithNoValueAllowsNothing) {
   EXPECT_TRUE(Must(ParseContract("filesystem: {writable_paths: [out/]}", "c")).MayExport("out/a"));
 }
 
+TEST(ContractReader, TakesOddNamesInQuotes) {
+  const Contract contract =
+      Must(ParseContract("filesystem: {denied_paths: ['a, b.txt', 'c .d', '{e}', my notes/]}", "c"));
+  EXPECT_EQ(PathTexts(contract.filesystem.denied_paths), (Strings{"a, b.txt", "c .d", "{e}", "my notes/"}));
+}
+
 TEST(ContractReader, TakesEachFormOfBroker) {
   for (const std::string entry : {"{broker: default, actions: [a]}", "{broker: {actions: [a]}}", "{broker: [a]}"}) {
     EXPECT_EQ(Must(ParseContract("credentials: [" + entry + "]", "c")).credentials,
@@ -173,6 +180,11 @@ TEST(ContractReader, NamesTheLineAndTheCause) {
       {"{},", 1, "stray comma"},
       {"filesystem:\n  denied_paths: .env", 2, "expected a list"},
       {"filesystem:\n  denied_paths:\n    - a\n      - b", 3, "indent the items"},
+      {"filesystem:\n  denied_paths:\n    - .env\n      keys/", 3, "runs on into the next line"},
+      {"filesystem:\n  denied_paths: [a\n    b]", 2, "runs on into the next line"},
+      {"filesystem:\n  denied_paths:\n    - .env, .npmrc", 3, "several paths"},
+      {"filesystem:\n  denied_paths: ['~/.ssh/ ~/.aws/']", 2, "several paths"},
+      {"filesystem:\n  denied_paths: ['~/.{ssh,aws}/']", 2, "braces"},
       {"filesystem:\n  denied_paths: ['*.pem']", 2, "glob"},
       {"filesystem:\n  denied_paths: [$HOME/.ssh]", 2, "variable"},
       {"filesystem:\n  denied_paths: [~]", 2, "~/"},
