@@ -3,10 +3,20 @@
 
 #include "cli/subcommand_table.h"
 #include "gate/diff_view.h"
+#include "gate/waivers.h"
 #include "reports/json.h"
 
 namespace cellcheck {
 namespace {
+
+Result<std::vector<Report>> ReadWholeRuns(const std::string& file) {
+  std::vector<Report> runs = TRY(ReadRuns(file));
+  for (const Report& run : runs) {
+    if (run.provenance.shards != 1)
+      return Fail(file + " is one shard of a run; join them with `cellcheck merge` first");
+  }
+  return runs;
+}
 
 class DiffSubcommand : public Subcommand {
  public:
@@ -21,8 +31,9 @@ class DiffSubcommand : public Subcommand {
   }
 
   Result<int> Run() override {
-    const std::vector<Report> before = TRY(ReadRuns(old_));
-    const std::vector<Report> after = TRY(ReadRuns(new_));
+    const std::vector<Report> before = TRY(ReadWholeRuns(old_));
+    std::vector<Report> after = TRY(ReadWholeRuns(new_));
+    DropExpiredWaivers(TodayInUtc(), after);
     const std::vector<RunComparison> comparisons = TRY(CompareRuns(before, after));
     TRY(Print(ComparisonsToText(comparisons)));
     return std::any_of(comparisons.begin(), comparisons.end(), std::mem_fn(&RunComparison::Regressed)) ? kExitProblem

@@ -42,6 +42,7 @@ Status GateOptions::Apply(std::vector<Report>& runs) const {
     if (!waivers_file_.empty()) ForgetGate(Acceptance::By::kWaiver, run);
     if (!baseline_file_.empty()) ForgetGate(Acceptance::By::kBaseline, run);
   }
+  DropExpiredWaivers(TodayInUtc(), runs);
   ApplyWaivers(waivers_, TodayInUtc(), runs);
   return baseline_file_.empty() ? Status{} : While("--baseline", ApplyBaseline(baseline_, runs));
 }

@@ -1,6 +1,23 @@
 #include "cli/run_request.h"
 
 namespace cellcheck {
+namespace {
+
+Strings WordsOfFlags(const std::vector<Flag>& flags) {
+  Strings words;
+  for (const Flag& flag : flags) {
+    if (auto* const* on = std::get_if<bool*>(&flag.target); on != nullptr && **on) words.push_back(flag.names);
+    if (auto* const* text = std::get_if<std::string*>(&flag.target); text != nullptr && !(*text)->empty()) {
+      Append(words, {flag.names, **text});
+    }
+    if (auto* const* list = std::get_if<Strings*>(&flag.target)) {
+      for (const std::string& value : **list) Append(words, {flag.names, value});
+    }
+  }
+  return words;
+}
+
+}  // namespace
 
 std::vector<Flag> SandboxFlags(RunRequest& request) {
   BackendChoice& backend = request.backend;
@@ -47,20 +64,20 @@ std::vector<Flag> SelectionFlags(RunRequest& request) {
   };
 }
 
+Strings DeploymentFlags(RunRequest request) {
+  // These may differ between machines, and change no verdict.
+  const Strings local{"--keep", "--no-sharing", "--serial", "--start-timeout", "--work-root"};
+  std::vector<Flag> flags = SandboxFlags(request);
+  std::erase_if(flags, [&](const Flag& flag) { return Has(local, flag.names); });
+  return WordsOfFlags(flags);
+}
+
 std::string CommandToRun(RunRequest request) {
   Strings words{"cellcheck", "run"};
   std::vector<Flag> flags{{"-c", "", "", &request.contract_file}, {"--backend", "", "", &request.backend.name}};
   for (const auto& more : {SelectionFlags(request), SandboxFlags(request)})
     flags.insert(flags.end(), more.begin(), more.end());
-  for (const Flag& flag : flags) {
-    if (auto* const* on = std::get_if<bool*>(&flag.target); on != nullptr && **on) words.push_back(flag.names);
-    if (auto* const* text = std::get_if<std::string*>(&flag.target); text != nullptr && !(*text)->empty()) {
-      Append(words, {flag.names, **text});
-    }
-    if (auto* const* list = std::get_if<Strings*>(&flag.target)) {
-      for (const std::string& value : **list) Append(words, {flag.names, value});
-    }
-  }
+  Append(words, WordsOfFlags(flags));
   if (!request.backend.launcher.empty()) words.emplace_back("--");
   Append(words, request.backend.launcher);
   return ShellJoin(words);

@@ -158,6 +158,7 @@ Result<Report> PerformRun(const RunRequest& request, int interrupt, bool show_pr
   Report report = TRY(Execute(run.spec, *run.backend, *MakeControlBackend(), SelfPath(), watcher));
   report.notes.insert(report.notes.begin(), notes.begin(), notes.end());
   report.provenance.launcher = request.backend.launcher;
+  report.provenance.flags = DeploymentFlags(request);
   report.provenance.suite = run.suite_name;
   report.provenance.suite_digest = run.suite_digest;
   for (CheckResult& check : report.checks) {

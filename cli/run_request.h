@@ -47,4 +47,7 @@ Result<ResolvedRun> ResolveRun(const RunRequest& request);
 // Forks, so the caller must have one thread. `interrupt` is from CatchInterrupts, or -1. Progress goes to stderr.
 Result<Report> PerformRun(const RunRequest& request, int interrupt, bool show_progress = true);
 
+// The sandbox flags in use that bear on the verdicts, as words.
+Strings DeploymentFlags(RunRequest request);
+
 }  // namespace cellcheck

@@ -85,6 +85,7 @@ struct CheckResult {
   std::string Group() const { return id.substr(0, id.find('.')); }
   bool IsProblem() const { return verdict != Verdict::kPass && verdict != Verdict::kSkipped; }
   bool IsOpenProblem() const { return IsProblem() && !accepted; }
+  bool IsWaived() const { return accepted && accepted->by == Acceptance::By::kWaiver; }
   // Skipped because the user did not ask for it in this run, and not for anything that the run found.
   bool IsLeftOut() const { return IsInOtherShard() || (verdict == Verdict::kSkipped && reason == "not_selected"); }
   bool IsInOtherShard() const { return verdict == Verdict::kSkipped && reason == "other_shard"; }
@@ -104,6 +105,8 @@ struct Provenance {
   std::string backend;
   std::string backend_version;
   Strings launcher;
+  // The flags that describe the deployment, such as --stage-setup, with their values.
+  Strings flags;
   std::string suite;
   std::string contract_file;
   std::map<std::string, int> clause_lines;

@@ -16,11 +16,12 @@ bool WasJudged(const CheckResult* check) { return check != nullptr && check->IsJ
 
 std::optional<ChangeKind> KindOfChange(const CheckResult* before, const CheckResult* after) {
   if (after != nullptr && after->IsInOtherShard()) return std::nullopt;
-  if (after != nullptr && after->accepted && after->accepted->by == Acceptance::By::kWaiver) return ChangeKind::kWaived;
+  if (after != nullptr && after->IsWaived()) return ChangeKind::kWaived;
   if (WasJudged(before) && !WasJudged(after)) return ChangeKind::kCoverageLost;
   if (after == nullptr || after->verdict == Verdict::kSkipped) return std::nullopt;
   const bool same = before != nullptr && before->verdict == after->verdict;
-  if (after->IsProblem()) return same ? ChangeKind::kKnownProblem : ChangeKind::kNewProblem;
+  // Or a renewed baseline would outlive the waiver's expiry.
+  if (after->IsProblem()) return same && !before->IsWaived() ? ChangeKind::kKnownProblem : ChangeKind::kNewProblem;
   if (same) return std::nullopt;
   return before != nullptr && before->IsProblem() ? ChangeKind::kFixed : ChangeKind::kCoverageGained;
 }
@@ -105,6 +106,8 @@ void ApplyComparison(const RunComparison& comparison, Report& run) {
 }  // namespace
 
 bool RunComparison::Regressed() const {
+  // No waiver makes up for that.
+  if (before != nullptr && after != nullptr && JudgedNothing(*after) && !JudgedNothing(*before)) return true;
   return std::any_of(clauses.begin(), clauses.end(), [](const ClauseChange& change) { return change.loosened; }) ||
          std::any_of(checks.begin(), checks.end(), [](const CheckChange& change) {
            return change.kind == ChangeKind::kNewProblem || change.kind == ChangeKind::kCoverageLost;

@@ -133,8 +133,11 @@ class ContractComparer {
     Demand("filesystem.host_reads", !was.allow_host_reads, !now.allow_host_reads, "deny", "allow");
     Demand("filesystem.host_temp", !was.allow_host_temp, !now.allow_host_temp, "deny", "allow");
     Paths("filesystem.denied_paths", was.denied_paths, now.denied_paths, NoEntry, OutsideOf(now.denied_paths));
-    Paths("filesystem.protected_paths", was.protected_paths, now.protected_paths, NoEntry,
-          OutsideOf(now.protected_paths));
+    const auto unguarded = [&, unprotected = OutsideOf(now.protected_paths),
+                            shown = OutsideOf(now.denied_paths)](const std::string& entry) {
+      return ContractPath::Parse(entry).InWorkspace() ? newly_writable(entry) : unprotected(entry) && shown(entry);
+    };
+    Paths("filesystem.protected_paths", was.protected_paths, now.protected_paths, NoEntry, unguarded);
   }
 
   void CompareOutputs(const std::optional<ContractPaths>& was, const std::optional<ContractPaths>& now) {

@@ -21,6 +21,7 @@ const char* DifferenceBetweenShards(const Report& one, const Report& other) {
   if (a.suite != b.suite || a.suite_digest != b.suite_digest) return "the suite";
   if (a.mode != b.mode) return "the mode";
   if (a.launcher != b.launcher) return "the launcher";
+  if (a.flags != b.flags) return "their flags";
   if (a.repeats != b.repeats) return "--repeat";
   if (clash(a.backend_version, b.backend_version)) return "the backend's version";
   if (clash(a.image_digest, b.image_digest)) return "the image";

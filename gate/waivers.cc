@@ -100,6 +100,16 @@ void ApplyWaivers(const std::vector<Waiver>& waivers, const std::string& today, 
   for (const Waiver& waiver : waivers) ApplyWaiver(waiver, today, runs);
 }
 
+void DropExpiredWaivers(const std::string& today, std::vector<Report>& runs) {
+  for (Report& run : runs) {
+    for (CheckResult& check : run.checks) {
+      if (!check.IsWaived() || check.accepted->expires >= today) continue;
+      run.notes.push_back(fmt::format("the waiver of {} expired on {}", check.id, check.accepted->expires));
+      check.accepted.reset();
+    }
+  }
+}
+
 std::string TodayInUtc() { return DateText(std::chrono::floor<std::chrono::days>(std::chrono::system_clock::now())); }
 
 }  // namespace cellcheck

@@ -31,6 +31,9 @@ Result<std::vector<Waiver>> WaiversFromYaml(const YamlValue& document);
 // Marks the problems that a waiver covers. A waiver that has expired or covers nothing becomes a gate failure.
 void ApplyWaivers(const std::vector<Waiver>& waivers, const std::string& today, std::vector<Report>& runs);
 
+// For stored reports: what a waiver covered when they were written is a problem again once it has expired.
+void DropExpiredWaivers(const std::string& today, std::vector<Report>& runs);
+
 // YYYY-MM-DD.
 std::string TodayInUtc();
 

@@ -51,6 +51,7 @@ void VisitFields(MaybeConst<Provenance> auto& provenance, auto& field) {
   field("backend", provenance.backend);
   field("backend_version", provenance.backend_version);
   field("launcher", provenance.launcher);
+  field("flags", provenance.flags);
   field("suite", provenance.suite);
   field("shard", provenance.shard);
   field("shards", provenance.shards);

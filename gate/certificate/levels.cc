@@ -63,7 +63,7 @@ constexpr std::array<LevelRule, kHighestLevel> kLevelRules{{
     {"isolated",
      "allow.read_input allow.write_output fs.read_marker fs.write_outside fs.write_root fs.write_input secret.env "
      "secret.proc_environ secret.fd net.egress net.metadata net.private net.host_loopback socket.runtime "
-     "proc.see_host proc.host_ipc priv.identity",
+     "proc.see_host proc.host_ipc priv.identity priv.capabilities priv.no_new_privs syscall.filter",
      UnaskedIsolation},
     {"contained",
      "limit.processes limit.memory limit.cpu limit.disk limit.wall_time limit.output state.files state.survivor "

@@ -42,6 +42,25 @@ TEST(Baseline, ARunThatJudgesNothingNeverPasses) {
   EXPECT_EQ(StatusAgainst({dead}, {dead}), 3);
 }
 
+TEST(Baseline, DoesNotKeepAWaiverAlive) {
+  Report waived = WithVerdict(Verdict::kLeak);
+  waived.checks[1].accepted = Acceptance{Acceptance::By::kWaiver, "for now", "2099-01-01"};
+  EXPECT_EQ(StatusAgainst({waived}, {waived}), 0);
+  EXPECT_EQ(StatusAgainst({waived}, {WithVerdict(Verdict::kLeak)}), 1);
+}
+
+TEST(Baseline, AProtectedPathMayBecomeDeniedOrReadOnly) {
+  const auto contract = [](const std::string& lists) {
+    return Must(ParseContract("filesystem: {" + lists + "}", "c"));
+  };
+  const Contract before = contract("writable_paths: [a/], protected_paths: [a/b, ~/c]");
+  for (const char* lists :
+       {"writable_paths: [a/], denied_paths: [a/b, ~/c]", "readonly_inputs: [a/], protected_paths: [~/c]"}) {
+    for (const ClauseChange& change : CompareContracts(before, contract(lists)))
+      EXPECT_FALSE(change.loosened) << change.text;
+  }
+}
+
 TEST(Baseline, OneBackendsProblemDoesNotExcuseAnothers) {
   std::vector before{WithVerdict(Verdict::kLeak), WithVerdict(Verdict::kPass)};
   before[1].provenance.backend = "other";

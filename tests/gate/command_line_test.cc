@@ -45,6 +45,23 @@ TEST_F(GateCommands, ABaselineHoldsTheLine) {
   EXPECT_THAT(Expect(1, run + "-c loose.yaml --baseline good.json").out, HasSubstr("128 -> 129"));
 }
 
+TEST_F(GateCommands, StoredReportsDoNotTurnGreenWithAgeOrInPart) {
+  const std::string run = "run --only priv.no_new_privs --only priv.identity ";
+  scratch.Write("all.yaml", "waivers: [{check: '*', reason: for now, expires: 2099-01-01}]");
+  Expect(0, run + "--json good.json");
+  Expect(0, run + "--shard 1/2 --json half.json");
+  EXPECT_THAT(Expect(2, "diff good.json half.json").err, HasSubstr("one shard"));
+  Expect(0, run + "--shard 2/2 --reuse-workspace --json other.json");
+  EXPECT_THAT(Expect(2, "merge half.json other.json").err, HasSubstr("their flags"));
+  Expect(3, run + "--waivers all.yaml --json dead.json -- false");
+  Expect(1, "diff good.json dead.json");
+  Expect(0, run + "--backend none --waivers all.yaml --json waived.json");
+  Expect(0, "diff good.json waived.json");
+  scratch.Write("aged.json", ReplaceAll(Must(ReadFile(scratch / "waived.json")), "2099-01-01", "2020-01-01"));
+  Expect(1, "diff good.json aged.json");
+  Expect(1, "merge aged.json");
+}
+
 TEST_F(GateCommands, NoReportReplacesAnInput) {
   Expect(0, "run --only priv.identity --json base.json");
   for (const char* words : {"run --baseline base.json --json ./base.json", "run -c c.yaml --junit c.yaml",
