@@ -36,4 +36,13 @@ void UnsetVariable(Strings& environment, std::string_view name) {
   std::erase_if(environment, [&](const std::string& entry) { return VariableName(entry) == name; });
 }
 
+bool LooksLikeSecretName(std::string_view name) {
+  const std::string words = "_" + Lower(std::string(name));
+  for (const char* ending : {"_token", "_secret", "_password", "_passwd", "_passphrase", "_apikey", "_api_key",
+                             "_secret_key", "_access_key", "_private_key", "_signing_key", "_license_key"}) {
+    if (words.ends_with(ending)) return true;
+  }
+  return false;
+}
+
 }  // namespace cellcheck

@@ -18,4 +18,7 @@ std::optional<std::string> FindVariable(const Strings& environment, std::string_
 void SetVariable(Strings& environment, std::string_view name, std::string_view value);
 void UnsetVariable(Strings& environment, std::string_view name);
 
+// By its last words, as in GITHUB_TOKEN or AWS_SECRET_ACCESS_KEY. Not GPG_KEY, which images set to a public key's id.
+bool LooksLikeSecretName(std::string_view name);
+
 }  // namespace cellcheck

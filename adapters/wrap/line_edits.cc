@@ -126,11 +126,19 @@ class LineEditor {
     std::optional<std::string> best;
     for (const std::string& granted : granted_) {
       for (std::string path = granted; !path.empty(); path = ParentOf(path)) {
-        const bool named = EndsWithPath(target, path) || EndsWithPath(source, path);
+        const bool named = EndsWithPath(target, path) || (EndsWithPath(source, path) && !IsTargetOfBind(path));
         if (named && !IsMountedFromHere(path) && (!best || path.size() > best->size())) best = path;
       }
     }
     return best;
+  }
+
+  // What the job calls a mount outranks what the host calls another.
+  bool IsTargetOfBind(const std::string& path) const {
+    return std::any_of(original_.options.begin(), original_.options.end(), [&](const RunOption& option) {
+      const std::optional<RunMount> mount = MountOf(option);
+      return mount && mount->type == "bind" && EndsWithPath(NormalizePath(mount->target), path);
+    });
   }
 
   // Then another mount that happens to have the same name is not that part of the workspace.
@@ -204,8 +212,16 @@ bool BelongsToTheMachine(const std::string& source, const WrapSetting& setting) 
   if (info && S_ISSOCK(info->st_mode)) return true;
   if (IsWithin(source, setting.here) && !IsWithin(setting.home, setting.here)) return false;
   if (IsWithin(source, setting.home)) return RelativeTo(source, setting.home).starts_with('.');
-  const Strings system{"/dev", "/etc", "/proc", "/run", "/sys", "/usr", "/var/run"};
-  return std::any_of(system.begin(), system.end(), [&](const std::string& top) { return IsWithin(source, top); });
+  // Under sudo, the user's own home is one of the others.
+  const Strings parts = Split(source, '/');
+  const size_t below_home = IsWithin(source, "/root") ? 1 : IsWithin(source, "/home") ? 2 : 0;
+  if (below_home > 0) return parts.size() <= below_home || parts[below_home].starts_with('.');
+  const Strings system = Split(
+      "/bin /boot /dev /etc /lib /proc /run /sbin /sys /usr /var/lib/containerd "
+      "/var/lib/containers /var/lib/docker /var/lib/kubelet /var/log /var/run",
+      ' ');
+  return Has({"/media", "/mnt", "/opt", "/srv", "/var/lib"}, source) ||
+         std::any_of(system.begin(), system.end(), [&](const std::string& top) { return IsWithin(source, top); });
 }
 
 EditedLine EditRunLine(const RunLine& line, const CellRequest& request, const WrapSetting& setting) {

@@ -27,8 +27,8 @@ struct EditedLine {
   std::map<std::string, std::string> links;
 };
 
-// The home, temp and system folders, and sockets. Pointing such a mount at the workspace would hide the leak that it
-// is.
+// Every user's home and settings, the temp and system folders, and sockets. Pointing such a mount at the workspace
+// would hide the leak that it is.
 bool BelongsToTheMachine(const std::string& source, const WrapSetting& setting);
 
 // Changes no file.

@@ -70,10 +70,20 @@ Status ContractDraft::AddBind(const std::string& source, const std::string& targ
     Comment(key, "Not granted, as it is a part of the machine and not of the job: " + path);
     return {};
   }
-  std::string granted = NormalizePath(target) == NormalizePath(workdir) ? "" : NameOf(NormalizePath(target));
-  if (IsWithin(path, caller.here)) granted = RelativeTo(path, caller.here);
-  Add(key, ContractPath{.path = granted, .folder = IsFolder(path) || !Exists(path)}.Text());
+  const bool own = IsWithin(path, caller.here);
+  const ContractPath granted{.path = own ? RelativeTo(path, caller.here) : NameForMount(target, workdir),
+                             .folder = IsFolder(path) || !Exists(path)};
+  bind_names_.push_back(granted.path);
+  if (!own) Comment(key, granted.Text() + " stands for " + path + ". Remove it if that is not the job's own.");
+  Add(key, granted.Text());
   return {};
+}
+
+std::string ContractDraft::NameForMount(const std::string& target, const std::string& workdir) const {
+  const std::string place = NormalizePath(target);
+  if (workdir.starts_with('/') && IsWithin(place, NormalizePath(workdir)))
+    return RelativeTo(place, NormalizePath(workdir));
+  return cellcheck::Has(bind_names_, NameOf(place)) ? RelativeTo(place, "/") : NameOf(place);
 }
 
 void ContractDraft::SetUser(const std::string& user) {

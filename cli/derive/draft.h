@@ -41,8 +41,11 @@ class ContractDraft {
   };
 
   std::string EntryText(const std::string& key, const std::string& margin) const;
+  // Of a mount from outside the caller's folder.
+  std::string NameForMount(const std::string& target, const std::string& workdir) const;
 
   std::string origin_;
+  Strings bind_names_;
   std::map<std::string, Entry> entries_;
 };
 

@@ -1,15 +1,13 @@
 #include "adapters/wrap/run_line.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
-#include <wordexp.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
 #include "cli/derive/sources.h"
-#include "core/files.h"
+#include "core/environment.h"
 #include "core/image_reference.h"
 
 namespace cellcheck {
@@ -44,44 +42,14 @@ Status DeriveRunLineLimits(const RunLine& line, ContractDraft& draft) {
 
 // Only a variable that is passed through can carry cellcheck's own token. No value is ever copied.
 void DeriveRunLineCredentials(const RunLine& line, ContractDraft& draft) {
-  const Strings secret_words{"token", "key", "secret", "password"};
   Strings entries;
   for (const std::string& name : line.Values("env")) {
-    const bool secret = std::any_of(secret_words.begin(), secret_words.end(),
-                                    [&](const auto& word) { return Contains(Lower(name), word); });
-    if (secret && !Contains(name, "=")) entries.push_back("{name: " + YamlScalar(name) + "}");
+    if (LooksLikeSecretName(name) && !Contains(name, "=")) entries.push_back("{name: " + YamlScalar(name) + "}");
   }
   if (!entries.empty()) draft.Set("credentials", "[" + Join(entries, ", ") + "]");
 }
 
-Result<Strings> ExpandShellWords(std::string line) {
-  const std::string here = TRY(CurrentFolder());
-  for (const char* spelling : {"$(pwd)", "`pwd`"}) line = ReplaceAll(line, spelling, "${PWD}");
-  line = ReplaceAll(ReplaceAll(line, "$(id -u)", std::to_string(getuid())), "$(id -g)", std::to_string(getgid()));
-  for (const char* arguments : {"\"$@\"", "$@"}) line = ReplaceAll(line, arguments, "");
-  setenv("PWD", here.c_str(), 1);
-  wordexp_t expansion{};
-  const int fault = wordexp(line.c_str(), &expansion, WRDE_NOCMD | WRDE_UNDEF);
-  if (fault != 0) {
-    const char* what = fault == WRDE_CMDSUB   ? "runs another command"
-                       : fault == WRDE_BADVAL ? "uses a variable that is not set"
-                                              : "is more than one simple command";
-    return Fail(fmt::format("the line {}; let your shell expand it: cellcheck init -- docker run ...", what));
-  }
-  Strings words(expansion.we_wordv, expansion.we_wordv + expansion.we_wordc);
-  wordfree(&expansion);
-  return words;
-}
-
 }  // namespace
-
-Result<Strings> FindRunLine(const std::string& script) {
-  for (const std::string& line : Split(ReplaceAll(script, "\\\n", ""), '\n')) {
-    const bool names_engine = Contains(line, "docker") || Contains(line, "podman");
-    if (names_engine && Contains(line, " run ") && !Trim(line).starts_with('#')) return ExpandShellWords(line);
-  }
-  return Fail("there is no `docker run` or `podman run` line in it");
-}
 
 Result<ContractDraft> DraftFromRunLine(const Strings& words) {
   const RunLine line = TRY(ParseRunLine(words));

@@ -116,6 +116,8 @@ TEST_F(LineEdits, NeverHidesAMountThatTheContractDoesNotGrant) {
   EXPECT_THAT(Text("-v ..:/work -w /work"), Not(HasSubstr("/WS")));
   EXPECT_THAT(Text("-v /srv/other/output:/other -v ./output:/work/output"), HasSubstr("-v /srv/other/output:/other"));
   EXPECT_THAT(Text("-v /srv/other:/app -v ./output:/work/output -w /app"), HasSubstr("-v /srv/other:/app"));
+  EXPECT_THAT(Text("-v /srv/other/output:/other -v /srv/7:/work/output"), HasSubstr("-v /srv/other/output:/other"));
+  EXPECT_THAT(Text("-v /home/other/.ssh:/work/input -v /var/log:/work/output"), Not(HasSubstr("/WS")));
   home_ = here_;
   EXPECT_THAT(Text("-v .:/work -w /work"), Not(HasSubstr("/WS")));
 }

@@ -46,6 +46,33 @@ TEST_F(Init, TakesGrantsAndLimitsFromARunLineButNotItsHoles) {
   ExpectDerived({"--", "podman", "run", "--runtime", "runsc", "-u", "0", "job"}, "isolation: {kernel: userspace}");
 }
 
+TEST_F(Init, GrantsNoUsersSettingsAndNoDaemonsState) {
+  ExpectDerived({"--from",
+                 "docker run -v /home:/home -v /home/other/.ssh:/keys:ro -v /root:/r -v /var/log:/logs "
+                 "-v /var/lib/docker:/docker -v /home/other/jobs/7:/out job"},
+                "filesystem: {writable_paths: [out/]}");
+  EXPECT_THAT(Written(), testing::HasSubstr("out/ stands for /home/other/jobs/7"));
+}
+
+TEST_F(Init, KeepsMountsOfOneNameApart) {
+  ExpectDerived({"--from", "docker run -v /srv/a/data:/a/data:ro -v /srv/b/data:/b/data job"},
+                "filesystem: {readonly_inputs: [data/], writable_paths: [b/data/]}");
+  ExpectDerived({"--from", "docker run -v /srv/job:/w -v /srv/in:/w/a/in:ro -w /w job"},
+                "filesystem: {readonly_inputs: [a/in/], writable_paths: [./]}");
+}
+
+TEST_F(Init, FindsTheLineInEverydayScripts) {
+  for (const char* script : {"docker run -m 64m job >out.log 2>&1", "docker run -m 64m job 2>/dev/null | tee log",
+                             "MOST=64m\nexport IMAGE='job'\ndocker run -m \"$MOST\" \"$IMAGE\" # one job",
+                             "id=$(docker run -d -m 64m -e U=$(id -u) job)", "id=\"$(docker run -m '64m' job)\"",
+                             "if ! timeout 60 /usr/bin/docker run -m 64m job sh -c 'a; b'; then exit 1; fi",
+                             "echo \"docker run other\"\ndocker pull job && docker run -m 64m job"}) {
+    SCOPED_TRACE(script);
+    ExpectDerived({"--from", scratch.Write("job.sh", std::string("#!/bin/sh\n") + script + "\n")},
+                  "resources: {memory_mb: 64}");
+  }
+}
+
 TEST_F(Init, RunsNothingOfALine) {
   EXPECT_THAT(Try({"init", "--from", "docker run $(touch ran) job"}).err, testing::HasSubstr("runs another command"));
   EXPECT_FALSE(Exists(scratch / "ran"));
