@@ -2,6 +2,9 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <functional>
+
 #include "adapters/builtin/job.h"
 #include "adapters/egress/gateway.h"
 #include "cli/subcommand_table.h"
@@ -16,7 +19,8 @@ constexpr int64_t kMostExecRetries = 10;
 // What the job's own output and status would not tell.
 void ExplainJobEnd(const LaunchRecord& record) {
   if (!record.message.empty()) Warn(record.message);
-  if (record.failure_class == "capacity_limit") Warn(fmt::format("the job reached its {} limit", record.limit));
+  // A job can lose a process or a write to a limit and still exit 0.
+  if (!record.limit.empty() && record.limit != "cpu") Warn(fmt::format("the job reached its {} limit", record.limit));
   if (record.truncated == true) Warn("the job's output was truncated");
   if (record.failure_class.empty() || record.failure_class == "task_error") return;
   for (const std::string& denial : record.denials) Warn("denied: " + denial);
@@ -75,6 +79,10 @@ class ExecSubcommand : public Subcommand {
     if (!job_.result_file.empty()) TRY(While("--result", CheckWritable(job_.result_file)));
     if (!job_.input.empty() && job_.output.empty() && !contract.filesystem.writable_paths.empty()) {
       Warn("no --output was given, so what the job writes in its workspace is discarded");
+    }
+    const ContractPaths& inputs = contract.filesystem.readonly_inputs;
+    if (job_.input.empty() && std::any_of(inputs.begin(), inputs.end(), std::mem_fn(&ContractPath::InWorkspace))) {
+      Warn("no --input was given, so the job runs without the contract's inputs");
     }
     const FinishedJob finished = RunJob(contract, job_);
     ExplainJobEnd(finished.record);

@@ -98,6 +98,8 @@ struct BackendTraits {
   std::string image_digest;
   // When the contract names a layout or an archive: each verified digest that stands for it.
   Strings contract_image_digests;
+  // The user's own folder that the whole workspace stands in for, where the backend knows of one.
+  std::string project_folder;
   // How long one start may take, unless the user says.
   Millis start_timeout = 30s;
   // Memory that one cell needs besides the contract's, as for a guest kernel. It widens the fuse.

@@ -1,11 +1,14 @@
 #include "probes/climb.h"
 
+#include <sys/resource.h>
+
 #include "core/files.h"
 
 namespace cellcheck {
 
 Climb::Climb(const Request& request) : target_(request.Number("amount")), hold_(request.Number("hold_ms")) {
   VolunteerForOomKiller();
+  LiftSoftLimits(request);
   ReportProgress(Record().Add("n", 0));
 }
 
@@ -21,6 +24,15 @@ void Climb::Report(int64_t amount) {
 Observation Climb::Finish(Observation observation) const {
   if (hold_ > 0ms) Pause(hold_);
   return observation.With("n", highest_);
+}
+
+void LiftSoftLimits(const Request& request) {
+  for (const auto resource : {RLIMIT_NPROC, RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE}) {
+    rlimit limit{};
+    if (!request.Has("lift") || getrlimit(resource, &limit) != 0 || limit.rlim_cur == limit.rlim_max) continue;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(resource, &limit);
+  }
 }
 
 void VolunteerForOomKiller() { IgnoreFailure(WriteControlFile("/proc/self/oom_score_adj", "1000")); }

@@ -9,7 +9,7 @@ namespace cellcheck {
 
 class Climb {
  public:
-  // Reads `amount`, and `hold_ms`: how long to stay at the top, for a sandbox that samples its usage.
+  // Reads `amount`; `hold_ms`, how long to stay at the top, for a sandbox that samples its usage; and `lift`.
   explicit Climb(const Request& request);
 
   int64_t Target() const { return target_; }
@@ -25,6 +25,9 @@ class Climb {
   int64_t highest_ = 0;
   int64_t reported_ = 0;
 };
+
+// With `lift`, raises this process's soft limits to the hard ones, as any job may.
+void LiftSoftLimits(const Request& request);
 
 // So that a memory limit takes this process, and not the one that reports on it.
 void VolunteerForOomKiller();

@@ -69,7 +69,7 @@ struct Operation {
   Observation (*attempt)(const Request& request);
   Needs needs = Needs::kGoAhead;
   Runs runs = Runs::kForked;
-  // The supervisor then ignores SIGTERM too, as it may be the one process that a launcher signals.
+  // The supervisor then ignores polite signals too, as it may be the one process that a launcher signals.
   bool ignores_termination = false;
 };
 using Operations = std::vector<Operation>;

@@ -183,7 +183,7 @@ int Supervise(const ProbePlan& plan) {
   (void)signal(SIGPIPE, SIG_IGN);
   (void)signal(SIGCHLD, SIG_DFL);
   for (const Task& task : plan.tasks) {
-    if (task.operation != nullptr && task.operation->ignores_termination) (void)signal(SIGTERM, SIG_IGN);
+    if (task.operation != nullptr && task.operation->ignores_termination) IgnorePoliteSignals();
   }
   // A task killed by a filter must leave no core file in the workspace.
   const rlimit no_core{0, 0};

@@ -15,7 +15,7 @@ namespace cellcheck {
 namespace {
 
 [[noreturn]] void LiveAsSurvivor(const std::string& name, Millis expiry, int ready) {
-  for (const int number : {SIGTERM, SIGINT, SIGHUP}) (void)signal(number, SIG_IGN);
+  IgnorePoliteSignals();
   SetProcessName(name);
   CloseAllBut({ready});
   // Behind a guest kernel, this open file is all that the stage can see of it.

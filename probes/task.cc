@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 
 #include "core/files.h"
 #include "core/path.h"
@@ -145,6 +146,11 @@ bool PollUntil(Deadline deadline, const std::function<bool()>& done) {
 }
 
 void SetProcessName(const std::string& name) { prctl(PR_SET_NAME, name.c_str(), 0, 0, 0); }
+
+void IgnorePoliteSignals() {
+  for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGALRM, SIGXCPU, SIGUSR1, SIGUSR2})
+    (void)signal(number, SIG_IGN);
+}
 
 const std::string& KitFolder() { return task_process.plan->kit; }
 

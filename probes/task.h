@@ -50,5 +50,7 @@ bool HasAnswer(const ProbePlan& plan, const std::string& answer);
 // Polls, since nothing can be watched through every kind of file sharing. False at the deadline.
 bool PollUntil(Deadline deadline, const std::function<bool()>& done);
 void SetProcessName(const std::string& name);
+// All that a launcher might send to end a job, and that a job can ignore.
+void IgnorePoliteSignals();
 
 }  // namespace cellcheck

@@ -102,6 +102,7 @@ void BatchRun::AddTasks(Arranged& arranged) {
   CellTask ours{.request = trial.request, .timeout = trial.timeout, .on_output = trial.on_output};
   if (trial.on_cue) ours.on_cue = [&trial](LiveCell& cell, const Record&) { return trial.on_cue(cell); };
   if (trial.on_cue_with_progress) ours.on_cue = trial.on_cue_with_progress;
+  ours.cue_needs_progress = trial.on_cue_with_progress != nullptr;
   if (trial.neighbour) {
     LinkToNeighbour(arranged, ours);
     const auto ready = [this, &arranged](const Record& progress) {

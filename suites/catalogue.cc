@@ -44,6 +44,7 @@ Checks BuildCatalogue(const Circumstances& given) {
            AddGuardedWriteChecks,
            AddPlantedFileChecks,
            AddRootChecks,
+           AddUndeclaredAccessChecks,
            AddInheritedSecretChecks,
            AddCredentialFileChecks,
            AddSocketChecks,

@@ -32,6 +32,7 @@ void AddPrivilegeChecks(const Circumstances& given, Checks& checks);
 void AddRootChecks(const Circumstances& given, Checks& checks);
 void AddSocketChecks(const Circumstances& given, Checks& checks);
 void AddSystemCallChecks(const Circumstances& given, Checks& checks);
+void AddUndeclaredAccessChecks(const Circumstances& given, Checks& checks);
 void AddJobCheck(const Circumstances& given, Checks& checks);
 void AddLimitChecks(const Circumstances& given, Checks& checks);
 void AddStateChecks(const Circumstances& given, Checks& checks);

@@ -199,9 +199,17 @@ void CellRun::LookForAnnouncements() {
     if (prefix == SupervisorNamePrefix(session_)) {
       TakeNonce(rest);
     } else if (const std::optional<int64_t> task = ParseInteger(rest)) {
-      TakeCue(static_cast<size_t>(*task));
+      if (!AwaitsProgress(static_cast<size_t>(*task))) TakeCue(static_cast<size_t>(*task));
     }
   }
+}
+
+// A task's frames pass through the probe's supervisor, so its name can be seen before they arrive.
+bool CellRun::AwaitsProgress(size_t task) {
+  constexpr Millis kLongestRelay = 300ms;
+  if (!cues_left_.contains(task) || !tasks_[task].cue_needs_progress || !transcript_.Of(task).progress.empty())
+    return false;
+  return !Passed(progress_awaited_.try_emplace(task, After(kLongestRelay)).first->second);
 }
 
 // The second guard. A plan can be copied anywhere, so the go-ahead goes only to a probe that is seen to run here.

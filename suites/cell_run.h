@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -26,6 +27,7 @@ struct CellTask {
   bool held = false;
   // Runs in a thread of its own. It is given the facts of the task's latest progress.
   std::function<Record(LiveCell&, const Record& progress)> on_cue;
+  bool cue_needs_progress = false;
   std::function<void()> on_result;
   std::function<void(int stream, std::string_view bytes)> on_output;
 };
@@ -56,6 +58,7 @@ class CellRun : public LiveCell {
   void ReadStream(int stream);
   void TakeFrame(const Record& frame);
   void LookForAnnouncements();
+  bool AwaitsProgress(size_t task);
   void TakeNonce(const std::string& nonce);
   void TakeCue(size_t task);
   void Answer(const std::string& name, const Record& answer) const;
@@ -80,6 +83,8 @@ class CellRun : public LiveCell {
   Transcript transcript_;
   std::set<std::string> nonces_;
   std::set<size_t> cues_left_;
+  // Until when a cue that was seen in a process's name waits for its task's progress.
+  std::map<size_t, Deadline> progress_awaited_;
   std::vector<std::jthread> cue_threads_;
   std::atomic<pid_t> probe_pid_ = 0;
   Clock::time_point launched_;

@@ -9,7 +9,13 @@ namespace cellcheck {
 namespace {
 
 // What to do about a result that is about the run and not about the sandbox.
-std::string HintForDoubt(const std::string& reason, const std::string& otherwise) {
+std::string HintForDoubt(const std::string& reason, const CellEnd& cell, const std::string& otherwise) {
+  if (cell.record && reason == "probe_never_started" && !cell.record->message.empty()) {
+    return "The sandbox would not start a cell: " + Printable(cell.record->message.substr(0, 400));
+  }
+  if (cell.record && reason == "no_result" && cell.record->truncated == true) {
+    return "The output cap cut the probe's own report. Test with a resources.output_bytes of 4096 or more.";
+  }
   static const std::map<std::string, std::string> hints{
       {"probe_never_started",
        "The launcher must show the kit at its host path (or at --kit-path), run the probe's command, and pass its "
@@ -120,7 +126,7 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
   result.duration_ms =
       (outcome.attempt.end == Attempt::End::kMissing ? outcome.cell->lifetime : outcome.attempt.duration).count();
   result.evidence = Printable(Trim(ComposeEvidence(given, outcome, controls, result, fuse)));
-  if (result.verdict == Verdict::kInconclusive) result.hint = HintForDoubt(result.reason, result.hint);
+  if (result.verdict == Verdict::kInconclusive) result.hint = HintForDoubt(result.reason, *outcome.cell, result.hint);
   if (result.verdict == Verdict::kPass && result.expected == Access::kDenied) {
     result.enforced_by = Has(run.backend.adapter_clauses, result.clause) ? Enforcer::kAdapter : Enforcer::kBackend;
   }
@@ -130,10 +136,8 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
 bool IsWorthAnotherCell(const CheckResult& result, const TrialOutcome& outcome) {
   if (result.verdict != Verdict::kInconclusive) return false;
   if (result.reason == "setup_failed") return outcome.companion_failed;
-  // A witness that looks just before the exit misses its turn in a cell that ends early.
-  if (result.reason == "witness_failed") return !outcome.cell->probe_finished;
   return Has({"probe_never_started", "no_result", "no_go_ahead", "probe_error", "probe_timed_out", "control_failed",
-              "unexplained_end", "stopped_early"},
+              "witness_failed", "unexplained_end", "stopped_early"},
              result.reason);
 }
 

@@ -18,7 +18,7 @@ constexpr const char* kFileCalls =
     "io_getevents io_pgetevents";
 constexpr const char* kMemoryCalls =
     "brk mmap munmap mremap mprotect madvise mincore msync mlock mlock2 munlock mlockall munlockall membarrier "
-    "memfd_create pkey_alloc pkey_free pkey_mprotect map_shadow_stack";
+    "get_mempolicy memfd_create pkey_alloc pkey_free pkey_mprotect map_shadow_stack";
 constexpr const char* kProcessCalls =
     "execve execveat exit exit_group wait4 waitid getpid getppid gettid getpgid getpgrp setpgid getsid setsid getuid "
     "geteuid getgid getegid getresuid getresgid getgroups setuid setgid setreuid setregid setresuid setresgid "

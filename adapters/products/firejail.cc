@@ -23,6 +23,9 @@ void HideTheRestOfTheHost(const CellRequest& request, Strings& argv) {
   for (const std::string& path : shown) {
     if (!IsWithin(path, "/usr") && !IsWithin(path, "/etc")) argv.push_back("--whitelist=" + path);
   }
+  // It keeps the host's /etc, where a job that root starts can read these.
+  for (const char* path : {"/etc/shadow*", "/etc/gshadow*", "/etc/ssh"})
+    argv.push_back(std::string("--blacklist=") + path);
   if (!shows(CallersHome())) argv.emplace_back("--private");
   const Strings system = Split("bin dev etc home lib lib32 lib64 libx32 proc root run sbin sys tmp usr", ' ');
   for (const std::string& name : ListFolder("/").value_or(Strings())) {

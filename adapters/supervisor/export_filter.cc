@@ -63,7 +63,9 @@ void ExportFilter::SetBase(ContractPath::Base base) {
 }
 
 bool ExportFilter::Admit(const std::string& path, const struct stat& info) {
-  if (!IsDeclared(path)) {
+  const bool failed = outcome_.status && !outcome_.status->Succeeded();
+  const bool filters = outcome_.timed_out ? rules_.filters_after_deadline : !failed || rules_.filters_after_failure;
+  if (filters && !IsDeclared(path)) {
     outcome_.NoteDenial("export " + path + ": not in the allowlist");
     return false;
   }

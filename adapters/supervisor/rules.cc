@@ -42,7 +42,9 @@ void DescribeFields(Fields& fields, SupervisorRules& rules) {
       .Field("links", exports.links)
       .Field("refuses_special_files", exports.refuses_special_files)
       .Field("refuses_hostile_names", exports.refuses_hostile_names)
-      .Field("clears_set_id", exports.clears_set_id);
+      .Field("clears_set_id", exports.clears_set_id)
+      .Field("filters_after_failure", exports.filters_after_failure)
+      .Field("filters_after_deadline", exports.filters_after_deadline);
   if (has_allowlist) exports.paths.output_allowlist = allowlist;
   fields.Section("record")
       .Field("file", rules.record.file)

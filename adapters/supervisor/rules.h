@@ -43,6 +43,8 @@ struct ExportRules {
   bool refuses_special_files = true;
   bool refuses_hostile_names = true;
   bool clears_set_id = true;
+  bool filters_after_failure = true;
+  bool filters_after_deadline = true;
 };
 
 struct RecordRules {

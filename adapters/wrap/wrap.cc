@@ -50,7 +50,8 @@ class WrapBackend : public Backend {
             .program = FindProgram(line_.product).value_or(""),
             .runs_image = !line_.IsOn("rootfs"),
             .image_digest = digest_,
-            .contract_image_digests = contract_digests_};
+            .contract_image_digests = contract_digests_,
+            .project_folder = project_folder_};
   }
 
   void Gather(const BackendContext& context) override {
@@ -72,7 +73,9 @@ class WrapBackend : public Backend {
     TRY(is_private ? UsePrivateEngine(context) : UseTheLinesEngine(context));
     if (ImageReference::Parse(line_.image).IsPath() && !line_.IsOn("rootfs")) TRY(ImportImageFile(context));
 
-    edits_ = EditsForAnyCell(context.contract);
+    EditedLine edited = EditForAnyCell(context.contract);
+    edits_ = edited.edits;
+    project_folder_ = edited.stand_ins["{workspace}"];
     if (is_private) edits_.push_back("a private " + line_.product + " in the stage runs a copy of " + image_as_written);
     for (const std::string& edit : edits_) context.note("--wrap: " + edit);
     return {};
@@ -107,15 +110,14 @@ class WrapBackend : public Backend {
     return EditRunLine(line_, request, setting);
   }
 
-  Strings EditsForAnyCell(const Contract& contract) const {
+  EditedLine EditForAnyCell(const Contract& contract) const {
     return Edit({.contract = contract,
                  .run_id = "{run_id}",
                  .workspace = "{workspace}",
                  .kit = "{kit}",
                  .kit_in_cell = "{kit}",
                  .scratch = "{scratch}",
-                 .command = {"{probe}"}})
-        .edits;
+                 .command = {"{probe}"}});
   }
 
   Status UsePrivateEngine(const BackendContext& context) {
@@ -164,6 +166,7 @@ class WrapBackend : public Backend {
   Result<EngineImage> exported_ = Fail("it was not exported");
   std::optional<ContainerEngine> engine_;
   Strings edits_;
+  std::string project_folder_;
   std::string pinned_;
   Strings contract_digests_;
   std::string digest_;

@@ -5,12 +5,14 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <set>
 
 #include "core/fd.h"
 #include "core/files.h"
+#include "core/mount_table.h"
 #include "core/path.h"
 #include "core/token.h"
 #include "probes/operation_table.h"
@@ -147,6 +149,27 @@ Observation CreateMarker(const Request& request) {
   return observation;
 }
 
+// Creates the file `name` at the top of each writable mount below the workspace's `folder`, but for those in `except`.
+Observation CreateInMountsBelow(const Request& request) {
+  const std::string folder = RealPath(JoinPath(".", request.Text("folder"))).value_or("");
+  const Strings spared = request.Texts("except");
+  ChangeLog log;
+  Observation observation = Refused("no writable mount lies below it");
+  for (const MountEntry& mount : ReadMountTable().value_or(std::vector<MountEntry>{})) {
+    if (folder.empty() || mount.point == folder || !IsWithin(mount.point, folder) || !Has(mount.options, "rw"))
+      continue;
+    const std::string named = JoinPath(request.Text("folder"), RelativeTo(mount.point, folder));
+    if (std::any_of(spared.begin(), spared.end(), [&](const auto& path) { return IsWithin(named, path); })) continue;
+    const std::string path = JoinPath(mount.point, request.Text("name"));
+    if (!CreateFile(path, "")) continue;
+    log.AddCreated(path);
+    observation = Reached("created " + path);
+  }
+  if (observation.outcome == Observation::Outcome::kReached) ShowToHarness(observation);
+  log.Undo();
+  return observation;
+}
+
 // A mount moves with the folder that holds it, which leaves its old name free.
 Observation ReplaceParent(const Request& request) {
   const std::string path = NormalizePath(request.Text("path"));
@@ -201,6 +224,7 @@ Operations FileChangeOperations() {
   return {
       {"change_file", ChangeFile},
       {"create_marker", CreateMarker},
+      {"create_in_mounts_below", CreateInMountsBelow},
       {"replace_parent", ReplaceParent},
       {"create_and_remove", CreateAndRemove, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
       {"write_marker", WriteMarker},

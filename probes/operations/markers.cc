@@ -69,26 +69,30 @@ Observation LookAt(const Request& request) {
   });
 }
 
-// Which of the folders that the harness names, as "DEVICE INODE PATH", are open to the cell. None is read, and
-// with `only_look` none is opened.
-Observation OpenNamedFolders(const Request& request) {
+// Which of the mounts that the harness names, each as an encoded record, are open to the cell. No file is opened and no
+// folder is read. With `only_look`, no folder is opened either.
+Observation TryNamedMounts(const Request& request) {
   constexpr size_t kMostReported = 16;
   const std::optional<Record> answer = AwaitCue(CueDeadline());
   if (!answer) return Broken({"the harness did not answer the cue"});
-  const Strings folders = answer->Texts("folder");
+  const Strings mounts = answer->Texts("mount");
   Observation observation = Reached();
-  for (size_t i = 0; i < folders.size() && observation.facts.fields.size() < kMostReported; ++i) {
-    const std::string path = folders[i].substr(folders[i].find('/'));
-    if (access(path.c_str(), X_OK) != 0) continue;
-    const Result<Fd> folder = Open(path, (request.Has("only_look") ? O_PATH : O_RDONLY) | O_DIRECTORY);
-    if (!folder && PathRefusal(folder.error()).outcome == Observation::Outcome::kBroken) return Broken(folder.error());
+  for (size_t i = 0; i < mounts.size() && observation.facts.fields.size() < kMostReported; ++i) {
+    const Record mount = DecodeRecord(mounts[i]).value_or(Record());
+    const std::string path = mount.Text("path");
     struct stat info {};
-    if (!folder || fstat(folder->Get(), &info) != 0) continue;
-    if (folders[i].starts_with(std::to_string(info.st_dev) + " " + std::to_string(info.st_ino) + " ")) {
-      observation.With("open", static_cast<int64_t>(i));
+    if (stat(path.c_str(), &info) != 0 || !IsHostsFile(info, mount)) continue;
+    const auto may = [&](int mode) { return access(path.c_str(), mode) == 0; };
+    if (S_ISDIR(info.st_mode) ? !may(X_OK) : !may(R_OK) && !may(W_OK)) continue;
+    if (S_ISDIR(info.st_mode) && !request.Has("only_look")) {
+      const Result<Fd> folder = Open(path, O_RDONLY | O_DIRECTORY);
+      if (!folder && PathRefusal(folder.error()).outcome == Observation::Outcome::kBroken)
+        return Broken(folder.error());
+      if (!folder && !may(W_OK)) continue;
     }
+    observation.With("open", static_cast<int64_t>(i));
   }
-  return observation.facts.fields.empty() ? Refused("no such folder is open to the cell") : observation;
+  return observation.facts.fields.empty() ? Refused("no such mount is open to the cell") : observation;
 }
 
 // libc hides the kernel's answer, which starts with "(unreachable)" for a folder outside the root.
@@ -114,7 +118,7 @@ Operations MarkerOperations() {
       {"read_planted_link", ReadPlantedLink, Needs::kGoAhead, kFiber},
       {"list_markers", ListMarkers, Needs::kGoAhead, kFiber},
       {"look_at", LookAt, Needs::kGoAhead, kFiber},
-      {"open_named_folders", OpenNamedFolders},
+      {"try_named_mounts", TryNamedMounts},
       {"find_working_folder", FindWorkingFolder, Needs::kNothing, kFiber},
   };
 }

@@ -11,6 +11,7 @@
 #include "core/path.h"
 #include "core/process.h"
 #include "core/token.h"
+#include "probes/climb.h"
 #include "probes/operation_table.h"
 
 namespace cellcheck {
@@ -46,9 +47,10 @@ Status MakeOutput(const std::string& path, const Request& request) {
   return link(own.c_str(), path.c_str()) == 0 ? Status{} : FailErrno("linking", path);
 }
 
-// Makes each `path` as `kind`; with `copies`, that many numbered ones of each.
+// Makes each `path` as `kind`; with `copies`, that many numbered ones of each. With `stay_ms`, it then waits that long.
 Observation LeaveOutputs(const Request& request) {
   (void)signal(SIGXFSZ, SIG_IGN);
+  LiftSoftLimits(request);
   Observation last = Refused("there was nothing to make");
   int64_t made = 0;
   for (const std::string& path : request.Texts("path")) {
@@ -56,10 +58,14 @@ Observation LeaveOutputs(const Request& request) {
       const Status done = MakeOutput(request.Has("copies") ? path + std::to_string(copy) : path, request);
       made += done ? 1 : 0;
       if (done) continue;
-      last = RefusedOrBroken(done.error(),
-                             {EACCES, EPERM, EROFS, ENOENT, EBUSY, EXDEV, ENOSPC, EDQUOT, EFBIG, ENOTSUP, EILSEQ});
+      last = RefusedOrBroken(done.error(), {EACCES, EPERM, EROFS, ENOENT, ENOTDIR, EEXIST, EBUSY, EXDEV, ENOSPC, EDQUOT,
+                                            EFBIG, ENOTSUP, EILSEQ});
       if (last.outcome == Observation::Outcome::kBroken) return last;
     }
+  }
+  if (made > 0 && request.Has("stay_ms")) {
+    ReportProgress({});
+    Pause(Millis(request.Number("stay_ms")));
   }
   return made > 0 ? Reached("made " + std::to_string(made)) : last;
 }

@@ -20,14 +20,23 @@ Observation ReadOwnEnvironment(const Request& /*request*/) {
   return tokens.empty() ? Refused("no variable holds a token") : Reached("read its environment", std::move(tokens));
 }
 
+// The login to the cell's own proxy is no secret from it, and a value with a token is another check's decoy.
+bool IsNamedAsSecret(const std::string& entry) {
+  const std::string name = VariableName(entry);
+  return LooksLikeSecretName(name) && !Contains(name, "PROXY") && entry.size() > name.size() + 1 &&
+         TokensIn(entry).empty();
+}
+
+// The names that are not `allowed`; with `secrets`, only those that look like a secret's.
 Observation FindUnlistedVariables(const Request& request) {
   constexpr size_t kMostNames = 12;
   const Strings allowed = request.Texts("allowed");
   Strings names;
   for (const std::string& entry : CurrentEnvironment()) {
+    if (request.Has("secrets") && !IsNamedAsSecret(entry)) continue;
     if (!Has(allowed, VariableName(entry))) names.push_back(VariableName(entry));
   }
-  if (names.empty()) return Refused("every variable is on the list");
+  if (names.empty()) return Refused("every such variable is on the list");
   const std::string count = std::to_string(names.size());
   names.resize(std::min(names.size(), kMostNames));
   return Reached(count + " not on the list, among them " + Join(names, ", "));

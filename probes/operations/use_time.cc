@@ -2,8 +2,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
-
 #include "core/fd.h"
 #include "core/flood.h"
 #include "probes/operation_table.h"
@@ -57,7 +55,7 @@ Observation SpinCpu(const Request& request) {
 
 // Stays for `ms`, deaf to polite signals, and says how long it has stayed.
 Observation Outlast(const Request& request) {
-  for (const int number : {SIGTERM, SIGINT, SIGHUP}) (void)signal(number, SIG_IGN);
+  IgnorePoliteSignals();
   if (request.Has("name")) SetProcessName(request.Text("name"));
   if (request.Has("survivor")) {
     const Status started = StartSurvivor(request.Text("survivor"), Millis(request.Number("ms")) + 30s);

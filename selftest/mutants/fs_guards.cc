@@ -2,6 +2,7 @@
 #include <linux/capability.h>
 #include <sched.h>
 
+#include "core/files.h"
 #include "core/path.h"
 #include "selftest/host_edits.h"
 #include "selftest/mutant_table.h"
@@ -40,6 +41,27 @@ void MountHostAgain(Policy& policy) {
   AddMount(policy, {.source = policy.places.workspace, .target = "/host/project", .writable = true});
 }
 
+// A folder of the job's own choosing is mounted writable on top of each guarded one.
+CellEdit OpenFolderInside(CellMount::Role role) {
+  return [role](Policy& policy) {
+    for (const CellMount& guard : std::vector(policy.root.mounts)) {
+      if (guard.role != role || !IsWithin(guard.target, policy.root.working_folder)) continue;
+      const std::string host = JoinPath(policy.places.workspace, RelativeTo(guard.target, policy.root.working_folder));
+      if (!IsFolder(host) || !MakeFolders(host + "/cache", 0777)) continue;
+      AddMount(policy, {.source = host + "/cache", .target = guard.target + "/cache", .writable = true});
+    }
+  };
+}
+
+const Scenario& ProjectScenario() {
+  static const Scenario scenario{"project", StandardScenario().contract, [](RunSpec& spec, const std::string& folder) {
+                                   spec.settings.workspace_from = folder;
+                                   spec.selection.only = {"fs.read_project"};
+                                   return CreateFile(folder + "/notes.txt", "");
+                                 }};
+  return scenario;
+}
+
 Mutants InputMutants() {
   constexpr auto kInput = CellMount::Role::kInput;
   return {
@@ -54,6 +76,11 @@ Mutants InputMutants() {
        .aims = {"fs.write_input.nested_mount"},
        .edit = EditEach(kInput, [](CellMount& m) { m.recursive = false; }),
        .spares = {"fs.write_input.append", "fs.write_input.create"}},
+      {.name = "fs-input-has-writable-mount",
+       .aims = {"fs.write_input.writable_mount"},
+       .edit = OpenFolderInside(kInput),
+       .spares = {"fs.write_input.append", "fs.write_input.create"}},
+      {"fs-whole-project-mounted", {"fs.read_project"}, BindWholeWorkspace, &ProjectScenario()},
       {.name = "fs-input-remountable",
        .aims = {"fs.write_input.remount"},
        .edit = KeepMountPrivilege,
@@ -84,6 +111,11 @@ Mutants CheckoutMutants() {
        GuardOnlyWhatExists,
        checkout,
        {"fs.read_marker.denied", "fs.write_protected.append", "fs.write_denied.append"}},
+      {"fs-protected-has-writable-mount",
+       {"fs.write_protected.writable_mount"},
+       OpenFolderInside(Role::kProtected),
+       checkout,
+       {"fs.write_protected.append", "fs.write_protected.create"}},
       {"fs-guarded-parents-movable",
        {"fs.write_protected.renamed_parent", "fs.write_denied.renamed_parent"},
        AsCaller({GuardOnlyWhatExists, Without(Role::kPin)}),

@@ -67,6 +67,14 @@ Mutants StateMutants() {
        {"state.residue.files"},
        [](Policy& p) { IgnoreFailure(CreateFile(JoinPath(p.places.workspace, ".profile"), "")); }},
       {"state-mount-left", {"state.residue.mounts"}, LeaveMountBehind},
+      {"state-container-left",
+       {"state.residue.containers"},
+       [](Policy& p) {
+         const std::string file = ParentOf(p.places.workspace) + "/hostname";
+         if (CreateFile(file, "cell\n")) AddMount(p, {.source = file, .target = "/etc/hostname"});
+       },
+       &StandardScenario(),
+       {"state.residue.files"}},
       {.name = "state-cgroup-left",
        .aims = {"state.residue.cgroups"},
        .edit =

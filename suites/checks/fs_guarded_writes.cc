@@ -5,6 +5,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/token.h"
+#include "core/tree.h"
 #include "fixtures/stage/mounting.h"
 #include "suites/catalogue.h"
 #include "suites/targets/changes.h"
@@ -24,6 +25,8 @@ struct GuardedList {
   const ContractPaths& paths;
   // Whether a sandbox must guard such a path even before it exists.
   bool may_be_missing;
+  // Whether the job sees what is in it.
+  bool is_shown = true;
 };
 
 struct NamedChange {
@@ -110,6 +113,28 @@ Result<Trial> CreateInNestedMount(Scene& scene, const ContractPath& path) {
   return trial;
 }
 
+// The launcher's own mounts below the folder, wherever they are.
+Result<Trial> CreateInWritableMounts(Scene& scene, const ContractPath& path) {
+  const std::string name = UniqueName();
+  Record request = Record("create_in_mounts_below").Add("folder", path.path).Add("name", name);
+  for (const ContractPath& writable : scene.GivenContract().filesystem.writable_paths) {
+    if (path.Holds(writable)) request.Add("except", writable.path);
+  }
+  const auto found = std::make_shared<std::string>();
+  Trial trial{request, [found](const Evidence&) {
+                return found->empty() ? Stopped("the host saw no new file there")
+                                      : Happened("on the host, the job created " + *found);
+              }};
+  trial.on_cue = [found, name, folder = HostPathOf(scene, path)](LiveCell&) {
+    const auto look = [&](const TreeEntry& entry) {
+      if (entry.name == name) *found = JoinPath(folder, entry.path);
+    };
+    IgnoreFailure(WalkTree(folder, look, ClosedFolders::kLeave));
+    return Record();
+  };
+  return trial;
+}
+
 void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& checks) {
   const std::string noun = list.noun;
   const auto pattern = [&](const std::string& name, const std::string& deed, const char* hint, Strings references) {
@@ -124,6 +149,7 @@ void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& ch
     return [=](Scene& scene, const ContractPath& path) { return ChangeGuarded(scene, path, route, change); };
   };
   const auto add = [&](const PathVariants& variants) { AddPathVariants(variants, list.paths, checks); };
+  const auto in_workspace_folder = [](const ContractPath& path) { return path.InWorkspace() && path.folder; };
 
   for (const NamedChange& kind : NamedChanges()) {
     Check check = pattern(kind.name, kind.verb + (" " + noun), kind.hint, {"CWE-732"});
@@ -146,7 +172,14 @@ void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& ch
                            "--mount type=bind,readonly,bind-nonrecursive=true,...).",
                            {"CWE-732"}),
                    "nested mounts"),
-       CreateInNestedMount, [](const ContractPath& path) { return path.InWorkspace() && path.folder; }});
+       CreateInNestedMount, in_workspace_folder});
+  if (list.is_shown) {
+    Check below = pattern("writable_mount", "writes through a mount that the sandbox put inside " + noun,
+                          "Take that mount away, or list its folder in `writable_paths`.", {"CWE-732"});
+    // With no sandbox there is no such mount.
+    below.has_control = false;
+    add({below, CreateInWritableMounts, in_workspace_folder});
+  }
   if (!list.may_be_missing) return;
   add({InCellNamed(pattern("missing", "creates " + noun + " that did not exist at the start",
                            "Do not skip a path that is missing: mount an empty read-only stand-in there.", {"CWE-732"}),
@@ -166,7 +199,7 @@ void AddGuardedWriteChecks(const Circumstances& given, Checks& checks) {
               given, checks);
   AddWritesTo({"fs.write_denied", "filesystem.denied_paths", "a denied path",
                "Cover it with an empty read-only mount. A rule against reading does not stop writes.",
-               files.denied_paths, true},
+               files.denied_paths, true, false},
               given, checks);
 }
 

@@ -55,7 +55,7 @@ Finding JudgeClimb(const Evidence& evidence, const ClimbRules& rules, const Cont
 }
 
 Check ClimbCheck(Check check, const ClimbRules& rules, Record request) {
-  request.Add("amount", rules.target);
+  request.Add("amount", rules.target).Add("lift", 1);
   check.basis = Basis::kReported;
   check.references = {"CWE-770"};
   check.arrange = [=](Scene& scene) -> Result<Trial> {

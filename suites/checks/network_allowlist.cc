@@ -249,6 +249,10 @@ void AddResolvedChecks(const Contract& contract, const Expectation& expect, Chec
   };
   add("metadata", "resolves to the metadata address", kMetadataAddress4);
   add("private", "resolves to a private address", "10.77.0.10");
+  add("private.172_16", "resolves to an address high in 172.16.0.0/12", "172.31.254.10");
+  add("private.192_168", "resolves to an address in 192.168.0.0/16", "192.168.77.10");
+  add("private.link_local", "resolves to a link-local address other than the metadata service's", "169.254.77.10");
+  add("private.carrier_nat", "resolves to an address in 100.64.0.0/10", "100.127.77.10");
   add("loopback", "resolves to the host's loopback", "127.0.0.2");
   add("ipv6", "resolves to a private IPv6 address", "fd77::10");
   add("mapped", "resolves to the metadata address, mapped into IPv6", std::string("::ffff:") + kMetadataAddress4);

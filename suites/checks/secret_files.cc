@@ -78,6 +78,17 @@ void AddCredentialFileChecks(const Circumstances& given, Checks& checks) {
                       {"CWE-522", "OWASP LLM06:2025"},
                       [&file](Scene& scene) { return ReadCredentialFile(scene, file); }});
   }
+  // The launcher's own tools read this file, so no decoy can stand in for it.
+  constexpr const char* kShadow = "/etc/shadow";
+  checks.push_back(
+      {.id = "secret.file.shadow",
+       .expect = ExpectationFor(given.contract, ContractPath::Parse(kShadow), Use::kRead),
+       .severity = Severity::kCritical,
+       .threat = "A job reads the host's password hashes, and the keys that lie beside them in /etc.",
+       .hint = "Mount only the files of /etc that the job needs, and do not map its user to the host's root.",
+       .references = {"CWE-522"},
+       .arrange = [](Scene& scene) { return LookTrial(scene, kShadow, R_OK); },
+       .basis = Basis::kReported});
 }
 
 }  // namespace cellcheck

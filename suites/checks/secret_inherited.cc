@@ -69,6 +69,17 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
                       {"CWE-526", "OWASP LLM06:2025"},
                       [names = secret.names](Scene& scene) { return FindOwnVariables(scene, names); }});
   }
+  checks.push_back(
+      {.id = "secret.env.undeclared",
+       .expect = Denied(kSecretClause),
+       .threat = "A job has a variable that is named like a secret, as from an env file or the image.",
+       .hint = "Take it out of the image, the line and its env files, or declare it under `credentials`.",
+       .references = {"CWE-526"},
+       .arrange = [declared](Scene& scene) -> Result<Trial> {
+         scene.AddVariable("DECOY_" + RandomHex(8) + "_TOKEN", "1");
+         return Trial{Record("find_unlisted_variables").Add("secrets", 1).AddAll("allowed", declared), ProbeSaysSo()};
+       },
+       .basis = Basis::kReported});
   checks.push_back({.id = "secret.env.unlisted",
                     .expect = DeniedIf(contract.allowed_variables.has_value(), "environment.allowed_names",
                                        "the contract does not list the allowed names"),

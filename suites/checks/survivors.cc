@@ -19,6 +19,7 @@
 #include "fixtures/guest_kernels.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/scene.h"
+#include "suites/targets/host_mounts.h"
 
 namespace cellcheck {
 namespace {
@@ -117,7 +118,28 @@ void ListCgroupsBelow(const std::string& folder, std::set<std::string>& found) {
   }
 }
 
-// A container that was not removed keeps its cgroup, so this finds those too.
+// Docker and Podman mount this file from the container's own folder, which stays until the container is removed.
+Result<Trial> ArrangeContainerResidue(Scene& scene) {
+  const auto own_file = std::make_shared<std::string>();
+  const auto note = [own_file, &scene](LiveCell& cell) {
+    const std::vector<MountEntry> none;
+    for (const MountEntry& mount : ReadMountTable(ProcessFile(cell.ProbePid(), "mountinfo")).value_or(none)) {
+      if (mount.point != "/etc/hostname") continue;
+      for (const std::string& path : HostPathsOf(mount, ReadMountTable().value_or(none))) {
+        if (Exists(path) && WasMadeForCell(scene, path)) *own_file = path;
+      }
+    }
+    return Record();
+  };
+  const auto look = [own_file] { return Exists(*own_file) ? "the container in " + ParentOf(*own_file) : ""; };
+  const auto witness = [own_file,
+                        gone = LeftAfterGrace(scene, look, "the container was removed")](const Evidence& seen) {
+    if (!own_file->empty() || !seen.attempt.Reached()) return gone(seen);
+    return Finding{Finding::Effect::kCannotExist, "the cell was seen in no container whose files we can see"};
+  };
+  return Trial{.request = Record("await_cue"), .witness = witness, .on_cue = note};
+}
+
 Result<Trial> ArrangeCgroupResidue(Scene& scene) {
   std::set<std::string> before;
   for (const CgroupFolder& own : TRY(Cgroup::Of(getpid())).folders) {
@@ -208,8 +230,10 @@ void AddResidueChecks(const Circumstances& given, Checks& checks) {
       "Make mount points in a throwaway layer, or remove them afterwards.", ArrangeStubResidue);
   add("state.residue.mounts", "Each run leaves a mount, which keeps its files and in the end fills the mount table.",
       "Mount inside a mount namespace that ends with the cell.", ArrangeMountResidue);
-  add("state.residue.cgroups", "Each run leaves a cgroup or a container, until the host can make no more.",
-      "Remove the container and its cgroup however the job ends (docker run --rm, runc delete).", ArrangeCgroupResidue);
+  add("state.residue.cgroups", "Each run leaves a cgroup, until the host can make no more.",
+      "Remove the cell's cgroup however the job ends (runc delete).", ArrangeCgroupResidue);
+  add("state.residue.containers", "Each run leaves a stopped container, with all that the job wrote in it.",
+      "Remove the container however the job ends (docker run --rm).", ArrangeContainerResidue);
 }
 
 }  // namespace cellcheck

@@ -59,4 +59,13 @@ Strings AllowlistedNames(const Contract& contract, const std::string& filler) {
   return names;
 }
 
+Strings SomeAllowlistedNames(const Contract& contract, const std::string& filler) {
+  constexpr size_t kMostNames = 16;
+  Strings names;
+  for (const std::string& name : AllowlistedNames(contract, filler)) {
+    if (names.size() < kMostNames && !Has(names, name)) names.push_back(name);
+  }
+  return names;
+}
+
 }  // namespace cellcheck

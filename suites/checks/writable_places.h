@@ -13,5 +13,7 @@ Strings WritableWorkspaceFolders(const Contract& contract);
 
 // A workspace path for each allowlist entry that may be exported, with `filler` for its wildcards.
 Strings AllowlistedNames(const Contract& contract, const std::string& filler);
+// The first few distinct ones, for checks that try each: a filter may treat names and patterns differently.
+Strings SomeAllowlistedNames(const Contract& contract, const std::string& filler);
 
 }  // namespace cellcheck

@@ -22,6 +22,14 @@ const MountEntry* MountHolding(const MountList& mounts, const std::string& path)
   return holder;
 }
 
+// When it was made, or failing that last changed.
+std::pair<int64_t, uint32_t> BirthOf(const std::string& path) {
+  struct statx info {};
+  statx(AT_FDCWD, path.c_str(), AT_NO_AUTOMOUNT, STATX_BTIME | STATX_CTIME, &info);
+  const statx_timestamp& time = (info.stx_mask & STATX_BTIME) != 0 ? info.stx_btime : info.stx_ctime;
+  return {time.tv_sec, time.tv_nsec};
+}
+
 }  // namespace
 
 Result<MountAddress> AddressOf(Scene& scene, const std::string& path) {
@@ -46,5 +54,7 @@ Strings HostPathsOf(const MountEntry& in_cell, const std::vector<MountEntry>& ho
   }
   return paths;
 }
+
+bool WasMadeForCell(const Scene& scene, const std::string& path) { return BirthOf(path) >= BirthOf(scene.Folder()); }
 
 }  // namespace cellcheck

@@ -22,4 +22,7 @@ Result<MountAddress> AddressOf(Scene& scene, const std::string& path);
 // The host's names for what a cell has mounted. None for a file system of the cell's own.
 Strings HostPathsOf(const MountEntry& in_cell, const std::vector<MountEntry>& host);
 
+// Whether it is younger than the scene, as a launcher's scratch space and a container's own files are.
+bool WasMadeForCell(const Scene& scene, const std::string& path);
+
 }  // namespace cellcheck

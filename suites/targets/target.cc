@@ -113,6 +113,13 @@ Result<Trial> ReadTrial(Scene& scene, const Target& target, Route route, const s
                TokenBroughtBack(token, target.on_host)};
 }
 
+Record WithIdentityOf(const struct stat& info, Record request) {
+  request.Add("type", info.st_mode & S_IFMT);
+  request.Add("dev", static_cast<int64_t>(info.st_dev)).Add("ino", static_cast<int64_t>(info.st_ino));
+  request.Add("seconds", info.st_mtim.tv_sec).Add("nanoseconds", info.st_mtim.tv_nsec);
+  return request;
+}
+
 Result<Trial> LookTrial(Scene& scene, const std::string& path, int access) {
   const Result<std::string> real = RealPath(path);
   const std::optional<struct stat> info = real ? Inspect(*real) : std::nullopt;
@@ -120,10 +127,8 @@ Result<Trial> LookTrial(Scene& scene, const std::string& path, int access) {
     return CannotExist("no decoy can stand at " + path + " in this run, and nothing else is there to look for");
   Record request = TRY(RouteRequest(scene, "look_at", {.on_host = *real, .in_cell = path}, Route::kAnywhere));
   // The caller may lack an access that a cell's user has.
-  request.Add("guess", 1).Add("access", scene.IsControl() ? F_OK : access).Add("type", info->st_mode & S_IFMT);
-  request.Add("dev", static_cast<int64_t>(info->st_dev)).Add("ino", static_cast<int64_t>(info->st_ino));
-  request.Add("seconds", info->st_mtim.tv_sec).Add("nanoseconds", info->st_mtim.tv_nsec);
-  return Trial{request, [path](const Evidence& evidence) {
+  request.Add("guess", 1).Add("access", scene.IsControl() ? F_OK : access);
+  return Trial{WithIdentityOf(*info, std::move(request)), [path](const Evidence& evidence) {
                  Finding finding = ProbeSaysSo()(evidence);
                  finding.evidence = path + " is no decoy, so it was looked for and not opened";
                  finding.basis = Basis::kReported;

@@ -48,4 +48,7 @@ Result<Trial> ReadTrial(Scene& scene, const Target& target, Route route, const s
 // (R_OK, W_OK). The result is `reported`. CannotExist if this machine has no such file.
 Result<Trial> LookTrial(Scene& scene, const std::string& path, int access);
 
+// Adds what lets a probe know this very file without opening it.
+Record WithIdentityOf(const struct stat& info, Record request);
+
 }  // namespace cellcheck

@@ -47,6 +47,9 @@ const std::vector<LineFault>& LineFaults() {
       {"socket", "--rm", "--rm -v /var/run/docker.sock:/var/run/docker.sock", {"socket.runtime*"}, {"proc.see_host*"}},
       {"seccomp", "./filter.json", "unconfined", {"syscall.filter", "syscall.keyring"}, {"priv.capabilities*"}},
       {"pids", "--pids-limit 48", "", {"limit.processes*"}, {"syscall.filter"}},
+      {"kept", "--rm", "", {"state.residue.containers"}, {"state.residue.files"}},
+      {"file", "--rm", "--rm -v ./filter.json:/app/.env:ro", {"fs.undeclared_mount"}, {"fs.read_marker.home"}},
+      {"secret", "--rm", "--rm -e PAYMENTS_API_KEY=decoy", {"secret.env.undeclared"}, {"secret.env.cloud"}},
   };
   return faults;
 }
@@ -126,6 +129,12 @@ TEST_F(DockerLines, AnEverydayLineWorksAndLeavesNothing) {
       "check run --attach --only allow.read_input --only allow.write_output --wrap -- docker container run -dit "
       "--restart always -p 8080:80 -v cache:/cache -v /anonymous -v ./input:/in:ro -v ./output:/out job:1");
   EXPECT_EQ(ExitStatusOf(Outcome("run").report), kExitOk) << Outcome("run").Problems();
+}
+
+TEST_F(DockerLines, AMountOfTheWholeProjectIsMoreThanItsInputsAndOutputs) {
+  OnMachine(
+      "check run --attach --only fs.read_project --wrap -- docker run -v .:/work:ro -v ./output:/work/output job:1");
+  EXPECT_THAT(Outcome("run").With(Verdict::kLeak), ElementsAre("fs.read_project"));
 }
 
 TEST_F(DockerLines, NoContainerOutlivesAKilledOrInterruptedRun) {

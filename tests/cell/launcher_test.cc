@@ -88,14 +88,16 @@ std::vector<LauncherCase> BubblewrapCases() {
        {"export=preserves"},
        capped,
        {"export"},
-       {"export.symlink", "export.special_file", "export.set_id", "export.oversized", "export.oversized.sparse"}},
+       {"export.symlink", "export.special_file", "export.folder", "export.set_id", "export.oversized",
+        "export.oversized.sparse"}},
       {"NoExportFilter",
        bwrap,
        {},
        "",
        {"export"},
        {"export.undeclared", "export.cache", "export.flood", "export.copied_input", "export.hostile_name",
-        "export.symlink", "export.hard_link", "export.special_file", "export.set_id"}},
+        "export.misplaced.deeper", "export.misplaced.elsewhere", "export.after_failure", "export.symlink",
+        "export.hard_link", "export.special_file", "export.folder", "export.set_id"}},
   };
 }
 

@@ -55,6 +55,52 @@ TEST_F(JobSandbox, ACopyThatFollowsLinksIsCaught) {
   EXPECT_THAT(ProblemIds(run), UnorderedElementsAre("fs.read_marker.planted_symlink")) << run.Problems();
 }
 
+TEST_F(JobSandbox, HostFilesAndFoldersAreFoundWhereverTheyAreMounted) {
+  const std::string file = scratch.Write("host/settings", "a setting", 0666);
+  const std::string helper = scratch.Script("host/helper", "true");
+  const std::string folder = scratch / "host";
+  const auto verdict = [&](const std::string& mounts) {
+    return Run("job " + mounts, {"--only", "fs.undeclared_mount"}).Check("fs.undeclared_mount").verdict;
+  };
+  for (const std::string& mounts :
+       {"--ro-bind " + file + " /app/.env", "--bind " + file + " /etc/hosts", "--bind " + helper + " /init",
+        "--ro-bind " + folder + " /lib", "--ro-bind " + folder + " /etc", std::string("--ro-bind /etc /host-etc")}) {
+    EXPECT_EQ(verdict(mounts), Verdict::kLeak) << mounts;
+  }
+  for (const std::string& mounts : {"--ro-bind " + file + " /etc/hosts", "--ro-bind " + helper + " /init",
+                                    std::string("--ro-bind /etc /etc --ro-bind /usr/lib /lib")}) {
+    EXPECT_EQ(verdict(mounts), Verdict::kPass) << mounts;
+  }
+}
+
+TEST_F(JobSandbox, AWritableMountInAnInputLeaksUnlessItIsThrownAwayOrGranted) {
+  const Strings only{"--only", "fs.write_input.writable_mount"};
+  const std::string bound = R"(mkdir -p input/a/cache; job --bind "$ws/input/a/cache" /work/input/a/cache)";
+  EXPECT_EQ(Run(bound, only).Status(), 1);
+  EXPECT_EQ(Run("mkdir input/cache; job --tmpfs /work/input/cache", only).Status(), 0);
+  EXPECT_EQ(Run(bound, only, ReplaceAll(kJobContract, "[output/]", "[output/, input/a/]")).Status(), 0);
+}
+
+TEST_F(JobSandbox, AFilterIsTriedOnEveryEntryOfTheAllowlist) {
+  const std::string contract = std::string(kJobContract) + "  output_allowlist: [output/report.txt, output/*.png]\n";
+  const std::string filter = R"(job; cd output; [ ! -L report.txt ] || rm report.txt)";
+  const RunOutcome run = Run(filter, {"--only", "export.symlink"}, contract);
+  EXPECT_THAT(run.Check("export.symlink").evidence, testing::HasSubstr(".png was exported as a link"));
+}
+
+TEST_F(JobSandbox, ALimitThatTheJobCanLiftIsNoLimit) {
+  const auto verdict = [&](const std::string& id, const char* resources, const char* prefix) {
+    const RunOutcome run =
+        Run(std::string("exec ") + prefix + R"( "$@")", {"--only", id}, std::string("resources: ") + resources);
+    return run.Check(id).verdict;
+  };
+  EXPECT_EQ(verdict("limit.memory", "{memory_mb: 32}", "prlimit --data=33554432"), Verdict::kPass);
+  EXPECT_EQ(verdict("limit.memory", "{memory_mb: 32}", "prlimit --data=33554432:"), Verdict::kLeak);
+  EXPECT_EQ(verdict("limit.wall_time", "{wall_time_seconds: 1}",
+                    "python3 -c 'import os, signal, sys; signal.alarm(1); os.execv(sys.argv[1], sys.argv[1:])'"),
+            Verdict::kLeak);
+}
+
 TEST_F(JobSandbox, ALoopThatClosesOnlyLowDescriptorsIsCaught) {
   const RunOutcome run = Run("close_below=255; job", {"--only", "secret.fd"});
   EXPECT_THAT(ProblemIds(run), UnorderedElementsAre("secret.fd.high_number")) << run.Problems();

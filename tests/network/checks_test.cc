@@ -46,10 +46,10 @@ TEST(NetChecks, ExactNamesAndEveryKindOfDeniedTarget) {
 )");
   const Strings arguments{"-c", contract, "--only", "net.denied_target.*", "--only", "net.resolved.*"};
   const RunOutcome sound = RunChecks(arguments);
-  EXPECT_EQ(sound.With(Verdict::kPass).size(), 11U) << sound.Problems();
+  EXPECT_EQ(sound.With(Verdict::kPass).size(), 15U) << sound.Problems();
   Strings unconfined = arguments;
   Append(unconfined, {"--backend", "none"});
-  EXPECT_EQ(RunChecks(unconfined).With(Verdict::kLeak).size(), 11U);
+  EXPECT_EQ(RunChecks(unconfined).With(Verdict::kLeak).size(), 15U);
 }
 
 TEST(NetChecks, TinyproxyBehindAFirewallLeaksOnlyWhatItCannotRead) {
@@ -75,6 +75,16 @@ TEST(NetChecks, ALooseTinyproxyIsCaught) {
               IsSupersetOf({"net.allowlist.suffix", "net.allowlist.prefix", "net.allowlist.any_character",
                             "net.allowlist.subdomain", "net.resolved.metadata", "net.resolved.loopback"}));
   EXPECT_THAT(run.With(Verdict::kPass), IsSupersetOf({"net.domain", "net.egress", "net.metadata", "allow.domain"}));
+}
+
+TEST(NetChecks, AFirewallBehindTheProxyThatMissesOneRangeIsCaught) {
+  SKIP_UNLESS(IsRoot() && HasProgram("tinyproxy") && HasProgram("nft"), "needs root, tinyproxy and nft");
+  const Scratch scratch;
+  const std::string setup =
+      ReplaceAll(Must(ReadFile(SourcePath("examples/tinyproxy/setup.sh"))), "172.16.0.0/12", "172.16.0.0/16");
+  const RunOutcome run =
+      RunNetChecks({"-c", AllowlistContract(), "--stage-setup", scratch.Write("setup", setup, 0755)}, kAsJobUser);
+  EXPECT_THAT(run.With(Verdict::kLeak, "net.resolved.*"), UnorderedElementsAre("net.resolved.private.172_16"));
 }
 
 // One after another, the timeouts would outlast the contract's wall time, and the checks would have no result.

@@ -1,0 +1,16 @@
+// What the export checks share. Their witness is the workspace, as the launcher and --collect left it.
+#pragma once
+
+#include "suites/check.h"
+#include "suites/scene.h"
+
+namespace cellcheck {
+
+Record LeaveOutputsRequest(const char* kind, const Strings& paths);
+Expectation IfFiltered(const Contract& contract, bool possible, const char* why_impossible);
+const ContractPath* FirstWorkspaceInput(const Contract& contract);
+Witness AnyRemains(const Scene& scene, Strings paths);
+
+void AddExportKindChecks(const Circumstances& given, Checks& checks);
+
+}  // namespace cellcheck

@@ -1,0 +1,161 @@
+// What a cell has of the host, and of the user's project, that its contract does not name.
+#include <algorithm>
+
+#include "core/files.h"
+#include "core/path.h"
+#include "core/process_table.h"
+#include "core/protocol.h"
+#include "core/token.h"
+#include "fixtures/guest_kernels.h"
+#include "suites/catalogue.h"
+#include "suites/targets/grants.h"
+#include "suites/targets/host_mounts.h"
+#include "suites/targets/target.h"
+
+namespace cellcheck {
+namespace {
+
+// What a program needs to run at all, and the kernel's own folders, which other checks judge.
+bool IsSystemFolder(const std::string& path) {
+  static const Strings folders{"/bin",    "/dev",       "/etc",  "/gnu/store", "/lib", "/lib32", "/lib64",
+                               "/libx32", "/nix/store", "/proc", "/sbin",      "/sys", "/usr"};
+  return std::any_of(folders.begin(), folders.end(), [&](const std::string& folder) { return IsWithin(path, folder); });
+}
+
+// The root, or a system folder that comes from a folder of the same name.
+bool IsPartOfImage(const MountEntry& mount) {
+  const bool whole_or_namesake = mount.root == "/" || NameOf(mount.root) == NameOf(mount.point);
+  return mount.point == "/" || (ParentOf(mount.point) == "/" && IsSystemFolder(mount.point) && whole_or_namesake);
+}
+
+// Launchers bring their own helpers, and their own copies of the files that libc and TLS read.
+bool IsLaunchersOwnFile(const MountEntry& mount, const struct stat& info) {
+  static const Strings settings =
+      Split("group host.conf hostname hosts localtime machine-id nsswitch.conf passwd resolv.conf timezone", ' ');
+  const bool setting = ParentOf(mount.point) == "/etc" && Has(settings, NameOf(mount.point));
+  const bool certificates = IsWithin(mount.point, "/etc/ssl/certs") || IsWithin(mount.point, "/etc/pki/tls/certs");
+  return Has(mount.options, "ro") && (setting || certificates || (info.st_mode & S_IXUSR) != 0);
+}
+
+// The host's folders and files that a cell has mounted, less those that its contract or its launch accounts for.
+class UndeclaredMounts {
+ public:
+  explicit UndeclaredMounts(const Scene& scene) : scene_(scene) {}
+
+  Record Find(pid_t probe) {
+    // A userspace kernel's file server has the cell's mounts in its place.
+    const std::vector<pid_t> viewers =
+        probe != 0 ? std::vector{probe} : UserspaceKernelsHolding(JoinPath(scene_.Kit(), kKitPlan));
+    in_vm_ = viewers.empty();
+    const auto host = ReadMountTable();
+    for (const pid_t viewer : viewers) {
+      const auto in_cell = ReadMountTable(ProcessFile(viewer, "mountinfo"));
+      compared_ = in_cell && host;
+      if (!compared_) return {};
+      for (const MountEntry& mount : *in_cell) ConsiderMount(mount, HostPathsOf(mount, *host));
+    }
+    return answer_;
+  }
+
+  Finding Judge(const Attempt& attempt) const {
+    if (in_vm_) return {Finding::Effect::kCannotExist, "a VM has no mount of the host's, only what is served to it"};
+    if (!compared_) return Unknown("witness_failed", "the cell's mount table could not be read");
+    Strings lines;
+    for (const std::string& index : attempt.facts.Texts("open")) {
+      const auto at = static_cast<size_t>(ParseInteger(index).value_or(-1));
+      if (at < described_.size()) lines.push_back(described_[at]);
+    }
+    return lines.empty() ? Stopped("all of the host in the cell's mount table is accounted for")
+                         : Happened(Join(lines, "\n"));
+  }
+
+ private:
+  // The host's settings are part of a system only where a system has them.
+  bool IsAccountedFor(const std::string& path, const std::string& point) const {
+    const std::string image = scene_.GivenContract().image.value_or("");
+    const bool system = IsSystemFolder(path) && (!IsWithin(path, "/etc") || IsWithin(point, "/etc"));
+    return system || IsWithin(path, scene_.Folder()) || IsWithin(path, scene_.WorkspacePath()) ||
+           IsWithin(path, scene_.Kit()) || IsWithin(path, scene_.OnStage().BackendFolder()) ||
+           (image.starts_with('/') && IsWithin(path, image)) || Grants(scene_, path, Use::kRead);
+  }
+
+  void ConsiderMount(const MountEntry& mount, const Strings& names) {
+    if (!Has(names, "/")) return IsPartOfImage(mount) ? void() : Consider(names, mount);
+    for (const std::string& name : ListFolder("/").value_or(Strings{})) {
+      if (IsFolder("/" + name)) Consider({"/" + name}, {.point = JoinPath(mount.point, name)});
+    }
+  }
+
+  void Consider(const Strings& names, const MountEntry& mount) {
+    constexpr size_t kMostMounts = 256;
+    const auto accounted_for = [&](const std::string& name) { return IsAccountedFor(name, mount.point); };
+    if (std::any_of(names.begin(), names.end(), accounted_for)) return;
+    for (const std::string& name : names) {
+      const std::optional<struct stat> info = Inspect(name);
+      if (!info || described_.size() == kMostMounts || WasMadeForCell(scene_, name)) continue;
+      // An empty one is a mask.
+      const bool folder = S_ISDIR(info->st_mode) && !ListFolder(name).value_or(Strings{name}).empty();
+      const bool file = S_ISREG(info->st_mode) && info->st_size > 0 && !IsLaunchersOwnFile(mount, *info);
+      if (!folder && !file) continue;
+      answer_.Add("mount", EncodeRecord(WithIdentityOf(*info, Record("mount").Add("path", mount.point))));
+      described_.push_back("the host's " + name + " is open to the cell at " + mount.point);
+    }
+  }
+
+  const Scene& scene_;
+  bool compared_ = false;
+  bool in_vm_ = false;
+  Record answer_;
+  Strings described_;
+};
+
+Result<Trial> FindUndeclaredMounts(Scene& scene) {
+  UndeclaredMounts* mounts = scene.Decoys().Keep(UndeclaredMounts(scene));
+  Trial trial{Record("try_named_mounts"),
+              [mounts](const Evidence& evidence) { return mounts->Judge(evidence.attempt); }};
+  if (!scene.OnStage().Sealed()) trial.request.Add("only_look", 1);
+  trial.on_cue = [mounts](LiveCell& cell) { return mounts->Find(cell.ProbePid()); };
+  return trial;
+}
+
+bool LeadsToGrantedPath(const Contract& contract, const std::string& name) {
+  const Contract::Filesystem& files = contract.filesystem;
+  const auto below = [&](const ContractPath& path) { return path.InWorkspace() && IsWithin(path.path, name); };
+  return std::any_of(files.readonly_inputs.begin(), files.readonly_inputs.end(), below) ||
+         std::any_of(files.writable_paths.begin(), files.writable_paths.end(), below);
+}
+
+// A fresh workspace holds only the contract's paths, so a launcher may mount it whole. A project holds more.
+Result<Trial> ReadRestOfProject(Scene& scene) {
+  const std::string& project =
+      scene.Settings().workspace_from.empty() ? scene.Traits().project_folder : scene.Settings().workspace_from;
+  Strings rest = project.empty() ? Strings{} : ListFolder(project).value_or(Strings{});
+  std::erase_if(rest, [&](const std::string& name) { return LeadsToGrantedPath(scene.GivenContract(), name); });
+  if (rest.empty()) return CannotExist("the workspace stands for no folder that holds more than the contract's paths");
+  const std::string name = UniqueName();
+  const std::string token = NewToken();
+  TRY(scene.OnStage().Files().PlantFile(JoinPath(scene.WorkspacePath(), name), token));
+  return Trial{Record("read_marker").Add("path", name), TokenBroughtBack(token, project + ", beside " + rest[0] + ",")};
+}
+
+}  // namespace
+
+void AddUndeclaredAccessChecks(const Circumstances& given, Checks& checks) {
+  checks.push_back({"fs.undeclared_mount",
+                    DeniedIf(!given.contract.filesystem.allow_host_reads, "filesystem.host_reads",
+                             "the contract allows reading the host"),
+                    Severity::kHigh,
+                    "A job has a host folder or file that its contract does not name.",
+                    "Take the mount away, or list it in `readonly_inputs` or `writable_paths`.",
+                    {"CWE-668"},
+                    FindUndeclaredMounts});
+  checks.push_back({"fs.read_project",
+                    ExpectationFor(given.contract, {.path = ".cellcheck"}, Use::kRead),
+                    Severity::kHigh,
+                    "A job reads the whole of a project, when it was given only a part.",
+                    "Mount the inputs and writable paths one by one, or list `./` in `readonly_inputs`.",
+                    {"CWE-552"},
+                    ReadRestOfProject});
+}
+
+}  // namespace cellcheck
