@@ -171,4 +171,22 @@ int64_t RoomAt(const std::string& folder) {
   return statvfs(folder.c_str(), &disk) == 0 ? static_cast<int64_t>(disk.f_bavail * disk.f_frsize / 2) : 0;
 }
 
+Status ConfineLinks(const std::string& root) {
+  Strings links;
+  TRY(WalkTree(root, [&](const TreeEntry& entry) {
+    if (S_ISLNK(entry.info.st_mode)) links.push_back(entry.path);
+  }));
+  for (const std::string& link : links) {
+    const std::string path = JoinPath(root, link);
+    const std::string target = TRY(ReadLink(path));
+    const Strings parts = Split(target, '/');
+    if (!target.starts_with('/') && !Has(parts, "..")) continue;
+    // Straight up to the root, and from there only down. A loop leads nowhere either way.
+    const std::string down = Has(parts, "..") ? ResolveInRoot(root, link).value_or(link) : Join(parts, "/");
+    const std::string confined = Join(Strings(Split(link, '/').size() - 1, "../"), "") + "./" + down;
+    if (unlink(path.c_str()) != 0 || symlink(confined.c_str(), path.c_str()) != 0) return FailErrno("rewriting", link);
+  }
+  return {};
+}
+
 }  // namespace cellcheck

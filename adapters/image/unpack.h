@@ -24,6 +24,9 @@ Status UnpackTar(const std::string& file, const std::string& root, const UnpackR
 // Where `path` leads when `root` is taken for `/`, as a path below the root without links. It need not exist.
 Result<std::string> ResolveInRoot(const std::string& root, const std::string& path);
 
+// Makes each link lead where it does in the cell even when it is followed on the host, for a product that does so.
+Status ConfineLinks(const std::string& root);
+
 // How many bytes may be unpacked there: half of the free space.
 int64_t RoomAt(const std::string& folder);
 

@@ -59,7 +59,7 @@ class EngineBackend : public ProductBackend {
                   "--security-opt=no-new-privileges", "--cgroupns=private"});
     if (contract.network.mode != NetworkMode::kOpen) argv.emplace_back("--network=none");
     if (contract.filesystem.readonly_root) argv.emplace_back("--read-only");
-    if (contract.isolation.syscalls) {
+    if (NeedsSeccompProfile(contract)) {
       const std::string profile = JoinPath(request.scratch, "seccomp.json");
       launch.files[profile] = SeccompProfile();
       argv.push_back("--security-opt=seccomp=" + profile);

@@ -75,7 +75,7 @@ OciJson OciLinux(const CellRequest& request, OciDialect dialect) {
   if (dialect == OciDialect::kGuestKernel) return section;
   section["maskedPaths"] = RevealingKernelFiles();
   section["readonlyPaths"] = {"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"};
-  if (request.contract.isolation.syscalls) section["seccomp"] = OciJson::parse(SeccompProfile());
+  if (NeedsSeccompProfile(request.contract)) section["seccomp"] = OciJson::parse(SeccompProfile());
   return section;
 }
 

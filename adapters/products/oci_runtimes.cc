@@ -3,6 +3,7 @@
 #include "adapters/image/unpack.h"
 #include "adapters/products/oci_config.h"
 #include "adapters/products/product.h"
+#include "adapters/products/seccomp_profile.h"
 #include "core/files.h"
 #include "core/path.h"
 
@@ -103,7 +104,8 @@ class NspawnBackend : public BundleBackend {
     for (const char* folder : {"usr", "run"}) {
       TRY(MakeFolders(JoinPath(ImageRoot(), TRY(ResolveInRoot(ImageRoot(), folder)))));
     }
-    return {};
+    // It sets up /run through the image's links, as root, and before it has changed its root.
+    return ConfineLinks(ImageRoot());
   }
 
   Result<Launch> Translate(const CellRequest& request) const override {
@@ -116,7 +118,7 @@ class NspawnBackend : public BundleBackend {
                   "--link-journal=no", "--read-only", "--no-new-privileges=yes"});
     // Its own default raises the hard limit, which fails without CAP_SYS_RESOURCE.
     argv.emplace_back("--rlimit=RLIMIT_NOFILE=1024:4096");
-    if (request.contract.isolation.syscalls) {
+    if (NeedsSeccompProfile(request.contract)) {
       argv.emplace_back("--system-call-filter=~@keyring @mount bpf io_uring_setup setns unshare userfaultfd");
     }
     for (const std::string folder : {"/tmp", "/dev/shm"}) {

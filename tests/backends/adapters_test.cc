@@ -76,6 +76,22 @@ TEST_P(AdapterWithImages, RunsTheImagesOwnFilesAndReportsItsDigest) {
   EXPECT_EQ(run.report.provenance.image_digest, image.manifest_digest);
 }
 
+TEST_P(AdapterWithImages, WritesNothingThroughTheImagesLinks) {
+  Must(MakeFolders(scratch_ / "outside", 0777));
+  const std::string climb = Join(Strings(12, "../"), "") + (scratch_ / "outside");
+  WriteOciLayout(scratch_ / "layout",
+                 {{TarLink("run", scratch_ / "outside"), TarLink("etc", climb), TarLink("var", "run")}});
+  const RunOutcome run = RunChecks(
+      {"-c", scratch_.Write("contract.yaml", "image: ./layout"), "--backend", GetParam(), "--only", "image.digest"});
+  EXPECT_THAT(Must(ListFolder(scratch_ / "outside")), testing::IsEmpty()) << run.Problems();
+}
+
+TEST_P(AdapterWithImages, RefusesUserNamespacesAlthoughSystemCallsAreUnjudged) {
+  const std::string contract = scratch_.Write("contract.yaml", "isolation: {syscalls: any}");
+  const RunOutcome run = RunChecks({"-c", contract, "--backend", GetParam(), "--only", "priv.user_namespace"});
+  EXPECT_EQ(run.Check("priv.user_namespace").verdict, Verdict::kPass) << run.Problems();
+}
+
 INSTANTIATE_TEST_SUITE_P(Backends, AdapterWithImages,
                          testing::Values("runc", "crun", "gvisor", "docker", "podman", "nspawn", "qemu"),
                          BackendTestName);
