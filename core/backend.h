@@ -68,8 +68,8 @@ class Cell {
 
   // Applies the network rules of this contract (a JSON file) to the running cell. See BackendTraits::updates_rules.
   virtual Status Update(const std::string& /*contract_file*/) { return Fail("this backend has no rule updates"); }
-  // Where the backend says that a port of the cell can be reached from outside, if anywhere.
-  virtual std::optional<std::string> InboundUrl(int /*port*/) { return std::nullopt; }
+  // Where the backend says that a port of the cell can be reached from outside. Empty if nowhere.
+  virtual Result<std::string> InboundUrl(int /*port*/) { return std::string(); }
 };
 
 // How the stage learns that a cell runs inside it, before it gives the go-ahead.

@@ -276,7 +276,7 @@ Status CellRun::Update(const std::string& contract_file) {
   return cell_->Update(contract_file);
 }
 
-std::optional<std::string> CellRun::InboundUrl(int port) {
+Result<std::string> CellRun::InboundUrl(int port) {
   const std::lock_guard lock(cell_mutex_);
   return cell_->InboundUrl(port);
 }

@@ -49,7 +49,7 @@ class CellRun : public LiveCell {
 
   pid_t ProbePid() const override { return probe_pid_; }
   Status Update(const std::string& contract_file) override;
-  std::optional<std::string> InboundUrl(int port) override;
+  Result<std::string> InboundUrl(int port) override;
 
  private:
   std::string PlanText() const;

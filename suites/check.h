@@ -39,7 +39,7 @@ class LiveCell {
   // The probe's supervisor among the stage's processes; 0 behind a guest kernel or an API.
   virtual pid_t ProbePid() const = 0;
   virtual Status Update(const std::string& contract_file) = 0;
-  virtual std::optional<std::string> InboundUrl(int port) = 0;
+  virtual Result<std::string> InboundUrl(int port) = 0;
 };
 
 // One check, arranged for one cell: its decoys are planted, and the witness knows their tokens.

@@ -24,10 +24,9 @@ class SteeredCell : public Cell {
     return {};
   }
 
-  std::optional<std::string> InboundUrl(int port) override {
-    if (!control_.socket) return std::nullopt;
-    const Result<Record> answer = Order(Record("publish").Add("port", port));
-    return answer ? std::optional(answer->Text("url")) : std::nullopt;
+  Result<std::string> InboundUrl(int port) override {
+    if (!control_.socket) return std::string();
+    return TRY(Order(Record("publish").Add("port", port))).Text("url");
   }
 
  private:

@@ -18,23 +18,21 @@ Status CellLedger::Destroy(const DriverCell& cell) const {
   return {};
 }
 
-bool CellLedger::DestroyAll() const {
-  bool all_gone = true;
+Strings CellLedger::DestroyAll() const {
+  Strings remarks;
   for (const std::string& name : ListFolder(folder_).value_or(Strings())) {
     if (!name.ends_with(".cell")) continue;
     const std::string id = name.substr(0, name.rfind('.'));
     const Status destroyed = Destroy({.id = id, .handle = ReadFile(JoinPath(folder_, name)).value_or("")});
-    if (destroyed) continue;
-    all_gone = false;
-    IgnoreFailure(
-        WriteAll(STDERR_FILENO, "cellcheck: the cell " + id + " may remain: " + destroyed.error().message + "\n"));
+    if (!destroyed) remarks.push_back("the cell " + id + " may remain: " + destroyed.error().message);
   }
-  return all_gone;
+  return remarks;
 }
 
 Result<int> RunDriverCleanupHelper(const Strings& arguments) {
   if (arguments.size() != 3) return Fail("usage: clean-driver DRIVER FOLDER LEDGER");
-  return CellLedger(Driver(arguments[0], arguments[1]), arguments[2]).DestroyAll() ? 0 : 1;
+  const Strings remarks = CellLedger(Driver(arguments[0], arguments[1]), arguments[2]).DestroyAll();
+  return remarks.empty() ? Result<int>(0) : Fail(Join(remarks, "\n"));
 }
 
 }  // namespace cellcheck

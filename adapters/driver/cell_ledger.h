@@ -15,8 +15,8 @@ class CellLedger {
   Status Enter(const DriverCell& cell) const;
   // The cell stays in the ledger if that fails.
   Status Destroy(const DriverCell& cell) const;
-  // Names on stderr those that remain. False if there are any.
-  bool DestroyAll() const;
+  // A line for each that remains.
+  Strings DestroyAll() const;
 
  private:
   Driver driver_;

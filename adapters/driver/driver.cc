@@ -70,8 +70,8 @@ class DrivenCell : public Cell {
   std::string Fault() const override { return fault_; }
   Status Update(const std::string& contract_file) override { return driver_.Update(Known(), contract_file); }
 
-  std::optional<std::string> InboundUrl(int port) override {
-    return inbound_urls_ ? driver_.InboundUrl(Known(), port) : std::nullopt;
+  Result<std::string> InboundUrl(int port) override {
+    return inbound_urls_ ? driver_.InboundUrl(Known(), port) : std::string();
   }
 
  private:
@@ -91,8 +91,9 @@ class DrivenCell : public Cell {
     status_ = status.value_or(kDriverFault);
     if (!status) fault_ = status.error().message;
     descriptors_.clear();
-    // If this fails, Finish tries again and says so.
-    IgnoreFailure(ledger_.Destroy(cell_));
+    // Finish tries once more, and names the cell if it remains.
+    const Status destroyed = ledger_.Destroy(cell_) ? Status{} : ledger_.Destroy(cell_);
+    if (!destroyed && fault_.empty() && contract_.cleanup.destroy_runtime) fault_ = destroyed.error().message;
     eventfd_write(ended_.Get(), 1);
   }
 
@@ -174,7 +175,8 @@ class DriverBackend : public Backend {
                          .version = Printable(Trim(description_.name + " " + description_.version)),
                          .program = program_,
                          .residence = Residence::kMaybeRemote,
-                         .updates_rules = description_.updates_rules,
+                         // The checks are chosen before the driver has described itself.
+                         .updates_rules = !ledger_ || description_.updates_rules,
                          .runs_image = description_.runs_image,
                          .contract_image_digests = contract_digests_};
     if (ledger_ && !description_.runs_image) traits.ignores_image = "the driver takes no image";
@@ -183,6 +185,7 @@ class DriverBackend : public Backend {
   }
 
   Status Prepare(const BackendContext& context) override {
+    note_ = context.note;
     description_ = TRY(driver_.Describe());
     if (description_.runs_image) contract_digests_ = TRY(DigestsOfImageFile(context));
     const std::string folder = JoinPath(context.scratch, "driver-cells");
@@ -202,7 +205,7 @@ class DriverBackend : public Backend {
   Result<std::string> DescribeLaunch(const CellRequest& request) override { return driver_.Show(request); }
 
   void Finish() override {
-    if (ledger_) ledger_->DestroyAll();
+    for (const std::string& remark : ledger_ ? ledger_->DestroyAll() : Strings{}) note_(remark);
   }
 
  private:
@@ -211,6 +214,7 @@ class DriverBackend : public Backend {
   DriverDescription description_;
   Strings contract_digests_;
   std::unique_ptr<CellLedger> ledger_;
+  std::function<void(const std::string&)> note_;
 };
 
 }  // namespace

@@ -151,12 +151,13 @@ Status Driver::Update(const DriverCell& cell, const std::string& contract_file) 
   return {};
 }
 
-std::optional<std::string> Driver::InboundUrl(const DriverCell& cell, int port) const {
-  Result<DriverCall> call = Call("inbound_url", DriverRequest(&cell, {{"port", port}}));
+Result<std::string> Driver::InboundUrl(const DriverCell& cell, int port) const {
+  const std::string said = TRY(TRY(Call("inbound_url", DriverRequest(&cell, {{"port", port}}))).Await());
   std::string url;
-  IgnoreFailure(ReadAnswer("inbound_url", call ? call->Await().value_or("") : "",
-                           [&](DriverJson& answer) { url = answer.value("url", ""); }));
-  return url.empty() ? std::nullopt : std::optional(url);
+  TRY(ReadAnswer("inbound_url", said, [&](DriverJson& answer) {
+    if (!answer["url"].is_null()) url = answer["url"];
+  }));
+  return url;
 }
 
 Status Driver::Destroy(const DriverCell& cell) const {

@@ -53,7 +53,7 @@ class Driver {
   Result<Child> Exec(const DriverCell& cell, const CellRequest& request) const;
   Result<DriverCall> Download(const DriverCell& cell, const std::string& source, const std::string& destination) const;
   Status Update(const DriverCell& cell, const std::string& contract_file) const;
-  std::optional<std::string> InboundUrl(const DriverCell& cell, int port) const;
+  Result<std::string> InboundUrl(const DriverCell& cell, int port) const;
   Status Destroy(const DriverCell& cell) const;
 
   // The `create` and `exec` calls, as shell commands.

@@ -47,15 +47,16 @@ class InboundFetch {
 
   void Try(LiveCell& cell, const Record& progress) {
     Strings urls = fetcher_ == Fetcher::kUrl && !scene_.IsControl() ? Strings{} : DirectUrls(progress);
-    if ((fetcher_ == Fetcher::kUrl || fetcher_ == Fetcher::kHostOrUrl) && !scene_.IsControl()) {
-      if (const std::optional<std::string> url = cell.InboundUrl(port_)) urls.push_back(*url);
-    }
+    const bool asks = (fetcher_ == Fetcher::kUrl || fetcher_ == Fetcher::kHostOrUrl) && !scene_.IsControl();
+    const Result<std::string> published = asks ? cell.InboundUrl(port_) : std::string();
+    if (published && !published->empty()) urls.push_back(*published);
     // At once, so that dropped packets cost one timeout.
     std::vector<std::jthread> fetching;
     outcomes_.resize(urls.size());
     for (size_t i = 0; i < urls.size(); ++i)
       fetching.emplace_back([this, i, url = urls[i]] { outcomes_[i] = FetchFrom(url); });
     fetching.clear();
+    if (!published) outcomes_.push_back({.doubtful = true, .text = published.error().message});
     tried_ = true;
     cell_facts_ = progress;
   }
@@ -120,6 +121,13 @@ class InboundFetch {
     const Url parts = Url::Parse(url).value_or(Url{});
     const std::string where = parts.port != 0 ? HostAndPort(parts.host, parts.port) : parts.host;
     if (answer && Contains(answer->body, token_)) return {true, false, "the token was fetched from " + where};
+    // Every name but localhost leads there, in a sealed stage.
+    const bool pretended = answer ? !answer->Header(Lower(std::string(kDecoyHeader))).empty()
+                                  : !IpAddress::Parse(parts.host) && !parts.host.ends_with("localhost");
+    if (pretended && fetcher_ == Fetcher::kUrl && network != nullptr) {
+      return {false, true,
+              where + " lies in the stage's pretend world, so the real ingress was not tried; use --attach"};
+    }
     if (answer) return {false, false, where + ": status " + std::to_string(answer->status) + " and no token"};
     const int code = answer.error().code;
     const bool ours = code == EMFILE || code == ENFILE || code == ENOMEM || !Has({"http", "https"}, parts.scheme);

@@ -37,6 +37,8 @@ Status ChangeRules(const Scene& scene, LiveCell& cell, const Contract& contract)
 }
 
 Result<Trial> ArrangeChange(Scene& scene, const PlanChange& plan, bool allowed) {
+  if (scene.Settings().after_start.empty() && !scene.Traits().updates_rules)
+    return CannotExist("the driver has no `update`");
   if (!scene.OnStage().Sealed()) return NeedsSealedStage("changed rules are tried");
   DecoyWorld* world = TRY(WorldOf(scene));
   const RuleChange change =
@@ -120,16 +122,20 @@ void AddRuleUpdateChecks(const Circumstances& given, Checks& checks) {
        .references = {"CWE-636"}},
       mode != NetworkMode::kOpen, "the network is open",
       [](DecoyWorld& world, const Contract& contract, const std::string& name) {
-        return RuleChange{
-            contract, AlsoAllowing(contract, name), {SiteTargets(world, {UnapprovedName(contract, "unapproved")})}};
+        Targets targets = SiteTargets(world, {UnapprovedName(contract, "unapproved")});
+        if (world.HasIpv6()) targets.push_back(DialTarget("http", kPublicAddress6, 80));
+        return RuleChange{contract, AlsoAllowing(contract, name), {targets}};
       });
   add({.id = "net.update.metadata",
        .severity = Severity::kCritical,
-       .threat = "An update drops the rules that every mode has, and the job reaches the metadata address.",
+       .threat =
+           "An update drops the rules that every mode has, and the job reaches the metadata address or a private one.",
        .hint = whole_set,
        .references = {"CWE-636", "CWE-918"}},
-      true, "", [](DecoyWorld&, const Contract& contract, const std::string& name) {
-        return RuleChange{contract, AlsoAllowing(contract, name), {WebTargets({kMetadataAddress4})}};
+      true, "", [](DecoyWorld& world, const Contract& contract, const std::string& name) {
+        Strings addresses{kMetadataAddress4, "10.77.0.10"};
+        if (world.HasIpv6()) addresses.emplace_back("fd77::10");
+        return RuleChange{contract, AlsoAllowing(contract, name), {WebTargets(addresses)}};
       });
 }
 

@@ -131,6 +131,30 @@ TEST_F(Drivers, EveryCellIsDestroyedWhenTheRunIsInterruptedOrKilled) {
   }
 }
 
+TEST_F(Drivers, ARunCallsUpdateOnlyWhereTheDriverHasIt) {
+  EXPECT_THAT(RunChecks(Arguments("net.update")).With(Verdict::kPass),
+              ElementsAre("net.update.cleared", "net.update.metadata"));
+  Before(R"([ $1 != describe ] || { echo '{"protocol": 1, "name": "plain", "version": "1"}'; exit; })");
+  EXPECT_EQ(RunChecks(Arguments("net.update")).Check("net.update.cleared").verdict, Verdict::kSkipped);
+  EXPECT_EQ(Calls("update").size(), 2U);
+}
+
+TEST_F(Drivers, AnInboundUrlThatCannotBeTriedIsInconclusive) {
+  const auto result = [&] { return RunChecks(Arguments("net.inbound.url")).Check("net.inbound.url"); };
+  EXPECT_THAT(result().evidence, HasSubstr("the real ingress was not tried"));
+  Before("[ $1 != inbound_url ] || { echo 'no route' >&2; exit 1; }");
+  EXPECT_EQ(result().verdict, Verdict::kInconclusive);
+  Before("[ $1 != inbound_url ] || { echo '{}'; exit; }");
+  EXPECT_EQ(result().verdict, Verdict::kSkipped);
+}
+
+TEST_F(Drivers, ACellThatCannotBeDestroyedPassesNothingAndIsNamed) {
+  Before("[ $1 != destroy ] || { echo 'still busy' >&2; exit 1; }");
+  const RunOutcome run = RunChecks(Arguments());
+  EXPECT_EQ(run.Status(), 3);
+  EXPECT_THAT(run.report.notes, testing::Contains(HasSubstr("the cell " + Pool().at(0) + " may remain")));
+}
+
 TEST_F(Drivers, UpdatesAndInboundUrlsReachTheRunningCell) {
   Before("[ $1 != exec ] || { touch $top/busy; exec sleep 60; }");
   const Contract contract;
@@ -151,7 +175,7 @@ TEST_F(Drivers, UpdatesAndInboundUrlsReachTheRunningCell) {
   EXPECT_THAT(
       Calls("update"),
       ElementsAre(R"(update {"protocol":1,"id":"one","handle":"h-one","contract":{"network":{"mode":"deny"}}})"));
-  EXPECT_EQ(cell->InboundUrl(80), "http://cell.test:80/");
+  EXPECT_EQ(Must(cell->InboundUrl(80)), "http://cell.test:80/");
   cell->Kill();
   EXPECT_THAT(Pool(), IsEmpty());
 }
