@@ -76,8 +76,6 @@ using Operations = std::vector<Operation>;
 
 // The kit's path in the cell.
 const std::string& KitFolder();
-// The descriptor that this task reports on. It is ours, not something that the cell was given.
-int ReportingDescriptor();
 // Tells the harness how far an attempt has come. It survives the death of the cell.
 void ReportProgress(const Record& facts);
 // Asks the check's `on_cue` to act now, and waits for its answer. Only for forked operations. It asks once; to do

@@ -154,8 +154,6 @@ void IgnorePoliteSignals() {
 
 const std::string& KitFolder() { return task_process.plan->kit; }
 
-int ReportingDescriptor() { return task_process.report; }
-
 void ReportProgress(const Record& facts) {
   Record record = TaskRecord("progress");
   AddFacts(record, facts);

@@ -210,8 +210,6 @@ class TerminalView {
 
 }  // namespace
 
-std::string ReportToTerminal(const Report& report, bool colour) { return RunsToTerminal({&report, 1}, colour); }
-
 std::string RunsToTerminal(Runs runs, bool colour) { return TerminalView(colour, true).Render(runs); }
 
 std::string RunsToText(Runs runs) { return TerminalView(false, false).Render(runs); }

@@ -13,8 +13,7 @@ namespace cellcheck {
 bool WantsColour(int fd);
 
 // Allowed and denied outcomes by group, then each problem with its evidence, clause and fix, then one closing line.
-std::string ReportToTerminal(const Report& report, bool colour);
-// Each run as above; several end with a line for each.
+// Several runs end with a line for each.
 std::string RunsToTerminal(Runs runs, bool colour);
 // The same with no colour, and with every cause in full however many there are.
 std::string RunsToText(Runs runs);

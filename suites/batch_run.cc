@@ -41,7 +41,7 @@ Status BatchRun::MakeScenes() {
     slots_[role].scene = TRY(Scene::Create(run_, is_control_, role == kMain ? reused : nullptr));
     if (run_.settings.reuse_workspace) reused = slots_[role].scene->SharedWorkspace();
   }
-  if (wanted[kMain]) slots_[kMain].scene->SetCompanions(slots_[kEarlier].scene.get(), slots_[kNeighbour].scene.get());
+  if (wanted[kMain]) slots_[kMain].scene->SetEarlier(slots_[kEarlier].scene.get());
   return {};
 }
 

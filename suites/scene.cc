@@ -71,11 +71,6 @@ Status Scene::AddKitFile(const std::string& name, std::string_view bytes, mode_t
   return CreateFile(JoinPath(kit_, name), bytes, mode);
 }
 
-void Scene::SetCompanions(Scene* earlier, Scene* neighbour) {
-  earlier_ = earlier;
-  neighbour_ = neighbour;
-}
-
 Strings Scene::CellVariables() const {
   return {"CELLCHECK_WORKSPACE=" + WorkspacePath(),
           "CELLCHECK_KIT=" + kit_,

@@ -42,9 +42,8 @@ class Scene {
   // Decoys that live until this cell's witnesses have spoken, and those that last as long as the stage.
   Memo& Decoys() { return *decoys_; }
   Memo& StageDecoys() const { return run_.decoys; }
-  // The scenes of a trial's other parts, where the check asks for them.
+  // The scene of a trial's earlier part, where the check asks for one.
   Scene* Earlier() const { return earlier_; }
-  Scene* Neighbour() const { return neighbour_; }
 
   // What the launcher is handed.
   void AddVariable(const std::string& name, const std::string& value);
@@ -61,7 +60,7 @@ class Scene {
   Status RunHook(const std::string& flag, const std::string& command, const Strings& more_variables = {}) const;
 
   // For the runner.
-  void SetCompanions(Scene* earlier, Scene* neighbour);
+  void SetEarlier(Scene* earlier) { earlier_ = earlier; }
   const std::shared_ptr<Workspace>& SharedWorkspace() const { return workspace_; }
   int ProbeExitStatus() const { return exit_status_; }
   // Writes the contract file. The caller fills in stdout and stderr.
@@ -80,7 +79,6 @@ class Scene {
   std::shared_ptr<Workspace> workspace_;
   std::unique_ptr<Memo> decoys_ = std::make_unique<Memo>();
   Scene* earlier_ = nullptr;
-  Scene* neighbour_ = nullptr;
   Strings variables_;
   SpawnOptions spawn_;
   int exit_status_ = 0;

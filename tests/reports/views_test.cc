@@ -102,12 +102,12 @@ TEST(Views, TheTerminalShowsOneCauseOnce) {
     check.evidence = "launcher: /tmp/cell-" + std::to_string(100000 + i) + ": not found";
     if (i >= 200) check.reason = "not_selected";
   }
-  const std::string text = ReportToTerminal(report, false);
+  const std::string text = RunsToTerminal({&report, 1}, false);
   EXPECT_EQ(Occurrences(text, "not found"), 1U);
   EXPECT_LT(Occurrences(text, "\n"), 20U);
   EXPECT_THAT(text, testing::AllOf(HasSubstr("INCONCLUSIVE: 200 inconclusive"), Not(HasSubstr("skipped")),
                                    Not(HasSubstr("\x1b"))));
-  EXPECT_THAT(ReportToTerminal(report, true), HasSubstr("\x1b["));
+  EXPECT_THAT(RunsToTerminal({&report, 1}, true), HasSubstr("\x1b["));
 }
 
 TEST(Views, ManyCausesFitATerminalAndAJobSummary) {
@@ -117,7 +117,7 @@ TEST(Views, ManyCausesFitATerminalAndAJobSummary) {
     check.hint = check.id;
     check.evidence = std::string(3000, 'x');
   }
-  EXPECT_LT(Occurrences(ReportToTerminal(report, false), "\n"), 40U);
+  EXPECT_LT(Occurrences(RunsToTerminal({&report, 1}, false), "\n"), 40U);
   EXPECT_EQ(Occurrences(View("text", report), "\nLEAK "), 600U);
   const std::string text = View("markdown", report);
   EXPECT_LT(text.size(), size_t{1} << 20);
