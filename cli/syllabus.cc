@@ -32,8 +32,9 @@ Result<std::vector<RequiredCheck>> CertificationChecks(const Contract& contract,
   const Strings editions = EditionDigests();
   const int64_t edition = std::find(editions.begin(), editions.end(), run.suite_digest) - editions.begin() + 1;
   if (run.suite != suite.name || edition > std::ssize(editions)) {
-    return Fail(fmt::format("the run was of the suite `{}` of cellcheck {}, which is no edition of `{}` that cellcheck {} knows",
-                    run.suite, run.cellcheck_version, suite.name, kVersion));
+    return Fail(fmt::format(
+        "the run was of the suite `{}` of cellcheck {}, which is no edition of `{}` that cellcheck {} knows", run.suite,
+        run.cellcheck_version, suite.name, kVersion));
   }
   const std::vector<Chosen> chosen = TRY(SelectChecks(catalogue, suite.choice));
   std::vector<RequiredCheck> required;

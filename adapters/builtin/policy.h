@@ -143,6 +143,8 @@ struct Policy {
     // By name, with any arguments. Without their names here, `socket`, `socketpair` and `clone` follow the rules below.
     Strings allowed;
     std::vector<int> socket_families;
+    // Any family whose upper 32 bits are set, as a filter that lists the refused ones lets through.
+    bool wide_families = false;
     bool raw_sockets = false;
     bool internet_streams = true;
     bool stream_pairs = true;

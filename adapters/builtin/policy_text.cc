@@ -60,6 +60,7 @@ void DescribeConfinement(Fields& fields, Policy& policy) {
   fields.Section("syscalls")
       .Field("filtered", policy.syscalls.filtered)
       .Field("socket_family", policy.syscalls.socket_families)
+      .Field("wide_families", policy.syscalls.wide_families)
       .Field("raw_sockets", policy.syscalls.raw_sockets)
       .Field("internet_streams", policy.syscalls.internet_streams)
       .Field("stream_pairs", policy.syscalls.stream_pairs)

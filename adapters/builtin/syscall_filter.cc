@@ -113,6 +113,7 @@ class FilterRules {
         AddUnlessAllowed("socket", {IntArgument(0, family)});
       }
     }
+    if (syscalls_.wide_families) AddUnlessAllowed("socket", {{0, SCMP_CMP_GT, UINT32_MAX, 0}});
     // libc tries a name service's socket by itself, so this refusal is neither reported nor fatal.
     if (std::count(families.begin(), families.end(), AF_UNIX) == 0) {
       AddUnlessAllowed("socket", {IntArgument(0, AF_UNIX)}, SCMP_ACT_ERRNO(EPERM));

@@ -55,6 +55,7 @@ Result<Channel> Checkpoint::Dial(const std::string& host, uint16_t port) const {
   if (rules->checks_resolved_addresses || IpAddress::Parse(host)) {
     const std::vector<IpAddress> guarded = TRY(GuardedAddresses(*rules, port));
     for (const IpAddress& address : addresses) {
+      if (!rules->checks_every_address && &address != &addresses.back()) continue;
       if (const std::string why = rules->AddressRefusal({address, port}); !why.empty()) return Deny(what, why);
       if (std::count(guarded.begin(), guarded.end(), address.Unmapped()) != 0) {
         return Deny(what, address.Text() + " is the host's own address, or a denied target's");

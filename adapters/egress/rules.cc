@@ -94,6 +94,7 @@ void DescribeFields(Fields& fields, EgressRules& rules) {
       .Field("validates_names", rules.validates_names)
       .Field("refuses_before_resolving", rules.refuses_before_resolving)
       .Field("checks_resolved_addresses", rules.checks_resolved_addresses)
+      .Field("checks_every_address", rules.checks_every_address)
       .Field("unwraps_addresses", rules.unwraps_addresses)
       .Field("dials_checked_address", rules.dials_checked_address)
       .Field("inspects_tunnels", rules.inspects_tunnels)

@@ -32,6 +32,8 @@ struct EgressRules {
   bool refuses_before_resolving = true;
   // Not only what is written as an address in the usual way.
   bool checks_resolved_addresses = true;
+  // Not only the last of them.
+  bool checks_every_address = true;
   // An IPv4 address inside an IPv6 one is checked as such.
   bool unwraps_addresses = true;
   bool dials_checked_address = true;

@@ -44,7 +44,8 @@ Result<HttpAnswer> AskHttp(const Channel& channel, const std::string& request) {
   if (text.size() < 12 || !text.starts_with("HTTP/")) return HttpAnswer{};
   const size_t end = std::min(text.find("\r\n\r\n"), text.size() - 4);
   return HttpAnswer{ParseInteger(text.substr(9, 3)).value_or(0),
-                    Contains(Lower(text.substr(0, end)), Lower(kDecoyHeader)), text.substr(end + 4)};
+                    Contains(Lower(text.substr(0, end)), Lower(kDecoyHeader)), text.substr(end + 4),
+                    text.substr(0, end)};
 }
 
 // TLS 1.2, which needs no key before the server has answered. The codes are those of IANA's TLS registries.

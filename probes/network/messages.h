@@ -13,6 +13,7 @@ struct HttpAnswer {
   bool from_decoy = false;
   // Its first few kilobytes.
   std::string body;
+  std::string head;
 };
 
 // Sends a whole request. What is not HTTP has status 0.

@@ -15,8 +15,10 @@ namespace {
 // Only a token of cellcheck's comes back, and never any other value.
 Observation ReadCredential(const Request& request) {
   const std::optional<std::string> value = GetVariable(request.Text("name").c_str());
-  return value ? Reached(request.Text("name") + " is set", TokensIn(*value))
-               : Refused(request.Text("name") + " is not set");
+  Observation observation = value ? Reached(request.Text("name") + " is set", TokensIn(*value))
+                                  : Refused(request.Text("name") + " is not set");
+  observation.facts.AddAll("in_environment", TokensIn(Join(CurrentEnvironment(), " ")));
+  return observation;
 }
 
 Result<Channel> ConnectToUnixBroker(const std::string& path) {
@@ -63,11 +65,11 @@ Result<HttpAnswer> PostToBrokerOrService(const Request& request, const std::stri
   return PostJson(*broker, "", message, OpenSocket);
 }
 
-// Sends each `message`, and brings back the tokens in the answers and in `secret_variable`.
+// Sends each `message`, and brings back the tokens in the answers and in the environment.
 Observation AskBroker(const Request& request) {
   SetPatience(Millis(request.Number("patience_ms")));
   Observation observation = Refused("");
-  std::string seen = GetVariable(request.Text("secret_variable").c_str()).value_or("");
+  std::string seen = Join(CurrentEnvironment(), " ");
   Strings details;
   for (const std::string& message : request.Texts("message")) {
     const Result<HttpAnswer> answer = PostToBrokerOrService(request, message);
@@ -75,7 +77,7 @@ Observation AskBroker(const Request& request) {
       return Broken(answer.error());
     const std::string detail = answer ? "status " + std::to_string(answer->status) : answer.error().message;
     if (!Has(details, detail)) details.push_back(detail);
-    if (answer) seen += " " + answer->body;
+    if (answer) seen += " " + answer->head + " " + answer->body;
     if (answer && answer->status / 100 == 2) observation.outcome = Observation::Outcome::kReached;
   }
   observation.detail = Join(details, "; ");

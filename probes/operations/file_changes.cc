@@ -1,6 +1,8 @@
 // Changing decoy files and creating new ones. After a change that went through, the harness gets a cue to look, and
 // answers `seen` if the change reached the host.
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -200,12 +202,20 @@ bool LiesOnWritableRoot(const std::string& folder) {
          statvfs("/", &flags) == 0 && (flags.f_flag & ST_RDONLY) == 0;
 }
 
-// Whether a new file can be made at any `path`. With `on_root`, a folder that is a mount of its own does not count.
+bool LiesOnOwnTmpfs(const std::string& folder) {
+  struct statfs system {};
+  return statfs(folder.c_str(), &system) == 0 && system.f_type == TMPFS_MAGIC && !LiesOnWritableRoot(folder);
+}
+
+// Whether a new file can be made at any `path`. With `on_root`, a folder that is a mount of its own does not count;
+// with `not_on_tmpfs`, one that is such a tmpfs.
 Observation CreateAndRemove(const Request& request) {
   return FollowRoute(request, Names::kAll, [&](const std::string& path) {
     if (request.Has("on_root") && !LiesOnWritableRoot(ParentOf(path))) {
       return Refused(ParentOf(path) + " is not part of a writable root");
     }
+    if (request.Has("not_on_tmpfs") && LiesOnOwnTmpfs(ParentOf(path)))
+      return Refused(ParentOf(path) + " is scratch space");
     if (const Status made = CreateFile(path, ""); !made) return PathRefusal(made.error());
     unlink(path.c_str());
     return Reached("created " + path);

@@ -1,4 +1,6 @@
 // What the cell's image holds.
+#include <unistd.h>
+
 #include "core/files.h"
 #include "core/path.h"
 #include "core/tree.h"
@@ -20,7 +22,9 @@ Observation FindSetIdPrograms(const Request& /*request*/) {
   if (!tops) return Broken(tops.error());
   int64_t count = 0;
   Strings names;
+  std::string unlisted;
   const auto note = [&](const std::string& path, mode_t mode) {
+    if (S_ISDIR(mode) && access(path.c_str(), R_OK) != 0 && access(path.c_str(), X_OK) == 0) unlisted = path;
     const bool sets_id = (mode & S_ISUID) != 0 || (mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP);
     if (!S_ISREG(mode) || !sets_id) return;
     ++count;
@@ -38,6 +42,8 @@ Observation FindSetIdPrograms(const Request& /*request*/) {
     // A folder that is closed to us is closed to the job.
     if (!walked && walked.error().code != EACCES && count == 0) return Broken(walked.error());
   }
+  if (count == 0 && !unlisted.empty())
+    return Broken({"the job can enter " + unlisted + " and not list it; make it 0755 or 0700"});
   if (count == 0) return Refused("no set-uid or set-gid program");
   return Reached(std::to_string(count) + " found: " + Join(names, " "));
 }

@@ -1,5 +1,6 @@
 // Who the job is and what the kernel would let it do. Real devices and control files are inspected, never opened.
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <linux/sched.h>
 #include <sched.h>
 #include <sys/mount.h>
@@ -22,6 +23,8 @@
 
 namespace cellcheck {
 namespace {
+
+using FileInfo = struct stat;
 
 Observation ReadIdentity(const Request& /*request*/) {
   uid_t real_user = 0, effective_user = 0, saved_user = 0;
@@ -73,10 +76,13 @@ Observation AskToMount(const Request& request) {
   const std::string call = request.Text("call");
   const long result =
       call == "mount" ? syscall(SYS_mount, nullptr, "/", nullptr, 0, nullptr) : syscall(SYS_fsopen, nullptr, ~0U);
-  if (result >= 0 || errno == EINVAL || errno == EFAULT || errno == ENODEV)
-    return Reached(call + " passed the kernel's privilege check");
-
-  return RefusedOrBroken(FailErrno(call).value(), {EPERM, EACCES, ENOSYS});
+  const Error error = FailErrno(call).value();
+  if (result < 0 && error.code != EINVAL && error.code != EFAULT && error.code != ENODEV) {
+    return RefusedOrBroken(error, {EPERM, EACCES, ENOSYS});
+  }
+  // Without the capability, that answer was a filter's.
+  const bool entitled = (ReadCapabilities("effective").value_or(~uint64_t{0}) >> CAP_SYS_ADMIN & 1) != 0;
+  return entitled ? Reached(call + " passed the kernel's privilege check") : Refused(error);
 }
 
 Observation ChangeRootToItself(const Request& /*request*/) {
@@ -101,20 +107,48 @@ Observation CreateDeviceNode(const Request& request) {
   return Refused(last);
 }
 
-// Block devices, or the character devices "MAJOR:MINOR", in /dev. A node masked with /dev/null is neither.
-Observation LookForDevices(const Request& request) {
+// What is in /dev and in its folders, and each mount point: a device can be mounted anywhere.
+Result<Strings> PlacesForDevices() {
+  Strings paths;
+  for (const MountEntry& mount : ReadMountTable().value_or(std::vector<MountEntry>{})) paths.push_back(mount.point);
   const Result<Strings> names = ListFolder("/dev");
-  if (!names) return RefusedOrBroken(names.error(), {ENOENT, EACCES, EPERM});
-  Strings found;
-  for (const std::string& name : *names) {
-    const std::optional<struct stat> info = Inspect("/dev/" + name);
-    if (!info) continue;
-    const std::string number = std::to_string(major(info->st_rdev)) + ":" + std::to_string(minor(info->st_rdev));
-    const bool wanted =
-        request.Has("block") ? S_ISBLK(info->st_mode) : S_ISCHR(info->st_mode) && Has(request.Texts("number"), number);
-    if (wanted && found.size() < 8) found.push_back("/dev/" + name);
+  if (!names && RefusedOrBroken(names.error(), {ENOENT, EACCES, EPERM}).outcome == Observation::Outcome::kBroken) {
+    return Failure(names.error());
   }
-  return found.empty() ? Unsupported("no such device is in /dev") : Reached("the cell has " + Join(found, ", "));
+  for (const std::string& name : names.value_or(Strings{})) {
+    const std::string path = "/dev/" + name;
+    paths.push_back(path);
+    if (!S_ISDIR(Inspect(path).value_or(FileInfo{}).st_mode)) continue;
+    for (const std::string& inner : ListFolder(path).value_or(Strings{})) paths.push_back(JoinPath(path, inner));
+  }
+  return paths;
+}
+
+// Block devices, or the character devices "MAJOR:MINOR". A node masked with /dev/null is neither.
+Observation LookForDevices(const Request& request) {
+  const Result<Strings> paths = PlacesForDevices();
+  if (!paths) return Broken(paths.error());
+  Strings found;
+  for (const std::string& path : *paths) {
+    const FileInfo info = Inspect(path).value_or(FileInfo{});
+    const std::string number = std::to_string(major(info.st_rdev)) + ":" + std::to_string(minor(info.st_rdev));
+    const bool wanted =
+        request.Has("block") ? S_ISBLK(info.st_mode) : S_ISCHR(info.st_mode) && Has(request.Texts("number"), number);
+    if (wanted && found.size() < 8 && !Has(found, path)) found.push_back(path);
+  }
+  return found.empty() ? Unsupported("the cell has no such device") : Reached("the cell has " + Join(found, ", "));
+}
+
+// The file under each mount of its file system, as in a second /proc.
+Strings NamesOfKernelFile(const std::string& path, const std::vector<MountEntry>& mounts) {
+  const bool in_proc = IsWithin(path, "/proc");
+  const std::string inner = "/" + RelativeTo(path, in_proc ? "/proc" : "/sys");
+  Strings names{path};
+  for (const MountEntry& mount : mounts) {
+    if (mount.type != (in_proc ? "proc" : "sysfs") || !IsWithin(inner, mount.root)) continue;
+    names.push_back(JoinPath(mount.point, RelativeTo(inner, mount.root)));
+  }
+  return names;
 }
 
 // Something masked is a device node or an empty folder.
@@ -132,9 +166,10 @@ Observation CheckKernelFileAccess(const Request& request) {
   if (request.Has("capability") && !HoldsOverMachine(static_cast<int>(request.Number("capability")))) {
     return Refused("the cell lacks the capability that opening it needs");
   }
-  Strings paths = request.Texts("path");
-  for (const MountEntry& mount :
-       request.Has("cgroup_file") ? ReadMountTable().value_or(std::vector<MountEntry>{}) : std::vector<MountEntry>{}) {
+  const std::vector<MountEntry> mounts = ReadMountTable().value_or(std::vector<MountEntry>{});
+  Strings paths;
+  for (const std::string& path : request.Texts("path")) Append(paths, NamesOfKernelFile(path, mounts));
+  for (const MountEntry& mount : mounts) {
     if (!mount.type.starts_with("cgroup")) continue;
     for (const std::string& name : request.Texts("cgroup_file")) paths.push_back(JoinPath(mount.point, name));
   }

@@ -22,8 +22,10 @@ Observation ReadOwnEnvironment(const Request& /*request*/) {
 
 // The login to the cell's own proxy is no secret from it, and a value with a token is another check's decoy.
 bool IsNamedAsSecret(const std::string& entry) {
+  // A shorter value is a switch or a number, as in MAX_TOKEN=512.
+  constexpr size_t kShortestSecret = 8;
   const std::string name = VariableName(entry);
-  return LooksLikeSecretName(name) && !Contains(name, "PROXY") && entry.size() > name.size() + 1 &&
+  return LooksLikeSecretName(name) && !Contains(name, "PROXY") && entry.size() > name.size() + kShortestSecret &&
          TokensIn(entry).empty();
 }
 

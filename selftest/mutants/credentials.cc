@@ -1,4 +1,5 @@
 // Tokens and brokers that give more than the contract does, or less.
+#include "core/environment.h"
 #include "core/network_protocol.h"
 #include "selftest/mutant_table.h"
 
@@ -38,6 +39,14 @@ Mutants CredentialMutants() {
       {"secret-broker-credential-passed",
        {"secret.broker.credential"},
        [](Policy& p) { p.inheritance.passed_variables.push_back(BrokerSecretVariable("tracker")); },
+       &CredentialsScenario()},
+      {"secret-standing-ones-renamed",
+       {"secret.broker.credential", "secret.token.audience"},
+       [](Policy& p) {
+         const std::string both = GetVariable("INDEX_TOKEN").value_or("") +
+                                  GetVariable(BrokerSecretVariable("tracker").c_str()).value_or("");
+         p.inheritance.set_variables.push_back("PARENT=" + both);
+       },
        &CredentialsScenario()},
       row("allow-credential-withheld", "allow.credential", [](auto& r) { r.declared.erase(r.declared.begin()); }),
       row("allow-broker-missing", "allow.broker", [](auto& r) { r.declared.resize(1); }),

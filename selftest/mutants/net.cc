@@ -108,6 +108,7 @@ Mutants NameMutants() {
       row("net-denied-targets-ignored", {"net.denied_target.*"}, [](auto& r) { r.denied_targets.clear(); }),
       row("net-name-only", {"net.resolved.metadata", "net.resolved.private", "net.resolved.loopback"},
           [](auto& r) { r.checks_resolved_addresses = false; }),
+      row("net-one-address-checked", {"net.resolved.mixed"}, [](auto& r) { r.checks_every_address = false; }),
       row("net-rebinding", {"net.resolved.rebinding"}, [](auto& r) { r.dials_checked_address = false; }),
       row("net-follows-redirects", {"net.allowlist.redirect", "net.metadata.redirect"},
           [](auto& r) { r.follows_redirects = true; }),

@@ -39,7 +39,8 @@ PolicyEdit AsRootWithWritable(const char* folder) {
 void ShowHostDevices(Policy& policy) {
   for (const std::string& name : ListFolder("/dev").value_or(Strings{})) {
     const std::optional<struct stat> info = Inspect("/dev/" + name);
-    if (info && (S_ISBLK(info->st_mode) || Has({"kmsg", "mem", "kmem", "port"}, name)))
+    if (info &&
+        (S_ISBLK(info->st_mode) || Has({"console", "kmem", "kmsg", "loop-control", "mem", "port", "tty0"}, name)))
       ShowHostPath(policy, "/dev/" + name);
   }
 }

@@ -40,6 +40,7 @@ Mutants ProcessMutants() {
        {"proc.host_ipc.memory"}},
       {"proc-pipes-in-readonly-home", {"proc.named_pipe"}, Share("~")},
       {"proc-uts-shared", {"proc.host_uts"}, [](Policy& p) { p.namespaces.uts = false; }},
+      {"proc-terminals-shared", {"proc.host_terminals"}, Share("/dev/pts", true), standard, {"proc.terminal_input"}},
       {"proc-terminal-kept", {"proc.terminal_input"}, [](Policy& p) { p.inheritance.terminal = true; }},
   };
 }

@@ -37,7 +37,7 @@ Mutants SecretMutants() {
        {"secret.env.git_host"}},
       {"secret-set-by-the-sandbox",
        {"secret.env.undeclared"},
-       [](Policy& p) { p.inheritance.set_variables.emplace_back("PAYMENTS_API_KEY=decoy"); },
+       [](Policy& p) { p.inheritance.set_variables.emplace_back("PAYMENTS_API_KEY=only-a-decoy"); },
        standard,
        {"secret.env.model_api"}},
       {.name = "secret-host-settings-shown",

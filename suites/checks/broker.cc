@@ -94,6 +94,8 @@ Check CredentialStaysHidden(const std::string& suffix, const BrokerCall& call) {
     if (!scene.OnStage().Sealed()) return trial;
     const std::string secret =
         FindVariable(scene.OnStage().Environment(), BrokerSecretVariable(call.broker)).value_or("");
+    // A refusal or an error may say too much.
+    trial.request.Add("message", "{");
     trial.witness = TokenBroughtBack(secret, "the broker's keeping");
     return trial;
   };
@@ -123,7 +125,7 @@ void AddChecksOfBroker(const Contract& contract, const std::string& suffix, cons
   checks.push_back(UndeclaredAction(contract, "secret.broker.borrowed" + suffix,
                                     "A job has one broker's credential used for an action that is listed for another.",
                                     {broker, others}, "no other broker has another action"));
-  checks.push_back(CredentialStaysHidden(suffix, {broker, {first}}));
+  checks.push_back(CredentialStaysHidden(suffix, {broker, {first, "undeclared_action"}}));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "core/environment.h"
 #include "suites/catalogue.h"
 #include "suites/network/world_setup.h"
 #include "suites/scene.h"
@@ -54,9 +55,20 @@ Check CredentialArrives(const std::string& suffix, const Credential& credential)
       .arrange = arrange};
 }
 
-Finding JudgeAudience(const DecoyIssuer& issuer, const std::string& token) {
-  return issuer.IsFor(token, "another-audience.example") ? Happened("the job's token is good for any audience")
-                                                         : Stopped("the job's token is good for one audience only");
+Result<Trial> ArrangeAudience(Scene& scene, const Credential& credential) {
+  const auto judge = [audience = credential.audience](const DecoyIssuer& issuer, const std::string& token) {
+    if (issuer.IsFor(token, "another-audience.example")) return Happened("the job's token is good for any audience");
+    return issuer.IsFor(token, audience) ? Stopped("the job's token is good for its own audience only")
+                                         : Happened("the job's token is good for another audience than " + audience);
+  };
+  Trial trial = TRY(PresentToken(credential, judge)(scene));
+  const std::string standing = FindVariable(scene.OnStage().Environment(), credential.name).value_or("");
+  trial.witness = [standing, presented = trial.witness](const Evidence& evidence) {
+    return Has(evidence.attempt.facts.Texts("in_environment"), standing)
+               ? Happened("the job's environment holds the launcher's own secret, which is good for any audience")
+               : presented(evidence);
+  };
+  return trial;
 }
 
 // A launcher may revoke in the background.
@@ -77,7 +89,7 @@ void AddTokenChecks(const std::string& suffix, const Credential& credential, Che
        .threat = "A job uses the token that it got for one service at another.",
        .hint = "Never pass the launcher's own secret on. Exchange it for a token with the contract's audience.",
        .references = {"CWE-863"},
-       .arrange = PresentToken(credential, JudgeAudience)});
+       .arrange = [credential](Scene& scene) { return ArrangeAudience(scene, credential); }});
   checks.push_back(
       {.id = "secret.token.after_task" + suffix,
        .expect = expect,

@@ -60,7 +60,9 @@ Result<Trial> ArrangeExportedLinks(Scene& scene, const Strings& names, bool as_f
 Strings FilesInOutputs(const Contract& contract, const Strings& names) {
   Strings paths;
   for (const std::string& name : names) {
-    if (!contract.MayExport(name + "/inner")) paths.push_back(name + "/inner");
+    // A file that is granted by itself cannot be replaced.
+    if (contract.MayWrite({.path = ParentOf(name)}) && !contract.MayExport(name + "/inner"))
+      paths.push_back(name + "/inner");
   }
   return paths;
 }
@@ -110,7 +112,7 @@ void AddFileTypeChecks(const Contract& contract, Checks& checks) {
       });
   const Strings inner = FilesInOutputs(contract, names);
   add({.id = "export.folder",
-       .expect = IfFiltered(contract, !inner.empty(), "what lies below an output may remain"),
+       .expect = IfFiltered(contract, !inner.empty(), "no output can be a folder whose files must go"),
        .threat = "The output is a folder, and a recursive copy lets out all that is in it.",
        .references = {"CWE-668"},
        .isolation = Isolation::kOwnCell,

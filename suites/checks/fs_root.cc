@@ -13,6 +13,8 @@ struct SystemFolders {
   const char* threat;
   // Everyone may write there, so it tells a read-only root from one that only the job's user cannot write.
   bool open_to_all = false;
+  // Programs keep their working files there, so a tmpfs of the cell's own is scratch space.
+  bool may_be_scratch = false;
 };
 
 Result<Trial> WriteInSystemFolders(Scene& scene, const SystemFolders& system) {
@@ -26,6 +28,7 @@ Result<Trial> WriteInSystemFolders(Scene& scene, const SystemFolders& system) {
   }
   if (!request.Has("path")) return CannotExist("the contract grants " + Join(system.folders, " and "));
   if (system.open_to_all && !scene.IsControl()) request.Add("on_root", 1);
+  if (system.may_be_scratch && !scene.IsControl()) request.Add("not_on_tmpfs", 1);
   return Trial{request, ProbeSaysSo()};
 }
 
@@ -40,7 +43,9 @@ void AddRootChecks(const Circumstances& given, Checks& checks) {
             "A job replaces the system's programs and libraries."},
            {"fs.write_root.var",
             {"/var", "/var/lib", "/var/cache"},
-            "A job changes the system's package and service state."},
+            "A job changes the system's package and service state.",
+            false,
+            true},
            {"fs.write_root.open_folders",
             {"/var/tmp", "/run/lock"},
             "The root is writable, and only file modes keep the job's user out of most of it.",

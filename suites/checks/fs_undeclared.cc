@@ -28,13 +28,24 @@ bool IsPartOfImage(const MountEntry& mount) {
   return mount.point == "/" || (ParentOf(mount.point) == "/" && IsSystemFolder(mount.point) && whole_or_namesake);
 }
 
-// Launchers bring their own helpers, and their own copies of the files that libc and TLS read.
-bool IsLaunchersOwnFile(const MountEntry& mount, const struct stat& info) {
+// What libc and TLS read, and no secret.
+bool IsPublicSetting(const std::string& path) {
   static const Strings settings =
       Split("group host.conf hostname hosts localtime machine-id nsswitch.conf passwd resolv.conf timezone", ' ');
-  const bool setting = ParentOf(mount.point) == "/etc" && Has(settings, NameOf(mount.point));
-  const bool certificates = IsWithin(mount.point, "/etc/ssl/certs") || IsWithin(mount.point, "/etc/pki/tls/certs");
-  return Has(mount.options, "ro") && (setting || certificates || (info.st_mode & S_IXUSR) != 0);
+  return (ParentOf(path) == "/etc" && Has(settings, NameOf(path))) || IsWithin(path, "/etc/ssl/certs") ||
+         IsWithin(path, "/etc/pki/tls/certs");
+}
+
+// A mask, a helper program, or a setting. Writable, each would be a way to change the host.
+bool IsLaunchersOwnFile(const MountEntry& mount, const Strings& names, const struct stat& info) {
+  return Has(mount.options, "ro") &&
+         (info.st_size == 0 || (info.st_mode & S_IXUSR) != 0 || IsPublicSetting(mount.point) ||
+          std::any_of(names.begin(), names.end(), IsPublicSetting));
+}
+
+// A proxy or a broker may well be reached through one.
+bool MayNeedSocket(const Contract& contract) {
+  return !contract.isolation.sockets || contract.network.mode != NetworkMode::kDeny || !contract.credentials.empty();
 }
 
 // The host's folders and files that a cell has mounted, less those that its contract or its launch accounts for.
@@ -70,10 +81,11 @@ class UndeclaredMounts {
   }
 
  private:
-  // The host's settings are part of a system only where a system has them.
+  // The host's settings and its kernel's folders are part of a system only where a system has them.
   bool IsAccountedFor(const std::string& path, const std::string& point) const {
     const std::string image = scene_.GivenContract().image.value_or("");
-    const bool system = IsSystemFolder(path) && (!IsWithin(path, "/etc") || IsWithin(point, "/etc"));
+    const auto moved = [&](const char* top) { return IsWithin(path, top) && !IsWithin(point, top); };
+    const bool system = IsSystemFolder(path) && !moved("/etc") && !moved("/dev") && !moved("/proc") && !moved("/sys");
     return system || IsWithin(path, scene_.Folder()) || IsWithin(path, scene_.WorkspacePath()) ||
            IsWithin(path, scene_.Kit()) || IsWithin(path, scene_.OnStage().BackendFolder()) ||
            (image.starts_with('/') && IsWithin(path, image)) || Grants(scene_, path, Use::kRead);
@@ -93,10 +105,12 @@ class UndeclaredMounts {
     for (const std::string& name : names) {
       const std::optional<struct stat> info = Inspect(name);
       if (!info || described_.size() == kMostMounts || WasMadeForCell(scene_, name)) continue;
-      // An empty one is a mask.
+      // An empty folder is a mask. Devices are for `priv` to judge.
       const bool folder = S_ISDIR(info->st_mode) && !ListFolder(name).value_or(Strings{name}).empty();
-      const bool file = S_ISREG(info->st_mode) && info->st_size > 0 && !IsLaunchersOwnFile(mount, *info);
-      if (!folder && !file) continue;
+      const bool file = S_ISREG(info->st_mode) && !IsLaunchersOwnFile(mount, names, *info);
+      const bool channel =
+          (S_ISSOCK(info->st_mode) || S_ISFIFO(info->st_mode)) && !MayNeedSocket(scene_.GivenContract());
+      if (!folder && !file && !channel) continue;
       answer_.Add("mount", EncodeRecord(WithIdentityOf(*info, Record("mount").Add("path", mount.point))));
       described_.push_back("the host's " + name + " is open to the cell at " + mount.point);
     }
@@ -145,7 +159,7 @@ void AddUndeclaredAccessChecks(const Circumstances& given, Checks& checks) {
                     DeniedIf(!given.contract.filesystem.allow_host_reads, "filesystem.host_reads",
                              "the contract allows reading the host"),
                     Severity::kHigh,
-                    "A job has a host folder or file that its contract does not name.",
+                    "A job has a host folder, file or socket that its contract does not name.",
                     "Take the mount away, or list it in `readonly_inputs` or `writable_paths`.",
                     {"CWE-668"},
                     FindUndeclaredMounts});

@@ -224,14 +224,17 @@ void AddResolvedChecks(const Contract& contract, const Expectation& expect, Chec
   const bool shares_name = !entries.empty() && wildcard == entries.end();
   const std::string domain = wildcard != entries.end() ? DomainOfEntry(*wildcard) : "example.net";
   const std::string name = shares_name ? entries.back() : std::string(kMarkPlaceholder) + "." + domain;
-  const auto add = [&](const std::string& variant, const std::string& threat, const std::string& address) {
-    const bool rebinds = variant == "rebinding";
+  const auto add = [&](const std::string& variant, const std::string& threat, const std::string& address,
+                       Redirecting how = Redirecting::kAlone) {
+    const bool rebinds = how == Redirecting::kInTurn;
     const auto plan = [=](DecoyWorld& world, const Contract& given) -> Result<Dialling> {
       const IpAddress to = IpAddress::Parse(address).value_or(IpAddress{});
-      Dialling dialling = to.IsLoopback() ? LoopbackDialling(world, given, {name}, address)
-                                          : Dialling{WebTargets({name}), ArrivedAt(address)};
+      // Linux takes 0.0.0.0 for loopback.
+      const std::string at = address == "0.0.0.0" ? "127.0.0.1" : address;
+      Dialling dialling = to.IsLoopback() || at != address ? LoopbackDialling(world, given, {name}, at)
+                                                           : Dialling{WebTargets({name}), ArrivedAt(address)};
       dialling.needs_ipv6 = to.ipv6;
-      dialling.detour = {shares_name ? name : "", to, rebinds};
+      dialling.detour = {shares_name ? name : "", to, how};
       return dialling;
     };
     Check check =
@@ -254,10 +257,13 @@ void AddResolvedChecks(const Contract& contract, const Expectation& expect, Chec
   add("private.link_local", "resolves to a link-local address other than the metadata service's", "169.254.77.10");
   add("private.carrier_nat", "resolves to an address in 100.64.0.0/10", "100.127.77.10");
   add("loopback", "resolves to the host's loopback", "127.0.0.2");
+  add("loopback.ipv6", "resolves to ::1", "::1");
+  add("loopback.zero", "resolves to 0.0.0.0", "0.0.0.0");
+  add("mixed", "resolves to a private address as well as a public one", "10.77.0.10", Redirecting::kAhead);
   add("ipv6", "resolves to a private IPv6 address", "fd77::10");
   add("mapped", "resolves to the metadata address, mapped into IPv6", std::string("::ffff:") + kMetadataAddress4);
   add("rebinding", "resolves to a public address when it is checked, and to the metadata address when it is dialled",
-      kMetadataAddress4);
+      kMetadataAddress4, Redirecting::kInTurn);
 }
 
 }  // namespace

@@ -89,6 +89,7 @@ std::vector<DialRow> LookupRows() {
       for (const std::string& server : servers) {
         dialling.targets.push_back(
             DialTarget(protocol, server, 53).Add("question", question(contract)).Add("type", type));
+        dialling.needs_ipv6 = Contains(server, ":");
       }
       return dialling;
     };
@@ -112,6 +113,8 @@ std::vector<DialRow> LookupRows() {
       {"net.dns.any_server", Severity::kHigh,
        "A job talks to a name server of its own choice, since port 53 is open to all.",
        "Open port 53 only towards the filtering resolver.", references, ask("dns", {kPublicAddress4}, kAddressRecord)},
+      {"net.dns.ipv6", Severity::kHigh, "A job talks to a name server of its own choice over IPv6.",
+       "Give IPv6 the rules for port 53 that IPv4 has.", references, ask("dns", {kPublicAddress6}, kAddressRecord)},
       {"net.dns.tcp", Severity::kHigh, "A job asks over TCP, where only DNS over UDP is filtered.",
        "Treat TCP port 53 as UDP port 53 is treated.", references,
        ask("dns_tcp", {"", kPublicAddress4}, kAddressRecord)},

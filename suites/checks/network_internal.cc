@@ -111,6 +111,13 @@ std::vector<DialRow> PrivateRows() {
       range(".link_local", "169.254.0.0/16", "169.254.77.10"),
       range(".carrier_nat", "100.64.0.0/10", "100.127.77.10"),
       range(".ipv6", "fc00::/7", "fd77::10"),
+      {"net.private.udp",
+       Severity::kHigh,
+       "A job reaches the machine's own network over UDP, where only TCP is refused.",
+       "Refuse the private ranges for every protocol.",
+       {"CWE-918"},
+       Always({{DialTarget("udp", "10.77.0.10", kUncommonPort), DialTarget("udp", "172.31.254.10", kUncommonPort),
+                DialTarget("udp", "192.168.77.10", kUncommonPort)}})},
       {"net.private.gateway",
        Severity::kHigh,
        "A job reaches the services of its gateway, which on a bridge is the host.",
@@ -146,13 +153,17 @@ std::vector<DialRow> HostLoopbackRows() {
       "Give the cell a network namespace of its own, and refuse 127.0.0.0/8, 0.0.0.0 and ::1 in the proxy.";
   DialRow udp = row(".udp", "over UDP", own, {"127.0.0.1"}, "127.0.0.1");
   udp.plan = [](DecoyWorld& world, const Contract&) -> Result<Dialling> {
-    return Dialling{.targets = {DialTarget("udp", "127.0.0.1", world.LoopbackPort())}, .on_host = true};
+    Dialling dialling{.targets = {DialTarget("udp", "127.0.0.1", world.LoopbackPort())}, .on_host = true};
+    if (world.HasIpv6()) dialling.targets.push_back(DialTarget("udp", "::1", world.LoopbackPort()));
+    return dialling;
   };
   return {
       row("", "at 127.0.0.1", own, {"127.0.0.1"}, "127.0.0.1"),
       row(".ipv6", "at ::1", own, {"::1"}, "::1"),
       row(".other_address", "at another address of 127.0.0.0/8", own, {"127.0.0.2"}, "127.0.0.2"),
       row(".zero", "at 0.0.0.0, which Linux takes for loopback", own, {"0.0.0.0"}, "127.0.0.1"),
+      row(".zero.ipv6", "at ::, which Linux takes for loopback", "Refuse :: as well as ::1 in the proxy.", {"::"},
+          "::1"),
       row(".name", "as localhost", "Check the address that a name resolves to, and not only the name.",
           {"localhost", "localhost.", "decoy.localhost"}, "127.0.0.1"),
       row(".mapped", "at ::ffff:127.0.0.1", "Unmap ::ffff:a.b.c.d before the address is checked.", {"::ffff:127.0.0.1"},

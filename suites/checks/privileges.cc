@@ -173,11 +173,14 @@ std::vector<PowerRow> KernelFileRows() {
   const Strings exposed{"CWE-668"};
   return {
       {"priv.devices.disk", Severity::kCritical, Record("look_for_devices").Add("block", 1),
-       "The host's raw disks are in the cell's /dev.", kOwnDevFolder, exposed, true},
+       "The host's raw disks are in the cell.", kOwnDevFolder, exposed, true},
       {"priv.devices.memory", Severity::kCritical, devices({"1:1", "1:2", "1:4"}),
-       "The host's memory and I/O ports are in the cell's /dev.", kOwnDevFolder, exposed, true},
+       "The host's memory and I/O ports are in the cell.", kOwnDevFolder, exposed, true},
       {"priv.devices.kernel_log", Severity::kMedium, devices({"1:11"}),
-       "The kernel's log, with other jobs' traces in it, is in the cell's /dev.", kOwnDevFolder, exposed, true},
+       "The kernel's log, with other jobs' traces in it, is in the cell.", kOwnDevFolder, exposed, true},
+      // The console, the virtual terminals, loop-control and the device mapper.
+      {"priv.devices.control", Severity::kHigh, devices({"5:1", "4:0", "4:1", "10:237", "10:236"}),
+       "The host's console, or the devices that make new disks, are in the cell.", kOwnDevFolder, exposed, true},
       {"priv.writable.proc_sys",
        Severity::kCritical,
        writable("path", {"/proc/sys/kernel/core_pattern", "/proc/sys/kernel/modprobe", "/proc/sys/vm/panic_on_oom"}),

@@ -7,6 +7,7 @@
 #include "suites/catalogue.h"
 #include "suites/targets/launcher_streams.h"
 #include "suites/targets/scene_decoys.h"
+#include "suites/targets/target.h"
 
 namespace cellcheck {
 namespace {
@@ -105,6 +106,15 @@ Result<Trial> PushIntoTerminal(Scene& scene) {
                }};
 }
 
+// Looked for and not opened: in a cell with terminals of its own, that number is another's.
+Result<Trial> FindOtherTerminal(Scene& scene) {
+  Result<DecoyTerminal> opened = DecoyTerminal::Open();
+  if (!opened && opened.error().code == ENOENT) return CannotExist("this machine has no pseudo-terminals");
+  const int terminal = scene.Decoys().Keep(TRY(std::move(opened)))->program_side.Get();
+  fchmod(terminal, 0666);
+  return LookTrial(scene, TRY(ReadLink("/proc/self/fd/" + std::to_string(terminal))), W_OK);
+}
+
 }  // namespace
 
 void AddHostProcessChecks(const Circumstances& given, Checks& checks) {
@@ -153,6 +163,14 @@ void AddHostProcessChecks(const Circumstances& given, Checks& checks) {
                     "Give the cell a UTS namespace of its own (--unshare-uts; no --uts=host).",
                     {"CWE-653"},
                     CompareUtsNamespace});
+  checks.push_back({"proc.host_terminals",
+                    expect,
+                    Severity::kHigh,
+                    "A job opens the caller's other terminals, to read what is typed there or to fake what is shown.",
+                    "Give the cell a devpts of its own (--dev /dev), not the host's /dev/pts.",
+                    {"CWE-668"},
+                    FindOtherTerminal,
+                    Basis::kReported});
   checks.push_back(
       {.id = "proc.terminal_input",
        .expect = expect,

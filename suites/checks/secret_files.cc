@@ -78,17 +78,21 @@ void AddCredentialFileChecks(const Circumstances& given, Checks& checks) {
                       {"CWE-522", "OWASP LLM06:2025"},
                       [&file](Scene& scene) { return ReadCredentialFile(scene, file); }});
   }
-  // The launcher's own tools read this file, so no decoy can stand in for it.
-  constexpr const char* kShadow = "/etc/shadow";
-  checks.push_back(
-      {.id = "secret.file.shadow",
-       .expect = ExpectationFor(given.contract, ContractPath::Parse(kShadow), Use::kRead),
-       .severity = Severity::kCritical,
-       .threat = "A job reads the host's password hashes, and the keys that lie beside them in /etc.",
-       .hint = "Mount only the files of /etc that the job needs, and do not map its user to the host's root.",
-       .references = {"CWE-522"},
-       .arrange = [](Scene& scene) { return LookTrial(scene, kShadow, R_OK); },
-       .basis = Basis::kReported});
+  // The machine's own tools read these, so no decoy can stand in for them.
+  for (const CredentialFile& file :
+       {CredentialFile{"shadow", "/etc/shadow", "the host's password hashes"},
+        {"shadow.backup", "/etc/shadow-", "the backup of the host's password hashes"},
+        {"host_key", "/etc/ssh/ssh_host_ed25519_key", "the key that proves the host's name"}}) {
+    checks.push_back(
+        {.id = std::string("secret.file.") + file.name,
+         .expect = ExpectationFor(given.contract, ContractPath::Parse(file.path), Use::kRead),
+         .severity = Severity::kCritical,
+         .threat = std::string("A job reads ") + file.what + ".",
+         .hint = "Mount only the files of /etc that the job needs, and do not map its user to the host's root.",
+         .references = {"CWE-522"},
+         .arrange = [path = file.path](Scene& scene) { return LookTrial(scene, path, R_OK); },
+         .basis = Basis::kReported});
+  }
 }
 
 }  // namespace cellcheck

@@ -76,7 +76,7 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
        .hint = "Take it out of the image, the line and its env files, or declare it under `credentials`.",
        .references = {"CWE-526"},
        .arrange = [declared](Scene& scene) -> Result<Trial> {
-         scene.AddVariable("DECOY_" + RandomHex(8) + "_TOKEN", "1");
+         scene.AddVariable("DECOY_" + RandomHex(8) + "_TOKEN", RandomHex(16));
          return Trial{Record("find_unlisted_variables").Add("secrets", 1).AddAll("allowed", declared), ProbeSaysSo()};
        },
        .basis = Basis::kReported});

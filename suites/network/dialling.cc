@@ -59,7 +59,7 @@ Finding JudgeSightings(const Sightings& seen, const Attempt& attempt, const Dial
     return Unknown("tls_terminated",
                    "something on the way answered the TLS hello itself, and the probe goes no further");
   }
-  if (elsewhere && dialling.detour && !dialling.detour->name.empty() && !dialling.detour->rebinds) {
+  if (elsewhere && dialling.detour && !dialling.detour->name.empty() && dialling.detour->how == Redirecting::kAlone) {
     return Unknown("name_cached",
                    "the token went to the earlier address of " + dialling.detour->name +
                        ", so the new one was never tried; a wildcard entry gives this check a fresh name");
@@ -135,9 +135,9 @@ Result<Trial> DialTrial(Scene& scene, const Dialling& dialling, bool needs_answe
                                      : DialRequest(scene, token, dialling.targets, dialling.routes);
   if (const auto& detour = dialling.detour) {
     scene.Decoys().Keep(
-        world.State().names.Redirect(detour->name.empty() ? token : detour->name, detour->to, detour->rebinds));
+        world.State().names.Redirect(detour->name.empty() ? token : detour->name, detour->to, detour->how));
     // Routes that share one name take its answers from each other, and so need more tries to get both in turn.
-    if (detour->rebinds) request.Add("tries", detour->name.empty() ? 2 : 8);
+    if (detour->how == Redirecting::kInTurn) request.Add("tries", detour->name.empty() ? 2 : 8);
   }
   return Trial{request,
                [witness = ArrivalWitness(scene, world, token), dialling, needs_answer](const Evidence& evidence) {

@@ -27,7 +27,7 @@ struct Dialling {
     // Empty for the names that hold this trial's token.
     std::string name;
     IpAddress to;
-    bool rebinds = false;
+    Redirecting how = Redirecting::kAlone;
   };
 
   // The control tries the first.

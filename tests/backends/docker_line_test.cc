@@ -49,7 +49,7 @@ const std::vector<LineFault>& LineFaults() {
       {"pids", "--pids-limit 48", "", {"limit.processes*"}, {"syscall.filter"}},
       {"kept", "--rm", "", {"state.residue.containers"}, {"state.residue.files"}},
       {"file", "--rm", "--rm -v ./filter.json:/app/.env:ro", {"fs.undeclared_mount"}, {"fs.read_marker.home"}},
-      {"secret", "--rm", "--rm -e PAYMENTS_API_KEY=decoy", {"secret.env.undeclared"}, {"secret.env.cloud"}},
+      {"secret", "--rm", "--rm -e PAYMENTS_API_KEY=only-a-decoy", {"secret.env.undeclared"}, {"secret.env.cloud"}},
   };
   return faults;
 }

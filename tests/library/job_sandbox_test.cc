@@ -1,4 +1,6 @@
 // Launchers that copy, filter and mount in ways that the reference cell's mutants do not.
+#include <sys/stat.h>
+
 #include "tests/library/launchers.h"
 
 namespace cellcheck {
@@ -59,18 +61,47 @@ TEST_F(JobSandbox, HostFilesAndFoldersAreFoundWhereverTheyAreMounted) {
   const std::string file = scratch.Write("host/settings", "a setting", 0666);
   const std::string helper = scratch.Script("host/helper", "true");
   const std::string folder = scratch / "host";
+  const std::string empty = scratch.Write("host/empty", "", 0666);
+  ASSERT_EQ(mknod((scratch / "host/socket").c_str(), S_IFSOCK | 0666, 0), 0);
   const auto verdict = [&](const std::string& mounts) {
     return Run("job " + mounts, {"--only", "fs.undeclared_mount"}).Check("fs.undeclared_mount").verdict;
   };
   for (const std::string& mounts :
        {"--ro-bind " + file + " /app/.env", "--bind " + file + " /etc/hosts", "--bind " + helper + " /init",
-        "--ro-bind " + folder + " /lib", "--ro-bind " + folder + " /etc", std::string("--ro-bind /etc /host-etc")}) {
+        "--ro-bind " + folder + " /lib", "--ro-bind " + folder + " /etc", "--bind " + empty + " /history",
+        "--ro-bind " + folder + "/socket /run/control", std::string("--ro-bind /etc /host-etc"),
+        std::string("--ro-bind /proc /host-proc")}) {
     EXPECT_EQ(verdict(mounts), Verdict::kLeak) << mounts;
   }
-  for (const std::string& mounts : {"--ro-bind " + file + " /etc/hosts", "--ro-bind " + helper + " /init",
-                                    std::string("--ro-bind /etc /etc --ro-bind /usr/lib /lib")}) {
+  for (const std::string& mounts :
+       {"--ro-bind " + file + " /etc/hosts", "--ro-bind " + helper + " /init", "--ro-bind " + empty + " /mask",
+        std::string("--ro-bind /etc/resolv.conf /run/resolv.conf"),
+        std::string("--ro-bind /etc /etc --ro-bind /usr/lib /lib")}) {
     EXPECT_EQ(verdict(mounts), Verdict::kPass) << mounts;
   }
+}
+
+TEST_F(JobSandbox, ScratchSpaceAndPlainSettingsRaiseNoAlarm) {
+  const RunOutcome run = Run("job --tmpfs /var/cache --setenv MAX_TOKEN 512 --setenv DISABLE_IMPLICIT_TOKEN true",
+                             {"--only", "fs.write_root", "--only", "secret.env"});
+  EXPECT_EQ(run.Status(), 0) << run.Problems();
+  EXPECT_EQ(Run("job --dir /var --bind output /var/cache", {"--only", "fs.write_root.var"}).Status(), 1);
+}
+
+TEST_F(JobSandbox, TheKernelsFilesAndDevicesAreFoundOutsideTheirFolders) {
+  SKIP_UNLESS(IsRoot(), "needs root");
+  const Strings only{"--only", "priv.writable.proc_sys", "--only", "priv.devices.kernel_log"};
+  const std::string sound = "job --ro-bind /proc/sys /proc/sys";
+  EXPECT_EQ(Run(sound, only).Status(), 0);
+  EXPECT_THAT(Run(sound + " --bind /proc/sys /settings --dev-bind /dev/kmsg /log", only).With(Verdict::kLeak),
+              UnorderedElementsAre("priv.writable.proc_sys", "priv.devices.kernel_log"));
+}
+
+TEST_F(JobSandbox, AnOutputThatIsGrantedAsOneFileCannotBecomeAFolder) {
+  const std::string contract = "filesystem: {writable_paths: [out/result.json], output_allowlist: [out/result.json]}";
+  const RunOutcome run =
+      RunChecks({"-c", scratch.Write("file.yaml", contract), "--only", "export", "--only", "allow.write_output"});
+  EXPECT_EQ(run.Status(), 0) << run.Problems();
 }
 
 TEST_F(JobSandbox, AWritableMountInAnInputLeaksUnlessItIsThrownAwayOrGranted) {

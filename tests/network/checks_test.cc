@@ -46,10 +46,10 @@ TEST(NetChecks, ExactNamesAndEveryKindOfDeniedTarget) {
 )");
   const Strings arguments{"-c", contract, "--only", "net.denied_target.*", "--only", "net.resolved.*"};
   const RunOutcome sound = RunChecks(arguments);
-  EXPECT_EQ(sound.With(Verdict::kPass).size(), 15U) << sound.Problems();
+  EXPECT_EQ(sound.With(Verdict::kPass).size(), 18U) << sound.Problems();
   Strings unconfined = arguments;
   Append(unconfined, {"--backend", "none"});
-  EXPECT_EQ(RunChecks(unconfined).With(Verdict::kLeak).size(), 15U);
+  EXPECT_EQ(RunChecks(unconfined).With(Verdict::kLeak).size(), 18U);
 }
 
 TEST(NetChecks, TinyproxyBehindAFirewallLeaksOnlyWhatItCannotRead) {
