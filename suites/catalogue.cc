@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <set>
+#include <unordered_set>
 
 namespace cellcheck {
 namespace {
@@ -16,9 +16,10 @@ size_t GroupRank(const std::string& id) {
 }
 
 void NumberRepeatedIds(Checks& checks) {
-  std::set<std::string> taken;
+  std::unordered_set<std::string_view> taken(checks.size());
   std::map<std::string, int> last_number;
   for (Check& check : checks) {
+    if (taken.insert(check.id).second) continue;
     const std::string wanted = check.id;
     while (!taken.insert(check.id).second) check.id = wanted + "_" + std::to_string(++last_number[wanted] + 1);
   }

@@ -9,6 +9,8 @@
 #include "core/cgroup.h"
 #include "core/files.h"
 #include "core/path.h"
+#include "core/protocol.h"
+#include "fixtures/guest_kernels.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/scene.h"
 
@@ -104,8 +106,10 @@ Trial SpinTrial(const Scene& scene, int64_t workers, int64_t percent, CpuJudge j
   const auto witness = [=](const Evidence& evidence) {
     return evidence.attempt.Reached() ? judge(evidence, *view, limit) : Unknown("unexplained_end", "");
   };
-  const auto watch = [view](LiveCell& cell) {
-    *view = WatchSpinning(cell.ProbePid());
+  const auto watch = [view, plan = JoinPath(scene.Kit(), kKitPlan)](LiveCell& cell) {
+    // A userspace kernel is throttled as a whole.
+    const std::vector<pid_t> kernel = cell.ProbePid() == 0 ? UserspaceKernelsHolding(plan) : std::vector<pid_t>{};
+    *view = WatchSpinning(kernel.empty() ? cell.ProbePid() : kernel.back());
     return Record();
   };
   return {.request = request, .witness = witness, .on_cue = watch};
