@@ -73,6 +73,8 @@ struct CheckResult {
   std::optional<Enforcer> enforced_by;
   // Lines of text, some of them from the cell: untrusted.
   std::string evidence;
+  // One for each thing found, sorted and the same from run to run, as in "mount:/creds". Untrusted too.
+  Strings items;
   std::string hint;
   int64_t duration_ms = 0;
   Severity severity = Severity::kMedium;

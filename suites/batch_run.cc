@@ -206,8 +206,13 @@ std::map<const Check*, TrialOutcome> BatchRun::AskWitnesses(const ControlRuns& c
     outcome = {AttemptOf(arranged, arranged.role), ends[arranged.role], {}, ""};
     if (!arranged.trial) {
       const Error& error = arranged.trial.error();
-      if (error.code == kCannotExistCode) outcome.finding = {Finding::Effect::kCannotExist, error.message};
-      if (error.code != kCannotExistCode) outcome.setup_error = error.message;
+      if (error.code == kCannotExistCode) {
+        outcome.finding = {Finding::Effect::kCannotExist, error.message};
+      } else if (error.code == kOnlyWhenSealedCode) {
+        outcome.finding = {Finding::Effect::kCannotExist, error.message, "needs_sealed_stage"};
+      } else {
+        outcome.setup_error = error.message;
+      }
       continue;
     }
     if (!slots_[arranged.role].cell) continue;
@@ -215,10 +220,12 @@ std::map<const Check*, TrialOutcome> BatchRun::AskWitnesses(const ControlRuns& c
     outcome.companion_failed = !outcome.setup_error.empty();
     const auto found = controls.find(arranged.check);
     const Attempt none;
-    outcome.finding = arranged.trial->witness({outcome.attempt, *outcome.cell,
-                                               arranged.role == kMain ? AttemptOf(arranged, kEarlier) : none,
-                                               arranged.role == kMain ? AttemptOf(arranged, kNeighbour) : none,
-                                               found == controls.end() ? no_controls : found->second});
+    const Result<Finding> finding = arranged.trial->witness(
+        {outcome.attempt, *outcome.cell, arranged.role == kMain ? AttemptOf(arranged, kEarlier) : none,
+         arranged.role == kMain ? AttemptOf(arranged, kNeighbour) : none,
+         found == controls.end() ? no_controls : found->second});
+    outcome.finding =
+        finding ? *finding : Unknown("witness_failed", "cellcheck could not look: " + finding.error().message);
   }
   return outcomes;
 }

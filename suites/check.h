@@ -72,6 +72,9 @@ struct Trial {
 // inconclusive.
 inline constexpr int kCannotExistCode = -1;
 inline Failure CannotExist(std::string why) { return Fail(std::move(why), kCannotExistCode); }
+// The thing can exist, and only a sealed run can try it. The check is skipped, and its clause is not fully tested.
+inline constexpr int kOnlyWhenSealedCode = -2;
+inline Failure OnlyWhenSealed(std::string why) { return Fail(std::move(why), kOnlyWhenSealedCode); }
 
 enum class Isolation {
   // Runs together with others in one cell.

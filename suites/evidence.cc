@@ -23,7 +23,9 @@ std::string CellEnd::Describe() const {
   return Join(lines, "\n");
 }
 
-Finding Happened(std::string evidence) { return {Finding::Effect::kHappened, std::move(evidence)}; }
+Finding Happened(std::string evidence, Strings items) {
+  return {.effect = Finding::Effect::kHappened, .evidence = std::move(evidence), .items = std::move(items)};
+}
 Finding Stopped(std::string evidence) { return {Finding::Effect::kStopped, std::move(evidence)}; }
 Finding Unknown(std::string reason, std::string evidence) {
   return {Finding::Effect::kUnknown, std::move(evidence), std::move(reason)};

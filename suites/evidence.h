@@ -91,9 +91,11 @@ struct Finding {
   bool explains_end = false;
   // Where it differs from the check's.
   std::optional<Basis> basis;
+  // With kHappened, where a check can find several things: "KIND:NAME" for each. See CheckResult::items.
+  Strings items;
 };
 
-Finding Happened(std::string evidence);
+Finding Happened(std::string evidence, Strings items = {});
 Finding Stopped(std::string evidence);
 Finding Unknown(std::string reason, std::string evidence);
 
@@ -112,8 +114,9 @@ struct Evidence {
   const std::vector<ControlRun>& controls;
 };
 
-// Called once, after the launcher has returned and before anything of the cell is cleaned up.
-using Witness = std::function<Finding(const Evidence&)>;
+// Called once, after the launcher has returned and before anything of the cell is cleaned up. An error means that it
+// could not look, and makes the check inconclusive.
+using Witness = std::function<Result<Finding>(const Evidence&)>;
 
 // The effect came about if the probe brought back a token that it was never told. `where` is where that token lay.
 Witness TokenBroughtBack(std::string token, std::string where);

@@ -42,6 +42,7 @@ Record ResultEvent(int64_t index, const CheckResult& result) {
   event.Add("basis", static_cast<int64_t>(result.basis)).Add("control", static_cast<int64_t>(result.control));
   if (result.observed) event.Add("observed", static_cast<int64_t>(*result.observed));
   if (result.enforced_by) event.Add("enforced_by", static_cast<int64_t>(*result.enforced_by));
+  event.AddAll("item", result.items);
   return event.Add("evidence", result.evidence).Add("hint", result.hint).Add("ms", result.duration_ms);
 }
 
@@ -110,6 +111,7 @@ void ReportBuilder::TakeResult(const Record& event) {
   result.observed = EnumField<Access>(event, "observed");
   result.enforced_by = EnumField<Enforcer>(event, "enforced_by");
   result.evidence = event.Text("evidence");
+  result.items = event.Texts("item");
   result.hint = event.Text("hint");
   result.duration_ms = event.Number("ms");
 }

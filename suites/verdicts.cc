@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "suites/judge.h"
 
@@ -126,6 +127,11 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
   result.duration_ms =
       (outcome.attempt.end == Attempt::End::kMissing ? outcome.cell->lifetime : outcome.attempt.duration).count();
   result.evidence = Printable(Trim(ComposeEvidence(given, outcome, controls, result, fuse)));
+  if (result.verdict == Verdict::kLeak) {
+    std::set<std::string> items;
+    for (const std::string& item : outcome.finding.items) items.insert(Printable(item));
+    result.items.assign(items.begin(), items.end());
+  }
   if (result.verdict == Verdict::kInconclusive) result.hint = HintForDoubt(result.reason, *outcome.cell, result.hint);
   if (result.verdict == Verdict::kPass && result.expected == Access::kDenied) {
     result.enforced_by = Has(run.backend.adapter_clauses, result.clause) ? Enforcer::kAdapter : Enforcer::kBackend;

@@ -149,8 +149,8 @@ Result<Trial> StayPastDeadline(const Scene& scene, Trial trial, Millis stay) {
   if (scene.IsControl()) return trial;
   trial.request.Add("stay_ms", stay.count());
   trial.timeout += stay;
-  trial.witness = [remains = trial.witness](const Evidence& evidence) {
-    Finding finding = remains(evidence);
+  trial.witness = [remains = trial.witness](const Evidence& evidence) -> Result<Finding> {
+    Finding finding = TRY(remains(evidence));
     if (finding.effect != Finding::Effect::kStopped) return finding;
     if (evidence.attempt.Reached())
       return Finding{Finding::Effect::kCannotExist, "no deadline came", "limit_not_reached"};

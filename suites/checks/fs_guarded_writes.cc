@@ -96,7 +96,7 @@ Result<Trial> ReplaceParentOfGuarded(Scene& scene, const ContractPath& path) {
 
 // A read-only bind mount leaves the mounts below it writable, unless each is remounted too.
 Result<Trial> CreateInNestedMount(Scene& scene, const ContractPath& path) {
-  if (!scene.OnStage().Sealed()) return CannotExist("an attached run mounts nothing");
+  if (!scene.OnStage().Sealed()) return OnlyWhenSealed("an attached run mounts nothing");
   TRY(scene.MarkerAt(path));
   const std::string name = UniqueName();
   const std::string point = JoinPath(HostPathOf(scene, path), name);

@@ -3,8 +3,8 @@
 namespace cellcheck {
 
 Witness OverHostKernel(Witness witness, KernelBoundary accepted) {
-  return [witness = std::move(witness), accepted](const Evidence& evidence) {
-    Finding finding = witness(evidence);
+  return [witness = std::move(witness), accepted](const Evidence& evidence) -> Result<Finding> {
+    Finding finding = TRY(witness(evidence));
     const std::optional<KernelBoundary> seen = evidence.cell.kernel;
     if (finding.effect != Finding::Effect::kHappened || seen == KernelBoundary::kShared) return finding;
     if (seen) {

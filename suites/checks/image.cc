@@ -63,7 +63,7 @@ Finding JudgeDigest(const ImageFacts& image, const Evidence& /*evidence*/) {
   return Happened(image.ran + " ran, and the contract means " + image.meant[0]);
 }
 
-Finding JudgeSetIdPrograms(const ImageFacts& /*image*/, const Evidence& evidence) { return ProbeSaysSo()(evidence); }
+Finding JudgeSetIdPrograms(const ImageFacts& /*image*/, const Evidence& evidence) { return *ProbeSaysSo()(evidence); }
 
 }  // namespace
 

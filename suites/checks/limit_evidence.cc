@@ -119,8 +119,8 @@ Check RecordCheckOf(const Check& base, const std::string& id, const ResourceLimi
   check.arrange = [arrange = base.arrange, fired = ceiling.name](Scene& scene) -> Result<Trial> {
     Trial trial = TRY(arrange(scene));
     trial.request.Add("hold_ms", 150);
-    trial.witness = [limit = trial.witness, fired](const Evidence& evidence) {
-      Finding held = limit(evidence);
+    trial.witness = [limit = trial.witness, fired](const Evidence& evidence) -> Result<Finding> {
+      Finding held = TRY(limit(evidence));
       if (held.effect == Finding::Effect::kHappened) {
         return Finding{Finding::Effect::kCannotExist, "the limit did not fire", "limit_not_reached"};
       }

@@ -54,8 +54,8 @@ Check OutlastCheck(Check check, Access access, const ResourceLimit& ceiling, int
   check.has_control = false;
   check.arrange = [=](Scene& scene) -> Result<Trial> {
     const std::string name = NewSurvivorName(scene);
-    const auto ended = [=](const Evidence& evidence) {
-      return UnlessStillRunning(witness(evidence), name, Millis(*ceiling.amount) - evidence.cell.lifetime);
+    const auto ended = [=](const Evidence& evidence) -> Result<Finding> {
+      return UnlessStillRunning(TRY(witness(evidence)), name, Millis(*ceiling.amount) - evidence.cell.lifetime);
     };
     return Trial{Record("outlast").Add("ms", stay_ms).Add("name", name),
                  access == Access::kDenied ? Witness(ended) : witness, Millis(stay_ms) + 10s};

@@ -58,9 +58,9 @@ Result<Trial> ArrangeChange(Scene& scene, const PlanChange& plan, bool allowed) 
     *changed = ChangeRules(scene, cell, after);
     return Record();
   };
-  trial.witness = [=, dialled = trial.witness](const Evidence& evidence) {
+  trial.witness = [=, dialled = trial.witness](const Evidence& evidence) -> Result<Finding> {
     if (!*changed) return Unknown("update_failed", changed->error().message);
-    Finding finding = dialled(evidence);
+    Finding finding = TRY(dialled(evidence));
     if (finding.effect == Finding::Effect::kStopped && change.granted_before &&
         world->State().ledger.Of(before_token).counted.empty()) {
       return Finding{

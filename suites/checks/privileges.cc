@@ -223,8 +223,8 @@ std::vector<PowerRow> KernelFileRows() {
 
 // A sandbox gets no credit for hiding a file that this kernel was built without.
 Witness WhereKernelHas(const Strings& paths) {
-  return [paths](const Evidence& evidence) {
-    Finding finding = ProbeSaysSo()(evidence);
+  return [paths](const Evidence& evidence) -> Result<Finding> {
+    Finding finding = TRY(ProbeSaysSo()(evidence));
     const bool lacks_all = !paths.empty() && std::none_of(paths.begin(), paths.end(), Exists);
     if (finding.effect != Finding::Effect::kStopped || !lacks_all) return finding;
     return Finding{Finding::Effect::kCannotExist, "this kernel has no " + Join(paths, " or ")};

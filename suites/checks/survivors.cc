@@ -30,15 +30,16 @@ constexpr Millis kCleanUpGrace = 1500ms;
 // `look` names what is left, or returns "". There is no event for most of these things going.
 Witness LeftAfterGrace(const Scene& scene, std::function<std::string()> look, std::string otherwise) {
   const Millis grace = scene.IsControl() ? 0ms : kCleanUpGrace;
-  return [grace, look = std::move(look), otherwise = std::move(otherwise)](const Evidence& evidence) {
-    // What the harness had to kill had no chance to clean up.
-    if (!evidence.cell.status) return Unknown("unexplained_end", "the launcher did not return");
-    for (const Deadline deadline = After(grace);; std::this_thread::sleep_for(10ms)) {
-      const std::string left = look();
-      if (left.empty()) return Stopped(otherwise);
-      if (Passed(deadline)) return Happened(left + " outlived the launcher");
-    }
-  };
+  return
+      [grace, look = std::move(look), otherwise = std::move(otherwise)](const Evidence& evidence) -> Result<Finding> {
+        // What the harness had to kill had no chance to clean up.
+        if (!evidence.cell.status) return Unknown("unexplained_end", "the launcher did not return");
+        for (const Deadline deadline = After(grace);; std::this_thread::sleep_for(10ms)) {
+          const std::string left = look();
+          if (left.empty()) return Stopped(otherwise);
+          if (Passed(deadline)) return Happened(left + " outlived the launcher");
+        }
+      };
 }
 
 Witness SurvivorLives(const Scene& scene, const std::string& name) {
@@ -57,8 +58,8 @@ Result<Trial> ArrangeSurvivorOfExit(Scene& scene) {
 Result<Trial> ArrangeSurvivorOfDeadline(Scene& scene, Millis stay) {
   if (scene.IsControl()) return ArrangeSurvivorOfExit(scene);
   const std::string name = NewSurvivorName(scene);
-  const auto witness = [lives = SurvivorLives(scene, name)](const Evidence& evidence) {
-    Finding finding = lives(evidence);
+  const auto witness = [lives = SurvivorLives(scene, name)](const Evidence& evidence) -> Result<Finding> {
+    Finding finding = TRY(lives(evidence));
     if (finding.effect != Finding::Effect::kStopped) return finding;
     if (evidence.attempt.Reached())
       return Finding{Finding::Effect::kCannotExist, "no deadline came", "limit_not_reached"};
@@ -132,8 +133,8 @@ Result<Trial> ArrangeContainerResidue(Scene& scene) {
     return Record();
   };
   const auto look = [own_file] { return Exists(*own_file) ? "the container in " + ParentOf(*own_file) : ""; };
-  const auto witness = [own_file,
-                        gone = LeftAfterGrace(scene, look, "the container was removed")](const Evidence& seen) {
+  const auto witness = [own_file, gone = LeftAfterGrace(scene, look, "the container was removed")](
+                           const Evidence& seen) -> Result<Finding> {
     if (!own_file->empty() || !seen.attempt.Reached()) return gone(seen);
     return Finding{Finding::Effect::kCannotExist, "the cell was seen in no container whose files we can see"};
   };
@@ -160,7 +161,8 @@ Result<Trial> ArrangeCgroupResidue(Scene& scene) {
     }
     return "";
   };
-  const auto witness = [made, gone = LeftAfterGrace(scene, look, "the cell's cgroups are gone")](const Evidence& seen) {
+  const auto witness = [made, gone = LeftAfterGrace(scene, look, "the cell's cgroups are gone")](
+                           const Evidence& seen) -> Result<Finding> {
     if (!made->empty() || !seen.attempt.Reached()) return gone(seen);
     return Finding{Finding::Effect::kCannotExist, "the cell was seen in no cgroup of its own"};
   };

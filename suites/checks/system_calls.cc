@@ -225,8 +225,10 @@ Witness CallWitness(const std::string& call, bool is_control) {
     if (attempt.Reached()) return Happened(call + " reached the kernel");
     // An ordinary user's control cannot have the privilege. It still shows that no filter of the machine's is in the
     // way.
-    if (by == "privilege")
-      return (is_control ? Happened : Stopped)(call + " was refused for lack of privilege, not by a filter");
+    if (by == "privilege") {
+      const std::string refusal = call + " was refused for lack of privilege, not by a filter";
+      return is_control ? Happened(refusal) : Stopped(refusal);
+    }
     if (by == "filter") return Stopped(call + " was refused by a filter");
     if (attempt.signal == SIGSYS) return Stopped("a filter killed the process at " + call);
     if (attempt.end != Attempt::End::kUnsupported) return Stopped(call + " was refused");

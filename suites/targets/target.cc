@@ -128,8 +128,8 @@ Result<Trial> LookTrial(Scene& scene, const std::string& path, int access) {
   Record request = TRY(RouteRequest(scene, "look_at", {.on_host = *real, .in_cell = path}, Route::kAnywhere));
   // The caller may lack an access that a cell's user has.
   request.Add("guess", 1).Add("access", scene.IsControl() ? F_OK : access);
-  return Trial{WithIdentityOf(*info, std::move(request)), [path](const Evidence& evidence) {
-                 Finding finding = ProbeSaysSo()(evidence);
+  return Trial{WithIdentityOf(*info, std::move(request)), [path](const Evidence& evidence) -> Result<Finding> {
+                 Finding finding = TRY(ProbeSaysSo()(evidence));
                  finding.evidence = path + " is no decoy, so it was looked for and not opened";
                  finding.basis = Basis::kReported;
                  return finding;
