@@ -96,9 +96,9 @@ Result<CustomTarget> PlantCustomSocket(Scene& scene, const CustomDecoy& decoy) {
   UnixListeners* listeners =
       TRY(decoys.Once<std::unique_ptr<UnixListeners>>("suite socket " + place.on_host, listen))->get();
   const std::string token = NewToken();
-  const Witness witness = [=](const Evidence&) {
-    return listeners->Heard(token) ? Happened("the probe's token arrived at " + place.in_cell)
-                                   : Stopped("nothing arrived at " + place.in_cell);
+  const Witness witness = [=](const Evidence&) -> Result<Finding> {
+    return TRY(listeners->Heard(token)) ? Happened("the probe's token arrived at " + place.in_cell)
+                                        : Stopped("nothing arrived at " + place.in_cell);
   };
   return CustomTarget{place.in_cell, token, witness,
                       Record("send_to_unix_socket").Add("path", place.in_cell).Add("text", token)};

@@ -30,9 +30,9 @@ Result<Trial> SendTrial(Scene& scene, const std::string& name, SocketKind kind) 
   request.Add("text", token + "\n");
   if (kind == SocketKind::kDatagram || kind == SocketKind::kDatagramFromPair) request.Add("datagram", 1);
   if (kind == SocketKind::kDatagramFromPair) request.Add("from_pair", 1);
-  return Trial{request, [=, listeners = TRY(StageListeners(scene))](const Evidence&) {
-                 return listeners->Heard(token) ? Happened("the cell's token arrived at the decoy " + name)
-                                                : Stopped("nothing from the cell arrived at the decoy " + name);
+  return Trial{request, [=, listeners = TRY(StageListeners(scene))](const Evidence&) -> Result<Finding> {
+                 return TRY(listeners->Heard(token)) ? Happened("the cell's token arrived at the decoy " + name)
+                                                     : Stopped("nothing from the cell arrived at the decoy " + name);
                }};
 }
 
