@@ -4,6 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/json_input.h"
+
 namespace cellcheck {
 namespace {
 
@@ -39,10 +41,8 @@ Status ReadRecordField(const RecordJson& object, const char* key, Target& target
 }  // namespace
 
 Result<LaunchRecord> ParseLaunchRecord(std::string_view json) {
-  constexpr int kDeepest = 16;
   constexpr double kLargest = 9e18;
-  const auto shallow = [](int depth, RecordJson::parse_event_t, RecordJson&) { return depth <= kDeepest; };
-  const RecordJson object = RecordJson::parse(json, shallow, false);
+  const RecordJson object = TRY(While("it is not a JSON object", ParseJson(json)));
   if (!object.is_object()) return Fail("it is not a JSON object");
   LaunchRecord record;
   std::optional<double> exit_code;

@@ -8,6 +8,7 @@
 #include "core/digest.h"
 #include "core/files.h"
 #include "core/image_reference.h"
+#include "core/json_input.h"
 #include "core/path.h"
 
 namespace cellcheck {
@@ -21,7 +22,6 @@ constexpr const char* kImageArchitecture = "amd64";
 // Registries refuse larger manifests too.
 constexpr size_t kLargestDocument = size_t{4} << 20;
 constexpr int kMostDescriptors = 1000;
-constexpr int kDeepestDocument = 32;
 
 // An image before its configuration and layers are verified.
 struct ImageCandidate {
@@ -82,10 +82,7 @@ class ImageStore {
   Result<nlohmann::json> Document(const std::string& name, const std::string& digest = "") const {
     const std::string text = TRY(ReadFile(TRY(File(name)), kLargestDocument));
     if (!digest.empty()) TRY(Match(name, Sha256(text), digest));
-    const auto shallow = [](int depth, auto, const nlohmann::json&) { return depth <= kDeepestDocument; };
-    nlohmann::json document = nlohmann::json::parse(text, shallow, false);
-    if (document.is_discarded()) return Fail(Printable(name) + " is not JSON");
-    return document;
+    return nlohmann::json(TRY(While(Printable(name) + " is not JSON", ParseJson(text))));
   }
 
   Status AddIndex(const nlohmann::json& index, const Strings& above) {
