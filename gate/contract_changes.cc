@@ -1,5 +1,6 @@
 #include "gate/contract_changes.h"
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <set>
@@ -8,6 +9,7 @@
 #include "core/contract_paths.h"
 #include "core/contract_values.h"
 #include "core/image_reference.h"
+#include "gate/output_globs.h"
 
 namespace cellcheck {
 namespace {
@@ -143,9 +145,11 @@ class ContractComparer {
   void CompareOutputs(const std::optional<ContractPaths>& was, const std::optional<ContractPaths>& now) {
     Demand("filesystem.output_allowlist", was.has_value(), now.has_value(), "a list", "absent");
     if (!was || !now) return;
-    // Whether one glob covers another is not worked out: a new glob counts as looser.
     const auto newly_exported = [&](const std::string& entry) {
-      return entry.find_first_of("*?[") != std::string::npos || entry.ends_with('/') || !before_.MayExport(entry);
+      if (entry.find_first_of("*?[") == std::string::npos && !entry.ends_with('/')) return !before_.MayExport(entry);
+      return std::none_of(was->begin(), was->end(), [narrow = ContractPath::Parse(entry)](const ContractPath& wide) {
+        return OutputGlobCovers(wide, narrow);
+      });
     };
     Paths("filesystem.output_allowlist", *was, *now, newly_exported, NoEntry);
   }
