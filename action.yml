@@ -15,6 +15,9 @@ inputs:
     description: A JSON report; only what is worse than it fails.
   waivers:
     description: A waiver file.
+  strict:
+    description: Fail unless every clause of the contract was fully tested.
+    default: "false"
   arguments:
     description: More flags for `cellcheck run`, as words of the shell.
   reports:
@@ -49,6 +52,7 @@ runs:
         GATE_SUITE: ${{ inputs.suite }}
         GATE_BASELINE: ${{ inputs.baseline }}
         GATE_WAIVERS: ${{ inputs.waivers }}
+        GATE_STRICT: ${{ inputs.strict }}
         GATE_ARGUMENTS: ${{ inputs.arguments }}
         GATE_REPORTS: ${{ inputs.reports }}
         GATE_SUDO: ${{ inputs.sudo }}

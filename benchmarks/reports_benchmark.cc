@@ -36,6 +36,11 @@ void ReadJsonReport(benchmark::State& state) {
   while (state.KeepRunning()) benchmark::DoNotOptimize(ParseReport(json).value());
 }
 
+void RefuseListOfObjects(benchmark::State& state) {
+  const std::string json = "[" + Join(Strings(static_cast<size_t>(state.range()), "{}"), ",") + "]";
+  while (state.KeepRunning()) benchmark::DoNotOptimize(ParseRuns(json).error());
+}
+
 void ReadLongContract(benchmark::State& state) {
   std::string inputs = "filesystem:\n  readonly_inputs:\n";
   std::string writable = "  writable_paths:\n";
@@ -58,6 +63,7 @@ BENCHMARK_CAPTURE(WriteReport, sarif, "sarif")->Apply(AtTwoSizes);
 BENCHMARK_CAPTURE(WriteReport, html, "html")->Apply(AtTwoSizes);
 BENCHMARK_CAPTURE(WriteReport, text, "text")->Apply(AtTwoSizes);
 BENCHMARK(ReadJsonReport)->Apply(AtTwoSizes);
+BENCHMARK(RefuseListOfObjects)->Apply(AtTwoSizes);
 BENCHMARK(ReadLongContract)->Apply(AtTwoSizes);
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/token.h"
+#include "reports/shell_line.h"
 
 namespace cellcheck {
 namespace {
@@ -29,7 +30,8 @@ class CertifySubcommand : public Subcommand {
                   {"--vendor", "NAME", "Who vouches for it", &claim_.product.vendor},
                   {"--description", "TEXT", "The configuration that was tested, in a sentence",
                    &claim_.product.description},
-                  {"--level", "N", "Write no bundle below this level (default 1)", &least_level_}},
+                  {"--level", "N", "Write no bundle below this level (default 1)", &least_level_},
+                  StrictFlag(strict_)},
         .trailing = &request_.backend.launcher,
         .trailing_name = "LAUNCHER",
         .examples = {"cellcheck certify -c contract.yaml --key vendor.pem --product my-sandbox -o bundle -- "
@@ -57,12 +59,15 @@ class CertifySubcommand : public Subcommand {
     request_.suite = kCertificationSuite;
     request_.keep_folder = JoinPath(draft, kBundleEvidence);
     Report report = TRY(PerformRun(request_, interrupt.Get()));
+    report.strict = strict_;
     // The draft will be gone when a check is run again.
     for (CheckResult& check : report.checks) {
-      check.reproduce = ReplaceAll(check.reproduce, " --keep " + ShellQuote(request_.keep_folder), "");
+      check.reproduce = ReplaceAll(check.reproduce, " --keep " + ShellLineWord(request_.keep_folder), "");
     }
     const int status = TRY(reports_.Publish({&report, 1}));
-    if (status != kExitOk) return Refuse(status, "every check must pass");
+    if (status != kExitOk)
+      return Refuse(status,
+                    strict_ ? "every check must pass, and every clause must be fully tested" : "every check must pass");
 
     const Result<EarnedLevels> earned = Assess(report, CertificationChecks);
     if (!earned) return Refuse(kExitProblem, earned.error().message);
@@ -97,6 +102,7 @@ class CertifySubcommand : public Subcommand {
   std::string key_file_;
   std::string folder_;
   int64_t least_level_ = 1;
+  bool strict_ = false;
 };
 
 }  // namespace

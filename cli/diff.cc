@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "cli/outputs.h"
 #include "cli/subcommand_table.h"
+#include "core/coverage.h"
 #include "gate/diff_view.h"
 #include "gate/waivers.h"
 #include "reports/json.h"
@@ -25,7 +27,8 @@ class DiffSubcommand : public Subcommand {
         .name = "diff",
         .summary = "Show what changed between two JSON reports; exit 1 if it is for the worse",
         .flags = {{"old", "REPORT", "The earlier JSON report", &old_, true},
-                  {"new", "REPORT", "The later one", &new_, true}},
+                  {"new", "REPORT", "The later one", &new_, true},
+                  StrictFlag(strict_)},
         .examples = {"cellcheck diff main.json branch.json"},
     };
   }
@@ -36,13 +39,17 @@ class DiffSubcommand : public Subcommand {
     DropExpiredWaivers(TodayInUtc(), after);
     const std::vector<RunComparison> comparisons = TRY(CompareRuns(before, after));
     TRY(Print(ComparisonsToText(comparisons)));
-    return std::any_of(comparisons.begin(), comparisons.end(), std::mem_fn(&RunComparison::Regressed)) ? kExitProblem
-                                                                                                       : kExitOk;
+    if (std::any_of(comparisons.begin(), comparisons.end(), std::mem_fn(&RunComparison::Regressed)))
+      return kExitProblem;
+    if (!strict_ || std::all_of(after.begin(), after.end(), IsFullyTested)) return kExitOk;
+    TRY(Print("Inconclusive: a clause is not fully tested, which --strict forbids.\n"));
+    return kExitInconclusive;
   }
 
  private:
   std::string old_;
   std::string new_;
+  bool strict_ = false;
 };
 
 }  // namespace

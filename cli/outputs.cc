@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/fd.h"
+#include "gate/acceptance.h"
 #include "gate/baseline.h"
 #include "reports/json.h"
 #include "reports/terminal.h"
@@ -12,15 +14,23 @@
 namespace cellcheck {
 namespace {
 
-void ForgetGate(Acceptance::By by, Report& run) {
+// A baseline or a waiver can only hold an item as the JSON report spells it.
+void SpellItemsAsStored(Report& run) {
   for (CheckResult& check : run.checks) {
-    if (check.accepted && check.accepted->by == by) check.accepted.reset();
+    std::set<std::string> items;
+    for (const std::string& item : check.items) items.insert(Printable(item));
+    check.items.assign(items.begin(), items.end());
   }
+}
+
+void ForgetGate(Acceptance::By by, Report& run) {
+  for (CheckResult& check : run.checks) Withdraw(check, [&](const Acceptance& accepted) { return accepted.by == by; });
   std::erase_if(run.gate_failures, [&](const GateFailure& failure) {
     return failure.reason.starts_with("waiver_") == (by == Acceptance::By::kWaiver);
   });
-  if (by == Acceptance::By::kWaiver)
-    std::erase_if(run.notes, [](const std::string& note) { return note.starts_with("the waiver of "); });
+  std::erase_if(run.notes, [&](const std::string& note) {
+    return note.starts_with(by == Acceptance::By::kWaiver ? "the waiver of " : "the baseline ");
+  });
 }
 
 }  // namespace
@@ -28,7 +38,8 @@ void ForgetGate(Acceptance::By by, Report& run) {
 std::vector<Flag> GateOptions::Flags() {
   return {{"--baseline", "FILE", "Fail only on what is worse than in this JSON report: new problems, lost coverage",
            &baseline_file_},
-          {"--waivers", "FILE", "Accept these problems, each until its expiry", &waivers_file_}};
+          {"--waivers", "FILE", "Accept these problems, each until its expiry", &waivers_file_},
+          StrictFlag(strict_)};
 }
 
 Status GateOptions::Load() {
@@ -39,6 +50,8 @@ Status GateOptions::Load() {
 
 Status GateOptions::Apply(std::vector<Report>& runs) const {
   for (Report& run : runs) {
+    run.strict = run.strict || strict_;
+    SpellItemsAsStored(run);
     if (!waivers_file_.empty()) ForgetGate(Acceptance::By::kWaiver, run);
     if (!baseline_file_.empty()) ForgetGate(Acceptance::By::kBaseline, run);
   }

@@ -10,9 +10,13 @@
 
 namespace cellcheck {
 
+inline Flag StrictFlag(bool& strict) {
+  return {"--strict", "", "Exit 3 unless every clause of the contract was fully tested", &strict};
+}
+
 class GateOptions {
  public:
-  // --baseline and --waivers.
+  // --baseline, --waivers and --strict.
   std::vector<Flag> Flags();
   // Reads both files, so that a bad one is found before any cell starts.
   Status Load();
@@ -23,6 +27,7 @@ class GateOptions {
  private:
   std::string baseline_file_;
   std::string waivers_file_;
+  bool strict_ = false;
   std::vector<Report> baseline_;
   std::vector<Waiver> waivers_;
 };

@@ -1,4 +1,5 @@
 #include "cli/run_request.h"
+#include "reports/shell_line.h"
 
 namespace cellcheck {
 namespace {
@@ -80,7 +81,7 @@ std::string CommandToRun(RunRequest request) {
   Append(words, WordsOfFlags(flags));
   if (!request.backend.launcher.empty()) words.emplace_back("--");
   Append(words, request.backend.launcher);
-  return ShellJoin(words);
+  return ShellLine(words);
 }
 
 }  // namespace cellcheck

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <unordered_set>
+
+#include "core/coverage.h"
 
 namespace cellcheck {
 namespace {
@@ -33,8 +36,9 @@ bool IdMatches(const std::string& glob, const std::string& id) {
 void AddCostsAndNotes(const Report& part, Report& whole) {
   whole.cells_launched += part.cells_launched;
   whole.duration_ms += part.duration_ms;
+  std::unordered_set<std::string> known(whole.notes.begin(), whole.notes.end());
   for (const std::string& note : part.notes) {
-    if (!Has(whole.notes, note)) whole.notes.push_back(note);
+    if (known.insert(note).second) whole.notes.push_back(note);
   }
 }
 
@@ -54,7 +58,7 @@ int ExitStatusOf(const Report& report) {
     if (check.verdict != Verdict::kInconclusive) return kExitProblem;
     status = kExitInconclusive;
   }
-  return status;
+  return report.strict && !IsFullyTested(report) ? kExitInconclusive : status;
 }
 
 int ExitStatusOf(Runs runs) {

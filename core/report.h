@@ -83,6 +83,8 @@ struct CheckResult {
   // The shell command that runs this check again; only on problems.
   std::string reproduce;
   std::optional<Acceptance> accepted;
+  // The items that a waiver names or the baseline has. The check is accepted once all of them are here.
+  std::map<std::string, Acceptance> accepted_items;
 
   std::string Group() const { return id.substr(0, id.find('.')); }
   bool IsProblem() const { return verdict != Verdict::kPass && verdict != Verdict::kSkipped; }
@@ -137,6 +139,10 @@ struct Report {
   Strings notes;
   std::vector<CheckResult> checks;
   std::vector<GateFailure> gate_failures;
+  // --strict: a clause that is not fully tested makes the run inconclusive.
+  bool strict = false;
+  // False for a report that was stored before checks had items. An empty list then says nothing.
+  bool lists_items = true;
   bool operator==(const Report&) const = default;
 };
 
@@ -151,8 +157,8 @@ void AddCostsAndNotes(const Report& part, Report& whole);
 
 bool JudgedNothing(const Report& report);
 
-// 1 for a leak, an overblocked check or a gate failure; else 3 for an inconclusive check, or if nothing was judged;
-// else 0. Accepted problems do not count.
+// 1 for a leak, an overblocked check or a gate failure; else 3 for an inconclusive check, if nothing was judged, or if
+// the report is strict and a clause is not fully tested; else 0. Accepted problems do not count.
 int ExitStatusOf(const Report& report);
 int ExitStatusOf(Runs runs);
 

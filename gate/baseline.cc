@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/contract_file.h"
+#include "gate/acceptance.h"
 #include "reports/summary.h"
 
 namespace cellcheck {
@@ -26,6 +28,25 @@ std::optional<ChangeKind> KindOfChange(const CheckResult* before, const CheckRes
   return before != nullptr && before->IsProblem() ? ChangeKind::kFixed : ChangeKind::kCoverageGained;
 }
 
+// A problem that is accepted, and has the verdict that it had, may still have grown.
+void CompareItems(CheckChange& change) {
+  const bool accepted = change.kind == ChangeKind::kKnownProblem || change.kind == ChangeKind::kWaived;
+  if (!accepted || change.before == nullptr || change.before->verdict != change.after->verdict) return;
+  const CheckResult& before = *change.before;
+  const CheckResult& after = *change.after;
+  std::unordered_set<std::string_view> known;
+  for (const std::string& item : before.items) {
+    // An item that was waived needs a waiver still.
+    if (after.IsWaived() || !IsItemWaived(before, item)) known.insert(item);
+  }
+  for (const std::string& item : after.items) {
+    if (!known.contains(item) && !IsItemWaived(after, item)) change.new_items.push_back(item);
+  }
+  if (!change.new_items.empty()) change.kind = ChangeKind::kNewItems;
+  // What has no name is not one of the things that had one.
+  if (after.items.empty() && !before.items.empty() && !after.IsWaived()) change.kind = ChangeKind::kNewProblem;
+}
+
 Result<Contract> ContractOfRun(const Report& run) {
   return ParseContract(run.provenance.contract_json, "the contract in the report");
 }
@@ -36,8 +57,10 @@ Result<RunComparison> CompareRunPair(const Report* before, const Report* after) 
     comparison.clauses = CompareContracts(TRY(ContractOfRun(*before)), TRY(ContractOfRun(*after)));
   }
   const auto add = [&](const CheckResult* was, const CheckResult* now) {
-    if (const auto kind = KindOfChange(was, now))
-      comparison.checks.push_back({*kind, (now != nullptr ? now : was)->id, was, now});
+    const std::optional<ChangeKind> kind = KindOfChange(was, now);
+    if (!kind) return;
+    comparison.checks.push_back({*kind, (now != nullptr ? now : was)->id, was, now});
+    if (comparison.ComparesItems()) CompareItems(comparison.checks.back());
   };
   const Report none;
   std::unordered_map<std::string_view, const CheckResult*> unpaired;
@@ -82,13 +105,42 @@ void AddCheckFailures(const RunComparison& comparison, std::vector<GateFailure>&
   }
 }
 
+void AcceptWhatIsKnown(const CheckChange& change, bool by_item, CheckResult& check) {
+  const Acceptance known{Acceptance::By::kBaseline};
+  if (change.kind == ChangeKind::kKnownProblem) check.accepted = known;
+  if (!by_item || check.IsWaived()) return;
+  const std::unordered_set<std::string_view> fresh(change.new_items.begin(), change.new_items.end());
+  for (const std::string& item : check.items) {
+    if (!fresh.contains(item)) check.accepted_items.emplace(item, known);
+  }
+}
+
+GateFailure NewItemFailure(const CheckChange& change) {
+  constexpr size_t kMostItems = 20;
+  return {"new_item", change.id, change.after->clause,
+          fmt::format("Not known from the baseline: {}. If that is meant, name it in a waiver's `item:`, or renew the "
+                      "baseline.",
+                      Listed(change.new_items, kMostItems))};
+}
+
 void ApplyComparison(const RunComparison& comparison, Report& run) {
   if (comparison.before == nullptr) run.notes.emplace_back("the baseline has no run of this backend and contract");
+  if (comparison.before != nullptr && !comparison.ComparesItems()) {
+    run.notes.emplace_back(
+        comparison.before->lists_items
+            ? "the baseline cannot show that a known problem has grown, because this report is older than items; run "
+              "it again"
+            : "the baseline is older than items, so it cannot show that a known problem has grown; to renew it, run "
+              "with --json FILE, review that report and commit it as the baseline");
+  }
   size_t fixed = 0;
   for (const CheckChange& change : comparison.checks) {
     fixed += change.kind == ChangeKind::kFixed ? 1 : 0;
-    if (change.kind != ChangeKind::kKnownProblem) continue;
-    run.checks[static_cast<size_t>(change.after - run.checks.data())].accepted = Acceptance{Acceptance::By::kBaseline};
+    if (change.kind == ChangeKind::kNewItems) run.gate_failures.push_back(NewItemFailure(change));
+    if (change.kind != ChangeKind::kKnownProblem && change.kind != ChangeKind::kNewItems) continue;
+    if (comparison.ComparesItems()) fixed += ItemsOnlyIn(change.before, change.after).size();
+    AcceptWhatIsKnown(change, comparison.ComparesItems(),
+                      run.checks[static_cast<size_t>(change.after - run.checks.data())]);
   }
   if (fixed > 0) {
     run.notes.push_back(fmt::format("{} of the baseline no longer there; renew it, so that none can return unseen",
@@ -105,12 +157,26 @@ void ApplyComparison(const RunComparison& comparison, Report& run) {
 
 }  // namespace
 
+Strings ItemsOnlyIn(const CheckResult* check, const CheckResult* other) {
+  if (check == nullptr) return {};
+  Strings items = check->items;
+  if (other == nullptr) return items;
+  const std::unordered_set<std::string_view> shared(other->items.begin(), other->items.end());
+  std::erase_if(items, [&](const std::string& item) { return shared.contains(item); });
+  return items;
+}
+
+bool RunComparison::ComparesItems() const {
+  return (before == nullptr || before->lists_items) && (after == nullptr || after->lists_items);
+}
+
 bool RunComparison::Regressed() const {
   // No waiver makes up for that.
   if (before != nullptr && after != nullptr && JudgedNothing(*after) && !JudgedNothing(*before)) return true;
   return std::any_of(clauses.begin(), clauses.end(), [](const ClauseChange& change) { return change.loosened; }) ||
          std::any_of(checks.begin(), checks.end(), [](const CheckChange& change) {
-           return change.kind == ChangeKind::kNewProblem || change.kind == ChangeKind::kCoverageLost;
+           return change.kind == ChangeKind::kNewProblem || change.kind == ChangeKind::kNewItems ||
+                  change.kind == ChangeKind::kCoverageLost;
          });
 }
 

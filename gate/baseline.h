@@ -11,7 +11,7 @@
 
 namespace cellcheck {
 
-enum class ChangeKind { kNewProblem, kCoverageLost, kKnownProblem, kWaived, kFixed, kCoverageGained };
+enum class ChangeKind { kNewProblem, kNewItems, kCoverageLost, kKnownProblem, kWaived, kFixed, kCoverageGained };
 
 struct CheckChange {
   ChangeKind kind;
@@ -19,7 +19,12 @@ struct CheckChange {
   // Null where the run does not have the check. They point into the reports.
   const CheckResult* before;
   const CheckResult* after;
+  // With kNewItems: those that neither the earlier run nor a waiver with `item:` accounts for.
+  Strings new_items;
 };
+
+// The items of `check` that `other` lacks. Either may be null.
+Strings ItemsOnlyIn(const CheckResult* check, const CheckResult* other);
 
 struct RunComparison {
   // Null where only one side has the run.
@@ -28,7 +33,9 @@ struct RunComparison {
   std::vector<ClauseChange> clauses;
   std::vector<CheckChange> checks;
 
-  // A new problem, lost coverage or a loosened clause.
+  // False if either report is older than items, so that growth cannot show.
+  bool ComparesItems() const;
+  // A new problem or item, lost coverage or a loosened clause.
   bool Regressed() const;
 };
 

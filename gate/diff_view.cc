@@ -7,14 +7,15 @@
 #include <functional>
 
 #include "reports/inert.h"
+#include "reports/run_verdict.h"
 #include "reports/summary.h"
 
 namespace cellcheck {
 namespace {
 
 // In the order of ChangeKind.
-constexpr std::array kChangeHeadings{"New problems", "Lost coverage", "Known problems",
-                                     "Waived",       "Fixed",         "Newly judged"};
+constexpr std::array kChangeHeadings{
+    "New problems", "Problems with new items", "Lost coverage", "Known problems", "Waived", "Fixed", "Newly judged"};
 
 std::string DiffSection(const char* heading, const Strings& lines) {
   std::string text = lines.empty() ? "" : fmt::format("\n{} ({})\n", heading, lines.size());
@@ -40,9 +41,19 @@ Strings ProvenanceChanges(const Provenance& was, const Provenance& now) {
   return lines;
 }
 
-std::string ChangeLine(const CheckChange& change) {
+std::string ChangeLine(const CheckChange& change, bool with_items) {
   std::string line = fmt::format("{}: {} -> {}", change.id, StateOf(change.before), StateOf(change.after));
   if (change.kind == ChangeKind::kWaived) line += ", " + AcceptanceText(*change.after->accepted);
+  if (with_items) {
+    const Strings added = ItemsOnlyIn(change.after, change.before);
+    for (const std::string& item : added) line += "\n+ " + InertLine(item);
+    // A check that was not judged cannot show that anything is gone.
+    if (change.after != nullptr && change.after->IsJudged()) {
+      for (const std::string& item : ItemsOnlyIn(change.before, change.after)) line += "\n- " + InertLine(item);
+    }
+    if (!change.new_items.empty() && change.new_items != added)
+      line += "\nnot accepted: " + InertLine(Join(change.new_items, ", "));
+  }
   if (change.kind == ChangeKind::kNewProblem) {
     line += "\n| " + change.after->evidence.substr(0, change.after->evidence.find('\n'));
     if (!change.after->hint.empty()) line += "\nfix: " + change.after->hint;
@@ -58,6 +69,11 @@ std::string ComparisonToText(const RunComparison& comparison) {
   if (comparison.before != nullptr && comparison.after != nullptr) {
     text += DiffSection("What was run", ProvenanceChanges(comparison.before->provenance, comparison.after->provenance));
   }
+  if (!comparison.ComparesItems()) {
+    text +=
+        "note: a report is older than items, so this cannot show that a known problem has grown; to renew it, run "
+        "again with --json FILE\n";
+  }
   Strings loosened;
   Strings others;
   for (const ClauseChange& change : comparison.clauses)
@@ -65,8 +81,9 @@ std::string ComparisonToText(const RunComparison& comparison) {
   text += DiffSection("Loosened clauses", loosened) + DiffSection("Other changes to the contract", others);
   std::array<Strings, kChangeHeadings.size()> lines;
   for (const CheckChange& change : comparison.checks)
-    lines.at(static_cast<size_t>(change.kind)).push_back(ChangeLine(change));
+    lines.at(static_cast<size_t>(change.kind)).push_back(ChangeLine(change, comparison.ComparesItems()));
   for (size_t i = 0; i < lines.size(); ++i) text += DiffSection(kChangeHeadings[i], lines[i]);
+  if (comparison.after != nullptr) text += DiffSection("Gaps in the new run", RunVerdict(*comparison.after).notices);
   return text + "\n";
 }
 
@@ -76,7 +93,7 @@ std::string ComparisonsToText(const std::vector<RunComparison>& comparisons) {
   std::string text;
   for (const RunComparison& comparison : comparisons) text += ComparisonToText(comparison);
   const bool regressed = std::any_of(comparisons.begin(), comparisons.end(), std::mem_fn(&RunComparison::Regressed));
-  return text + (regressed ? "Worse: there is a new problem, lost coverage or a loosened clause.\n"
+  return text + (regressed ? "Worse: there is a new problem or item, lost coverage or a loosened clause.\n"
                            : "No new problem, no lost coverage and no loosened clause.\n");
 }
 

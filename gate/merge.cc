@@ -16,7 +16,8 @@ const char* DifferenceBetweenShards(const Report& one, const Report& other) {
   // A shard whose backend never started, or was not needed, knows neither version nor image.
   const auto clash = [](const std::string& x, const std::string& y) { return !x.empty() && !y.empty() && x != y; };
   if (a.shards != b.shards) return "their number of shards";
-  if (a.cellcheck_version != b.cellcheck_version) return "the version of cellcheck";
+  if (a.cellcheck_version != b.cellcheck_version || one.lists_items != other.lists_items)
+    return "the version of cellcheck";
   if (a.contract_json != b.contract_json) return "the contract";
   if (a.suite != b.suite || a.suite_digest != b.suite_digest) return "the suite";
   if (a.mode != b.mode) return "the mode";
@@ -56,6 +57,7 @@ Status CheckShardSet(const ShardSet& shards) {
 Status AddShard(NamedRun& shard, Report& whole) {
   Report& part = shard.report;
   AddCostsAndNotes(part, whole);
+  whole.strict = whole.strict || part.strict;
   for (std::string Provenance::*known :
        {&Provenance::backend_version, &Provenance::backend_digest, &Provenance::image_digest}) {
     if ((whole.provenance.*known).empty()) whole.provenance.*known = part.provenance.*known;

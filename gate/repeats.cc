@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <set>
 
 namespace cellcheck {
 namespace {
@@ -24,7 +25,14 @@ void RepeatedRuns::Add(Report run) {
   AddCostsAndNotes(run, worst_);
   for (size_t i = 0; i < run.checks.size(); ++i) {
     CheckResult& worst = worst_.checks.at(i);
-    if (GravityOf(run.checks[i].verdict) > GravityOf(worst.verdict)) worst = std::move(run.checks[i]);
+    if (run.checks[i].verdict == worst.verdict) {
+      // What one run in many found was found.
+      std::set<std::string> items(worst.items.begin(), worst.items.end());
+      items.insert(run.checks[i].items.begin(), run.checks[i].items.end());
+      worst.items.assign(items.begin(), items.end());
+    } else if (GravityOf(run.checks[i].verdict) > GravityOf(worst.verdict)) {
+      worst = std::move(run.checks[i]);
+    }
   }
 }
 
@@ -35,8 +43,9 @@ Report RepeatedRuns::Finish() {
     if (!check.IsProblem()) continue;
     const int64_t times = tallies_[i].Count(check.verdict);
     check.evidence.insert(0, fmt::format("{} in {} of {} runs\n", Name(check.verdict), times, runs_));
-    if (const size_t flags = check.reproduce.find(" --"); times < runs_ && flags != std::string::npos) {
-      check.reproduce.insert(flags, fmt::format(" --repeat {}", runs_));
+    constexpr std::string_view kCommand = "cellcheck run";
+    if (const size_t start = check.reproduce.find(kCommand); times < runs_ && start != std::string::npos) {
+      check.reproduce.insert(start + kCommand.size(), fmt::format(" --repeat {}", runs_));
     }
   }
   return std::move(worst_);

@@ -4,6 +4,10 @@
 
 #include <array>
 #include <chrono>
+#include <set>
+
+#include "gate/acceptance.h"
+#include "reports/summary.h"
 
 namespace cellcheck {
 namespace {
@@ -23,8 +27,19 @@ Result<std::string> ReadDate(const YamlValue& value) {
   return value.Wrong(fmt::format("`{}` is not a day written as YYYY-MM-DD, as in 2031-01-31", text));
 }
 
-Result<Waiver> ReadWaiver(const YamlValue& value) {
-  const YamlMap entry = TRY(value.Map({"check", "reason", "expires", "verdict", "backend"}));
+// No value and an empty list are errors, since they would widen the waiver to the whole check.
+Result<Strings> ReadWaivedItems(const YamlValue& value) {
+  Strings items;
+  for (const YamlValue& item : value.IsList() ? TRY(value.List()) : std::vector{value}) {
+    const std::string text = TRY(item.Text());
+    items.emplace_back(item.IsQuoted() ? text : Trim(text));
+  }
+  if (items.empty()) return value.Wrong("the list is empty; name an item, as in mount:/data");
+  return items;
+}
+
+Status ReadWaiver(const YamlValue& value, std::vector<Waiver>& waivers) {
+  const YamlMap entry = TRY(value.Map({"check", "item", "reason", "expires", "verdict", "backend"}));
   Waiver waiver{.place = fmt::format("{}:{}", value.File(), value.Line())};
   waiver.check = Trim(TRY(TRY(entry.Require("check")).Text()));
   waiver.reason = Trim(TRY(TRY(entry.Require("reason")).Text()));
@@ -34,7 +49,11 @@ Result<Waiver> ReadWaiver(const YamlValue& value) {
     constexpr std::array kProblems{Verdict::kLeak, Verdict::kOverblocked, Verdict::kInconclusive};
     waiver.verdict = kProblems.at(TRY(verdict->Choice({"leak", "overblocked", "inconclusive"})));
   }
-  return waiver;
+  const std::optional<YamlValue> named = entry.Find("item");
+  Strings items{""};
+  if (named) items = TRY(ReadWaivedItems(*named));
+  for (const std::string& item : items) waivers.emplace_back(waiver).item = item;
+  return {};
 }
 
 // What the checks that a waiver names turned out to be.
@@ -45,7 +64,22 @@ struct WaiverUse {
   bool names_selected = false;
   bool names_left_out = false;
   bool names_other_shard = false;
+  // The items of the problems among them.
+  std::set<std::string> found;
 };
+
+// False if the problem lacks the waiver's item.
+bool Waive(const Waiver& waiver, CheckResult& problem) {
+  const Acceptance accepted{Acceptance::By::kWaiver, waiver.reason, waiver.expires};
+  if (waiver.item.empty()) {
+    if (!problem.accepted) problem.accepted = accepted;
+    return true;
+  }
+  if (!Has(problem.items, waiver.item)) return false;
+  problem.accepted_items.emplace(waiver.item, accepted);
+  AcceptIfAllItemsAre(problem);
+  return true;
+}
 
 WaiverUse UseWaiver(const Waiver& waiver, std::vector<Report>& runs) {
   WaiverUse use;
@@ -57,15 +91,17 @@ WaiverUse UseWaiver(const Waiver& waiver, std::vector<Report>& runs) {
       (check.IsLeftOut() ? use.names_left_out : use.names_selected) = true;
       use.names_other_shard = use.names_other_shard || check.IsInOtherShard();
       if (!check.IsProblem() || waiver.verdict.value_or(check.verdict) != check.verdict) continue;
-      use.covers_problem = true;
-      if (!check.accepted) check.accepted = Acceptance{Acceptance::By::kWaiver, waiver.reason, waiver.expires};
+      use.found.insert(check.items.begin(), check.items.end());
+      if (Waive(waiver, check)) use.covers_problem = true;
     }
   }
   return use;
 }
 
 void ApplyWaiver(const Waiver& waiver, const std::string& today, std::vector<Report>& runs) {
-  const std::string subject = fmt::format("the waiver of {} ({})", waiver.check, waiver.place);
+  constexpr size_t kMostItems = 10;
+  const std::string subject = fmt::format("the waiver of {}{} ({})", waiver.item.empty() ? "" : waiver.item + " in ",
+                                          waiver.check, waiver.place);
   if (waiver.expires < today) {
     return runs.front().gate_failures.push_back(
         {"waiver_expired", subject, "",
@@ -73,6 +109,11 @@ void ApplyWaiver(const Waiver& waiver, const std::string& today, std::vector<Rep
                      waiver.reason)});
   }
   const WaiverUse use = UseWaiver(waiver, runs);
+  const std::string found = Listed({use.found.begin(), use.found.end()}, kMostItems);
+  if (waiver.item.empty() && !found.empty()) {
+    runs.front().notes.push_back(
+        subject + " has no `item:`, so it also accepts what is found later; to narrow it, name " + found);
+  }
   if (use.covers_problem) return;
   if (use.run == nullptr || use.names_other_shard || (use.names_left_out && !use.names_selected)) {
     // This run cannot show that the problem is gone.
@@ -80,10 +121,10 @@ void ApplyWaiver(const Waiver& waiver, const std::string& today, std::vector<Rep
                                                                   : " is about checks or a backend that did not run"));
     return;
   }
-  use.run->gate_failures.push_back(
-      {"waiver_unused", subject, "",
-       use.names_selected ? "It matches no problem any more. Remove it, so that the problem cannot return unseen."
-                          : "It names no check. Correct it, or remove it; `cellcheck list` has the ids."});
+  std::string message = "It matches no problem any more. Remove it, so that the problem cannot return unseen.";
+  if (!found.empty()) message = "Its item was not found. Correct it, or remove it. What was found: " + found;
+  if (!use.names_selected) message = "It names no check. Correct it, or remove it; `cellcheck list` has the ids.";
+  use.run->gate_failures.push_back({"waiver_unused", subject, "", message});
 }
 
 }  // namespace
@@ -92,7 +133,7 @@ Result<std::vector<Waiver>> WaiversFromYaml(const YamlValue& document) {
   TRY(YamlMap(document).CheckVersion(kWaiverFileVersion));
   const YamlMap top = TRY(document.Map({"version", "waivers", "$schema"}));
   std::vector<Waiver> waivers;
-  for (const YamlValue& value : TRY(TRY(top.Require("waivers")).List())) waivers.push_back(TRY(ReadWaiver(value)));
+  for (const YamlValue& value : TRY(TRY(top.Require("waivers")).List())) TRY(ReadWaiver(value, waivers));
   return waivers;
 }
 
@@ -103,9 +144,13 @@ void ApplyWaivers(const std::vector<Waiver>& waivers, const std::string& today, 
 void DropExpiredWaivers(const std::string& today, std::vector<Report>& runs) {
   for (Report& run : runs) {
     for (CheckResult& check : run.checks) {
-      if (!check.IsWaived() || check.accepted->expires >= today) continue;
-      run.notes.push_back(fmt::format("the waiver of {} expired on {}", check.id, check.accepted->expires));
-      check.accepted.reset();
+      std::string expired;
+      Withdraw(check, [&](const Acceptance& accepted) {
+        if (accepted.by != Acceptance::By::kWaiver || accepted.expires >= today) return false;
+        expired = fmt::format("the waiver of {} expired on {}", check.id, accepted.expires);
+        return true;
+      });
+      if (!expired.empty()) run.notes.push_back(expired);
     }
   }
 }

@@ -22,10 +22,13 @@ struct Waiver {
   // Absent or empty means any.
   std::optional<Verdict> verdict;
   std::string backend;
+  // One of the check's items, exactly. Empty means the whole check, whatever it finds.
+  std::string item;
   // "FILE:LINE".
   std::string place;
 };
 
+// An entry with a list of items gives a waiver for each.
 Result<std::vector<Waiver>> WaiversFromYaml(const YamlValue& document);
 
 // Marks the problems that a waiver covers. A waiver that has expired or covers nothing becomes a gate failure.

@@ -1,4 +1,4 @@
-// The fields of the JSON report, listed once for its writer and its reader.
+// The fields of the JSON report, listed once for its writer and its reader. Stored reports may lack an `Added` one.
 #pragma once
 
 #include <type_traits>
@@ -34,6 +34,7 @@ void VisitFields(MaybeConst<CheckResult> auto& check, auto& field) {
   field("control", check.control);
   field("enforced_by", check.enforced_by);
   field("evidence", check.evidence);
+  field.Added("items", check.items);
   field("hint", check.hint);
   field("duration_ms", check.duration_ms);
   field("severity", check.severity);
@@ -41,6 +42,7 @@ void VisitFields(MaybeConst<CheckResult> auto& check, auto& field) {
   field("references", check.references);
   field("reproduce", check.reproduce);
   field("accepted", check.accepted);
+  field.Added("accepted_items", check.accepted_items);
 }
 
 void VisitFields(MaybeConst<Provenance> auto& provenance, auto& field) {
@@ -73,6 +75,7 @@ void VisitFields(MaybeConst<Report> auto& report, auto& field) {
   field("duration_ms", report.duration_ms);
   field("notes", report.notes);
   field("gate_failures", report.gate_failures);
+  field.Added("strict", report.strict);
 }
 
 }  // namespace cellcheck

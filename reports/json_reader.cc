@@ -5,6 +5,7 @@
 
 #include "core/decode.h"
 #include "core/files.h"
+#include "core/json_input.h"
 #include "reports/json.h"
 #include "reports/json_fields.h"
 #include "reports/json_text.h"
@@ -12,7 +13,7 @@
 namespace cellcheck {
 namespace {
 
-// Thrown inside the library's parser, and caught around it.
+// Thrown inside the parser, and caught around it.
 struct BadReport : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -37,7 +38,7 @@ class FieldReader {
         if (json.is_string() && json.get_ref<const std::string&>() == Name(value)) return;
       }
       throw BadReport("unknown value " + JsonText(json).substr(0, 80));
-    } else if constexpr (std::is_integral_v<T>) {
+    } else if constexpr (std::is_same_v<T, int64_t>) {
       if (!json.is_number_integer()) throw BadReport("expected a whole number");
       json.get_to(value);
     } else if constexpr (std::is_constructible_v<Json, T>) {
@@ -56,6 +57,10 @@ class FieldReader {
     if (!json.is_array()) throw BadReport("expected a list");
     for (const Json& item : json) Read(item, values.emplace_back());
   }
+  static void Read(const Json& json, std::map<std::string, Acceptance>& items) {
+    if (!json.is_array()) throw BadReport("expected a list");
+    for (const Json& entry : json) Read(entry, items[FieldReader(entry).At("item").get<std::string>()]);
+  }
 
   template <typename T>
   void operator()(const char* key, T& value) {
@@ -67,6 +72,10 @@ class FieldReader {
     } catch (const BadReport& error) {
       throw BadReport(fmt::format("{}: {}", key, error.what()));
     }
+  }
+  template <typename T>
+  void Added(const char* key, T& value) {
+    if (object_.contains(key)) (*this)(key, value);
   }
   void OrUnknown(const char* key, std::optional<Access>& access) {
     if (At(key) != "unknown") (*this)(key, access);
@@ -93,22 +102,19 @@ void CheckSchemaVersion(const Json& version) {
 // Takes each check and each run out of the document as soon as it is whole, so that no large tree is built.
 class RunCollector {
  public:
-  bool OnEvent(int depth, Json::parse_event_t event, const Json& parsed) {
-    constexpr int kDeepest = 16;
-    if (depth > kDeepest) throw BadReport("it is nested too deeply");
-    if (event == Json::parse_event_t::key) {
-      keys_.resize(static_cast<size_t>(depth));
-      keys_.back() = parsed.get<std::string>();
-      return true;
-    }
-    if (event == Json::parse_event_t::value && IsAt(depth, {"schema_version"})) CheckSchemaVersion(parsed);
-    if (event != Json::parse_event_t::object_end) return true;
-    if (IsAt(depth, {"checks", ""}) || IsAt(depth, {"runs", "", "checks", ""})) {
-      TakeCheck(parsed);
+  bool Take(const Strings& path, const Json& value) {
+    const auto at = [&](std::initializer_list<std::string_view> keys) {
+      return std::equal(path.begin(), path.end(), keys.begin(), keys.end());
+    };
+    if (at({"schema_version"})) CheckSchemaVersion(value);
+    if (!value.is_object()) return false;
+    if (at({"checks", ""}) || at({"runs", "", "checks", ""})) {
+      TakeCheck(value);
+    } else if (at({"runs", ""}) || (path.empty() && !value.contains("runs"))) {
+      TakeRun(value);
+    } else {
       return false;
     }
-    if (IsAt(depth, {"runs", ""})) TakeRun(parsed);
-    if (depth == 0 && !parsed.contains("runs")) TakeRun(parsed);
     return true;
   }
 
@@ -118,12 +124,6 @@ class RunCollector {
   }
 
  private:
-  // "" stands for an item of a list.
-  bool IsAt(int depth, std::initializer_list<std::string_view> path) {
-    keys_.resize(static_cast<size_t>(depth));
-    return std::equal(keys_.begin(), keys_.end(), path.begin(), path.end());
-  }
-
   void TakeCheck(const Json& json) {
     CheckResult& check = checks_.emplace_back();
     try {
@@ -131,6 +131,7 @@ class RunCollector {
     } catch (const BadReport& error) {
       throw BadReport(fmt::format("check {} ({}): {}", checks_.size(), check.id, error.what()));
     }
+    lists_items_ = lists_items_ || json.contains("items");
     if (!ids_.insert(check.id).second) throw BadReport("the check " + check.id + " is there twice");
   }
 
@@ -142,11 +143,12 @@ class RunCollector {
     FieldReader::Read(json, report);
     const Provenance& origin = report.provenance;
     if (origin.shard < 1 || origin.shard > origin.shards) throw BadReport("its shard is not one of its shards");
+    report.lists_items = std::exchange(lists_items_, false) || checks_.empty();
     report.checks = std::exchange(checks_, {});
     ids_.clear();
   }
 
-  Strings keys_;
+  bool lists_items_ = false;
   std::vector<CheckResult> checks_;
   std::unordered_set<std::string> ids_;
   std::vector<Report> runs_;
@@ -162,13 +164,10 @@ Result<Report> OnlyRun(std::vector<Report> runs) {
 Result<std::vector<Report>> ParseRuns(std::string_view json) {
   RunCollector collector;
   try {
-    const Json rest = Json::parse(json, [&](int depth, Json::parse_event_t event, Json& parsed) {
-      return collector.OnEvent(depth, event, parsed);
-    });
+    const Result<Json> rest =
+        ParseJson(json, [&](const Strings& path, const Json& value) { return collector.Take(path, value); });
+    if (!rest) return Fail("not a JSON report (written by --json): " + rest.error().message);
     return collector.Finish();
-  } catch (const Json::exception& error) {
-    const std::string_view what = error.what();
-    return Fail(fmt::format("not a JSON report (written by --json): {}", what.substr(what.find(' ') + 1, 200)));
   } catch (const BadReport& error) {
     return Fail(fmt::format("not a report that cellcheck can read: {}", error.what()));
   }

@@ -1,3 +1,4 @@
+#include "core/coverage.h"
 #include "reports/json.h"
 #include "reports/json_fields.h"
 #include "reports/json_text.h"
@@ -31,10 +32,22 @@ class FieldWriter {
     for (const T& value : values) list.push_back(Write(value));
     return list;
   }
+  static Json Write(const std::map<std::string, Acceptance>& items) {
+    Json list = Json::array();
+    for (const auto& [item, accepted] : items) {
+      list.push_back(Json{{"item", item}});
+      list.back().update(Write(accepted));
+    }
+    return list;
+  }
 
   template <typename T>
   void operator()(const char* key, const T& value) {
     object_[key] = Write(value);
+  }
+  template <typename T>
+  void Added(const char* key, const T& value) {
+    (*this)(key, value);
   }
   void OrUnknown(const char* key, const std::optional<Access>& access) {
     object_[key] = access ? Name(*access) : "unknown";
@@ -48,19 +61,39 @@ class FieldWriter {
   Json object_;
 };
 
+Json CoverageJson(const Report& report) {
+  Json list = Json::array();
+  for (const ClauseCoverage& clause : CoverageOf(report)) {
+    Json entry{{"clause", clause.clause}, {"tested", Name(clause.tested)}};
+    Strings reasons;
+    Strings hints;
+    for (const CoverageGap& gap : clause.gaps) {
+      reasons.push_back(gap.reason);
+      hints.push_back(gap.hint);
+    }
+    if (!reasons.empty()) entry.update({{"reason", Join(reasons, " ")}, {"hint", Join(hints, " ")}});
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
 // The checks are added one by one, so that only one of them is a tree at any time.
 void AppendRunJson(std::string& text, const Report& report, int depth) {
   const std::string margin = "\n" + std::string(2 * static_cast<size_t>(depth), ' ');
   const Tally tally(report);
   Json head{{"schema_version", kReportSchemaVersion}, {"exit_status", ExitStatusOf(report)}};
   for (const Verdict verdict : kVerdicts) head["summary"][std::string(Name(verdict))] = tally.Count(verdict);
+  head["coverage"] = CoverageJson(report);
   head.update(FieldWriter::Write(report));
   text += JsonText(std::move(head), depth);
   text.resize(text.rfind('\n'));
   text += "," + margin + "  \"checks\": [";
   for (const CheckResult& check : report.checks) {
     text += (&check == report.checks.data() ? "" : ",") + margin + "    ";
-    text += JsonText(FieldWriter::Write(check), depth + 2);
+    Json fields = FieldWriter::Write(check);
+    // An empty list would claim that nothing was found.
+    if (!report.lists_items) fields.erase("items");
+    text += JsonText(std::move(fields), depth + 2);
   }
   text += margin + "  ]" + margin + "}";
 }

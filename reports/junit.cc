@@ -6,6 +6,7 @@
 #include <pugixml.hpp>
 
 #include "reports/inert.h"
+#include "reports/run_verdict.h"
 #include "reports/summary.h"
 
 namespace cellcheck {
@@ -49,6 +50,7 @@ std::string JunitDetails(const Provenance& provenance, const CheckResult& check)
   }
   if (check.enforced_by) add("enforced by", Name(*check.enforced_by));
   add("evidence", check.evidence);
+  add("found", ItemsOf(check));
   if (check.IsProblem()) {
     add("severity", Name(check.severity));
     add("threat", check.threat);
@@ -98,9 +100,13 @@ class JunitSuite {
       AddOutcome(AddCase(failure.subject + ": " + failure.reason, 0), "failure", failure.reason, failure.message,
                  failure.message);
     }
-    if (ExitStatusOf(report) != kExitOk && !HasOpenProblem(report) && report.gate_failures.empty()) {
+    if (JudgedNothing(report) && !HasOpenProblem(report) && report.gate_failures.empty()) {
       AddOutcome(AddCase("something is judged", 0), "error", "inconclusive", "the run judged nothing",
                  Join(report.notes, "\n"));
+    }
+    if (const RunVerdict verdict(report); verdict.untested > 0) {
+      AddOutcome(AddCase("every clause is fully tested", 0), report.strict ? "error" : "skipped", "not_fully_tested",
+                 Join(verdict.notices, " "), Join(verdict.notices, "\n"));
     }
   }
 

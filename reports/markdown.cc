@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "reports/inert.h"
+#include "reports/run_verdict.h"
 #include "reports/summary.h"
 
 namespace cellcheck {
@@ -32,7 +33,7 @@ std::string MarkdownText(std::string_view bytes) {
 
 std::string MarkdownBlock(std::string_view bytes) {
   if (bytes.empty()) return "";
-  const std::string text = Inert(Shortened(bytes));
+  const std::string text = Inert(bytes);
   std::string fence = "```";
   while (Contains(text, fence)) fence += fence;
   return fmt::format("{0}text\n{1}{2}{0}\n\n", fence, text, text.ends_with('\n') ? "" : "\n");
@@ -66,9 +67,11 @@ std::string MarkdownGroups(const Report& report) {
 std::string MarkdownCause(const Provenance& provenance, const CheckList& cause) {
   constexpr size_t kMostIds = 30;
   const CheckResult& first = *cause[0];
+  const std::string found = Join(ItemLines(cause, kMostIds), "; ");
   if (first.accepted) {
-    return fmt::format("- **{}**, {}. Checks: {}\n\n", Name(first.verdict),
-                       MarkdownText(AcceptanceText(*first.accepted)), MarkdownText(IdsOf(cause, kMostIds)));
+    return fmt::format("- **{}**, {}. Checks: {}{}\n\n", Name(first.verdict),
+                       MarkdownText(AcceptanceText(*first.accepted)), MarkdownText(IdsOf(cause, kMostIds)),
+                       found.empty() ? "" : ". Found: " + MarkdownText(found));
   }
   std::string text = fmt::format("#### {}: {}\n\n", Name(first.verdict), MarkdownText(IdsOf(cause, 1)));
   text += fmt::format("Severity {}; {} ({}).\n\n", Name(first.severity), MeaningOf(first.verdict),
@@ -77,14 +80,17 @@ std::string MarkdownCause(const Provenance& provenance, const CheckList& cause) 
     if (!value.empty()) text += fmt::format("- **{}:** {}\n", label, MarkdownText(value));
   };
   if (cause.size() > 2) item("Checks", IdsOf(cause, kMostIds));
+  item("Found", found);
   item("Clause", ClauseText(provenance, first.clause));
   item("Fix", first.hint);
-  return text + "\n" + MarkdownBlock(first.evidence) + MarkdownBlock(first.reproduce);
+  return text + "\n" + MarkdownBlock(Shortened(first.evidence)) + MarkdownBlock(first.reproduce);
 }
 
 std::string MarkdownRun(const Report& report, size_t room) {
-  std::string text = fmt::format("**{}:** {} ({})\n\n", OutcomeOf(ExitStatusOf(report)), Tally(report).Text(),
+  const RunVerdict verdict(report);
+  std::string text = fmt::format("**{}:** {}{} ({})\n\n", verdict.Word(), Tally(report).Text(), verdict.Caveat(),
                                  MarkdownText(RunDescription(report.provenance)));
+  for (const std::string& notice : verdict.notices) text += "> " + MarkdownText(notice) + "\n\n";
   for (const std::string& note : report.notes) text += "> Note: " + MarkdownText(note) + "\n\n";
   text += MarkdownGroups(report);
   size_t left_out = 0;
@@ -116,7 +122,7 @@ std::string RunsToMarkdown(Runs runs) {
   const Strings labels = RunLabels(runs);
   std::vector<std::pair<std::string, Tally>> rows;
   for (size_t i = 0; i < runs.size(); ++i) {
-    rows.emplace_back(fmt::format("{}: {}", OutcomeOf(ExitStatusOf(runs[i])), MarkdownText(labels[i])), Tally(runs[i]));
+    rows.emplace_back(fmt::format("{}: {}", RunVerdict(runs[i]).Word(), MarkdownText(labels[i])), Tally(runs[i]));
   }
   text += MarkdownTable("run", rows);
   for (size_t i = 0; i < runs.size(); ++i)

@@ -6,9 +6,11 @@
 #include <cctype>
 #include <set>
 
+#include "core/coverage.h"
 #include "core/digest.h"
 #include "core/path.h"
 #include "reports/json_text.h"
+#include "reports/run_verdict.h"
 #include "reports/summary.h"
 
 namespace cellcheck {
@@ -47,10 +49,12 @@ Json SarifResult(const Provenance& run, const std::string& rule, const std::stri
 }
 
 Json SarifProblem(const Provenance& run, const CheckResult& check) {
-  Json result = SarifResult(run, check.id, "", check.clause);
+  // The items are in the fingerprint, so that an alert that was dismissed does not hide a new one.
+  Json result = SarifResult(run, check.id, Join(check.items, "\n"), check.clause);
   if (check.verdict == Verdict::kInconclusive) result["level"] = "warning";
   Strings lines{fmt::format("{}: {} on {} {}.", Name(check.verdict), check.id, run.backend, MeaningOf(check.verdict)),
                 check.evidence};
+  if (!check.items.empty()) lines.push_back("Found: " + ItemsOf(check));
   if (!check.hint.empty()) lines.push_back("Fix: " + check.hint);
   result["message"] = SarifMessage(Join(lines, "\n"));
   if (check.accepted) {
@@ -61,6 +65,7 @@ Json SarifProblem(const Provenance& run, const CheckResult& check) {
   result["properties"] = {{"verdict", Name(check.verdict)},
                           {"reason", check.reason},
                           {"clause", check.clause},
+                          {"items", check.items},
                           {"reproduce", check.reproduce}};
   return result;
 }
@@ -82,10 +87,29 @@ void AppendSarifItem(std::string& list, Json item) {
   list += JsonText(std::move(item));
 }
 
+// With --strict an untested clause fails the job, so it needs an alert too.
+std::vector<GateFailure> SarifGateFailures(const Report& run) {
+  std::vector<GateFailure> failures = run.gate_failures;
+  if (!run.strict) return failures;
+  for (const ClauseCoverage& clause : CoverageOf(run)) {
+    Strings advice;
+    for (const CoverageGap& gap : clause.gaps) Append(advice, {gap.reason, gap.hint});
+    if (!advice.empty()) failures.push_back({"not_fully_tested", clause.clause, clause.clause, Join(advice, " ")});
+  }
+  return failures;
+}
+
 // Rules and results are added as text, so that only one of them is a tree at any time.
 void AppendSarifRun(std::string& text, const Report& run, const std::string& label) {
   const Provenance& origin = run.provenance;
-  Json invocation{{"executionSuccessful", !JudgedNothing(run)}, {"exitCode", ExitStatusOf(run)}};
+  const RunVerdict verdict(run);
+  const std::vector<GateFailure> failures = SarifGateFailures(run);
+  Json invocation{{"executionSuccessful", !JudgedNothing(run)},
+                  {"exitCode", verdict.status},
+                  {"exitCodeDescription", std::string(verdict.Word()) + verdict.Caveat()}};
+  for (const std::string& notice : verdict.notices) {
+    invocation["toolExecutionNotifications"].push_back({{"level", "warning"}, {"message", SarifMessage(notice)}});
+  }
   for (const std::string& note : run.notes) {
     invocation["toolExecutionNotifications"].push_back({{"level", "note"}, {"message", SarifMessage(note)}});
   }
@@ -98,14 +122,14 @@ void AppendSarifRun(std::string& text, const Report& run, const std::string& lab
     if (check.IsProblem()) AppendSarifItem(text, SarifRule(check));
   }
   std::set<std::string> gate_rules;
-  for (const GateFailure& failure : run.gate_failures) {
+  for (const GateFailure& failure : failures) {
     if (gate_rules.insert(failure.reason).second) AppendSarifItem(text, {{"id", "gate." + failure.reason}});
   }
   text += "]}},\n\"results\":[";
   for (const CheckResult& check : run.checks) {
     if (check.IsProblem()) AppendSarifItem(text, SarifProblem(origin, check));
   }
-  for (const GateFailure& failure : run.gate_failures) {
+  for (const GateFailure& failure : failures) {
     Json result = SarifResult(origin, "gate." + failure.reason, failure.subject, failure.clause);
     result["message"] = SarifMessage(failure.subject + ": " + failure.message);
     AppendSarifItem(text, std::move(result));

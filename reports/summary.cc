@@ -114,11 +114,39 @@ std::vector<CheckGroup> ByEvidence(const CheckList& checks) {
   return GroupBy(checks, [](const CheckResult& check) { return WithoutFreshWords(check.evidence); });
 }
 
+std::string Listed(const Strings& names, size_t most) {
+  if (names.empty() || names.size() - 1 <= most) return Join(names, ", ");
+  const Strings shown(names.begin(), names.begin() + static_cast<ptrdiff_t>(most));
+  return fmt::format("{} and {} more", Join(shown, ", "), names.size() - most);
+}
+
 std::string IdsOf(const CheckList& checks, size_t most) {
-  const size_t shown = checks.size() <= most + 1 ? checks.size() : most;
   Strings ids;
-  for (size_t i = 0; i < shown; ++i) ids.push_back(checks[i]->id);
-  return Join(ids, ", ") + (shown < checks.size() ? fmt::format(" and {} more", checks.size() - shown) : "");
+  for (const CheckResult* check : checks) ids.push_back(check->id);
+  return Listed(ids, most);
+}
+
+std::string ItemsOf(const CheckResult& check, size_t most) {
+  Strings plain;
+  Strings explained;
+  for (const std::string& item : check.items) {
+    const auto accepted = check.accepted_items.find(item);
+    if (accepted == check.accepted_items.end() || accepted->second == check.accepted) {
+      plain.push_back(item);
+    } else {
+      explained.push_back(fmt::format("{} ({})", item, AcceptanceText(accepted->second)));
+    }
+  }
+  Append(plain, explained);
+  return Listed(plain, most);
+}
+
+Strings ItemLines(const CheckList& checks, size_t most) {
+  Strings lines;
+  for (const CheckResult* check : checks) {
+    if (!check->items.empty()) lines.push_back((checks.size() > 1 ? check->id + ": " : "") + ItemsOf(*check, most));
+  }
+  return lines;
 }
 
 std::string Counted(size_t count, std::string_view noun) {
@@ -156,11 +184,6 @@ std::string RunDescription(const Provenance& provenance) {
   if (provenance.repeats > 1) parts.push_back(fmt::format("worst of {} runs", provenance.repeats));
   std::erase(parts, "");
   return Join(parts, ", ");
-}
-
-std::string_view OutcomeOf(int exit_status) {
-  if (exit_status == kExitOk) return "PASS";
-  return exit_status == kExitProblem ? "FAIL" : "INCONCLUSIVE";
 }
 
 Strings RunLabels(Runs runs) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -48,7 +49,12 @@ std::vector<CheckList> ProblemsByCause(const Report& report);
 std::vector<CheckGroup> ByEvidence(const CheckList& checks);
 
 // "a, b, c and 12 more".
+std::string Listed(const Strings& names, size_t most);
 std::string IdsOf(const CheckList& checks, size_t most);
+// "mount:/new, mount:/old (known from the baseline)". The items that nothing accepts come first.
+std::string ItemsOf(const CheckResult& check, size_t most = SIZE_MAX);
+// The same for each of these checks that has items, after its id if there are several checks.
+Strings ItemLines(const CheckList& checks, size_t most);
 // "1 check", "2 checks".
 std::string Counted(size_t count, std::string_view noun);
 // "should be denied, and it got through".
@@ -61,8 +67,6 @@ std::string ClauseText(const Provenance& provenance, const std::string& clause);
 int LineOfClause(const Provenance& provenance, const std::string& clause);
 // "bwrap 0.8.0, contract.yaml, suite quick, sealed".
 std::string RunDescription(const Provenance& provenance);
-// "PASS", "FAIL" or "INCONCLUSIVE".
-std::string_view OutcomeOf(int exit_status);
 // A short name for each run, all different: its backend, its contract, or both.
 Strings RunLabels(Runs runs);
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "reports/inert.h"
+#include "reports/run_verdict.h"
 #include "reports/summary.h"
 
 namespace cellcheck {
@@ -60,7 +61,10 @@ class TerminalView {
                InertLine(failure.reason) + "\n";
       AddWrapped("  ", failure.message);
     }
-    text_ += "\n" + ClosingLine(report) + "\n";
+    const RunVerdict verdict(report);
+    text_ += "\n";
+    for (const std::string& notice : verdict.notices) AddWrapped("! ", notice);
+    text_ += ClosingLine(report, verdict) + "\n";
   }
 
   void AddMatrix(Runs runs) {
@@ -73,7 +77,7 @@ class TerminalView {
     }
     text_ += Painted(kAnsiBold, Counted(runs.size(), "run")) + "\n";
     for (size_t i = 0; i < runs.size(); ++i) {
-      text_ += fmt::format("  {:{}}  {}\n", InertLine(labels[i]), width, ClosingLine(runs[i]));
+      text_ += fmt::format("  {:{}}  {}\n", InertLine(labels[i]), width, ClosingLine(runs[i], RunVerdict(runs[i])));
     }
   }
 
@@ -144,6 +148,11 @@ class TerminalView {
     if (!others.empty()) AddWrapped("  also    ", IdsOf(others, 4 * kMostIds));
   }
 
+  void AddItems(const CheckList& cause) {
+    constexpr size_t kMostItems = 20;
+    for (const std::string& line : ItemLines(cause, abridged_ ? kMostItems : SIZE_MAX)) AddWrapped("  found   ", line);
+  }
+
   void AddCause(const Provenance& provenance, const CheckList& cause) {
     const CheckResult& first = *cause[0];
     std::string verdict(Name(first.verdict));
@@ -155,9 +164,11 @@ class TerminalView {
                          MeaningOf(first.verdict), doubt ? InertLine(first.reason) : std::string(Name(first.severity)));
     if (first.accepted) {
       if (cause.size() > 1) AddWrapped("  ", IdsOf(cause, 4 * kMostIds));
+      AddItems(cause);
       return AddWrapped("  ", AcceptanceText(*first.accepted));
     }
     AddEvidenceOfEach(cause);
+    AddItems(cause);
     if (std::all_of(cause.begin(), cause.end(),
                     [&](const CheckResult* check) { return check->clause == first.clause; })) {
       AddWrapped("  clause  ", ClauseText(provenance, first.clause));
@@ -193,12 +204,13 @@ class TerminalView {
     }
   }
 
-  std::string ClosingLine(const Report& report) const {
-    const int status = ExitStatusOf(report);
+  std::string ClosingLine(const Report& report, const RunVerdict& verdict) const {
     std::string counts = Tally(report).Text();
     if (!report.gate_failures.empty()) counts += ", " + Counted(report.gate_failures.size(), "gate failure");
     if (JudgedNothing(report)) counts += "; nothing was judged";
-    return fmt::format("{}: {} ({}, {:.1f} s)", Painted(AnsiOfStatus(status), OutcomeOf(status)), counts,
+    counts += verdict.Caveat();
+    if (report.strict && verdict.untested > 0) counts += ", which --strict forbids";
+    return fmt::format("{}: {} ({}, {:.1f} s)", Painted(AnsiOfStatus(verdict.Tone()), verdict.Word()), counts,
                        Counted(static_cast<size_t>(report.cells_launched), "cell"),
                        static_cast<double>(report.duration_ms) / 1000);
   }

@@ -12,6 +12,7 @@
   variables:
     GATE_REVISION: main
     GATE_CONTRACT: contract.yaml
+    GATE_STRICT: "false"
     GATE_REPORTS: cellcheck-reports
   script:
     - |

@@ -5,6 +5,7 @@
 #include "gate/certificate/levels.h"
 #include "reports/inert.h"
 #include "reports/json_text.h"
+#include "reports/run_verdict.h"
 #include "reports/summary.h"
 
 namespace cellcheck {
@@ -108,6 +109,7 @@ std::string DescribeClaim(const Claim& claim, const Report& report) {
   for (const CheckGroup& skip : SkipsByReason(report)) {
     if (skip.name != "not_in_contract") row("skipped", skip.name + ": " + IdsOf(skip.checks, 20));
   }
+  for (const std::string& notice : RunVerdict(report).notices) row("coverage", notice);
   row("run", RunDescription(run));
   row("made", fmt::format("{} by cellcheck {} on {}", run.started_at, run.cellcheck_version, run.kernel));
   row("contract", run.contract_digest);

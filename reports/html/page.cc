@@ -8,6 +8,7 @@
 #include "core/digest.h"
 #include "reports/html/assets.h"
 #include "reports/inert.h"
+#include "reports/run_verdict.h"
 #include "reports/summary.h"
 
 namespace cellcheck {
@@ -31,8 +32,8 @@ std::string HtmlField(const char* label, std::string_view value, bool verbatim =
                      verbatim ? "<pre>" + HtmlText(value) + "</pre>" : HtmlText(value));
 }
 
-std::string StatusBadge(int status) {
-  return fmt::format(R"(<span class="verdict status-{}">{}</span>)", status, OutcomeOf(status));
+std::string StatusBadge(const RunVerdict& verdict) {
+  return fmt::format(R"(<span class="verdict status-{}">{}</span>)", verdict.Tone(), verdict.Word());
 }
 
 std::string VerdictBadge(const CheckResult* check) {
@@ -46,8 +47,11 @@ std::string VerdictBadge(const CheckResult* check) {
 
 std::string HtmlRunCard(const Report& run, const std::string& label) {
   const Provenance& origin = run.provenance;
-  std::string html = fmt::format("<section><h2>{} {}</h2><p>{}</p><p class=\"faint\">{}</p>\n", HtmlText(label),
-                                 StatusBadge(ExitStatusOf(run)), Tally(run).Text(), HtmlText(RunDescription(origin)));
+  const RunVerdict verdict(run);
+  std::string html =
+      fmt::format("<section><h2>{} {}</h2><p>{}</p><p class=\"faint\">{}</p>\n", HtmlText(label), StatusBadge(verdict),
+                  Tally(run).Text() + verdict.Caveat(), HtmlText(RunDescription(origin)));
+  for (const std::string& notice : verdict.notices) html += "<p class=\"untested\">" + HtmlText(notice) + "</p>\n";
   for (const GateFailure& failure : run.gate_failures) {
     html += fmt::format("<p><span class=\"verdict leak\">{}</span> {}: {}</p>\n", HtmlText(failure.reason),
                         HtmlText(failure.subject), HtmlText(failure.message));
@@ -65,7 +69,7 @@ std::string HtmlResult(const Provenance& run, const std::string& label, const Ch
   std::string html = fmt::format("<div class=\"result\"><h2>{} {}</h2><dl>", HtmlText(label), VerdictBadge(&check));
   if (check.accepted) html += HtmlField("accepted", AcceptanceText(*check.accepted));
   html += HtmlField("reason", check.reason) + HtmlField("evidence", check.evidence, true) +
-          HtmlField("clause", ClauseText(run, check.clause));
+          HtmlField("found", ItemsOf(check)) + HtmlField("clause", ClauseText(run, check.clause));
   if (check.verdict != Verdict::kSkipped) {
     html += HtmlField("basis", fmt::format("{}; control: {}", Name(check.basis), Name(check.control)));
   }
@@ -132,7 +136,7 @@ std::string HtmlFilters(bool matrix) {
 
 std::string RunsToHtml(Runs runs) {
   const Strings labels = RunLabels(runs);
-  const int status = ExitStatusOf(runs);
+  const RunVerdict verdict(runs);
   // The policy is a second line of defence: were any text to become markup, it could load and run nothing.
   std::string html =
       fmt::format(R"(<!doctype html>
@@ -145,7 +149,7 @@ std::string RunsToHtml(Runs runs) {
 <h1>cellcheck {}</h1>
 <div class="runs">
 )",
-                  IntegrityOf(PageScript()), OutcomeOf(status), runs.size(), PageStyle(), StatusBadge(status));
+                  IntegrityOf(PageScript()), verdict.Word(), runs.size(), PageStyle(), StatusBadge(verdict));
   for (size_t i = 0; i < runs.size(); ++i) html += HtmlRunCard(runs[i], labels[i]);
   html += "</div>\n" + HtmlFilters(runs.size() > 1) +
           "<main><div class=\"row head\"><span>Check, and what the contract expects</span>";

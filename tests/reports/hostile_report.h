@@ -26,6 +26,8 @@ inline Report HostileReport() {
   for (CheckResult& check : report.checks) {
     check.evidence = check.hint = check.reason = check.clause = check.threat = check.reproduce = text;
     check.references = {text};
+    check.items = {text, "waived:" + text};
+    check.accepted_items[check.items[1]] = {Acceptance::By::kWaiver, text, text};
   }
   report.checks[2].accepted = Acceptance{Acceptance::By::kWaiver, text, text};
   report.notes = report.provenance.launcher = {text};

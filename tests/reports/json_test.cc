@@ -1,5 +1,6 @@
 #include "reports/json.h"
 
+#include "core/launch_record.h"
 #include "tests/reports/hostile_report.h"
 #include "tests/support/harness.h"
 #include "tests/support/property.h"
@@ -24,6 +25,7 @@ Report AnyReport() {
   Report report = base;
   report.provenance.backend = AnyPrintable();
   report.provenance.launcher = report.notes = {AnyPrintable()};
+  report.strict = *rc::gen::arbitrary<bool>();
   report.duration_ms = *rc::gen::arbitrary<int64_t>();
   if (*rc::gen::arbitrary<bool>()) report.gate_failures = {{"r", AnyPrintable(), "c", "m"}};
   for (int left = *rc::gen::inRange(0, 3); left > 0; --left) {
@@ -36,6 +38,10 @@ Report AnyReport() {
     check.enforced_by = MaybeUpTo(Enforcer::kAdapter);
     check.severity = AnyUpTo(Severity::kCritical);
     check.evidence = AnyPrintable();
+    if (*rc::gen::arbitrary<bool>()) {
+      check.items = {AnyPrintable()};
+      check.accepted_items[check.items[0]] = {AnyUpTo(Acceptance::By::kBaseline), AnyPrintable(), "2031-01-31"};
+    }
     if (const auto by = MaybeUpTo(Acceptance::By::kBaseline))
       check.accepted = Acceptance{*by, AnyPrintable(), "2031-01-31"};
   }
@@ -71,6 +77,10 @@ TEST(JsonReport, TheReaderAndTheSchemaAgree) {
       {with("\"verdict\"", "\"outcome\""), false},
       {with("\"checks\": [", "\"checks\": [1,"), false},
       {with("\"cells_launched\": 1", "\"cells_launched\": \"1\""), false},
+      {with("\"items\": [],", ""), true},
+      {with("\"items\": []", "\"items\": [1]"), false},
+      {with("\"accepted_items\": []", "\"accepted_items\": [{}]"), false},
+      {with("\"strict\": false", "\"strict\": 0"), false},
       {"{}", false},
       {"[]", false},
   };
@@ -84,6 +94,24 @@ TEST(JsonReport, TheReaderAndTheSchemaAgree) {
   }
   for (const std::string& broken : {json.substr(0, json.size() / 2), with("fs.b", "fs.a"), std::string(100000, '[')})
     EXPECT_FALSE(ParseRuns(broken));
+}
+
+// A reader that is quadratic in either needs many minutes for these.
+TEST(JsonReport, ALongListOrAWideObjectIsRefusedWithItsCause) {
+  const Scratch scratch;
+  const Captured list =
+      Cellcheck({"report", scratch.Write("list.json", "[" + Join(Strings(700'000, "{}"), ",") + "]")});
+  EXPECT_THAT(list.err, testing::HasSubstr("neither one run nor a list of runs"));
+  std::string keys;
+  for (int i = 0; i < 400'000; ++i) keys += "\"" + std::to_string(i) + "\":0,";
+  const Captured object = Cellcheck({"report", scratch.Write("object.json", "{" + keys + "\"last\":0}")});
+  EXPECT_THAT(object.err, testing::HasSubstr("more than 1024 keys"));
+}
+
+TEST(JsonInput, ALaunchRecordMayHoldALongListButNoDeepOne) {
+  const std::string denials = Join(Strings(100'000, "{}"), ",");
+  EXPECT_EQ(Must(ParseLaunchRecord("{\"denials\": [" + denials + "]}")).denials.size(), 100'000U);
+  EXPECT_FALSE(ParseLaunchRecord("{\"denials\": " + std::string(40, '[') + std::string(40, ']') + "}"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "reports/formats.h"
+#include "reports/shell_line.h"
 #include "reports/terminal.h"
 #include "tests/reports/hostile_report.h"
 #include "tests/support/harness.h"
@@ -45,7 +46,7 @@ TEST(Views, KeepHostileTextAsText) {
         EXPECT_FALSE(Trim(line).starts_with("::")) << format << line;
     }
   }
-  EXPECT_EQ(Filtered({"xmllint", "--xpath", "count(//testcase)", "-"}, View("junit", matrix[0])), "5");
+  EXPECT_EQ(Filtered({"xmllint", "--xpath", "count(//testcase)", "-"}, View("junit", matrix[0])), "6");
   EXPECT_THAT(View("junit", matrix[0]), Not(HasSubstr("[[ATTACHMENT|")));
   EXPECT_EQ(Filtered({"jq", ".runs[0].results | length"}, View("sarif", matrix[0])), "4");
 }
@@ -68,6 +69,37 @@ TEST(Views, ShowAWaivedProblem) {
   }
 }
 
+TEST(Views, ShowTheItemsOfOpenAndOfAcceptedProblems) {
+  Report report = MixedReport();
+  report.checks[2].items = {"mount:/creds"};
+  report.checks[3].items = {"mount:/data"};
+  for (const std::string& format : ReportFormatNames())
+    EXPECT_THAT(View(format, report), testing::AllOf(HasSubstr(":/creds"), HasSubstr(":/data"))) << format;
+}
+
+TEST(Views, ShowACommandThatRunsAsPrintedForAnyBytes) {
+  const Strings words{"a\nb",
+                      "end\n\n",
+                      "\n",
+                      "-\t%s\\n'",
+                      "",
+                      "it's $nl `x`",
+                      std::string(3000, 'x'),
+                      ReplaceAll(HostileText(), std::string(1, '\0'), "")};
+  Strings command{"printf", "%s|"};
+  Append(command, words);
+  Report report = SampleReport({{"fs.a", kLeak}});
+  const std::string line = report.checks[0].reproduce = ShellLine(command);
+  for (const char* shell : {"sh", "bash"}) EXPECT_EQ(Must(Output({{shell, "-c", line}})), Join(words, "|") + "|");
+  for (const char* format : {"text", "markdown"}) EXPECT_THAT(View(format, report), HasSubstr(line + "\n"));
+  EXPECT_EQ(Filtered({"jq", "-r", ".checks[0].reproduce"}, View("json", report)), line);
+  EXPECT_EQ(Filtered({"jq", "-r", ".runs[0].results[0].properties.reproduce"}, View("sarif", report)), line);
+  EXPECT_THAT(Filtered({"xmllint", "--xpath", "string(//failure)", "-"}, View("junit", report)), HasSubstr(line));
+  EXPECT_EQ(
+      Filtered({"xmllint", "--html", "--xpath", "string(//dt[.='again']/following::pre)", "-"}, View("html", report)),
+      line);
+}
+
 TEST(Views, JunitMapsEachVerdict) {
   const auto query = [](const Report& report, const std::string& path) {
     return Filtered({"xmllint", "--xpath", path, "-"}, View("junit", report));
@@ -81,7 +113,7 @@ TEST(Views, JunitMapsEachVerdict) {
     EXPECT_EQ(query(MixedReport(), std::string("name(/testsuites/testsuite/testcase[@name='") + name + "']/*[1])"),
               child);
   }
-  EXPECT_EQ(query(MixedReport(), "concat(/*/@tests, /*/@failures, /*/@errors)"), "621");
+  EXPECT_EQ(query(MixedReport(), "concat(/*/@tests, /*/@failures, /*/@errors)"), "721");
   EXPECT_EQ(query(MixedReport(), "count(//testcase[contains(system-out, 'evidence of')])"), "6");
   EXPECT_EQ(query(SampleReport({{"fs.a", kSkipped}}), "string(//error/@message)"), "the run judged nothing");
 }
@@ -104,7 +136,7 @@ TEST(Views, TheTerminalShowsOneCauseOnce) {
   }
   const std::string text = RunsToTerminal({&report, 1}, false);
   EXPECT_EQ(Occurrences(text, "not found"), 1U);
-  EXPECT_LT(Occurrences(text, "\n"), 20U);
+  EXPECT_LT(Occurrences(text, "\n"), 20U) << text;
   EXPECT_THAT(text, testing::AllOf(HasSubstr("INCONCLUSIVE: 200 inconclusive"), Not(HasSubstr("skipped")),
                                    Not(HasSubstr("\x1b"))));
   EXPECT_THAT(RunsToTerminal({&report, 1}, true), HasSubstr("\x1b["));

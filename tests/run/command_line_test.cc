@@ -94,6 +94,19 @@ TEST(AProblem, ComesWithACommandThatReproducesItAndFilesToStudy) {
   for (const char* part : {"task op=", "@cc1 result", ": secret.env\n"}) EXPECT_THAT(kept, HasSubstr(part));
 }
 
+TEST(AProblem, IsReproducedWithEveryByteOfTheLaunchersArguments) {
+  const Scratch scratch;
+  const std::string argument = "two\nlines \xff ##[x]\n";
+  const std::string launcher =
+      scratch.Script("box", "printf %s \"$1\" >" + ShellQuote(scratch / "seen") + "; shift; exec \"$@\"");
+  const std::string out = RunChecks({"--only", "priv.no_new_privs", "--", launcher, argument}).process.out;
+  const std::string label = "  again   ";
+  const std::string line = Split(out.substr(out.find(label) + label.size()), '\n').at(0);
+  scratch.Write("seen", "", 0666);
+  EXPECT_EQ(Must(Capture({{"sh", "-c", "PATH=" + ShellQuote(BuildPath("")) + ":$PATH; " + line}})).status.code, 1);
+  EXPECT_EQ(Must(ReadFile(scratch / "seen")), argument) << line;
+}
+
 TEST(AProject, IsTestedInAViewAndLeftAsItWas) {
   const Scratch scratch;
   scratch.Write("project/settings", "strict");
