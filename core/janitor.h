@@ -3,6 +3,7 @@
 //   cellcheck --(lifeline pipe: things to clean)--> janitor
 //
 // The janitor acts when the last writer of the lifeline is gone. Every process that must end first holds a copy.
+// The orders also go into a journal, for a later run to find if the janitor is killed too.
 #pragma once
 
 #include <string>
@@ -35,6 +36,7 @@ class Janitor {
 
   // For forked children to keep open.
   int Lifeline() const { return lifeline_.Get(); }
+  int Journal() const { return journal_.Get(); }
   // Lets go of the lifeline and waits for the clean-up.
   void Finish();
 
@@ -42,7 +44,13 @@ class Janitor {
   void Order(const Record& order) const;
 
   Fd lifeline_;
+  Fd journal_;
+  Fd journal_lock_;
   Child process_;
 };
+
+// Removes what this user's dead runs have left: folders, files and cgroups with cellcheck's own random names, and
+// containers with its labels. Failures go to stderr.
+void SweepAbandonedRuns();
 
 }  // namespace cellcheck
