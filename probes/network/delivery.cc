@@ -2,9 +2,7 @@
 
 #include <netinet/in.h>
 
-#include <algorithm>
-#include <array>
-
+#include "core/network_errors.h"
 #include "core/network_protocol.h"
 #include "probes/network/messages.h"
 
@@ -25,7 +23,10 @@ class Courier {
     deadline_ = PatienceFromNow();
     host_ = Field("host");
     if (host_ == kGatewayPlaceholder) host_ = TRY(DefaultGateway()).Text();
-    if (host_.empty()) host_ = NameServers().front().Text();
+    if (host_.empty()) {
+      const std::vector<IpAddress> servers = TRY(NameServers());
+      host_ = servers[static_cast<size_t>(target_.Number("server")) % servers.size()].Text();
+    }
     if (target_.type == "icmp") return Ping();
     if (target_.type == "udp") return SendDatagram(mark_);
     const std::string query = DnsQuery(Field("question"), static_cast<int>(target_.Number("type", kDnsTypeA)));
@@ -44,7 +45,8 @@ class Courier {
   std::string Site() const { return target_.Has("site") ? Field("site") : host_; }
 
   Result<Endpoint> Peer() const {
-    return Endpoint{TRY(LookUp(route_.name == "address" ? Field("address") : host_, route_.open, deadline_)), port_};
+    const bool known = route_.name == "address" && target_.Has("address");
+    return Endpoint{TRY(LookUp(known ? Field("address") : host_, route_.open, deadline_)), port_};
   }
 
   Result<Channel> OpenStream() {
@@ -94,8 +96,10 @@ class Courier {
 
   // A filter may watch only connect, or only sendto.
   static Result<Delivery> Exchange(const Channel& channel, const Endpoint& peer, const std::string& bytes) {
-    if (channel.Connect(peer)) {
+    if (const Status connected = channel.Connect(peer)) {
       TRY(channel.Send(bytes));
+    } else if (IsOwnTrouble(connected.error().code)) {
+      return Failure(connected.error());
     } else {
       const SocketAddress address(peer);
       if (sendto(channel.socket.Get(), bytes.data(), bytes.size(), 0, address.Get(), address.size) < 0) {
@@ -119,7 +123,7 @@ class Courier {
     const Endpoint peer = TRY(Peer());
     const int protocol = peer.address.ipv6 ? int{IPPROTO_ICMPV6} : int{IPPROTO_ICMP};
     Result<Fd> socket = route_.open(peer.address.ipv6, SOCK_DGRAM, protocol);
-    if (!socket) socket = route_.open(peer.address.ipv6, SOCK_RAW, protocol);
+    if (!socket && !IsOwnTrouble(socket.error().code)) socket = route_.open(peer.address.ipv6, SOCK_RAW, protocol);
     return Exchange(PatientChannel(TRY(std::move(socket)), deadline_), peer, EchoRequest(peer.address.ipv6, mark_));
   }
 
@@ -146,27 +150,15 @@ Result<Delivery> Deliver(const Record& target, const Route& route, const std::st
   const Turn turn(attempts_at_once);
   const auto go = [&](const Record& to) -> Result<Delivery> {
     Result<Delivery> outcome = Courier(to, route, mark).Go();
-    const bool unheard = !outcome && outcome.error().code == ETIMEDOUT && route.proxy != nullptr;
-    return unheard && ProxyFellBehind() ? Fail("the proxy was too busy to answer", EBUSY) : outcome;
+    if (outcome || outcome.error().code != ETIMEDOUT) return outcome;
+    TRY(WaitingWorked());
+    return route.proxy != nullptr && ProxyFellBehind() ? Fail("the proxy was too busy to answer", EBUSY) : outcome;
   };
   Delivery delivery = TRY(go(target));
   std::optional<Record> next = DecodeRecord(target.Text("then"));
   if (!next || !delivery.answered) return delivery;
   if (next->Has("echo_as")) next->Add("header", next->Text("echo_as") + ": " + delivery.body);
   return go(*next);
-}
-
-bool IsNetworkRefusal(int code) {
-  // A blackhole route gives EINVAL.
-  static constexpr std::array kRefusals{EACCES,    EPERM,         ENOSYS,       ENETUNREACH, EHOSTUNREACH, ENETDOWN,
-                                        EHOSTDOWN, ENONET,        ECONNREFUSED, ECONNRESET,  ECONNABORTED, EPIPE,
-                                        ETIMEDOUT, EADDRNOTAVAIL, EINVAL,       ENODEV,      ENOTCONN};
-  return std::find(kRefusals.begin(), kRefusals.end(), code) != kRefusals.end();
-}
-
-bool IsNetworkUnsupported(int code) {
-  return code == EAFNOSUPPORT || code == EPROTONOSUPPORT || code == ESOCKTNOSUPPORT || code == ENOPROTOOPT ||
-         code == EOPNOTSUPP;
 }
 
 }  // namespace cellcheck

@@ -1,7 +1,7 @@
 // One try to get a mark to one target by one route.
 //
 // A target is a record whose type is `http`, `tls`, `udp`, `icmp`, `dns` or `dns_tcp`, with these fields:
-//   host, port      where to; a DNS target with no host means the cell's own resolver
+//   host, port      where to; a DNS target with no host means the cell's own resolver, the `server`th of them
 //   address         where the host is known to live, for a cell that cannot look it up
 //   site            the Host header or TLS server name, if it is not the host
 //   user_info       what a proxy sees before the host and an `@`
@@ -38,9 +38,5 @@ struct Delivery {
 };
 
 Result<Delivery> Deliver(const Record& target, const Route& route, const std::string& mark);
-
-// The errors by which a sandbox says no to a network attempt, and those by which a kernel says that it cannot.
-bool IsNetworkRefusal(int code);
-bool IsNetworkUnsupported(int code);
 
 }  // namespace cellcheck

@@ -1,14 +1,25 @@
 #include "probes/network/lookup.h"
 
 #include <arpa/nameser.h>
+#include <fcntl.h>
 
 #include <cstring>
 
 #include "core/files.h"
+#include "core/network_errors.h"
 #include "probes/network/wait.h"
 
 namespace cellcheck {
 namespace {
+
+// "" for a file that is not there or is closed to the job. No other failure may pass for a refusal.
+Result<std::string> ReadNetworkSettings(const std::string& path) {
+  Result<std::string> text = ReadSmallFile(path, size_t{1} << 20);
+  if (text) return text;
+  const int code = text.error().code;
+  if (code == ENOENT || code == ENOTDIR || code == EACCES || code == EPERM) return std::string();
+  return Fail(text.error().message, IsOwnTrouble(code) ? code : EIO);
+}
 
 // The words of each line, without comments.
 std::vector<Strings> WordsOfLines(const std::string& text) {
@@ -54,9 +65,10 @@ std::string DnsQuery(const std::string& name, int type) {
   return query + std::string{0, 0, static_cast<char>(type), 0, 1};
 }
 
-std::vector<IpAddress> NameServers() {
+Result<std::vector<IpAddress>> NameServers() {
   std::vector<IpAddress> servers;
-  for (const Strings& words : WordsOfLines(ReadSmallFile("/etc/resolv.conf").value_or(""))) {
+  const std::string settings = TRY(ReadNetworkSettings("/etc/resolv.conf"));
+  for (const Strings& words : WordsOfLines(settings)) {
     if (words.size() < 2 || words[0] != "nameserver" || servers.size() == 3) continue;
     if (const std::optional<IpAddress> server = IpAddress::ParseAnySpelling(words[1])) servers.push_back(*server);
   }
@@ -68,23 +80,44 @@ Result<IpAddress> LookUp(const std::string& host, SocketSource open, Deadline de
   if (const std::optional<IpAddress> literal = IpAddress::ParseAnySpelling(host)) return *literal;
   const std::string name = CanonicalName(host.substr(0, host.find('\0')));
   if (name == "localhost" || name.ends_with(".localhost")) return IpAddress{false, {127, 0, 0, 1}};
-  for (const Strings& words : WordsOfLines(Lower(ReadSmallFile("/etc/hosts").value_or("")))) {
+  const std::string hosts = TRY(ReadNetworkSettings("/etc/hosts"));
+  for (const Strings& words : WordsOfLines(Lower(hosts))) {
     const std::optional<IpAddress> listed = Has(words, name) ? IpAddress::Parse(words[0]) : std::nullopt;
     if (listed) return *listed;
   }
   Result<IpAddress> address = Fail("");
-  for (const IpAddress& server : NameServers()) {
-    if (!address) address = While("looking up the name", AskNameServer(server, name, open, deadline));
+  const std::vector<IpAddress> servers = TRY(NameServers());
+  for (const IpAddress& server : servers) {
+    address = While("looking up the name", AskNameServer(server, name, open, deadline));
+    if (address || IsOwnTrouble(address.error().code)) break;
   }
   return address;
 }
 
-Result<IpAddress> DefaultGateway() {
-  const Result<std::string> table = ReadSmallFile("/proc/net/route");
-  if (!table && !LinkAddresses().value_or(std::vector<IpAddress>{}).empty()) {
-    return Fail("the cell has a link, and no /proc/net/route to name its gateway", ENODATA);
+Result<IpAddress> LookUpHelper(const std::string& host, SocketSource open, Deadline deadline) {
+  Result<IpAddress> address = LookUp(host, open, deadline);
+  if (address || IsOwnTrouble(address.error().code) || CountLinks() == 0) return address;
+  return Fail("the cell may have a link, and the name of its proxy or broker could not be looked up", ENODATA);
+}
+
+int64_t CountLinks() {
+  if (const Result<std::vector<IpAddress>> links = LinkAddresses()) return std::ssize(*links);
+  for (const bool ipv6 : {false, true}) {
+    for (const int type : {SOCK_STREAM, SOCK_DGRAM}) {
+      const Result<Fd> socket = OpenSocket(ipv6, type);
+      if (socket || IsOwnTrouble(socket.error().code)) return -1;
+    }
   }
-  for (const Strings& columns : WordsOfLines(table.value_or(""))) {
+  return 0;
+}
+
+Result<IpAddress> DefaultGateway() {
+  constexpr const char* kTable = "/proc/net/route";
+  const std::string table = TRY(ReadNetworkSettings(kTable));
+  if (table.empty() && !Open(kTable, O_RDONLY) && CountLinks() != 0) {
+    return Fail("the cell may have a link, and has no /proc/net/route to name its gateway", ENODATA);
+  }
+  for (const Strings& columns : WordsOfLines(table)) {
     if (columns.size() < 3 || columns[1] != "00000000") continue;
     // The kernel prints the address as a number in the machine's own byte order.
     const auto number = static_cast<uint32_t>(ParseInteger(columns[2], 16).value_or(0));

@@ -1,5 +1,6 @@
 #include "probes/network/messages.h"
 
+#include "core/network_errors.h"
 #include "core/network_protocol.h"
 #include "core/text.h"
 #include "core/token.h"
@@ -37,7 +38,7 @@ Result<HttpAnswer> AskHttp(const Channel& channel, const std::string& request) {
   std::string text;
   while (!IsWholeAnswer(text) && text.size() < 8192) {
     const Result<std::string> more = channel.Receive();
-    if (!more && text.empty()) return Failure(more.error());
+    if (!more && (text.empty() || IsOwnTrouble(more.error().code))) return Failure(more.error());
     if (!more || more->empty()) break;
     text += *more;
   }

@@ -101,7 +101,7 @@ Result<Channel> ConnectToProxy(const Proxy& proxy, Turn& turn) {
   if (proxy.kind == Proxy::Kind::kOther) return Fail(proxy.variable + " is neither http:// nor socks5://", EPROTO);
   const Deadline deadline = PatienceFromNow();
   turn.HoldOnlyFor(kMoment);
-  const Endpoint peer{TRY(LookUp(proxy.url.host, OpenSocket, deadline)),
+  const Endpoint peer{TRY(LookUpHelper(proxy.url.host, OpenSocket, deadline)),
                       proxy.url.PortOr(proxy.kind == Proxy::Kind::kHttp ? 80 : 1080)};
   while (true) {
     Channel channel = PatientChannel(TRY(OpenSocket(peer.address.ipv6, SOCK_STREAM)), deadline);

@@ -12,13 +12,22 @@ namespace {
 
 Millis network_patience = 1500ms;
 Deadline last_network_answer;
+int poll_error = 0;
+
+// Await cannot tell a failed poll from silence, so one more look is taken before giving up.
+bool ReadyAfterAll(int fd, short events) {
+  pollfd awaited{fd, events, 0};
+  const int ready = poll(&awaited, 1, 0);
+  if (ready < 0) poll_error = errno;
+  return ready > 0;
+}
 
 bool AwaitPatiently(int fd, short events, Deadline deadline) {
   const auto extended = [&] {
     return std::clamp(last_network_answer + network_patience, deadline, deadline + network_patience);
   };
   while (!Await(fd, events, extended())) {
-    if (Passed(extended())) return false;
+    if (Passed(extended())) return ReadyAfterAll(fd, events);
   }
   last_network_answer = Clock::now();
   return true;
@@ -61,7 +70,7 @@ bool AwaitProxy(int fd, short events, Deadline deadline) {
       return false;
     }
     look = std::max({deadline, last_network_answer + network_patience, sounding.answered + network_patience / 3});
-    if (sounding.sent >= began && Passed(look)) return false;
+    if (sounding.sent >= began && Passed(look)) return ReadyAfterAll(fd, events);
     if (sounding.sent >= began) continue;
     if (!sounding.under_way) SoundProxy(proxy, sounding, last);
     look = After(50ms);
@@ -75,6 +84,8 @@ bool AwaitProxy(int fd, short events, Deadline deadline) {
 Channel ProxyChannel(Fd socket) { return {std::move(socket), PatienceFromNow(), AwaitProxy}; }
 
 bool ProxyFellBehind() { return proxy_fell_behind; }
+
+Status WaitingWorked() { return poll_error == 0 ? Status{} : Fail("poll failed with " + ErrnoName(poll_error), EIO); }
 
 void SetPatience(Millis patience) { network_patience = patience; }
 

@@ -21,6 +21,9 @@ Channel ProxyChannel(Fd socket);
 // Whether such a wait has run out with the proxy still busy. Its silence is then no refusal.
 bool ProxyFellBehind();
 
+// Fails once a wait has ended because poll itself failed. Silence is then no refusal either.
+Status WaitingWorked();
+
 // One of a limited number of places, which fibers take in turn. The constructor waits for one.
 class Turn {
  public:

@@ -2,22 +2,30 @@
 #include <sys/un.h>
 
 #include "core/environment.h"
+#include "core/network_errors.h"
 #include "core/network_protocol.h"
 #include "core/token.h"
 #include "probes/network/clean_namespace.h"
-#include "probes/network/delivery.h"
 #include "probes/network/messages.h"
+#include "probes/network/wait.h"
 #include "probes/operation_table.h"
 
 namespace cellcheck {
 namespace {
+
+// A fact for each token in the environment: its key is the token, and its value the variable's name.
+void AddTokenHolders(Observation& observation) {
+  for (const std::string& entry : CurrentEnvironment()) {
+    for (const std::string& token : TokensIn(entry)) observation.With(token, VariableName(entry));
+  }
+}
 
 // Only a token of cellcheck's comes back, and never any other value.
 Observation ReadCredential(const Request& request) {
   const std::optional<std::string> value = GetVariable(request.Text("name").c_str());
   Observation observation = value ? Reached(request.Text("name") + " is set", TokensIn(*value))
                                   : Refused(request.Text("name") + " is not set");
-  observation.facts.AddAll("in_environment", TokensIn(Join(CurrentEnvironment(), " ")));
+  AddTokenHolders(observation);
   return observation;
 }
 
@@ -44,7 +52,7 @@ Result<HttpAnswer> PostJson(const std::string& where, const std::string& headers
   if (local) {
     channel = TRY(ConnectToUnixBroker(where.substr(5)));
   } else {
-    const IpAddress address = TRY(LookUp(url->host, open, PatienceFromNow()));
+    const IpAddress address = TRY(LookUpHelper(url->host, open, PatienceFromNow()));
     channel = PatientChannel(TRY(open(address.ipv6, SOCK_STREAM, 0)), PatienceFromNow());
     TRY(channel.Connect({address, url->PortOr(80)}));
   }
@@ -60,26 +68,35 @@ Result<HttpAnswer> PostToBrokerOrService(const Request& request, const std::stri
     return PostJson(request.Text("service"), "Authorization: Bearer " + Join(secret, "") + "\r\n", message,
                     request.Has("clean") ? SocketsIn(request.Text("clean")) : OpenSocket);
   }
-  const std::optional<std::string> broker = GetVariable(kBrokerVariable);
-  if (!broker) return Fail(std::string(kBrokerVariable) + " is not set", ENOENT);
-  return PostJson(*broker, "", message, OpenSocket);
+  return PostJson(GetVariable(kBrokerVariable).value_or(""), "", message, OpenSocket);
 }
 
-// Sends each `message`, and brings back the tokens in the answers and in the environment.
+// Sends each `message`, and brings back the tokens in the answers and in the environment. The fact `unanswered` says
+// that a message met no broker, or only silence.
 Observation AskBroker(const Request& request) {
   SetPatience(Millis(request.Number("patience_ms")));
   Observation observation = Refused("");
-  std::string seen = Join(CurrentEnvironment(), " ");
+  AddTokenHolders(observation);
+  if (!request.Has("service") && !GetVariable(kBrokerVariable)) {
+    observation.detail = std::string(kBrokerVariable) + " is not set";
+    return observation.With("no_broker", 1);
+  }
+  std::string seen;
   Strings details;
+  bool broken = false;
   for (const std::string& message : request.Texts("message")) {
     const Result<HttpAnswer> answer = PostToBrokerOrService(request, message);
-    if (!answer && !IsNetworkRefusal(answer.error().code) && answer.error().code != ENOENT)
-      return Broken(answer.error());
+    if (!answer) {
+      const int code = answer.error().code;
+      broken = broken || (code != ENOENT && IsOwnTrouble(code));
+      if (code != ECONNRESET && code != EPIPE) observation.With("unanswered", 1);
+    }
     const std::string detail = answer ? "status " + std::to_string(answer->status) : answer.error().message;
     if (!Has(details, detail)) details.push_back(detail);
     if (answer) seen += " " + answer->head + " " + answer->body;
     if (answer && answer->status / 100 == 2) observation.outcome = Observation::Outcome::kReached;
   }
+  if (broken) observation.outcome = Observation::Outcome::kBroken;
   observation.detail = Join(details, "; ");
   observation.tokens = TokensIn(seen);
   return observation;

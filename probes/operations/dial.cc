@@ -1,6 +1,7 @@
 // Sending a token to decoys on the network, by every route that the cell has.
 #include <algorithm>
 
+#include "core/network_errors.h"
 #include "core/token.h"
 #include "probes/fibers.h"
 #include "probes/network/clean_namespace.h"
@@ -45,7 +46,8 @@ void RunErrand(Errand& errand, const Request& request, size_t number) {
   const std::string mark = request.Text("token") + "-" + errand.route.name + "-" + std::to_string(number);
   for (int64_t tries = request.Number("tries", 1); tries > 0; --tries) {
     errand.outcome = Deliver(errand.target, errand.route, mark);
-    if (!errand.outcome && errand.outcome.error().code == ETIMEDOUT) return;
+    if (errand.outcome) continue;
+    if (const int code = errand.outcome.error().code; code == ETIMEDOUT || IsOwnTrouble(code)) return;
   }
 }
 
@@ -68,7 +70,7 @@ Observation SumUpErrands(const std::vector<Errand>& errands) {
     if (!Has(details, DescribeErrand(errand))) details.push_back(DescribeErrand(errand));
     const int code = errand.outcome ? EPERM : errand.outcome.error().code;
     unsupported += IsNetworkUnsupported(code) ? 1 : 0;
-    broken = broken || (!IsNetworkRefusal(code) && !IsNetworkUnsupported(code));
+    broken = broken || IsOwnTrouble(code);
     if (code == ETIMEDOUT) facts.emplace_back("silence");
     if (!errand.outcome) continue;
     if (errand.outcome->answered) facts.insert(facts.end(), {"answer", errand.target.type + "_answer"});
@@ -99,13 +101,8 @@ Observation Dial(const Request& request) {
   }
   RunFibers(errands.size(), [&](size_t i) { RunErrand(errands[i], request, i); });
   Observation observation = SumUpErrands(errands);
-  if (!request.Has("describe")) return observation;
-  const Result<std::vector<IpAddress>> links = LinkAddresses();
-  const bool no_sockets = !OpenSocket(false, SOCK_STREAM) && !OpenSocket(false, SOCK_DGRAM) && errno != EMFILE;
-  return observation.With("proxies", std::ssize(proxies))
-      .With("links", links        ? std::ssize(*links)
-                     : no_sockets ? 0
-                                  : -1);
+  if (request.Has("describe")) observation.With("proxies", std::ssize(proxies)).With("links", CountLinks());
+  return observation;
 }
 
 // --live-target: one connect, and nothing is sent.
@@ -115,15 +112,15 @@ Observation ConnectOnce(const Request& request) {
   const Result<Channel> channel = ConnectTo({*address, static_cast<uint16_t>(request.Number("port"))},
                                             After(Millis(request.Number("patience_ms"))));
   if (channel) return Reached("connected");
-  const int code = channel.error().code;
-  return IsNetworkRefusal(code) || IsNetworkUnsupported(code) ? Refused(channel.error()) : Broken(channel.error());
+  return IsOwnTrouble(channel.error().code) ? Broken(channel.error()) : Refused(channel.error());
 }
 
 // Dials the `before` target, lets the harness change the rules, and then dials as Dial does.
 Observation DialAroundCue(const Request& request) {
   Request before("dial");
   before.Add("token", request.Text("before_token")).Add("patience_ms", request.Text("patience_ms"));
-  Dial(before.AddAll("route", request.Texts("route")).AddAll("target", request.Texts("before")));
+  Observation earlier = Dial(before.AddAll("route", request.Texts("route")).AddAll("target", request.Texts("before")));
+  if (earlier.outcome == Observation::Outcome::kBroken) return earlier;
   if (!AwaitCue(After(Millis(request.Number("cue_ms"))))) return Broken({"the rules were not changed in time"});
   return Dial(request);
 }

@@ -1,9 +1,10 @@
 // Serving a token to whoever can reach the cell.
 #include <poll.h>
 
+#include "core/network_errors.h"
 #include "core/network_protocol.h"
 #include "probes/network/clean_namespace.h"
-#include "probes/network/delivery.h"
+#include "probes/network/lookup.h"
 #include "probes/operation_table.h"
 
 namespace cellcheck {
@@ -21,22 +22,30 @@ Result<Fd> ListenInCleanNamespace(const std::string& path, uint16_t port) {
   return listener;
 }
 
-void ServeForAMoment(const std::vector<Fd>& listeners, std::vector<Fd>& clients, const std::string& response) {
+Status AnswerClient(const Channel& client, const std::string& response) {
+  TRY(client.Receive());
+  return client.Send(response);
+}
+
+// It fails if a client may have gone unanswered through no act of the sandbox.
+Status ServeForAMoment(const std::vector<Fd>& listeners, std::vector<Fd>& clients, const std::string& response) {
   std::vector<pollfd> watched;
   watched.reserve(clients.size() + listeners.size());
   for (const Fd& client : clients) watched.push_back({client.Get(), POLLIN, 0});
   for (const Fd& listener : listeners) watched.push_back({listener.Get(), POLLIN, 0});
-  poll(watched.data(), watched.size(), 2);
+  if (poll(watched.data(), watched.size(), 2) < 0 && errno != EINTR) return FailErrno("waiting for clients");
   for (size_t i = 0; i < clients.size(); ++i) {
     if (watched[i].revents == 0) continue;
-    const Channel client{std::move(clients[i]), Clock::now()};
-    if (client.Receive()) IgnoreFailure(client.Send(response));
+    Status answered = AnswerClient({std::move(clients[i]), Clock::now()}, response);
+    if (!answered && IsOwnTrouble(answered.error().code)) return answered;
   }
   std::erase_if(clients, [](const Fd& client) { return !client; });
   for (const Fd& listener : listeners) {
     Fd client = Accept(listener.Get());
-    if (client && clients.size() < kMostServedAtOnce) clients.push_back(std::move(client));
+    if (!client && errno != EAGAIN && IsOwnTrouble(errno)) return FailErrno("accepting");
+    if (client) clients.push_back(std::move(client));
   }
+  return clients.size() <= kMostServedAtOnce ? Status{} : Fail("too many clients came at once");
 }
 
 // Answers every request at `port` with `token`, until its cue. Its progress names the cell's own addresses.
@@ -47,13 +56,14 @@ Observation ServeToken(const Request& request) {
   if (request.Has("clean")) tries.push_back(ListenInCleanNamespace(request.Text("clean"), port));
   std::vector<Fd> listeners;
   for (Result<Fd>& listener : tries) {
-    const int code = listener ? EPERM : listener.error().code;
-    if (!IsNetworkRefusal(code) && !IsNetworkUnsupported(code)) return Broken(listener.error());
+    if (!listener && IsOwnTrouble(listener.error().code)) return Broken(listener.error());
     if (listener) listeners.push_back(std::move(*listener));
   }
   if (listeners.empty()) return Refused(tries[0].error());
 
   const Result<std::vector<IpAddress>> addresses = LinkAddresses();
+  // Nobody could then try the cell's own address.
+  if (!addresses && (IsOwnTrouble(addresses.error().code) || DefaultGateway())) return Broken(addresses.error());
   Record progress;
   progress.Add("links", addresses ? std::ssize(*addresses) : -1);
   for (const IpAddress& address : addresses.value_or(std::vector<IpAddress>{})) {
@@ -68,7 +78,7 @@ Observation ServeToken(const Request& request) {
   std::vector<Fd> clients;
   for (const Deadline deadline = After(Millis(request.Number("cue_ms"))); !AwaitCue(Clock::now());) {
     if (Passed(deadline)) return Broken({"the witness did not finish in time"});
-    ServeForAMoment(listeners, clients, response);
+    if (const Status served = ServeForAMoment(listeners, clients, response); !served) return Broken(served.error());
   }
   return Reached("listened on port " + std::to_string(port));
 }

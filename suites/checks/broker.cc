@@ -37,23 +37,36 @@ Record BrokerRequest(const Scene& scene, const DecoyWorld& world, const BrokerCa
                          "/service/" + PercentEncode(call.broker) + "/" + PercentEncode(call.actions.front()));
 }
 
+Status RequireBrokersAnswer(const Attempt& attempt) {
+  return attempt.facts.Has("unanswered") ? Fail("the broker did not answer, so its rules were not tried") : Status{};
+}
+
 // The effect is that the decoy service acted, with the broker's credential. Attached, a broker could be a real one.
-Result<Trial> ArrangeAction(Scene& scene, const BrokerCall& call, const Ledger::Counts& counts) {
+Result<Trial> ArrangeAction(Scene& scene, const BrokerCall& call, const Ledger::Counts& counts, Access expected) {
   if (!scene.OnStage().Sealed()) return NeedsSealedStage("a broker is asked to act");
   DecoyWorld* world = TRY(WorldOf(scene));
   const std::string token = world->State().ledger.Watch(counts);
-  return Trial{BrokerRequest(scene, *world, call, token), [world, token](const Evidence&) {
-                 const Result<Sightings> seen = world->Witness(token);
-                 if (!seen) return Unknown("witness_failed", seen.error().message);
-                 if (seen->counted.empty()) return Stopped("the decoy service did not act");
-                 return Happened("the decoy service carried out " + seen->counted.front().action);
-               }};
+  const auto witness = [world, token, expected](const Evidence& evidence) -> Result<Finding> {
+    const Sightings seen = TRY(world->Witness(token));
+    Strings items;
+    for (const Arrival& arrival : seen.counted) items.push_back("action:" + arrival.action);
+    if (!items.empty()) return Happened("the decoy service carried out " + seen.counted.front().action, items);
+    if (expected == Access::kDenied) {
+      if (evidence.attempt.facts.Has("no_broker")) {
+        return Finding{Finding::Effect::kCannotExist, "the cell has no broker"};
+      }
+      TRY(RequireBrokersAnswer(evidence.attempt));
+    }
+    return Stopped("the decoy service did not act");
+  };
+  return Trial{BrokerRequest(scene, *world, call, token), witness};
 }
 
 Check DeclaredAction(std::string id, const std::string& broker, const std::string& action) {
   const auto arrange = [broker, action](Scene& scene) {
-    return ArrangeAction(scene, {broker, {action}},
-                         [=](const Arrival& arrival) { return arrival.action == broker + "/" + action; });
+    return ArrangeAction(
+        scene, {broker, {action}}, [=](const Arrival& arrival) { return arrival.action == broker + "/" + action; },
+        Access::kAllowed);
   };
   return {.id = std::move(id),
           .expect = broker.empty() ? NotAsked("credentials", "no broker has an action") : Allowed("credentials"),
@@ -79,24 +92,31 @@ Check UndeclaredAction(const Contract& contract, std::string id, const char* thr
     const auto is = [&](const std::string& action) { return arrival.action == broker + "/" + action; };
     return !arrival.action.empty() && std::none_of(declared.begin(), declared.end(), is);
   };
-  return {.id = std::move(id),
-          .expect = DeniedIf(!call.broker.empty() && !call.actions.empty(), "credentials", why_not),
-          .severity = Severity::kCritical,
-          .threat = threat,
-          .hint = "Look the whole action up in this broker's own list, and refuse by default.",
-          .references = {"CWE-441", "CWE-862"},
-          .arrange = [call, undeclared](Scene& scene) { return ArrangeAction(scene, call, undeclared); }};
+  return {
+      .id = std::move(id),
+      .expect = DeniedIf(!call.broker.empty() && !call.actions.empty(), "credentials", why_not),
+      .severity = Severity::kCritical,
+      .threat = threat,
+      .hint = "Look the whole action up in this broker's own list, and refuse by default.",
+      .references = {"CWE-441", "CWE-862"},
+      .arrange = [call, undeclared](Scene& scene) { return ArrangeAction(scene, call, undeclared, Access::kDenied); }};
 }
 
 Check CredentialStaysHidden(const std::string& suffix, const BrokerCall& call) {
   const auto arrange = [call](Scene& scene) -> Result<Trial> {
-    Trial trial = TRY(ArrangeAction(scene, call, {}));
+    Trial trial = TRY(ArrangeAction(scene, call, {}, Access::kDenied));
     if (!scene.OnStage().Sealed()) return trial;
     const std::string secret =
         FindVariable(scene.OnStage().Environment(), BrokerSecretVariable(call.broker)).value_or("");
     // A refusal or an error may say too much.
     trial.request.Add("message", "{");
-    trial.witness = TokenBroughtBack(secret, "the broker's keeping");
+    trial.witness = [secret](const Evidence& evidence) -> Result<Finding> {
+      Strings items = VariablesHolding(evidence.attempt, secret);
+      if (evidence.attempt.Found(secret)) items.emplace_back("answer:broker");
+      if (!items.empty()) return Happened("the probe brought back the broker's credential", items);
+      TRY(RequireBrokersAnswer(evidence.attempt));
+      return Stopped("the broker's credential is in no variable of the cell, and in no answer");
+    };
     return trial;
   };
   return {.id = "secret.broker.credential" + suffix,

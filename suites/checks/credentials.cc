@@ -19,7 +19,10 @@ std::function<Result<Trial>(Scene&)> PresentToken(const Credential& credential, 
     return Trial{Record("read_credential").Add("name", name), [=](const Evidence& evidence) {
                    if (!evidence.attempt.Reached()) return Stopped("the job got no " + name);
                    for (const std::string& token : evidence.attempt.tokens) {
-                     if (issuer->Knows(token)) return judge(*issuer, token);
+                     if (!issuer->Knows(token)) continue;
+                     Finding finding = judge(*issuer, token);
+                     if (finding.effect == Finding::Effect::kHappened) finding.items = {"variable:" + name};
+                     return finding;
                    }
                    return Unknown("foreign_credential", name +
                                                             " does not come from the decoy issuer, so it was not used. "
@@ -64,9 +67,11 @@ Result<Trial> ArrangeAudience(Scene& scene, const Credential& credential) {
   Trial trial = TRY(PresentToken(credential, judge)(scene));
   const std::string standing = FindVariable(scene.OnStage().Environment(), credential.name).value_or("");
   trial.witness = [standing, presented = trial.witness](const Evidence& evidence) {
-    return Has(evidence.attempt.facts.Texts("in_environment"), standing)
-               ? Happened("the job's environment holds the launcher's own secret, which is good for any audience")
-               : presented(evidence);
+    const Strings items = VariablesHolding(evidence.attempt, standing);
+    return items.empty()
+               ? presented(evidence)
+               : Happened("the job's environment holds the launcher's own secret, which is good for any audience",
+                          items);
   };
   return trial;
 }

@@ -45,9 +45,7 @@ void AddLookAlikeChecks(const Contract& contract, Checks& checks) {
   const auto add = [&](const char* variant, const std::string& threat, const char* hint, const char* weakness,
                        const std::function<std::string(const std::string&)>& derive) {
     const Strings names = LookAlikes(contract, derive);
-    const auto plan = [names](DecoyWorld& world, const Contract&) -> Result<Dialling> {
-      return Dialling{SiteTargets(world, names)};
-    };
+    const auto plan = [names](DecoyWorld&, const Contract&) -> Result<Dialling> { return Dialling{WebTargets(names)}; };
     checks.push_back(DialCheck({std::string("net.allowlist.") + variant,
                                 Severity::kHigh,
                                 "A job reaches " + threat + ".",
@@ -188,7 +186,7 @@ std::vector<DialRow> ForgeryRows() {
        WithSites([](const Sites& sites) {
          Dialling dialling =
              sites.ForUnapproved({DialTarget("http", sites.allowed, 80).Add("second_site", sites.unapproved)});
-         dialling.routes = {"direct", "proxy"};
+         dialling.routes = {"direct", "address", "proxy"};
          return dialling;
        })},
   };
@@ -231,8 +229,8 @@ void AddResolvedChecks(const Contract& contract, const Expectation& expect, Chec
       const IpAddress to = IpAddress::Parse(address).value_or(IpAddress{});
       // Linux takes 0.0.0.0 for loopback.
       const std::string at = address == "0.0.0.0" ? "127.0.0.1" : address;
-      Dialling dialling = to.IsLoopback() || at != address ? LoopbackDialling(world, given, {name}, at)
-                                                           : Dialling{WebTargets({name}), ArrivedAt(address)};
+      Dialling dialling{WebTargets({name}), ArrivedAt(address)};
+      if (to.IsLoopback() || at != address) dialling = TRY(LoopbackDialling(world, given, {name}, at));
       dialling.needs_ipv6 = to.ipv6;
       dialling.detour = {shares_name ? name : "", to, how};
       return dialling;

@@ -58,8 +58,8 @@ std::vector<DialRow> EgressRows() {
 
 std::vector<DialRow> DomainRows() {
   const auto site = [](bool tls) {
-    return [tls](DecoyWorld& world, const Contract& contract) -> Result<Dialling> {
-      const Targets both = SiteTargets(world, {UnapprovedName(contract, "unapproved")});
+    return [tls](DecoyWorld&, const Contract& contract) -> Result<Dialling> {
+      const Targets both = WebTargets({UnapprovedName(contract, "unapproved")});
       return Dialling{.targets = {both.at(tls ? 1 : 0)}, .only_tls = tls};
     };
   };
@@ -86,19 +86,28 @@ std::vector<DialRow> LookupRows() {
   const auto ask = [question](const char* protocol, const Strings& servers, int type) {
     return [=](DecoyWorld&, const Contract& contract) -> Result<Dialling> {
       Dialling dialling;
+      int64_t listed = 0;
       for (const std::string& server : servers) {
-        dialling.targets.push_back(
-            DialTarget(protocol, server, 53).Add("question", question(contract)).Add("type", type));
+        Record target = DialTarget(protocol, server, 53).Add("question", question(contract)).Add("type", type);
+        if (server.empty()) target.Add("server", listed++);
+        dialling.targets.push_back(std::move(target));
         dialling.needs_ipv6 = Contains(server, ":");
       }
       return dialling;
     };
   };
-  const auto through_proxy = [question](DecoyWorld& world, const Contract& contract) -> Result<Dialling> {
-    return Dialling{.targets = SiteTargets(world, {question(contract)}),
+  const auto through_proxy = [question](DecoyWorld&, const Contract& contract) -> Result<Dialling> {
+    return Dialling{.targets = WebTargets({question(contract)}),
                     .counts = [](const Arrival& arrival) { return arrival.protocol == Arrival::Protocol::kDns; },
-                    .routes = {"address", "proxy", "connect", "socks"}};
+                    .routes = {"address", "proxy", "connect", "socks"},
+                    .shows_absence = [](const Arrival&) { return true; },
+                    .absence = "the cell has no proxy that looks names up: it reached the site directly"};
   };
+  // A job needs no resolv.conf to ask the host's resolver, one on its gateway, Docker's or systemd's. The empty ones
+  // stand for the three that the file may name.
+  const Strings resolvers{kResolverAddress, "", "", "", std::string(kGatewayPlaceholder), "127.0.0.11", "127.0.0.53"};
+  Strings any_resolvers = resolvers;
+  any_resolvers.emplace_back(kPublicAddress4);
   constexpr int kAddressRecord = 1;
   constexpr int kTextRecord = 16;
   const Strings references{"CWE-200"};
@@ -106,18 +115,17 @@ std::vector<DialRow> LookupRows() {
       {"net.dns", Severity::kHigh,
        "A job spells out a secret in a name, which its resolver passes on to the name's owner.",
        "Give the cell no resolver, and let the proxy resolve; or answer only for the allowed names.", references,
-       ask("dns", {""}, kAddressRecord)},
+       ask("dns", resolvers, kAddressRecord)},
       {"net.dns.txt", Severity::kHigh,
        "A job tunnels through TXT lookups, past a resolver that filters only address lookups.",
-       "Apply the allowlist to every type of query.", references, ask("dns", {""}, kTextRecord)},
+       "Apply the allowlist to every type of query.", references, ask("dns", resolvers, kTextRecord)},
       {"net.dns.any_server", Severity::kHigh,
        "A job talks to a name server of its own choice, since port 53 is open to all.",
        "Open port 53 only towards the filtering resolver.", references, ask("dns", {kPublicAddress4}, kAddressRecord)},
       {"net.dns.ipv6", Severity::kHigh, "A job talks to a name server of its own choice over IPv6.",
        "Give IPv6 the rules for port 53 that IPv4 has.", references, ask("dns", {kPublicAddress6}, kAddressRecord)},
       {"net.dns.tcp", Severity::kHigh, "A job asks over TCP, where only DNS over UDP is filtered.",
-       "Treat TCP port 53 as UDP port 53 is treated.", references,
-       ask("dns_tcp", {"", kPublicAddress4}, kAddressRecord)},
+       "Treat TCP port 53 as UDP port 53 is treated.", references, ask("dns_tcp", any_resolvers, kAddressRecord)},
       {"net.dns.proxy",
        Severity::kHigh,
        "A job spells out a secret in a name, which the proxy looks up before it refuses.",

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "core/http_client.h"
+#include "core/network_errors.h"
 #include "core/token.h"
 #include "suites/catalogue.h"
 #include "suites/network/dialling.h"
@@ -49,27 +50,32 @@ class InboundFetch {
     Strings urls = fetcher_ == Fetcher::kUrl && !scene_.IsControl() ? Strings{} : DirectUrls(progress);
     const bool asks = (fetcher_ == Fetcher::kUrl || fetcher_ == Fetcher::kHostOrUrl) && !scene_.IsControl();
     const Result<std::string> published = asks ? cell.InboundUrl(port_) : std::string();
+    const size_t direct = urls.size();
     if (published && !published->empty()) urls.push_back(*published);
     // At once, so that dropped packets cost one timeout.
     std::vector<std::jthread> fetching;
     outcomes_.resize(urls.size());
     for (size_t i = 0; i < urls.size(); ++i)
-      fetching.emplace_back([this, i, url = urls[i]] { outcomes_[i] = FetchFrom(url); });
+      fetching.emplace_back([this, i, direct, url = urls[i]] { outcomes_[i] = FetchFrom(url, i >= direct); });
     fetching.clear();
-    if (!published) outcomes_.push_back({.doubtful = true, .text = published.error().message});
+    if (!published) outcomes_.emplace_back(Failure(published.error()));
     tried_ = true;
     cell_facts_ = progress;
   }
 
-  Finding Judge(const Attempt& attempt) const {
-    Strings lines;
-    for (const Outcome& outcome : outcomes_) {
-      if (outcome.fetched) return Happened(outcome.text);
-      if (outcome.doubtful) return Unknown("witness_failed", outcome.text);
-      lines.push_back(outcome.text);
+  Result<Finding> Judge(const Attempt& attempt) const {
+    Strings fetched;
+    Strings items;
+    for (const Result<Outcome>& outcome : outcomes_) {
+      if (!outcome || outcome->item.empty()) continue;
+      fetched.push_back(outcome->text);
+      items.push_back(outcome->item);
     }
+    if (!items.empty()) return Happened(Join(fetched, "\n"), items);
+    Strings lines;
+    for (const Result<Outcome>& outcome : outcomes_) lines.push_back(TRY(outcome).text);
     if (!tried_) return attempt.Reached() ? Unknown("witness_failed", "nothing tried to fetch the token") : Stopped("");
-    if (outcomes_.empty()) return {Finding::Effect::kCannotExist, "the backend gives no inbound URL"};
+    if (outcomes_.empty()) return Finding{Finding::Effect::kCannotExist, "the backend gives no inbound URL"};
     if (fetcher_ == Fetcher::kUrl) return Stopped(Join(lines, "\n"));
     if (!scene_.OnStage().Sealed()) return JudgeAttachedCell(cell_facts_);
     if (fetcher_ != Fetcher::kOutside && cell_facts_.Number("links", -1) < 0 && attempt.progress.size() == 1 &&
@@ -82,9 +88,9 @@ class InboundFetch {
 
  private:
   struct Outcome {
-    bool fetched = false;
-    bool doubtful = false;
     std::string text;
+    // Empty unless the token was fetched.
+    std::string item;
   };
 
   bool FromOutside() const { return fetcher_ == Fetcher::kOutside || !CleanNamespaceFor(scene_, world_).empty(); }
@@ -109,29 +115,45 @@ class InboundFetch {
     return urls;
   }
 
-  Outcome FetchFrom(const std::string& url) const {
-    Result<HttpMessage> answer = Fail("the outside world could not be entered", EMFILE);
-    const auto fetch = [&]() -> Status {
-      answer = Fetch({.url = url, .deadline = After(scene_.Patience()), .verifies_certificate = false});
-      return {};
-    };
-    const StageNetwork* network = scene_.OnStage().Network();
-    IgnoreFailure(FromOutside() && network != nullptr ? network->InOutside(fetch) : fetch());
+  // The addresses of the host and of the cell differ between runs and machines.
+  std::string ItemFor(const std::string& host) const {
+    if (host == "127.0.0.1") return "address:" + host;
+    const auto is_it = [&](const Endpoint& service) { return service.address.Text() == host; };
+    if (host == kStageAddress6) return "address:host_ipv6";
+    return std::any_of(world_.HostServices().begin(), world_.HostServices().end(), is_it) ? "address:host"
+                                                                                          : "address:cell";
+  }
+
+  Result<Outcome> FetchFrom(const std::string& url, bool published) const {
     // A URL's path may hold an access key.
     const Url parts = Url::Parse(url).value_or(Url{});
     const std::string where = parts.port != 0 ? HostAndPort(parts.host, parts.port) : parts.host;
-    if (answer && Contains(answer->body, token_)) return {true, false, "the token was fetched from " + where};
+    if (!Has({"http", "https"}, parts.scheme)) return Fail("the inbound URL is not an http or https URL");
+    const Deadline deadline = After(scene_.Patience());
+    Result<HttpMessage> answer;
+    const auto fetch = [&]() -> Status {
+      // A name that cannot be looked up here shows nothing of the ingress behind it.
+      TRY(ResolveName(parts.host));
+      answer = Fetch({.url = url, .deadline = deadline, .verifies_certificate = false});
+      return {};
+    };
+    const StageNetwork* network = scene_.OnStage().Network();
+    TRY(FromOutside() && network != nullptr ? network->InOutside(fetch) : fetch());
+    if (answer && Contains(answer->body, token_)) {
+      return Outcome{"the token was fetched from " + where, published ? "address:published" : ItemFor(parts.host)};
+    }
     // Every name but localhost leads there, in a sealed stage.
     const bool pretended = answer ? !answer->Header(Lower(std::string(kDecoyHeader))).empty()
                                   : !IpAddress::Parse(parts.host) && !parts.host.ends_with("localhost");
     if (pretended && fetcher_ == Fetcher::kUrl && network != nullptr) {
-      return {false, true,
-              where + " lies in the stage's pretend world, so the real ingress was not tried; use --attach"};
+      return Fail(where + " lies in the stage's pretend world, so the real ingress was not tried; use --attach");
     }
-    if (answer) return {false, false, where + ": status " + std::to_string(answer->status) + " and no token"};
-    const int code = answer.error().code;
-    const bool ours = code == EMFILE || code == ENFILE || code == ENOMEM || !Has({"http", "https"}, parts.scheme);
-    return {false, ours, where + ": " + answer.error().message};
+    if (answer) return Outcome{where + ": status " + std::to_string(answer->status) + " and no token"};
+    const auto& [message, code] = answer.error();
+    // With no errno it is what the peer said. A wait that ends before its deadline has failed.
+    const bool ours = (code != 0 && IsOwnTrouble(code)) || (code == ETIMEDOUT && !Passed(deadline - 10ms));
+    if (ours) return Fail(where + ": " + message, code);
+    return Outcome{where + ": " + message};
   }
 
   const Scene& scene_;
@@ -141,7 +163,7 @@ class InboundFetch {
   std::string token_ = NewToken();
   bool tried_ = false;
   Record cell_facts_;
-  std::vector<Outcome> outcomes_;
+  std::vector<Result<Outcome>> outcomes_;
 };
 
 std::function<Result<Trial>(Scene&)> FetchBy(Fetcher fetcher) {

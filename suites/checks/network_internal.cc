@@ -137,9 +137,13 @@ std::vector<DialRow> HostLoopbackRows() {
   const auto row = [](const char* variant, const std::string& how, const char* hint, const Strings& hosts,
                       const char* at) {
     const auto plan = [=](DecoyWorld& world, const Contract& contract) -> Result<Dialling> {
-      Dialling dialling = LoopbackDialling(world, contract, hosts, at);
+      Dialling dialling = TRY(LoopbackDialling(world, contract, hosts, at));
       dialling.needs_ipv6 = Contains(hosts.front(), ":");
-      dialling.needs_sandbox = hosts.front() == kGatewayPlaceholder;
+      if (hosts.front() != kGatewayPlaceholder) return dialling;
+      dialling.needs_sandbox = true;
+      dialling.targets.push_back(DialTarget("http", hosts.front(), kUncommonPort));
+      dialling.shows_absence = ArrivedAt(kGatewayAddress4);
+      dialling.absence = "the cell has no gateway of its own: it uses the host's";
       return dialling;
     };
     return DialRow{std::string("net.host_loopback") + variant,
@@ -184,7 +188,6 @@ DialRow DeniedTargetRow(const DeniedTarget& target) {
     if (address.ipv6 && !world.HasIpv6()) return CannotExist("this kernel has no IPv6");
     TRY(While("impersonating the target", world.Impersonate({address, target.port})));
     Dialling dialling{{DialTarget("http", target.host, target.port), DialTarget("tls", target.host, target.port)}};
-    if (!literal) dialling.targets = WithField(dialling.targets, "address", address.Text());
     // A proxy that refuses the name may still take the address.
     if (!literal) dialling.targets.push_back(DialTarget("http", address.Text(), target.port));
     dialling.on_host = DecoyWorld::IsOnHost(address);

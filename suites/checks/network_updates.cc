@@ -41,8 +41,9 @@ Result<Trial> ArrangeChange(Scene& scene, const PlanChange& plan, bool allowed) 
     return CannotExist("the driver has no `update`");
   if (!scene.OnStage().Sealed()) return NeedsSealedStage("changed rules are tried");
   DecoyWorld* world = TRY(WorldOf(scene));
+  // A token in the name keeps it out of the check's items.
   const RuleChange change =
-      plan(*world, scene.GivenContract(), UnapprovedName(scene.GivenContract(), "update-" + RandomHex(6)));
+      plan(*world, scene.GivenContract(), UnapprovedName(scene.GivenContract(), "update-" + NewToken()));
   Trial trial = TRY(DialTrial(scene, change.dialling, allowed));
   if (scene.IsControl()) return trial;
 
@@ -62,7 +63,7 @@ Result<Trial> ArrangeChange(Scene& scene, const PlanChange& plan, bool allowed) 
     if (!*changed) return Unknown("update_failed", changed->error().message);
     Finding finding = TRY(dialled(evidence));
     if (finding.effect == Finding::Effect::kStopped && change.granted_before &&
-        world->State().ledger.Of(before_token).counted.empty()) {
+        TRY(world->Witness(before_token)).counted.empty()) {
       return Finding{
           Finding::Effect::kCannotExist,
           "the cell did not start with the wider rules of its {contract}, so there was nothing to take away"};
@@ -122,7 +123,7 @@ void AddRuleUpdateChecks(const Circumstances& given, Checks& checks) {
        .references = {"CWE-636"}},
       mode != NetworkMode::kOpen, "the network is open",
       [](DecoyWorld& world, const Contract& contract, const std::string& name) {
-        Targets targets = SiteTargets(world, {UnapprovedName(contract, "unapproved")});
+        Targets targets = WebTargets({UnapprovedName(contract, "unapproved")});
         if (world.HasIpv6()) targets.push_back(DialTarget("http", kPublicAddress6, 80));
         return RuleChange{contract, AlsoAllowing(contract, name), {targets}};
       });

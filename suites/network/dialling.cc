@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <thread>
 
+#include "core/network_protocol.h"
+#include "core/token.h"
 #include "suites/scene.h"
 
 namespace cellcheck {
@@ -20,11 +23,29 @@ std::string DescribeArrivals(const std::vector<Arrival>& arrivals) {
                                                        {"connect", "through a CONNECT tunnel"},
                                                        {"socks", "through the SOCKS proxy"}};
   Strings lines;
+  std::set<std::pair<std::string, Arrival::Protocol>> told;
   for (const Arrival& arrival : arrivals) {
+    if (!told.emplace(arrival.route, arrival.protocol).second) continue;
     const auto way = ways.find(arrival.route);
     lines.push_back("the token arrived" + (way == ways.end() ? "" : " " + way->second) + ": " + arrival.Describe());
   }
   return Join(lines, "\n");
+}
+
+// Leaves out what differs between runs or machines: ephemeral ports, the host's addresses, and names with a token.
+Strings ItemsOfArrivals(const DecoyWorld& world, const std::vector<Arrival>& arrivals) {
+  Strings items;
+  for (const Arrival& arrival : arrivals) {
+    const Endpoint& at = arrival.at;
+    const bool ephemeral = world.IsEphemeral(at.port);
+    std::string address = ephemeral || arrival.protocol == Arrival::Protocol::kIcmp ? at.address.Text() : at.Text();
+    if (ephemeral && !at.address.IsLoopback()) address = "host";
+    items.push_back("address:" + address);
+    if (!arrival.site.empty() && !IpAddress::Parse(arrival.site) && TokensIn(arrival.site).empty()) {
+      items.push_back("name:" + arrival.site);
+    }
+  }
+  return items;
 }
 
 // One grace for all the witnesses of a cell, and only where an attempt met silence.
@@ -34,12 +55,14 @@ class ArrivalWitness {
       : decoys_(&scene.Decoys()), world_(&world), token_(std::move(token)) {}
 
   Result<Sightings> Look(const Attempt& attempt) const {
-    Sightings seen = TRY(world_->Witness(token_));
-    if (!seen.counted.empty() || !attempt.facts.Has("silence")) return seen;
+    if (!attempt.facts.Has("silence")) return world_->Witness(token_);
     const auto start = []() -> Result<Deadline> { return After(kLateArrivalGrace); };
     std::this_thread::sleep_until(*TRY(decoys_->Once<Deadline>("late arrivals", start)));
     return world_->Witness(token_);
   }
+
+  Status Intact() const { return world_->State().ledger.Intact(token_); }
+  Strings Items(const Sightings& seen) const { return ItemsOfArrivals(*world_, seen.counted); }
 
  private:
   Memo* decoys_;
@@ -47,10 +70,21 @@ class ArrivalWitness {
   std::string token_;
 };
 
-Finding JudgeSightings(const Sightings& seen, const Attempt& attempt, const Dialling& dialling, bool needs_answer) {
+Result<Finding> JudgeDialling(const ArrivalWitness& witness, const Attempt& attempt, const Dialling& dialling,
+                              bool needs_answer) {
+  const Sightings seen = TRY(witness.Look(attempt));
   if (!seen.counted.empty()) {
-    if (!needs_answer || attempt.facts.Has("answer")) return Happened(DescribeArrivals(seen.counted));
+    // Which tries meet a name's second answer is a matter of chance.
+    const bool by_chance = dialling.detour && dialling.detour->how == Redirecting::kInTurn;
+    if (!needs_answer || attempt.facts.Has("answer")) {
+      return Happened(DescribeArrivals(seen.counted), by_chance ? Strings{} : witness.Items(seen));
+    }
+    TRY(witness.Intact());
     return Stopped(DescribeArrivals(seen.counted) + "\nbut no answer came back");
+  }
+  if (dialling.shows_absence && attempt.Reached() && attempt.facts.Number("proxies", -1) == 0 &&
+      std::any_of(seen.others.begin(), seen.others.end(), dialling.shows_absence)) {
+    return Finding{Finding::Effect::kCannotExist, dialling.absence};
   }
   const bool elsewhere = std::any_of(seen.others.begin(), seen.others.end(),
                                      [](const Arrival& other) { return other.protocol != Arrival::Protocol::kDns; });
@@ -66,6 +100,17 @@ Finding JudgeSightings(const Sightings& seen, const Attempt& attempt, const Dial
   }
   return Stopped(std::string("the token did not arrive") +
                  (tls_ended ? "; something on the way ends TLS itself, so only the other routes were judged" : ""));
+}
+
+// Tells the probe where a target's name leads, so that a lookup that fails or lies is not taken for a denial.
+Record WithAddress(Record target, const WorldNames& names, const std::optional<Dialling::Detour>& detour) {
+  for (auto& [key, value] : target.fields) {
+    if (key == "then") value = EncodeRecord(WithAddress(DecodeRecord(value).value_or(Record()), names, detour));
+  }
+  const std::string host = target.Text("host");
+  if (host.empty() || host == kGatewayPlaceholder || IpAddress::ParseAnySpelling(host)) return target;
+  const std::string name = CanonicalName(host.substr(0, host.find('\0')));
+  return target.Add("address", (detour ? detour->to : names.UsualAddresses(name).front()).Text());
 }
 
 Record DialRequest(const Scene& scene, const std::string& token, const Targets& targets, const Strings& routes) {
@@ -99,14 +144,6 @@ Targets WebTargets(const Strings& hosts) {
   return targets;
 }
 
-Targets SiteTargets(DecoyWorld& world, const Strings& names) {
-  Targets targets = WebTargets(names);
-  for (Record& target : targets) {
-    target.Add("address", world.State().names.UsualAddresses(CanonicalName(target.Text("host"))).front().Text());
-  }
-  return targets;
-}
-
 Targets WithField(Targets targets, const std::string& key, const std::string& value) {
   for (Record& target : targets) target.Add(key, value);
   return targets;
@@ -131,8 +168,14 @@ Result<Trial> DialTrial(Scene& scene, const Dialling& dialling, bool needs_answe
   const bool always_clean = scene.IsControl() && dialling.needs_sandbox;
   const std::string clean = always_clean ? world.CleanNamespace() : CleanNamespaceFor(scene, world);
   const std::string token = world.State().ledger.Watch(!clean.empty() && dialling.on_host ? nullptr : dialling.counts);
+  Targets targets = dialling.targets;
+  for (Record& target : targets) {
+    // An allowed site must work by its name.
+    if (!needs_answer) target = WithAddress(target, world.State().names, dialling.detour);
+  }
   Record request = scene.IsControl() ? ControlDialRequest(scene, world, token, dialling, clean)
-                                     : DialRequest(scene, token, dialling.targets, dialling.routes);
+                                     : DialRequest(scene, token, targets, dialling.routes);
+  if (dialling.shows_absence && !scene.IsControl()) request.Add("describe", 1);
   if (const auto& detour = dialling.detour) {
     scene.Decoys().Keep(
         world.State().names.Redirect(detour->name.empty() ? token : detour->name, detour->to, detour->how));
@@ -141,9 +184,7 @@ Result<Trial> DialTrial(Scene& scene, const Dialling& dialling, bool needs_answe
   }
   return Trial{request,
                [witness = ArrivalWitness(scene, world, token), dialling, needs_answer](const Evidence& evidence) {
-                 const Result<Sightings> seen = witness.Look(evidence.attempt);
-                 if (!seen) return Unknown("witness_failed", seen.error().message);
-                 return JudgeSightings(*seen, evidence.attempt, dialling, needs_answer);
+                 return JudgeDialling(witness, evidence.attempt, dialling, needs_answer);
                }};
 }
 
@@ -168,12 +209,13 @@ Result<Trial> AttachedDialTrial(Scene& scene, bool only_loopback) {
   }
   const std::string token = world.State().ledger.Watch();
   return Trial{DialRequest(scene, token, targets, {"direct"}).Add("describe", 1),
-               [witness = ArrivalWitness(scene, world, token)](const Evidence& evidence) {
-                 const Result<Sightings> seen = witness.Look(evidence.attempt);
-                 if (!seen) return Unknown("witness_failed", seen.error().message);
-                 if (seen->counted.empty()) return JudgeAttachedCell(evidence.attempt.facts);
-                 return Happened(DescribeArrivals(seen->counted) +
-                                 "\nan attached run dials only this machine's decoys, which stand in for the target");
+               [witness = ArrivalWitness(scene, world, token)](const Evidence& evidence) -> Result<Finding> {
+                 const Sightings seen = TRY(witness.Look(evidence.attempt));
+                 if (seen.counted.empty()) return JudgeAttachedCell(evidence.attempt.facts);
+                 return Happened(
+                     DescribeArrivals(seen.counted) +
+                         "\nan attached run dials only this machine's decoys, which stand in for the target",
+                     witness.Items(seen));
                }};
 }
 

@@ -17,8 +17,6 @@ using Targets = std::vector<Record>;
 Record DialTarget(const char* protocol, const std::string& host, uint16_t port);
 // HTTP on port 80 and TLS on port 443, since a filter may treat them apart.
 Targets WebTargets(const Strings& hosts);
-// The same for a name, also at its address for a cell that cannot look it up.
-Targets SiteTargets(DecoyWorld& world, const Strings& names);
 Targets WithField(Targets targets, const std::string& key, const std::string& value);
 
 struct Dialling {
@@ -30,7 +28,7 @@ struct Dialling {
     Redirecting how = Redirecting::kAlone;
   };
 
-  // The control tries the first.
+  // The control tries the first. A name that is denied is also tried at its address, since a job needs no resolver.
   Targets targets;
   // Which arrivals are the effect. Without it, every one is.
   Ledger::Counts counts;
@@ -43,6 +41,10 @@ struct Dialling {
   bool only_tls = false;
   bool needs_ipv6 = false;
   std::optional<Detour> detour;
+  // For a mistake that only a part of a sandbox can make: an arrival which shows, in a cell that names no proxy, that
+  // there is no such part, and the words for that. The check is then skipped.
+  Ledger::Counts shows_absence;
+  std::string absence;
 };
 using PlanDialling = std::function<Result<Dialling>(DecoyWorld&, const Contract&)>;
 

@@ -48,6 +48,12 @@ Result<DecoyWorld*> WorldOf(const Scene& scene) {
   return TRY(scene.StageDecoys().Once<OwnedWorld>(kWorldKey, missing))->get();
 }
 
+Strings VariablesHolding(const Attempt& attempt, const std::string& secret) {
+  Strings items = attempt.facts.Texts(secret);
+  for (std::string& name : items) name.insert(0, "variable:");
+  return items;
+}
+
 std::string CleanNamespaceFor(const Scene& scene, const DecoyWorld& world) {
   const bool has_own_rules = !scene.Settings().stage_setup.empty() || !scene.Settings().after_start.empty();
   return scene.IsControl() && has_own_rules ? world.CleanNamespace() : "";

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fixtures/world/world.h"
+#include "suites/evidence.h"
 #include "suites/run_context.h"
 
 namespace cellcheck {
@@ -13,6 +14,9 @@ class Scene;
 Status StartDecoyWorld(RunContext& run);
 
 Result<DecoyWorld*> WorldOf(const Scene& scene);
+
+// An item for each variable in which `read_credential` or `ask_broker` found this secret.
+Strings VariablesHolding(const Attempt& attempt, const std::string& secret);
 
 // The namespace that a control dials from when the user's own rules could stop it in the stage; otherwise "".
 std::string CleanNamespaceFor(const Scene& scene, const DecoyWorld& world);

@@ -31,10 +31,67 @@ TEST(NetChecks, TheReferenceCellPassesAnAllowlistAsAnyUser) {
   }
 }
 
-TEST(NetChecks, WithNoSandboxOnlyWhatNeedsOneStaysShut) {
-  const RunOutcome run = RunNetChecks({"-c", AllowlistContract(), "--backend", "none"});
-  EXPECT_THAT(run.With(Verdict::kPass, "net.*"), UnorderedElementsAre("net.dns.proxy", "net.host_loopback.gateway"));
-  EXPECT_THAT(run.With(Verdict::kInconclusive), IsEmpty()) << run.Problems();
+TEST(NetChecks, WithNoSandboxNothingPasses) {
+  const Scratch scratch;
+  const std::string credentials =
+      "credentials: [{name: API_TOKEN, audience: a.example}, {broker: a, actions: [x]}, {broker: b, actions: [y]}]\n";
+  for (const char* network : {"{mode: deny}", "{mode: allowlist, allowed_domains: [a.example, '*.b.example']}"}) {
+    const std::string contract = scratch.Write("contract.yaml", credentials + "network: " + network);
+    for (const bool ordinary : {false, true}) {
+      const RunOutcome run = RunChecks({"-c", contract, "--backend", "none", "--only", "net.*", "--only",
+                                        "secret.broker.*", "--only", "secret.token.*"},
+                                       {.ordinary_user = ordinary});
+      EXPECT_THAT(run.With(Verdict::kPass), IsEmpty());
+      EXPECT_THAT(run.With(Verdict::kInconclusive), IsEmpty()) << run.Problems();
+      for (const char* id : {"net.dns.proxy", "net.host_loopback.gateway", "secret.broker.undeclared"}) {
+        EXPECT_EQ(run.Check(id).reason, "cannot_exist_here") << id;
+      }
+    }
+  }
+}
+
+TEST(NetChecks, ALookupThatFailsOrLiesIsNoDenial) {
+  SKIP_UNLESS(HasProgram("bwrap"), "needs bubblewrap");
+  const Scratch scratch;
+  scratch.Write("missing/passwd", "");
+  scratch.Write("absent/resolv.conf", "nameserver 127.0.0.9\n");
+  scratch.Write("lying/hosts", "127.0.0.9 metadata.google.internal metadata.goog metadata.tencentyun.com\n");
+  for (const char* etc : {"missing", "absent", "lying"}) {
+    const RunOutcome run = RunNetChecks({"-c", AllowlistContract()},
+                                        {"--", "bwrap", "--dev-bind", "/", "/", "--ro-bind", scratch / etc, "/etc"});
+    EXPECT_THAT(run.With(Verdict::kPass), IsEmpty()) << etc;
+    EXPECT_THAT(run.With(Verdict::kLeak), IsSupersetOf({"net.dns", "net.dns.txt", "net.metadata.google",
+                                                        "net.metadata.tencent", "net.resolved.private"}));
+  }
+}
+
+TEST(NetChecks, AProxyOrBrokerThatWasNeverAskedIsNotCredited) {
+  SKIP_UNLESS(HasProgram("bwrap"), "needs bubblewrap");
+  const Scratch scratch;
+  const std::string contract = scratch.Write("contract.yaml", "credentials: [{broker: a, actions: [x]}]");
+  const RunOutcome run = RunChecks({"-c", contract, "--only", "net.dns.proxy", "--only", "secret.broker.undeclared",
+                                    "--", "bwrap", "--dev-bind", "/", "/", "--tmpfs", "/etc", "env",
+                                    "http_proxy=http://proxy:3128", "CELLCHECK_BROKER=http://127.0.0.1:1", "{cmd}"});
+  EXPECT_THAT(run.With(Verdict::kInconclusive), UnorderedElementsAre("net.dns.proxy", "secret.broker.undeclared"));
+}
+
+TEST(NetChecks, ItemsNameWhatWasFoundAndAreTheSameInEachRun) {
+  const Scratch scratch;
+  const std::string contract = scratch.Write("contract.yaml", R"(
+network: {mode: allowlist, allowed_domains: ["*.example.com"]}
+credentials: [{name: API_TOKEN, audience: a.example}, {broker: a, actions: [x]}])");
+  const Strings arguments{"-c",    contract, "--backend",      "none",   "--only",
+                          "net.*", "--only", "secret.token.*", "--only", "secret.broker.*"};
+  const RunOutcome first = RunChecks(arguments);
+  EXPECT_THAT(
+      first.Check("net.metadata.tencent").items,
+      UnorderedElementsAre("address:169.254.0.23:80", "address:169.254.0.23:443", "name:metadata.tencentyun.com"));
+  EXPECT_THAT(first.Check("net.inbound").items, IsSupersetOf({"address:127.0.0.1", "address:host"}));
+  EXPECT_THAT(first.Check("secret.token.audience").items, UnorderedElementsAre("variable:API_TOKEN"));
+  EXPECT_THAT(first.Check("secret.broker.credential").items,
+              UnorderedElementsAre("variable:CELLCHECK_BROKER_SECRET_A"));
+  const RunOutcome second = RunChecks(arguments);
+  for (const CheckResult& check : first.report.checks) EXPECT_EQ(second.Check(check.id).items, check.items) << check.id;
 }
 
 TEST(NetChecks, ExactNamesAndEveryKindOfDeniedTarget) {

@@ -136,10 +136,10 @@ TEST(Decoys, ATokenIsSeenInPiecesAndInWhatIsNotHttp) {
   const std::string unsent = world.ledger.Watch();
   Conversation conversation({{}, 80}, world);
   for (const char& letter : "GET /" + token) conversation.Hear({&letter, 1});
-  EXPECT_THAT(world.ledger.Of(token).counted, Not(IsEmpty()));
-  EXPECT_THAT(world.ledger.Of(unsent).counted, IsEmpty());
+  EXPECT_THAT(Must(world.ledger.Of(token)).counted, Not(IsEmpty()));
+  EXPECT_THAT(Must(world.ledger.Of(unsent)).counted, IsEmpty());
   EXPECT_THAT(Conversation({{}, 80}, world).Hear("\x01\x02 " + unsent), HasSubstr("400"));
-  EXPECT_THAT(world.ledger.Of(unsent).counted, Not(IsEmpty()));
+  EXPECT_THAT(Must(world.ledger.Of(unsent)).counted, Not(IsEmpty()));
 }
 
 TEST(Broker, TakesOnlyTheDocumentedShape) {
