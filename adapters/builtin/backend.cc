@@ -31,7 +31,7 @@ class BuiltinBackend : public Backend {
 
   Status Prepare(const BackendContext& context) override {
     self_ = context.self;
-    TRY(CheckClausesSupported(AsRead(context.contract)));
+    TRY(misread_ ? CheckClausesSupported(Misread(context.contract)) : CheckClausesSupported(context.contract));
     const ImageReference image = ImageReference::Parse(context.contract.image.value_or(""));
     if (image.IsPath()) image_ = TRY(LoadImageFile(image.location, image.digest, JoinPath(context.scratch, "image")));
     return {};
@@ -61,8 +61,8 @@ class BuiltinBackend : public Backend {
   }
 
  private:
-  Contract AsRead(Contract contract) const {
-    if (misread_) misread_(contract);
+  Contract Misread(Contract contract) const {
+    misread_(contract);
     return contract;
   }
 
@@ -73,7 +73,8 @@ class BuiltinBackend : public Backend {
                             .kit = request.kit,
                             .kit_in_cell = request.kit_in_cell,
                             .root = image_.root};
-    Policy policy = TRY(PolicyFor(AsRead(request.contract), places, request.command));
+    const auto policy_for = [&](const Contract& contract) { return PolicyFor(contract, places, request.command); };
+    Policy policy = TRY(misread_ ? policy_for(Misread(request.contract)) : policy_for(request.contract));
     policy.supervisor.record = {request.result_file, request.run_id, image_.digest};
     if (edit_) edit_(policy);
     return policy;
