@@ -1,9 +1,7 @@
 #include "core/process_table.h"
 
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <optional>
 
 #include "core/files.h"
@@ -51,14 +49,5 @@ std::vector<NamedProcess> FindProcessesNamed(const std::string& prefix) {
 }
 
 bool IsOurChild(pid_t pid) { return ReadProcessState(pid).value_or(ProcessState{}).parent == getpid(); }
-
-// A zombie is not enough to go by: its other threads may still hold its children.
-void KillDescendants() {
-  do {
-    for (const pid_t pid : ListProcesses()) {
-      if (IsOurChild(pid)) kill(pid, SIGKILL);
-    }
-  } while (wait(nullptr) > 0 || errno == EINTR);
-}
 
 }  // namespace cellcheck

@@ -19,7 +19,4 @@ std::vector<pid_t> ListProcesses();
 std::vector<NamedProcess> FindProcessesNamed(const std::string& prefix);
 bool IsOurChild(pid_t pid);
 
-// For a subreaper, whose child each orphan becomes in turn. It reaps them all, so no `Child` may still own one.
-void KillDescendants();
-
 }  // namespace cellcheck

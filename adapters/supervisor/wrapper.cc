@@ -9,6 +9,7 @@
 #include "adapters/supervisor/export_filter.h"
 #include "adapters/supervisor/watch.h"
 #include "core/contract_file.h"
+#include "core/descendants.h"
 #include "core/process_table.h"
 
 namespace cellcheck {
@@ -81,12 +82,17 @@ void AskWrappedToStop(Child& child, const WrapperOptions& options) {
   await(child, After(options.grace));
 }
 
-std::optional<ExitStatus> StopWrapped(Child& child, const WrapperOptions& options) {
+void StopWrapped(Child& child, const WrapperOptions& options, JobOutcome& outcome) {
+  constexpr Millis kLongestKill = 5s;
   AskWrappedToStop(child, options);
   child.Signal(SIGKILL);
-  const std::optional<ExitStatus> status = std::exchange(child, {}).Wait();
-  KillDescendants();
-  return status;
+  const Deadline deadline = After(kLongestKill);
+  const std::optional<ExitStatus> status = child.Wait(deadline);
+  outcome.status = status.value_or(ExitStatus{.signal = SIGKILL});
+  // Its owner would wait for it without a bound.
+  if (!status) child.Release();
+  child = Child();
+  if (const Status killed = KillDescendantsBy(deadline); !killed) outcome.fault = killed.error().message;
 }
 
 Status SuperviseWrapped(const WrapperOrders& orders, const Strings& argv, JobOutcome& outcome) {
@@ -109,7 +115,7 @@ Status SuperviseWrapped(const WrapperOrders& orders, const Strings& argv, JobOut
                 .ended = [&] { return outcome.status.has_value(); },
                 .stop =
                     [&] {
-                      if (!outcome.status) outcome.status = StopWrapped(child, orders.options);
+                      if (!outcome.status) StopWrapped(child, orders.options, outcome);
                     },
                 .sample = [&] { ReapOrphans(child, {}); }},
                outcome);
