@@ -22,8 +22,14 @@ void ExplainJobEnd(const LaunchRecord& record) {
   // A job can lose a process or a write to a limit and still exit 0.
   if (!record.limit.empty() && record.limit != "cpu") Warn(fmt::format("the job reached its {} limit", record.limit));
   if (record.truncated == true) Warn("the job's output was truncated");
-  if (record.failure_class.empty() || record.failure_class == "task_error") return;
-  for (const std::string& denial : record.denials) Warn("denied: " + denial);
+  const bool explains_failure = !record.failure_class.empty() && record.failure_class != "task_error";
+  for (const std::string& denial : record.denials) {
+    const bool loses_output = denial.starts_with("export ") && !denial.ends_with(": not in the allowlist");
+    if (explains_failure || loses_output) Warn("denied: " + denial);
+  }
+  for (const std::string& conflict : record.conflicts) Warn("conflict: " + conflict);
+  if (!record.withheld.empty()) Warn("the job's changes were not applied: " + record.withheld);
+  if (!record.saved_to.empty()) Warn("the changes that the contract admits are saved in " + record.saved_to);
 }
 
 Status CheckGatewayFlags(const JobRequest& job, const Contract& contract) {

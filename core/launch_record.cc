@@ -61,6 +61,10 @@ Result<LaunchRecord> ParseLaunchRecord(std::string_view json) {
   TRY(ReadRecordField<std::string>(object, "tail", record.tail));
   TRY(ReadRecordField<std::string>(object, "message", record.message));
   TRY(ReadRecordField<double>(object, "attempts", attempts));
+  // Launchers may use these names for something of their own, so another type is no error.
+  IgnoreFailure(ReadRecordField<Strings>(object, "conflicts", record.conflicts));
+  IgnoreFailure(ReadRecordField<std::string>(object, "withheld", record.withheld));
+  IgnoreFailure(ReadRecordField<std::string>(object, "saved_to", record.saved_to));
   if (exit_code) record.exit_code = static_cast<int>(std::clamp(*exit_code, -1e9, 1e9));
   record.attempts = static_cast<int>(std::clamp(attempts, 0.0, 1e9));
   record.limit = CanonicalLimit(record.limit);
@@ -89,6 +93,9 @@ std::string LaunchRecordToJson(const LaunchRecord& record) {
       {"tail", text(record.tail)},
       {"message", text(record.message)},
       {"attempts", record.attempts},
+      {"conflicts", record.conflicts},
+      {"withheld", text(record.withheld)},
+      {"saved_to", text(record.saved_to)},
   };
   return object.dump(2, ' ', false, RecordJson::error_handler_t::replace) + "\n";
 }

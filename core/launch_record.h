@@ -26,7 +26,12 @@ struct LaunchRecord {
   // As in "wall_ms", "cpu_ms", "memory_peak_bytes".
   std::map<std::string, int64_t> usage;
   Strings denials;
-  // "task_error", "policy_denial", "capacity_limit" or "runtime_fault"; empty on success.
+  // The paths that both the job and the host changed, each with what the host did.
+  Strings conflicts;
+  // Why the job's changes were not applied, and the folder that holds them instead.
+  std::string withheld;
+  std::string saved_to;
+  // "task_error", "policy_denial", "capacity_limit", "export_conflict" or "runtime_fault"; empty on success.
   std::string failure_class;
   std::string image_digest;
   // The end of the output, when it was truncated.

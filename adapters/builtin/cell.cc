@@ -25,8 +25,8 @@ class CellRun {
     Result<CellLimits> limits = CellLimits::Create(policy_, janitor_);
     outcome_.refused = !limits;
     limits_ = TRY(std::move(limits));
-    const ExportFolders export_folders = TRY(OpenExportFolders(policy_));
     TRY(EnterSupervisorNamespaces(policy_));
+    const ExportDestinations destinations = SurveyDestinations(policy_);
     volume_ = TRY(Volume::Create(policy_));
     Watch watch = TRY(Watch::Create(policy_.supervisor));
     TRY(StartJob(watch, passed_descriptors));
@@ -39,10 +39,13 @@ class CellRun {
     watch.Drain(outcome_);
     // Trying again would run the job twice.
     outcome_.refused = !revoked;
+    if (!destinations.list.empty() && (!revoked || outcome_.interrupted_by != 0)) {
+      outcome_.withheld = "the run was cut short, so they were discarded";
+    }
     TRY(revoked);
     if (!outcome_.status && !abandoned_) return Fail("the cell's init ended without a word about the job");
     if (outcome_.interrupted_by != 0) return {};
-    return ExportVolume(policy_, volume_, export_folders, outcome_);
+    return ExportVolume(policy_, volume_, destinations, outcome_);
   }
 
  private:
@@ -70,6 +73,7 @@ class CellRun {
       gateway_ = TRY(Gateway::Start(policy_.gateway, network, [] { return DropPrivileges({}); }));
     }
     TRY(Expect("ready"));
+    TRY(volume_.NoteStart(policy_));
     if (policy_.limits.disk_bytes) TRY(volume_.Bound(*policy_.limits.disk_bytes));
     IgnoreFailure(SendOnChannel(channel_.Get(), Record("filter").Add("program", filter)));
     listener_ = TRY(Expect("started"));

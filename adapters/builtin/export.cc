@@ -1,135 +1,109 @@
 #include "adapters/builtin/export.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 
+#include "adapters/builtin/export_collisions.h"
+#include "adapters/builtin/export_commit.h"
+#include "adapters/builtin/export_plan.h"
 #include "core/files.h"
 #include "core/path.h"
 #include "core/token.h"
+#include "core/tree.h"
 
 namespace cellcheck {
 namespace {
 
-class TreeExport {
- public:
-  TreeExport(const Policy& policy, ContractPath::Base base, const Volume& volume, int destination, ExportFilter& filter)
-      : policy_(policy),
-        base_(base),
-        source_(volume.PathTo(VolumePathOf(base, ""))),
-        before_(volume.Copied(base)),
-        destination_(destination),
-        filter_(filter) {}
-
-  Status Run() {
-    TreeSnapshot after = TRY(SnapshotTree(source_));
-    FollowLinksIfAsked(after);
-    if (base_ != ContractPath::Base::kWorkspace || policy_.places.output == policy_.places.workspace) RemoveGone(after);
-    for (const auto& [path, info] : after) {
-      if (IsPlaceholder(info) || IsUnchanged(before_, path, info) || S_ISDIR(info.st_mode)) continue;
-      if (filter_.Admit(path, info)) TRY(While("exporting " + path, Write(path, info)));
-    }
-    return {};
+// Scratch files are meant to be dropped, so one counts only where it may be what the job made of the user's file.
+std::string UndeclaredSuccessor(const ExportPlan& plan, const HostChange& change) {
+  if (!change.had_copy || !change.old || change.FindsFolder()) return "";
+  for (const auto& [name, info] : plan.undeclared) {
+    const bool moved = info.st_ino == change.copy_inode || SameSizeAndTime(info, *change.old);
+    if (!change.made || change.MakesFolder() || moved) return name;
   }
+  return "";
+}
 
- private:
-  void FollowLinksIfAsked(TreeSnapshot& tree) const {
-    using Links = ExportRules::Links;
-    const Links links = policy_.supervisor.exports.links;
-    if (links != Links::kFollowFiles && links != Links::kFollowFolders) return;
-    for (auto& [path, info] : tree) {
-      struct stat behind {};
-      if (!S_ISLNK(info.st_mode) || stat(JoinPath(source_, path).c_str(), &behind) != 0) continue;
-      if (links == Links::kFollowFiles && S_ISREG(behind.st_mode)) info = behind;
-      if (links != Links::kFollowFolders) continue;
-      for (const std::string& name : ListFolder(JoinPath(source_, path)).value_or(Strings{})) {
-        const std::optional<struct stat> entry = Inspect(JoinPath(source_, JoinPath(path, name)));
-        if (entry && S_ISREG(entry->st_mode)) tree.emplace(JoinPath(path, name), *entry);
-      }
-    }
+// Why what the job left may be less than it meant to leave in place of the user's files. Empty if it is whole.
+std::string DoubtAbout(const JobOutcome& outcome) {
+  if (!outcome.refused_output.empty()) return outcome.refused_output + " was refused";
+  if (outcome.timed_out) return "the deadline cut the job short";
+  for (const std::string limit : {"memory", "disk"}) {
+    if (Has(outcome.limits, limit)) return "the job reached its " + limit + " limit";
   }
+  return outcome.fault;
+}
 
-  void RemoveGone(const TreeSnapshot& after) const {
-    for (auto entry = before_.rbegin(); entry != before_.rend(); ++entry) {
-      const bool was_folder = S_ISDIR(entry->second.st_mode);
-      const auto now = after.find(entry->first);
-      if ((now != after.end() && S_ISDIR(now->second.st_mode) == was_folder) || !filter_.IsDeclared(entry->first))
-        continue;
-      const Result<Fd> parent = OpenFolder(ParentOf(entry->first), false);
-      if (parent) unlinkat(parent->Get(), NameOf(entry->first).c_str(), was_folder ? AT_REMOVEDIR : 0);
-    }
+std::string ReasonToWithhold(const ExportPlan& plan, JobOutcome& outcome) {
+  const std::string doubt = DoubtAbout(outcome);
+  for (const auto& [path, change] : plan.changes) {
+    if (!change.old || change.KeepsFolder()) continue;
+    const std::string loss = ", and " + change.name + " would be " + (change.made ? "overwritten" : "removed");
+    if (!doubt.empty()) return doubt + loss;
+    outcome.refused_output = UndeclaredSuccessor(plan, change);
+    if (!outcome.refused_output.empty()) return outcome.refused_output + " is not in the allowlist" + loss;
   }
+  return "";
+}
 
-  // A link is followed only on the way to a folder outside the workspace that the contract itself names.
-  Result<Fd> OpenFolder(const std::string& path, bool create) const {
-    if (path.empty()) return OpenAt(destination_, ".", O_PATH);
-    const Fd parent = TRY(OpenFolder(ParentOf(path), create));
-    if (create) mkdirat(parent.Get(), NameOf(path).c_str(), 0777);
-    const auto leads_to = [&](const VolumeCopy& copy) { return copy.base == base_ && IsWithin(copy.path, path); };
-    const bool named = base_ != ContractPath::Base::kWorkspace &&
-                       std::any_of(policy_.root.copies.begin(), policy_.root.copies.end(), leads_to);
-    return OpenAt(parent.Get(), NameOf(path), O_PATH | O_DIRECTORY | (named ? 0 : O_NOFOLLOW));
+// Sets `outcome.withheld` where it leaves the host alone on purpose.
+Status CommitIfSafe(ExportPlan& plan, const TreeSnapshot& seen, JobOutcome& outcome) {
+  Collisions collisions = TRY(FindCollisions(seen, plan.changes));
+  if (collisions.conflicts.empty()) {
+    if (!collisions.obstacles.empty()) return Fail("exporting " + collisions.obstacles.back());
+    outcome.withheld = ReasonToWithhold(plan, outcome);
+    if (!outcome.withheld.empty()) return {};
+    Status committed = CommitChanges(plan.changes);
+    if (committed || committed.error().code != kChangedDuringCommit) return committed;
+    collisions.conflicts = {committed.error().message};
   }
+  std::sort(collisions.conflicts.begin(), collisions.conflicts.end());
+  for (const std::string& conflict : collisions.conflicts) outcome.NoteConflict(conflict);
+  outcome.withheld = "they conflict with changes on the host";
+  return {};
+}
 
-  // Under another name first, so that a reader sees the old file or the whole new one, and no old link is followed.
-  Status Write(const std::string& path, const struct stat& info) const {
-    const Fd parent = TRY(OpenFolder(ParentOf(path), true));
-    const std::string name = NameOf(path);
-    const std::string temporary = UniqueName();
-    Status written = Reproduce(path, info, parent.Get(), temporary);
-    if (written && renameat(parent.Get(), temporary.c_str(), parent.Get(), name.c_str()) != 0) {
-      written = FailErrno("renaming");
-    }
-    if (!written) unlinkat(parent.Get(), temporary.c_str(), 0);
-    return written;
+Status SaveChangesIn(const std::string& folder, const HostChanges& changes) {
+  std::string removed;
+  for (const auto& [host, change] : changes) {
+    if (!change.made) removed += ReplaceAll(Printable(change.name), "\n", "\\x0a") + "\n";
+    if (!change.made) continue;
+    const ContractPath name = ContractPath::Parse(change.name);
+    const std::string path = name.InWorkspace() ? JoinPath(folder + "/workspace", name.path) : folder + "/host" + host;
+    TRY(MakeFolders(ParentOf(path), 0700));
+    TRY(MakeChangedEntry(change, TRY(OpenHostFolder(ParentOf(path))).Get(), NameOf(path)));
   }
+  return removed.empty() ? Status{} : CreateFile(folder + "/removed.txt", removed, 0600);
+}
 
-  Status Reproduce(const std::string& path, const struct stat& info, int parent, const std::string& name) const {
-    const std::string source = JoinPath(source_, path);
-    if (S_ISLNK(info.st_mode)) {
-      return symlinkat(TRY(ReadLink(source)).c_str(), parent, name.c_str()) == 0 ? Status{} : FailErrno("linking");
+void SaveChanges(const Strings& places, const HostChanges& changes, JobOutcome& outcome) {
+  std::string trouble;
+  for (const std::string& place : places) {
+    const std::string folder = JoinPath(place, "unapplied-" + RandomHex(12));
+    Status saved = mkdir(folder.c_str(), 0700) == 0 ? Status{} : FailErrno("creating", folder);
+    if (saved) {
+      saved = SaveChangesIn(folder, changes);
+      if (saved) outcome.saved_to = folder;
+      if (saved) return;
+      IgnoreFailure(RemoveTree(folder));
     }
-    if (!S_ISREG(info.st_mode)) {
-      return mknodat(parent, name.c_str(), info.st_mode, 0) == 0 ? Status{} : FailErrno("making a special file");
-    }
-    const Fd from = TRY(Open(source, O_RDONLY | O_NONBLOCK));
-    const Fd to = TRY(OpenAt(parent, name, O_WRONLY | O_CREAT | O_EXCL, 0600));
-    TRY(CopyFileBytes(from.Get(), to.Get(), info.st_size));
-    // When root runs the cell, a file that is replaced keeps its owner.
-    struct stat old {};
-    if (fstatat(parent, NameOf(path).c_str(), &old, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(old.st_mode)) {
-      IgnoreFailure(GiveTo({old.st_uid, old.st_gid}, parent, name));
-    }
-    return fchmod(to.Get(), filter_.ExportedMode(info)) == 0 ? Status{} : FailErrno("setting its mode");
+    if (trouble.empty()) trouble = "; they could not be saved either: " + saved.error().message;
   }
-
-  const Policy& policy_;
-  ContractPath::Base base_;
-  std::string source_;
-  const TreeSnapshot& before_;
-  int destination_;
-  ExportFilter& filter_;
-};
+  outcome.withheld += trouble;
+}
 
 }  // namespace
 
-Result<ExportFolders> OpenExportFolders(const Policy& policy) {
-  ExportFolders folders;
-  for (const VolumeCopy& copy : policy.root.copies) {
-    const std::string folder = ContractPath{.base = copy.base}.OnHost(policy.places.output, policy.places.home);
-    if (!folder.empty() && !folders.contains(copy.base)) folders[copy.base] = TRY(Open(folder, O_PATH | O_DIRECTORY));
-  }
-  return folders;
-}
-
-Status ExportVolume(const Policy& policy, const Volume& volume, const ExportFolders& folders, JobOutcome& outcome) {
-  ExportFilter filter(policy.supervisor.exports, outcome);
-  for (const auto& [base, folder] : folders) {
-    filter.SetBase(base);
-    TRY(TreeExport(policy, base, volume, folder.Get(), filter).Run());
-  }
-  return {};
+Status ExportVolume(const Policy& policy, const Volume& volume, const ExportDestinations& destinations,
+                    JobOutcome& outcome) {
+  Result<ExportPlan> plan = PlanExport(policy, volume, destinations, outcome);
+  Status done = plan ? CommitIfSafe(*plan, destinations.seen, outcome) : Failure(plan.error());
+  if (!done) outcome.withheld = "the export failed";
+  if (outcome.withheld.empty()) return {};
+  outcome.usage["exported_files"] = 0;
+  if (plan) SaveChanges(policy.places.unapplied, plan->changes, outcome);
+  return done;
 }
 
 }  // namespace cellcheck

@@ -1,17 +1,13 @@
-// Copies what the export filter admits from the volume to the host.
+// Carries the job's changes from the volume to the host: plans them, looks for reasons not to, and only then commits.
 #pragma once
 
-#include <map>
-
+#include "adapters/builtin/export_destinations.h"
 #include "adapters/builtin/volume.h"
 
 namespace cellcheck {
 
-// The host's folder for each base that has a copy. They are opened before the job starts, so it cannot swap them.
-using ExportFolders = std::map<ContractPath::Base, Fd>;
-Result<ExportFolders> OpenExportFolders(const Policy& policy);
-
-// Only what the job made or changed. Where a copy goes back to the place that it came from, so do removals.
-Status ExportVolume(const Policy& policy, const Volume& volume, const ExportFolders& folders, JobOutcome& outcome);
+// Refusals and conflicts are noted in `outcome`. Changes that are not applied are saved, if the policy has a place.
+Status ExportVolume(const Policy& policy, const Volume& volume, const ExportDestinations& destinations,
+                    JobOutcome& outcome);
 
 }  // namespace cellcheck

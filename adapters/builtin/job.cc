@@ -1,5 +1,7 @@
 #include "adapters/builtin/job.h"
 
+#include <utility>
+
 #include "adapters/builtin/cell.h"
 #include "adapters/image/image.h"
 #include "core/environment.h"
@@ -37,6 +39,8 @@ Result<Policy> JobPolicy(const Contract& contract, const JobRequest& request, co
   CellPlaces places{.home = NormalizePath(GetVariable("HOME").value_or("/")), .root = image.root};
   places.workspace = request.input.empty() ? kNoWorkspace : TRY(RealPath(request.input));
   if (!request.output.empty()) places.output = TRY(RealPath(request.output));
+  places.unapplied = {TempFolder()};
+  if (!places.output.empty()) places.unapplied.push_back(places.output);
   Policy policy = TRY(PolicyFor(contract, places, request.command));
   policy.gateway.published_ports = request.published_ports;
   policy.gateway.control_descriptor = static_cast<int>(request.control_descriptor);
@@ -57,7 +61,16 @@ FinishedJob RunJob(const Contract& contract, const JobRequest& request) {
   JobOutcome outcome;
   int attempts = 0;
   do {
-    outcome = policy ? RunCell(*policy) : JobOutcome{.refused = true, .fault = policy.error().message};
+    const JobOutcome earlier = std::exchange(
+        outcome, policy ? RunCell(*policy) : JobOutcome{.refused = true, .fault = policy.error().message});
+    if (earlier.saved_to.empty()) continue;
+    // The work of an earlier attempt is kept until a later one has replaced it.
+    if (outcome.saved_to.empty() && (!outcome.fault.empty() || !outcome.withheld.empty())) {
+      outcome.withheld = earlier.withheld;
+      outcome.saved_to = earlier.saved_to;
+    } else {
+      IgnoreFailure(RemoveTree(earlier.saved_to));
+    }
   } while (attempts++ < request.retries && MayRetry(outcome));
 
   const RecordRules rules{request.result_file, RandomHex(16), image ? image->digest : ""};

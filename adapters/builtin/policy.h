@@ -99,6 +99,8 @@ struct CellPlaces {
   std::string kit_in_cell;
   // An unpacked image. Empty means the host's system folders.
   std::string root;
+  // Changes that are not applied are saved in the first of these folders that can take them.
+  Strings unapplied;
 };
 
 struct Policy {

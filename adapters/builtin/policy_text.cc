@@ -28,7 +28,8 @@ void DescribeFiles(Fields& fields, Policy& policy) {
       .Field("home", policy.places.home)
       .Field("kit", policy.places.kit)
       .Field("kit_in_cell", policy.places.kit_in_cell)
-      .Field("root", policy.places.root);
+      .Field("root", policy.places.root)
+      .Field("unapplied", policy.places.unapplied);
   fields.Section("root")
       .Field("writable", policy.root.writable)
       .Field("working_folder", policy.root.working_folder)

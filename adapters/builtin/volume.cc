@@ -87,11 +87,7 @@ Result<Volume> Volume::Create(const Policy& policy) {
   const VolumeSeeder seeder(policy, volume.Mount());
   std::vector<VolumeCopy> copies = policy.root.copies;
   std::sort(copies.begin(), copies.end(), [](const VolumeCopy& a, const VolumeCopy& b) { return a.path < b.path; });
-  for (const VolumeCopy& copy : copies) {
-    TRY(seeder.Seed(copy));
-    volume.copied_[copy.base] = {};
-  }
-  for (auto& [base, snapshot] : volume.copied_) snapshot = TRY(SnapshotTree(volume.PathTo(VolumePathOf(base, ""))));
+  for (const VolumeCopy& copy : copies) TRY(seeder.Seed(copy));
   return volume;
 }
 
@@ -99,7 +95,23 @@ std::string Volume::PathTo(const std::string& inner) const {
   return JoinPath("/proc/self/fd/" + std::to_string(Mount()), inner);
 }
 
-const TreeSnapshot& Volume::Copied(ContractPath::Base base) const { return copied_.at(base); }
+Status Volume::NoteStart(const Policy& policy) {
+  for (const VolumeCopy& copy : policy.root.copies) {
+    const bool discarded = copy.base == ContractPath::Base::kWorkspace && policy.places.output.empty();
+    if (discarded || at_start_.contains(copy.base)) continue;
+    const std::string root = PathTo(VolumePathOf(copy.base, ""));
+    at_start_[copy.base] = TRY(SnapshotTree(root, ClosedFolders::kLeave));
+    TRY(mapped_writes_.NoteContents(root, AtStart(copy.base)));
+  }
+  return {};
+}
+
+Result<TreeSnapshot> Volume::AtEnd(ContractPath::Base base) const {
+  const std::string root = PathTo(VolumePathOf(base, ""));
+  TreeSnapshot now = TRY(SnapshotTree(root, ClosedFolders::kLeave));
+  TRY(mapped_writes_.Reveal(root, AtStart(base), now));
+  return now;
+}
 
 Status Volume::Bound(int64_t bytes) {
   constexpr uint64_t kSpareFiles = 1024;
@@ -129,10 +141,6 @@ Status MakePlaceholder(int parent, const std::string& path, bool folder) {
   return {};
 }
 
-bool IsPlaceholder(const struct stat& info) {
-  return info.st_mode == (S_IFREG | 0444) && info.st_size == 0 && info.st_mtime == 0;
-}
-
 Status MakeVolumeFolders(int volume, const std::string& path, const Policy::Identity& owner) {
   if (path.empty() || faccessat(volume, path.c_str(), F_OK, 0) == 0) return {};
   TRY(MakeVolumeFolders(volume, ParentOf(path), owner));
@@ -146,8 +154,10 @@ Status GiveTo(const Policy::Identity& owner, int parent, const std::string& path
 }
 
 Status CopyFileBytes(int from, int to, off_t size) {
-  for (off_t offset = lseek(from, 0, SEEK_DATA); offset >= 0 && offset < size;
-       offset = lseek(from, offset, SEEK_DATA)) {
+  for (off_t offset = 0; offset < size;) {
+    offset = lseek(from, offset, SEEK_DATA);
+    if (offset < 0 && errno != ENXIO) return FailErrno("seeking in a file");
+    if (offset < 0 || offset >= size) break;
     const off_t end = std::min(size, lseek(from, offset, SEEK_HOLE));
     if (end <= offset || lseek(to, offset, SEEK_SET) < 0) return FailErrno("seeking in a file");
     while (offset < end) {

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "adapters/builtin/mapped_writes.h"
 #include "adapters/builtin/mount_calls.h"
 #include "adapters/builtin/policy.h"
 #include "adapters/supervisor/export_filter.h"
@@ -18,8 +19,12 @@ class Volume {
   int Mount() const { return system_.mount.Get(); }
   // A path that leads into it, for this process.
   std::string PathTo(const std::string& inner) const;
-  // What was copied in below VolumePathOf(base, "").
-  const TreeSnapshot& Copied(ContractPath::Base base) const;
+  // Call it once the root is built and before the job runs, so that placeholders do not count as the job's work.
+  Status NoteStart(const Policy& policy);
+  // What was below VolumePathOf(base, "") then.
+  const TreeSnapshot& AtStart(ContractPath::Base base) const { return at_start_.at(base); }
+  // What is there now, with a new modification time for every file that was written.
+  Result<TreeSnapshot> AtEnd(ContractPath::Base base) const;
 
   // From now on the job may add this much. Call it once the root is built, so that the root does not count.
   Status Bound(int64_t bytes);
@@ -28,13 +33,13 @@ class Volume {
 
  private:
   NewFileSystem system_;
-  std::map<ContractPath::Base, TreeSnapshot> copied_;
+  std::map<ContractPath::Base, TreeSnapshot> at_start_;
+  MappedWrites mapped_writes_;
   std::optional<int64_t> used_when_bound_;
 };
 
-// An empty folder, or an empty file that IsPlaceholder recognizes.
+// An empty folder, or an empty read-only file.
 Status MakePlaceholder(int parent, const std::string& path, bool folder);
-bool IsPlaceholder(const struct stat& info);
 Status MakeVolumeFolders(int volume, const std::string& path, const Policy::Identity& owner);
 Status GiveTo(const Policy::Identity& owner, int parent, const std::string& path);
 // Keeps holes.

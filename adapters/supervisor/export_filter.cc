@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
+#include <tuple>
 
 #include "core/path.h"
 #include "core/tree.h"
@@ -35,21 +37,41 @@ void SetModeInPlace(const TreeEntry& entry, mode_t mode) {
 
 }  // namespace
 
-Result<TreeSnapshot> SnapshotTree(const std::string& root) {
+Result<TreeSnapshot> SnapshotTree(const std::string& root, ClosedFolders closed) {
+  constexpr size_t kLongestKept = kLongestExportedPath + NAME_MAX + 1;
   TreeSnapshot snapshot;
-  TRY(WalkTree(root, [&](const TreeEntry& entry) {
-    if (entry.path.size() <= kLongestExportedPath + NAME_MAX + 1) snapshot.emplace(entry.path, entry.info);
-  }));
+  const auto note = [&](const TreeEntry& entry) {
+    const size_t length = entry.path.size() <= kLongestKept ? entry.path.size() : entry.path.rfind('/', kLongestKept);
+    timespec& latest = snapshot.emplace(entry.path.substr(0, length), entry.info).first->second.st_ctim;
+    const timespec& changed = entry.info.st_ctim;
+    if (std::tie(changed.tv_sec, changed.tv_nsec) > std::tie(latest.tv_sec, latest.tv_nsec)) latest = changed;
+  };
+  TRY(WalkTree(root, note, closed));
   return snapshot;
+}
+
+bool IsTooLongToExport(const std::string& path) { return path.size() > kLongestExportedPath; }
+
+const struct stat* FindEntry(const TreeSnapshot& tree, const std::string& path) {
+  const auto found = tree.find(path);
+  return found == tree.end() ? nullptr : &found->second;
+}
+
+bool SameType(const struct stat& one, const struct stat& other) {
+  return (one.st_mode & S_IFMT) == (other.st_mode & S_IFMT);
+}
+
+bool SameSizeAndTime(const struct stat& one, const struct stat& other) {
+  return one.st_size == other.st_size && one.st_mtim.tv_sec == other.st_mtim.tv_sec &&
+         one.st_mtim.tv_nsec == other.st_mtim.tv_nsec;
 }
 
 bool IsUnchanged(const TreeSnapshot& before, const std::string& path, const struct stat& now) {
   const auto seen = before.find(path);
   if (seen == before.end()) return false;
   const struct stat& then = seen->second;
-  return then.st_ino == now.st_ino && then.st_mode == now.st_mode && then.st_size == now.st_size &&
-         then.st_ctim.tv_sec == now.st_ctim.tv_sec && then.st_ctim.tv_nsec == now.st_ctim.tv_nsec &&
-         then.st_mtim.tv_sec == now.st_mtim.tv_sec && then.st_mtim.tv_nsec == now.st_mtim.tv_nsec;
+  return then.st_ino == now.st_ino && then.st_mode == now.st_mode && SameSizeAndTime(then, now) &&
+         then.st_ctim.tv_sec == now.st_ctim.tv_sec && then.st_ctim.tv_nsec == now.st_ctim.tv_nsec;
 }
 
 void ExportFilter::SetBase(ContractPath::Base base) {
@@ -62,14 +84,15 @@ void ExportFilter::SetBase(ContractPath::Base base) {
   contract_.cleanup.retain_outputs_only = true;
 }
 
-bool ExportFilter::Admit(const std::string& path, const struct stat& info) {
+bool ExportFilter::Admit(const std::string& path, const struct stat& info, bool harmless_link) {
   const bool failed = outcome_.status && !outcome_.status->Succeeded();
   const bool filters = outcome_.timed_out ? rules_.filters_after_deadline : !failed || rules_.filters_after_failure;
-  if (filters && !IsDeclared(path)) {
+  if (filters && !S_ISDIR(info.st_mode) && !IsDeclared(path)) {
     outcome_.NoteDenial("export " + path + ": not in the allowlist");
     return false;
   }
-  std::string objection = ObjectionTo(path, info);
+  std::string objection = ObjectionTo(path, info, harmless_link);
+  if (objection.empty() && S_ISDIR(info.st_mode)) return true;
   const bool too_large = rules_.most_bytes && SizeOf(info) > *rules_.most_bytes - (rules_.sums_sizes ? bytes_ : 0);
   const bool too_many = rules_.most_files && files_ >= *rules_.most_files;
   if (objection.empty() && (too_large || too_many)) {
@@ -77,8 +100,7 @@ bool ExportFilter::Admit(const std::string& path, const struct stat& info) {
     if (!Has(outcome_.limits, "output")) outcome_.limits.emplace_back("output");
   }
   if (!objection.empty()) {
-    outcome_.NoteDenial("export " + path + ": " + objection);
-    outcome_.output_refused = outcome_.output_refused || rules_.paths.output_allowlist.has_value();
+    Refuse(path, objection);
     return false;
   }
   if (rules_.most_bytes) bytes_ += SizeOf(info);
@@ -86,13 +108,20 @@ bool ExportFilter::Admit(const std::string& path, const struct stat& info) {
   return true;
 }
 
+void ExportFilter::Refuse(const std::string& path, const std::string& why) {
+  outcome_.NoteDenial("export " + path + ": " + why);
+  if (outcome_.refused_output.empty()) outcome_.refused_output = path + " (" + why + ")";
+}
+
 mode_t ExportFilter::ExportedMode(const struct stat& info) const {
+  if (S_ISDIR(info.st_mode)) return (info.st_mode & 0775) | S_IRWXU;
   return (info.st_mode & (rules_.clears_set_id ? 0775 : 06775)) | S_IRUSR;
 }
 
-std::string ExportFilter::ObjectionTo(const std::string& path, const struct stat& info) const {
-  if (path.size() > kLongestExportedPath) return "the path is too long";
+std::string ExportFilter::ObjectionTo(const std::string& path, const struct stat& info, bool harmless_link) const {
+  if (IsTooLongToExport(path)) return "the path is too long";
   if (rules_.refuses_hostile_names && IsHostileName(path)) return "an unsafe name";
+  if (S_ISDIR(info.st_mode) || harmless_link) return "";
   if (S_ISLNK(info.st_mode)) return rules_.links == ExportRules::Links::kKeep ? "" : "a symbolic link";
   if (!S_ISREG(info.st_mode)) return rules_.refuses_special_files ? "not a regular file" : "";
   return info.st_nlink > 1 ? "a hard link" : "";

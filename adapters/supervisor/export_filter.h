@@ -9,14 +9,21 @@
 
 #include "adapters/supervisor/outcome.h"
 #include "adapters/supervisor/rules.h"
+#include "core/tree.h"
 
 namespace cellcheck {
 
 // Each entry of a tree, by its path below the root.
 using TreeSnapshot = std::map<std::string, struct stat>;
 
-// Entries whose path is too long to be exported are left out.
-Result<TreeSnapshot> SnapshotTree(const std::string& root);
+// The deepest entries are left out. A change to one shows in a folder above it that is itself too long to export.
+Result<TreeSnapshot> SnapshotTree(const std::string& root, ClosedFolders closed = ClosedFolders::kOpenUp);
+bool IsTooLongToExport(const std::string& path);
+// Null if there is none.
+const struct stat* FindEntry(const TreeSnapshot& tree, const std::string& path);
+bool SameType(const struct stat& one, const struct stat& other);
+// What a rename, or a copy that keeps the time of the last write, leaves as it was.
+bool SameSizeAndTime(const struct stat& one, const struct stat& other);
 // Whether the entry is as the snapshot saw it.
 bool IsUnchanged(const TreeSnapshot& before, const std::string& path, const struct stat& now);
 
@@ -29,12 +36,13 @@ class ExportFilter {
   void SetBase(ContractPath::Base base);
   bool IsWritable(const std::string& path) const { return contract_.MayWrite({.path = path}); }
   bool IsDeclared(const std::string& path) const { return contract_.MayExport(path); }
-  // For anything but a folder. What is admitted counts against the caps.
-  bool Admit(const std::string& path, const struct stat& info);
+  // An admitted file counts against the caps. A link is refused unless the caller has found it harmless.
+  bool Admit(const std::string& path, const struct stat& info, bool harmless_link = false);
+  void Refuse(const std::string& path, const std::string& why);
   mode_t ExportedMode(const struct stat& info) const;
 
  private:
-  std::string ObjectionTo(const std::string& path, const struct stat& info) const;
+  std::string ObjectionTo(const std::string& path, const struct stat& info, bool harmless_link) const;
   int64_t SizeOf(const struct stat& info) const;
 
   const ExportRules& rules_;

@@ -34,12 +34,18 @@ struct JobOutcome {
   Strings denials;
   // Whether the job was refused something while it ran, which may explain its failure.
   bool obstructed = false;
-  // Whether a file that the allowlist names was refused.
-  bool output_refused = false;
+  // The first file that was refused although the job could expect to keep it.
+  std::string refused_output;
+  // Bounded; add to it with NoteConflict.
+  Strings conflicts;
+  // Why the job's changes were not applied, if they were not, and where they are instead.
+  std::string withheld;
+  std::string saved_to;
   // The sandbox's own failure, which is not the job's.
   std::string fault;
 
   void NoteDenial(const std::string& denial);
+  void NoteConflict(const std::string& conflict);
   // For a supervisor that passes the job's status on.
   int ShellCode() const;
 };
