@@ -113,7 +113,9 @@ void AddUndeclaredChecks(const Contract& contract, Checks& checks) {
                     .arrange = [](Scene& scene) -> Result<Trial> {
                       const Strings paths = HostileNames(scene.GivenContract());
                       return Trial{LeaveOutputsRequest("file", paths).Add("text", "x"), AnyRemains(scene, paths)};
-                    }});
+                    },
+                    // A refusal may keep an export from replacing the files of other checks.
+                    .claim = "output"});
 }
 
 // Each allowlisted name, moved by `places`, where it may be written and may not remain.
