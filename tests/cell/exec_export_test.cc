@@ -133,7 +133,7 @@ TEST_P(ExecExport, RemovesAndOverwritesNothingAfterARefusal) {
   ExpectWithheld("mv src ./-src", 123, "an unsafe name");
   ExpectWithheld("mv a 'two\nlines'", 123, "two\\x0alines");
   ExpectWithheld("mv a ./-a; echo new >a", 123, "a would be overwritten");
-  ExpectWithheld("rm a; mkfifo a", 123, "not a regular file");
+  ExpectWithheld("rm a b; mkfifo a", 123, "not a regular file");
   ExpectWithheld("rm -r src; ln -s /etc src", 123, "a symbolic link");
   ExpectWithheld("mv src/shared shared", 123, "a symbolic link");
   ExpectWithheld("mv a ./-a; exit 7", 7, "an unsafe name");
@@ -148,7 +148,9 @@ TEST_P(ExecExport, KeepsAFileThatWasRenamedOutOfTheContract) {
   ExpectWithheld("gzip out/r.txt", 123, "out/r.txt would be removed");
   ExpectWithheld("mv out/r.txt src/old; echo new >out/r.txt", 123, "out/r.txt would be overwritten");
   ExpectWithheld("mv out/r.txt out/log; echo more >>out/log; echo new >out/r.txt", 123, "would be overwritten");
-  ExpectWithheld("rm out/r.txt; ln -s x.txt out/r.txt", 123, "a symbolic link");
+  EXPECT_EQ(Job("rm out/r.txt; ln -s x.txt out/r.txt"), 123);
+  EXPECT_THAT(job_.err, HasSubstr("export out/r.txt: a symbolic link"));
+  EXPECT_EQ(OnHost("cat out/r.txt"), "five\n");
   EXPECT_EQ(Job("echo scratch >src/draft; rm src/main.c; echo new >out/r.txt"), 0) << job_.err;
   EXPECT_EQ(OnHost("cat out/r.txt src/main.c; test ! -e src/draft"), "new\nthree\n");
   UseFilesystem("writable_paths: [./]", "output_bytes: 100");
@@ -230,7 +232,7 @@ TEST_P(ExecExport, AppliesAFailedJobsChangesButNotThoseOfOneThatWasCutShort) {
   UseFilesystem("writable_paths: [./]", "wall_time_seconds: 2");
   ExpectWithheld(": >a; sleep 60", 124, "the deadline cut the job short");
   UseFilesystem("writable_paths: [./]", "disk_mb: 1");
-  ExpectWithheld("head -c 2M /dev/zero >c; rm a", 123, "disk limit");
+  ExpectWithheld("rm a; head -c 2M /dev/zero >c; true", 123, "disk limit");
 }
 
 TEST_P(ExecExport, LeavesWhatTheJobNeverSaw) {

@@ -14,7 +14,12 @@ void ExpectExecPassesLikeBuiltin(const std::string& contract, const Strings& onl
   Append(arguments, flags);
   const RunOutcome builtin = RunChecks(arguments);
   EXPECT_EQ(builtin.Status(), 0) << builtin.Problems();
-  EXPECT_THAT(exec.With(Verdict::kPass), ::testing::IsSupersetOf(builtin.With(Verdict::kPass)));
+  Strings expected = builtin.With(Verdict::kPass);
+  // A launcher command gives the suite no way to update rules or to ask for a URL.
+  std::erase_if(expected, [](const std::string& id) {
+    return id == "allow.update" || id.starts_with("net.update.") || id == "net.inbound.url";
+  });
+  EXPECT_THAT(exec.With(Verdict::kPass), ::testing::IsSupersetOf(expected));
 }
 
 TEST(ExecAsLauncher, HoldsAJobsContractAlone) {
