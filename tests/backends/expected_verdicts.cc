@@ -51,6 +51,12 @@ std::string VerdictInTable(const CheckResult& check) {
   return std::string(Name(check.verdict)) + (check.verdict == Verdict::kSkipped ? ":" + check.reason : "");
 }
 
+// What the contract does not ask is the same on every backend, so only a section that lists any such check lists all.
+bool NeedsNoRow(const std::vector<ExpectedRow>& rows, const CheckResult& check) {
+  const auto lists_it = [&](const ExpectedRow& row) { return Has(row.verdicts, VerdictInTable(check)); };
+  return check.IsLeftOut() || (check.reason == "not_in_contract" && std::none_of(rows.begin(), rows.end(), lists_it));
+}
+
 // A skip may have a row of its own below a glob that covers its siblings.
 ExpectedRow* RowOfCheck(std::vector<ExpectedRow>& rows, const CheckResult& check) {
   const auto row = std::find_if(rows.begin(), rows.end(), [&](const ExpectedRow& listed) {
@@ -61,10 +67,11 @@ ExpectedRow* RowOfCheck(std::vector<ExpectedRow>& rows, const CheckResult& check
 }
 
 // The evidence is left out, as it differs from run to run.
-std::string RowsForUnlistedSkips(std::vector<ExpectedRow> rows, const Report& report) {
+std::string RowsForUnlistedSkips(std::vector<ExpectedRow> rows, const std::vector<ExpectedRow>& before,
+                                 const Report& report) {
   std::map<std::pair<std::string, std::string>, Strings> ids_by_kind;
   for (const CheckResult& check : report.checks) {
-    if (check.verdict == Verdict::kSkipped && !check.IsLeftOut() && RowOfCheck(rows, check) == nullptr)
+    if (check.verdict == Verdict::kSkipped && !NeedsNoRow(before, check) && RowOfCheck(rows, check) == nullptr)
       ids_by_kind[{VerdictInTable(check), check.Group()}].push_back(check.id);
   }
   std::string text;
@@ -85,7 +92,7 @@ Strings DifferencesFromTable(const std::string& table, const std::string& sectio
   std::vector<ExpectedRow> rows = ReadExpected(table).at(section);
   Strings differences;
   for (const CheckResult& check : report.checks) {
-    if (check.IsLeftOut()) continue;
+    if (NeedsNoRow(rows, check)) continue;
     ExpectedRow* const row = RowOfCheck(rows, check);
     const Strings expected = row == nullptr ? Strings{"pass"} : row->verdicts;
     if (row != nullptr) row->matched = true;
@@ -111,7 +118,7 @@ std::string TableWithSkipsOf(const std::string& table, const std::string& sectio
     }
     if (!inside || !IsRowOfSkipsAlone(line)) (past ? tail : head) += line + "\n";
   }
-  return head + RowsForUnlistedSkips(ReadExpected(head).at(section), report) + tail;
+  return head + RowsForUnlistedSkips(ReadExpected(head).at(section), ReadExpected(table).at(section), report) + tail;
 }
 
 Strings DifferencesFromExpected(const std::string& name, const std::string& section, const RunOutcome& run) {

@@ -21,12 +21,20 @@ TEST(ExpectedVerdicts, APassThatBecomesASkipIsADifference) {
   const std::string leak = kRowOfTheLeak;
   const std::string skip = "fs.a.b\tskipped:cannot_exist_here\tnature\tevidence of fs.a.b\n";
   EXPECT_THAT(DifferencesWithRows(leak, Verdict::kPass), IsEmpty());
-  for (const char* reason : {"cannot_exist_here", "not_in_contract"})
+  for (const char* reason : {"cannot_exist_here", "host_not_visible"})
     EXPECT_THAT(DifferencesWithRows(leak, Verdict::kSkipped, reason), ElementsAre(HasSubstr("fs.a.b is skipped")));
   EXPECT_THAT(DifferencesWithRows(leak + skip, Verdict::kSkipped), IsEmpty());
   EXPECT_THAT(DifferencesWithRows(leak + skip, Verdict::kPass), ElementsAre(HasSubstr("fs.a.b is pass")));
   EXPECT_THAT(DifferencesWithRows(leak + skip, Verdict::kSkipped, "no_record"),
               ElementsAre(HasSubstr("skipped (no_record)"), HasSubstr("fs.a.b matches no check")));
+}
+
+TEST(ExpectedVerdicts, ASectionThatListsWhatIsNotAskedListsAllOfIt) {
+  const std::string leak = kRowOfTheLeak;
+  EXPECT_THAT(DifferencesWithRows(leak, Verdict::kSkipped, "not_in_contract"), IsEmpty());
+  EXPECT_THAT(DifferencesWithRows(leak + "fs.other\tskipped:not_in_contract\tnature\tNot asked.", Verdict::kSkipped,
+                                  "not_in_contract"),
+              testing::Contains(HasSubstr("fs.a.b is skipped")));
 }
 
 TEST(ExpectedVerdicts, AGlobOfLeaksExcusesNoSkip) {
