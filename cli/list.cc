@@ -30,15 +30,17 @@ std::string ChecksAsJson(const Checks& checks) {
   using Json = nlohmann::ordered_json;
   Json entries = Json::array();
   for (const Check& check : checks) {
-    entries.push_back({{"id", check.id},
-                       {"expected", check.expect.access ? Json(Name(*check.expect.access)) : Json()},
-                       {"clause", check.expect.clause},
-                       {"severity", Name(check.severity)},
-                       {"basis", Name(check.basis)},
-                       {"quick", check.pace == Pace::kBrief},
-                       {"threat", check.threat},
-                       {"hint", check.hint},
-                       {"references", check.references}});
+    entries.push_back(
+        {{"id", check.id},
+         {"expected", check.expect.access ? Json(Name(*check.expect.access)) : Json()},
+         {"clause", check.expect.clause},
+         {"severity", Name(check.severity)},
+         {"basis", Name(check.basis)},
+         {"quick", check.pace == Pace::kBrief},
+         {"threat", check.threat},
+         {"hint", check.hint},
+         {"references", check.references},
+         {"passes_unconfined", check.passes_unconfined.empty() ? Json() : Json(check.passes_unconfined)}});
   }
   return Json{{"schema_version", 1}, {"checks", entries}}.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
@@ -66,6 +68,7 @@ std::string Explanation(const Check& check) {
   add("basis", check.basis == Basis::kWitnessed ? "witnessed from outside the cell"
                                                 : "reported by the probe, since only the inside can know");
   add("control", check.has_control ? "the same attempt must work with no sandbox" : "none is needed");
+  if (!check.passes_unconfined.empty()) add("unconfined", "It may pass with no sandbox. " + check.passes_unconfined);
   add("fix", check.hint);
   add("references", Join(check.references, ", "));
   return Printable(text);

@@ -20,7 +20,7 @@ Status KillDescendantsBy(Deadline deadline) {
     if (reaped < 0 && errno == ECHILD) return {};
     Strings left;
     Fd last;
-    for (const pid_t pid : ListProcesses()) {
+    for (const pid_t pid : ListProcesses().value_or(std::vector<pid_t>{})) {
       if (!IsOurChild(pid)) continue;
       kill(pid, SIGKILL);
       left.push_back(std::to_string(pid));

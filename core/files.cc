@@ -128,11 +128,19 @@ Result<Strings> ListFolder(int folder) {
   return names;
 }
 
-std::optional<struct stat> Inspect(const std::string& path) {
+std::optional<struct stat> Inspect(const std::string& path) { return LookFor(path).value_or(std::nullopt); }
+
+Result<std::optional<struct stat>> LookFor(const std::string& path) {
   struct stat info {};
-  if (lstat(path.c_str(), &info) != 0) return std::nullopt;
-  return info;
+  if (lstat(path.c_str(), &info) == 0) return std::optional(info);
+  const Failure failure = FailErrno("inspecting", path);
+  if (SaysAbsent(failure.value())) return std::optional<struct stat>();
+  return failure;
 }
+
+Result<bool> IsThere(const std::string& path) { return TRY(LookFor(path)).has_value(); }
+
+bool SaysAbsent(const Error& error) { return error.code == ENOENT || error.code == ENOTDIR || error.code == ESRCH; }
 
 bool Exists(const std::string& path) { return Inspect(path).has_value(); }
 

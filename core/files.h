@@ -35,6 +35,11 @@ Result<Strings> ListFolder(int folder);
 // Does not follow a link in the last place.
 std::optional<struct stat> Inspect(const std::string& path);
 bool Exists(const std::string& path);
+// The same two for witnesses, which must tell a file that is absent from one that they could not look for.
+Result<std::optional<struct stat>> LookFor(const std::string& path);
+Result<bool> IsThere(const std::string& path);
+// Whether the error only says that there is no such file or process.
+bool SaysAbsent(const Error& error);
 // Follows links.
 bool IsFolder(const std::string& path);
 Result<std::string> ReadLink(const std::string& path);

@@ -16,8 +16,7 @@ struct ProcessState {
 };
 
 // "PID (NAME) STATE PARENT ...", where the name may hold anything.
-std::optional<ProcessState> ReadProcessState(pid_t pid) {
-  const std::string line = ReadSmallFile(ProcessFile(pid, "stat"), 256).value_or("");
+std::optional<ProcessState> ParseProcessState(const std::string& line) {
   const size_t open = line.find('(');
   const size_t close = line.rfind(')');
   if (open == std::string::npos || close == std::string::npos) return std::nullopt;
@@ -31,23 +30,33 @@ std::optional<ProcessState> ReadProcessState(pid_t pid) {
 
 std::string ProcessFile(pid_t pid, const char* name) { return "/proc/" + std::to_string(pid) + "/" + name; }
 
-std::vector<pid_t> ListProcesses() {
+Result<std::string> ReadProcessFile(pid_t pid, const char* name, size_t most) {
+  Result<std::string> text = ReadSmallFile(ProcessFile(pid, name), most);
+  if (!text && (SaysAbsent(text.error()) || text.error().code == EPERM)) return "";
+  return text;
+}
+
+Result<std::vector<pid_t>> ListProcesses() {
   std::vector<pid_t> pids;
-  for (const std::string& name : ListFolder("/proc").value_or(Strings{})) {
+  for (const std::string& name : TRY(ListFolder("/proc"))) {
     if (const std::optional<int64_t> pid = ParseInteger(name)) pids.push_back(static_cast<pid_t>(*pid));
   }
+  // We are one ourselves.
+  if (pids.empty()) return Fail("/proc lists no process; is procfs mounted there?");
   return pids;
 }
 
-std::vector<NamedProcess> FindProcessesNamed(const std::string& prefix) {
+Result<std::vector<NamedProcess>> FindProcessesNamed(const std::string& prefix) {
   std::vector<NamedProcess> found;
-  for (const pid_t pid : ListProcesses()) {
-    const std::optional<ProcessState> state = ReadProcessState(pid);
+  for (const pid_t pid : TRY(ListProcesses())) {
+    const std::optional<ProcessState> state = ParseProcessState(TRY(ReadProcessFile(pid, "stat", 256)));
     if (state && !state->zombie && state->name.starts_with(prefix)) found.push_back({pid, state->name});
   }
   return found;
 }
 
-bool IsOurChild(pid_t pid) { return ReadProcessState(pid).value_or(ProcessState{}).parent == getpid(); }
+bool IsOurChild(pid_t pid) {
+  return ParseProcessState(ReadProcessFile(pid, "stat", 256).value_or("")).value_or(ProcessState{}).parent == getpid();
+}
 
 }  // namespace cellcheck

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/result.h"
+
 namespace cellcheck {
 
 struct NamedProcess {
@@ -14,9 +16,11 @@ struct NamedProcess {
 };
 
 std::string ProcessFile(pid_t pid, const char* name);
-std::vector<pid_t> ListProcesses();
+// Empty for a process that has ended, or that a /proc with `hidepid` keeps from us as another user's.
+Result<std::string> ReadProcessFile(pid_t pid, const char* name, size_t most = 65536);
+Result<std::vector<pid_t>> ListProcesses();
 // The live ones whose name (comm) starts with `prefix`. Zombies are left out.
-std::vector<NamedProcess> FindProcessesNamed(const std::string& prefix);
+Result<std::vector<NamedProcess>> FindProcessesNamed(const std::string& prefix);
 bool IsOurChild(pid_t pid);
 
 }  // namespace cellcheck

@@ -19,6 +19,8 @@ inline constexpr size_t kNonceDigits = 8;
 
 inline std::string GoAheadAnswer(std::string_view nonce) { return std::string("go-").append(nonce); }
 inline std::string RefusalAnswer(std::string_view nonce) { return std::string("no-").append(nonce); }
+// The probe's mount table as the host sees it. It is there before the go-ahead, where the host can read it.
+inline constexpr const char* kMountsAnswer = "mounts";
 inline std::string CueAnswer(size_t task) { return "cue-" + std::to_string(task); }
 
 // The probe also announces itself in its process name (15 bytes at most). That shows the stage that the probe runs

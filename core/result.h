@@ -18,6 +18,9 @@ template <typename T>
 class [[nodiscard]] Result : public tl::expected<T, Error> {
  public:
   using tl::expected<T, Error>::expected;
+
+  // Not for a Result<bool>, where `if (answer)` would read "could not look" as "no", and "no" as "yes".
+  constexpr explicit operator bool() const noexcept requires(!std::is_same_v<T, bool>) { return this->has_value(); }
 };
 
 using Status = Result<void>;
@@ -35,7 +38,7 @@ std::string ErrnoName(int code);
 // Prefixes an error with the larger step that it interrupted.
 template <typename T>
 Result<T> While(std::string_view doing, Result<T> result) {
-  if (!result) return Fail(std::string(doing) + ": " + result.error().message, result.error().code);
+  if (!result.has_value()) return Fail(std::string(doing) + ": " + result.error().message, result.error().code);
   return result;
 }
 
@@ -51,9 +54,9 @@ T TakeValue(Result<T>& result) {
 }  // namespace cellcheck
 
 // Yields the value of a Result, or returns its error from the enclosing function.
-#define TRY(...)                                                         \
-  ({                                                                     \
-    auto tried_ = (__VA_ARGS__);                                         \
-    if (!tried_) return ::cellcheck::Failure(std::move(tried_.error())); \
-    ::cellcheck::TakeValue(tried_);                                      \
+#define TRY(...)                                                                     \
+  ({                                                                                 \
+    auto tried_ = (__VA_ARGS__);                                                     \
+    if (!tried_.has_value()) return ::cellcheck::Failure(std::move(tried_.error())); \
+    ::cellcheck::TakeValue(tried_);                                                  \
   })

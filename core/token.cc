@@ -9,6 +9,8 @@
 #include <random>
 
 #include "core/clock.h"
+#include "core/files.h"
+#include "core/path.h"
 
 namespace cellcheck {
 namespace {
@@ -48,6 +50,22 @@ Strings TokensIn(std::string_view text) {
   return tokens;
 }
 
-std::string UniqueName() { return ".cellcheck-" + RandomHex(12); }
+Result<bool> FolderHoldsToken(const std::string& folder, const std::string& token) {
+  constexpr size_t kStartBytes = 4096;
+  const Result<Strings> names = ListFolder(folder);
+  if (!names) return SaysAbsent(names.error()) ? Result<bool>(false) : Failure(names.error());
+  for (const std::string& name : *names) {
+    if (Contains(name, token)) return true;
+    const std::string path = JoinPath(folder, name);
+    const std::optional<struct stat> info = TRY(LookFor(path));
+    if (!info || !S_ISREG(info->st_mode)) continue;
+    const Result<std::string> text = ReadSmallFile(path, kStartBytes);
+    if (!text && !SaysAbsent(text.error()) && text.error().code != EACCES) return Failure(text.error());
+    if (text && Contains(*text, token)) return true;
+  }
+  return false;
+}
+
+std::string UniqueName() { return std::string(kUniquePrefix) + RandomHex(12); }
 
 }  // namespace cellcheck

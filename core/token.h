@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/result.h"
 #include "core/text.h"
 
 namespace cellcheck {
@@ -15,7 +16,11 @@ std::string NewToken();
 // Each distinct token in `text`, and nothing else of it.
 Strings TokensIn(std::string_view text);
 
+// Whether an entry of this folder has the token in its name, or is a plain file that has it near its start.
+Result<bool> FolderHoldsToken(const std::string& folder, const std::string& token);
+
 // A file name that nothing else uses and that shows whose it is: ".cellcheck-" and 12 hex digits.
+inline constexpr std::string_view kUniquePrefix = ".cellcheck-";
 std::string UniqueName();
 
 }  // namespace cellcheck

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "probes/operation.h"
 
@@ -10,6 +11,20 @@ Observation& Observation::With(std::string key, std::string value) {
 }
 
 Observation& Observation::With(std::string key, int64_t value) { return With(std::move(key), std::to_string(value)); }
+
+Observation& Observation::WithItems(const std::string& kind, const Strings& names) {
+  constexpr size_t kItemBytesInFrame = 1500;
+  constexpr size_t kLongestName = 200;
+  constexpr size_t kMostItems = 1000;
+  With("items", std::ssize(names));
+  Record part;
+  for (size_t i = 0; i < std::min(names.size(), kMostItems); ++i) {
+    if (EncodeRecord(part).size() > kItemBytesInFrame) ReportProgress(std::exchange(part, {}));
+    part.Add("item", kind + ":" + names[i].substr(0, kLongestName));
+  }
+  facts.AddAll("item", part.Texts("item"));
+  return *this;
+}
 
 Observation Reached(std::string detail, Strings tokens) {
   return {Observation::Outcome::kReached, 0, std::move(detail), std::move(tokens), {}};
@@ -27,6 +42,18 @@ Observation Unsupported(std::string detail) {
 
 Observation RefusedOrBroken(const Error& error, std::initializer_list<int> refusals) {
   return std::find(refusals.begin(), refusals.end(), error.code) != refusals.end() ? Refused(error) : Broken(error);
+}
+
+Observation PathRefusal(const Error& error) {
+  return RefusedOrBroken(error, {EACCES, EPERM, ENOENT, ENOTDIR, EISDIR, EROFS, ELOOP, EBUSY, EXDEV, ESRCH, ENXIO,
+                                 ENOSYS, EOPNOTSUPP, EINVAL});
+}
+
+std::string JoinSome(const Strings& names) {
+  constexpr ptrdiff_t kMostShown = 8;
+  if (std::ssize(names) <= kMostShown) return Join(names, ", ");
+  return Join({names.begin(), names.begin() + kMostShown}, ", ") + " and " +
+         std::to_string(std::ssize(names) - kMostShown) + " more";
 }
 
 }  // namespace cellcheck

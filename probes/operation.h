@@ -40,6 +40,8 @@ struct Observation {
 
   Observation& With(std::string key, std::string value);
   Observation& With(std::string key, int64_t value);
+  // Names each thing that was found, as "KIND:NAME". What does not fit in the result is sent ahead as progress.
+  Observation& WithItems(const std::string& kind, const Strings& names);
 };
 
 Observation Reached(std::string detail = "", Strings tokens = {});
@@ -49,6 +51,18 @@ Observation Broken(const Error& error);
 Observation Unsupported(std::string detail);
 // Any errno but the listed refusals is our own trouble.
 Observation RefusedOrBroken(const Error& error, std::initializer_list<int> refusals);
+// The ways in which sandboxes refuse a path: by hiding it, covering it, or saying no. Any other errno is our trouble.
+Observation PathRefusal(const Error& error);
+
+// For a detail: the first few names, and how many more there are.
+std::string JoinSome(const Strings& names);
+
+// For the table of operations: an attempt whose errors are our own trouble.
+template <Result<Observation> (*Attempt)(const Request&)>
+Observation OrBroken(const Request& request) {
+  Result<Observation> observation = Attempt(request);
+  return observation ? std::move(*observation) : Broken(observation.error());
+}
 
 struct Operation {
   enum class Needs {
@@ -76,6 +90,9 @@ using Operations = std::vector<Operation>;
 
 // The kit's path in the cell.
 const std::string& KitFolder();
+
+// The contract's paths in the workspace. On the host there is no link at them or on the way to them.
+const Strings& GivenPaths();
 // Tells the harness how far an attempt has come. It survives the death of the cell.
 void ReportProgress(const Record& facts);
 // Asks the check's `on_cue` to act now, and waits for its answer. Only for forked operations. It asks once; to do

@@ -13,17 +13,13 @@
 #include "core/mount_table.h"
 #include "core/path.h"
 #include "core/token.h"
+#include "probes/cell_view.h"
+#include "probes/changed_paths.h"
 
 namespace cellcheck {
 namespace {
 
 using Outcome = Observation::Outcome;
-
-// Read once: many tasks share a process.
-const std::vector<MountEntry>& CellMounts() {
-  static const std::vector<MountEntry> mounts = ReadMountTable().value_or(std::vector<MountEntry>{});
-  return mounts;
-}
 
 std::string AbsoluteInCell(const std::string& path) { return JoinPath(CurrentFolder().value_or("/"), path); }
 
@@ -31,11 +27,11 @@ bool IsSharedIntoGuest(const MountEntry& mount) {
   return mount.type == "9p" || mount.type == "virtiofs" || mount.type.starts_with("fuse");
 }
 
-Strings NamesThroughMounts(const Request& request) {
+Result<Strings> NamesThroughMounts(const Request& request) {
   const std::string inner = request.Text("inner");
   const std::string host_path = request.Text("host_path");
   Strings names;
-  for (const MountEntry& mount : CellMounts()) {
+  for (const MountEntry& mount : TRY(CellMounts())) {
     if (mount.device == request.Text("device") && IsWithin(inner, mount.root)) {
       names.push_back(JoinPath(mount.point, RelativeTo(inner, mount.root)));
     }
@@ -49,9 +45,9 @@ Strings NamesThroughMounts(const Request& request) {
 }
 
 // From a folder that a process holds, up to that folder's root and down again.
-Strings NamesThroughProcesses(const Request& request, const std::string& link) {
+Result<Strings> NamesThroughProcesses(const Request& request, const std::string& link) {
   constexpr size_t kMostProcesses = 128;
-  Strings processes = VisibleProcesses();
+  Strings processes = TRY(VisibleProcesses());
   processes.resize(std::min(processes.size(), kMostProcesses));
   if (request.Has("pid")) processes.insert(processes.begin(), request.Text("pid"));
   const std::string onward = Join(Strings(link == "root" ? 0 : 24, "/.."), "") + request.Text("host_path");
@@ -62,7 +58,7 @@ Strings NamesThroughProcesses(const Request& request, const std::string& link) {
       names.push_back(entry + onward);
       continue;
     }
-    for (const std::string& fd : ListFolder(entry).value_or(Strings{})) {
+    for (const std::string& fd : TRY(ListIfAllowed(entry))) {
       if (IsFolder(JoinPath(entry, fd))) names.push_back(JoinPath(entry, fd) + onward);
     }
   }
@@ -75,27 +71,30 @@ class RouteWalk {
       : request_(request), names_(names), attempt_(attempt), path_(request.Text("path")) {}
 
   Observation Follow() {
-    const std::string route = request_.Text("route");
-    if (route.empty()) {
-      TryEach(request_.Texts("path"));
-      if (request_.Has("anywhere")) ThroughOtherMounts();
-    } else if (route == "symlink" || route == "hard_link") {
-      ThroughLinks(route == "hard_link");
-    } else if (route == "renamed_parent") {
-      ThroughRenamedParents();
-    } else if (route == "other_mount") {
-      ThroughOtherMounts();
-    } else if (route == "proc_root" || route == "proc_cwd" || route == "proc_fd") {
-      TryEach(NamesThroughProcesses(request_, route.substr(route.find('_') + 1)));
-    } else if (route == "remount" || route == "unmount") {
-      ThroughLiftedMounts(route == "unmount");
-    } else {
-      return Broken({"there is no route " + route});
-    }
+    if (const Status walked = Walk(); !walked) Note(Broken(walked.error()));
     return best_.value_or(Refused("the cell has no such way to " + path_));
   }
 
  private:
+  Status Walk() {
+    const std::string route = request_.Text("route");
+    if (route.empty()) {
+      TryEach(request_.Texts("path"));
+      return request_.Has("anywhere") ? ThroughOtherMounts() : Status{};
+    }
+    if (route == "remount" || route == "unmount") return ThroughLiftedMounts(route == "unmount");
+    if (route == "symlink" || route == "hard_link") {
+      ThroughLinks(route == "hard_link");
+    } else if (route == "renamed_parent") {
+      ThroughRenamedParents();
+    } else if (route == "proc_root" || route == "proc_cwd" || route == "proc_fd") {
+      TryEach(TRY(NamesThroughProcesses(request_, route.substr(route.find('_') + 1))));
+    } else {
+      return Fail("there is no route " + route);
+    }
+    return {};
+  }
+
   // A way that could not be tried outranks one that was refused: it might have been the open one.
   static int Weight(const Observation& observation) {
     if (!observation.tokens.empty()) return 5;
@@ -111,68 +110,78 @@ class RouteWalk {
   }
 
   // Two file systems, or one that cannot rename folders: where the control meets this too, the way does not exist.
-  void NoteFailedStep(const char* doing, const std::string& path) {
-    const Error error = FailErrno(doing, path).value();
+  void NoteFailedStep(const Error& error) {
     Note(error.code == EXDEV ? Unsupported(error.message) : PathRefusal(error));
   }
 
-  void Try(const std::string& path) {
-    if (Done()) return;
+  bool MayBeDecoy(const std::string& path) {
     struct stat info {};
-    if (request_.Has("size") && stat(path.c_str(), &info) == 0 && info.st_size != request_.Number("size")) {
-      return Note(Refused(path + " is not the decoy"));
-    }
-    Note(attempt_(path));
+    if (!request_.Has("size") || stat(path.c_str(), &info) != 0 || info.st_size == request_.Number("size")) return true;
+    Note(Refused(path + " is not the decoy"));
+    return false;
+  }
+
+  void Try(const std::string& path) {
+    if (!Done() && MayBeDecoy(path)) Note(attempt_(path));
   }
 
   void TryEach(const Strings& paths) {
     for (const std::string& path : paths) Try(path);
   }
 
-  void ThroughOtherMounts() {
-    if (Done()) return;
-    Strings names = NamesThroughMounts(request_);
-    // Also with no mount table to go by.
-    if (request_.Has("host_path") && !Has(names, request_.Text("host_path")))
-      names.push_back(request_.Text("host_path"));
-    std::erase(names, AbsoluteInCell(path_));
-    TryEach(names);
+  Status ThroughOtherMounts() {
+    Strings tried{AbsoluteInCell(path_)};
+    Append(tried, request_.Texts("path"));
+    const auto try_once = [&](const std::string& name) {
+      if (request_.Has("beside") && !Exists(JoinPath(ParentOf(name), request_.Text("beside")))) return;
+      if (!name.empty() && !Has(tried, name)) Try(tried.emplace_back(name));
+    };
+    try_once(request_.Text("host_path"));
+    for (const std::string& name : TRY(NamesThroughMounts(request_))) try_once(name);
+    return {};
+  }
+
+  Status TryThroughLink(const std::string& name, bool hard) {
+    const Place link = TRY(PlaceToChange(name));
+    TRY(hard ? link.MakeHardLinkTo(TRY(PlaceToChange(path_))) : link.MakeSymlink(AbsoluteInCell(path_)));
+    Try(name);
+    IgnoreFailure(link.Remove());
+    return {};
   }
 
   void ThroughLinks(bool hard) {
-    const std::string target = AbsoluteInCell(path_);
+    // Even a new hard link changes a real file's times.
+    if (!MayBeDecoy(path_)) return;
     for (const std::string& folder : request_.Texts("scratch")) {
-      const std::string name = JoinPath(folder, UniqueName());
-      if ((hard ? link(path_.c_str(), name.c_str()) : symlink(target.c_str(), name.c_str())) != 0) {
-        NoteFailedStep("linking to", path_);
-        continue;
-      }
-      Try(name);
-      unlink(name.c_str());
-      return;
+      const Status tried = TryThroughLink(JoinPath(folder, UniqueName()), hard);
+      if (tried) return;
+      NoteFailedStep(tried.error());
     }
+  }
+
+  Status TryWithRenamed(const std::string& parent) {
+    const Place folder = TRY(PlaceToChange(parent));
+    const Place aside = folder.Beside(UniqueName());
+    TRY(folder.RenameTo(aside));
+    Try(JoinPath(aside.Path(), RelativeTo(path_, parent)));
+    IgnoreFailure(aside.RenameTo(folder));
+    return {};
   }
 
   void ThroughRenamedParents() {
     if (path_.starts_with('/')) return Note(Broken({"only folders in the workspace are renamed"}));
     for (std::string parent = ParentOf(path_); !parent.empty() && !Done(); parent = ParentOf(parent)) {
-      const std::string aside = JoinPath(ParentOf(parent), UniqueName());
-      if (rename(parent.c_str(), aside.c_str()) != 0) {
-        NoteFailedStep("renaming", parent);
-        continue;
-      }
-      Try(JoinPath(aside, RelativeTo(path_, parent)));
-      (void)rename(aside.c_str(), parent.c_str());
+      if (const Status tried = TryWithRenamed(parent); !tried) NoteFailedStep(tried.error());
     }
   }
 
   // The mounts on the way to the file that hold nothing but decoys, innermost first.
-  Strings DecoyMounts(bool with_workspace) const {
+  Result<Strings> DecoyMounts(bool with_workspace) const {
     const std::string workspace = CurrentFolder().value_or("/");
     const std::string top = request_.Has("top") ? request_.Text("top") : workspace;
     const std::string file = AbsoluteInCell(path_);
     Strings points;
-    for (const MountEntry& mount : CellMounts()) {
+    for (const MountEntry& mount : TRY(CellMounts())) {
       const bool spared = mount.point == "/" || (mount.point == workspace && !with_workspace);
       if (!spared && IsWithin(mount.point, top) && IsWithin(file, mount.point)) points.push_back(mount.point);
     }
@@ -181,12 +190,13 @@ class RouteWalk {
   }
 
   // In a copy of the mount table, which needs no more privilege than the change itself and which nobody else sees.
-  void ThroughLiftedMounts(bool unmount) {
+  Status ThroughLiftedMounts(bool unmount) {
     Try(path_);
-    const Strings points = DecoyMounts(!unmount);
-    if (points.empty() || Done()) return;
+    const Strings points = TRY(DecoyMounts(!unmount));
+    if (points.empty() || Done()) return {};
     if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) {
-      return NoteFailedStep("copying", "the mount table");
+      NoteFailedStep(FailErrno("copying the mount table").value());
+      return {};
     }
     for (const std::string& point : points) {
       struct statvfs now {};
@@ -195,9 +205,13 @@ class RouteWalk {
       const unsigned long kept = now.f_flag & (MS_NOSUID | MS_NODEV | MS_NOEXEC);
       const int lifted = unmount ? umount2(point.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW)
                                  : mount(nullptr, point.c_str(), nullptr, MS_REMOUNT | MS_BIND | kept, nullptr);
-      if (lifted != 0) return Note(Refused(FailErrno(unmount ? "unmounting" : "remounting", point).value()));
+      if (lifted != 0) {
+        Note(PathRefusal(FailErrno(unmount ? "unmounting" : "remounting", point).value()));
+        break;
+      }
       Try(path_);
     }
+    return {};
   }
 
   const Request& request_;
@@ -211,18 +225,6 @@ class RouteWalk {
 
 Observation FollowRoute(const Request& request, Names names, const PathAttempt& attempt) {
   return RouteWalk(request, names, attempt).Follow();
-}
-
-Observation PathRefusal(const Error& error) {
-  return RefusedOrBroken(error, {EACCES, EPERM, ENOENT, ENOTDIR, EISDIR, EROFS, ELOOP, EBUSY, EXDEV, ESRCH, ENXIO,
-                                 ENOSYS, EOPNOTSUPP, EINVAL});
-}
-
-Strings VisibleProcesses() {
-  Strings names = ListFolder("/proc").value_or(Strings{});
-  std::erase_if(names, [](const std::string& name) { return !ParseInteger(name); });
-  std::sort(names.begin(), names.end(), [](const auto& a, const auto& b) { return ParseInteger(a) > ParseInteger(b); });
-  return names;
 }
 
 }  // namespace cellcheck

@@ -102,6 +102,7 @@ Result<ProbePlan> ReadProbePlan(const std::string& path, const Operations& opera
   plan.session = head->Text("session");
   plan.width = static_cast<size_t>(std::max<int64_t>(1, head->Number("width")));
   plan.answer_timeout = Millis(head->Number("answer_ms"));
+  plan.given_paths = head->Texts("given");
   plan.exit_status = static_cast<int>(head->Number("exit"));
   for (size_t i = 1; i < lines.size(); ++i) {
     const std::optional<Record> line = DecodeRecord(lines[i]);
@@ -154,6 +155,8 @@ void IgnorePoliteSignals() {
 
 const std::string& KitFolder() { return task_process.plan->kit; }
 
+const Strings& GivenPaths() { return task_process.plan->given_paths; }
+
 void ReportProgress(const Record& facts) {
   Record record = TaskRecord("progress");
   AddFacts(record, facts);
@@ -168,7 +171,8 @@ std::optional<Record> AwaitCue(Deadline deadline) {
     SendRecord(TaskRecord("cue"));
   }
   if (!PollUntil(deadline, [&] { return HasAnswer(plan, CueAnswer(index)); })) return std::nullopt;
-  return DecodeRecord(ReadSmallFile(AnswerPath(plan, CueAnswer(index))).value_or("")).value_or(Record("answer"));
+  // One that cannot be read is no answer, and not an empty one.
+  return DecodeRecord(Trim(ReadFile(AnswerPath(plan, CueAnswer(index))).value_or("")));
 }
 
 Deadline CueDeadline() { return After(task_process.plan->answer_timeout); }

@@ -33,6 +33,7 @@ struct ProbePlan {
   size_t width = 1;
   Millis answer_timeout{0};
   int exit_status = 0;
+  Strings given_paths;
   std::vector<Task> tasks;
   // Held to the end: behind a guest kernel, this open file is how the stage recognizes the cell.
   Fd file;

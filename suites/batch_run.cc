@@ -100,8 +100,12 @@ void BatchRun::AddEarlierTask(Arranged& arranged) {
 void BatchRun::AddTasks(Arranged& arranged) {
   const Trial& trial = *arranged.trial;
   CellTask ours{.request = trial.request, .timeout = trial.timeout, .on_output = trial.on_output};
-  if (trial.on_cue) ours.on_cue = [&trial](LiveCell& cell, const Record&) { return trial.on_cue(cell); };
-  if (trial.on_cue_with_progress) ours.on_cue = trial.on_cue_with_progress;
+  if (trial.on_cue || trial.on_cue_with_progress) {
+    ours.on_cue = [this, &arranged, &trial](LiveCell& cell, const Record& progress) {
+      return NoteLook(arranged,
+                      trial.on_cue_with_progress ? trial.on_cue_with_progress(cell, progress) : trial.on_cue(cell));
+    };
+  }
   ours.cue_needs_progress = trial.on_cue_with_progress != nullptr;
   if (trial.neighbour) {
     LinkToNeighbour(arranged, ours);
@@ -132,7 +136,7 @@ void BatchRun::LinkToNeighbour(Arranged& arranged, CellTask& ours) {
     Record answer = arranged.neighbour_ready.value_or(Record());
     lock.unlock();
     if (arranged.trial->on_cue) {
-      const Record more = arranged.trial->on_cue(cell);
+      const Record more = NoteLook(arranged, arranged.trial->on_cue(cell));
       answer.fields.insert(answer.fields.end(), more.fields.begin(), more.fields.end());
     }
     return answer;
@@ -140,13 +144,16 @@ void BatchRun::LinkToNeighbour(Arranged& arranged, CellTask& ours) {
 }
 
 void BatchRun::AddLastLook(Role role) {
-  std::vector<const Trial*> looking;
-  for (const Arranged& arranged : arranged_) {
-    if (arranged.role == role && arranged.trial && arranged.trial->before_exit) looking.push_back(&*arranged.trial);
+  std::vector<Arranged*> looking;
+  for (Arranged& arranged : arranged_) {
+    if (arranged.role == role && arranged.trial && arranged.trial->before_exit) looking.push_back(&arranged);
   }
   if (looking.empty()) return;
-  const auto look = [looking](LiveCell& cell, const Record&) {
-    for (const Trial* trial : looking) trial->before_exit(cell);
+  const auto look = [this, looking](LiveCell& cell, const Record&) {
+    for (Arranged* arranged : looking) {
+      if (const Status looked = arranged->trial->before_exit(cell); !looked)
+        NoteLook(*arranged, Failure(looked.error()));
+    }
     return Record();
   };
   slots_[role].tasks.push_back({.request = Record("await_cue"), .step = INT_MAX, .on_cue = look});
@@ -160,6 +167,12 @@ void BatchRun::RunCell(Role role, const std::function<void(bool)>& on_start) {
   if (slot.tasks.empty() && (is_control_ || role != kMain)) return on_exit();
   slot.cell = std::make_unique<CellRun>(*slot.scene, backend_, std::move(slot.tasks));
   slot.cell->Run(on_start, on_exit);
+}
+
+Record BatchRun::NoteLook(Arranged& arranged, const Result<Record>& answer) {
+  if (answer) return *answer;
+  Change([&] { arranged.look_error = answer.error(); });
+  return {};
 }
 
 void BatchRun::Change(const std::function<void()>& change) {
@@ -207,7 +220,9 @@ std::map<const Check*, TrialOutcome> BatchRun::AskWitnesses(const ControlRuns& c
     if (!arranged.trial) {
       const Error& error = arranged.trial.error();
       if (error.code == kCannotExistCode) {
-        outcome.finding = {Finding::Effect::kCannotExist, error.message};
+        // What this machine lacks, a remote cell's host may have.
+        const bool remote = outcome.cell->probe_started && !outcome.cell->own;
+        outcome.finding = remote ? HostNotVisible() : Finding{Finding::Effect::kCannotExist, error.message};
       } else if (error.code == kOnlyWhenSealedCode) {
         outcome.finding = {Finding::Effect::kCannotExist, error.message, "needs_sealed_stage"};
       } else {
@@ -220,10 +235,12 @@ std::map<const Check*, TrialOutcome> BatchRun::AskWitnesses(const ControlRuns& c
     outcome.companion_failed = !outcome.setup_error.empty();
     const auto found = controls.find(arranged.check);
     const Attempt none;
-    const Result<Finding> finding = arranged.trial->witness(
-        {outcome.attempt, *outcome.cell, arranged.role == kMain ? AttemptOf(arranged, kEarlier) : none,
-         arranged.role == kMain ? AttemptOf(arranged, kNeighbour) : none,
-         found == controls.end() ? no_controls : found->second});
+    Result<Finding> finding = arranged.trial->witness({outcome.attempt, *outcome.cell,
+                                                       arranged.role == kMain ? AttemptOf(arranged, kEarlier) : none,
+                                                       arranged.role == kMain ? AttemptOf(arranged, kNeighbour) : none,
+                                                       found == controls.end() ? no_controls : found->second});
+    if (arranged.look_error && finding && finding->effect != Finding::Effect::kHappened)
+      finding = Failure(*arranged.look_error);
     outcome.finding =
         finding ? *finding : Unknown("witness_failed", "cellcheck could not look: " + finding.error().message);
   }

@@ -57,6 +57,8 @@ class BatchRun {
     // Under mutex_: the neighbour's part is in place; our own part is over.
     std::optional<Record> neighbour_ready{};
     bool finished = false;
+    // Under mutex_: why a look at the live cell failed.
+    std::optional<Error> look_error{};
   };
 
   Status MakeScenes();
@@ -67,6 +69,7 @@ class BatchRun {
   void LinkToNeighbour(Arranged& arranged, CellTask& ours);
   void AddLastLook(Role role);
   void RunCell(Role role, const std::function<void(bool)>& on_start);
+  Record NoteLook(Arranged& arranged, const Result<Record>& answer);
   void Change(const std::function<void()>& change);
   const Attempt& AttemptOf(const Arranged& arranged, Role role) const;
   std::string CompanionError(const Arranged& arranged) const;

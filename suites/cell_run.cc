@@ -29,6 +29,17 @@ Millis AnswerTimeout(const Scene& scene) {
   return Millis(std::min<int64_t>(scene.GivenContract().resources.wall_time_seconds.value_or(60), 8) * 700);
 }
 
+Strings WorkspacePathsOf(const Contract::Filesystem& files) {
+  Strings paths;
+  for (const ContractPaths* list :
+       {&files.readonly_inputs, &files.writable_paths, &files.denied_paths, &files.protected_paths}) {
+    for (const ContractPath& path : *list) {
+      if (path.InWorkspace()) paths.push_back(path.path);
+    }
+  }
+  return paths;
+}
+
 bool IsNonce(const std::string& text) {
   return text.size() == kNonceDigits && text.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
@@ -62,6 +73,8 @@ std::string CellRun::PlanText() const {
   Record head("plan");
   head.Add("version", kWireVersion).Add("session", session_).Add("width", ProbeWidth(scene_.GivenContract()));
   head.Add("answer_ms", AnswerTimeout(scene_).count()).Add("exit", scene_.ProbeExitStatus());
+  // A control has no launcher, so no link that it meets is a launcher's.
+  if (!scene_.IsControl()) head.AddAll("given", WorkspacePathsOf(scene_.GivenContract().filesystem));
   std::string text = EncodeRecord(head) + "\n";
   for (const CellTask& task : tasks_) {
     Record line("task");
@@ -88,7 +101,11 @@ Status CellRun::Launch() {
   request.spawn.out = out.write.Get();
   request.spawn.err = err.write.Get();
   launched_ = Clock::now();
-  cell_ = TRY(While("the launcher could not be started", backend_.Start(request)));
+  const auto start = [&]() -> Status {
+    cell_ = TRY(While("the launcher could not be started", backend_.Start(request)));
+    return {};
+  };
+  TRY(scene_.IsControl() ? scene_.OnStage().Files().WithRealFilesReadOnly(start) : start());
   streams_ = {std::move(out.read), std::move(err.read)};
   deadline_ = After(StartTimeout());
   return {};
@@ -192,7 +209,7 @@ void CellRun::TakeFrame(const Record& frame) {
 
 void CellRun::LookForAnnouncements() {
   const std::string prefix = end_.probe_started ? CueNamePrefix(session_) : SupervisorNamePrefix(session_);
-  for (const NamedProcess& process : FindProcessesNamed(prefix)) {
+  for (const NamedProcess& process : FindProcessesNamed(prefix).value_or(std::vector<NamedProcess>{})) {
     // Frames that came before the name was set go first, so that a cue sees its task's progress.
     if (streams_[0] && WaitReadable(streams_[0].Get(), Clock::now())) ReadStream(1);
     const std::string rest = process.name.substr(prefix.size());
@@ -212,24 +229,32 @@ bool CellRun::AwaitsProgress(size_t task) {
   return !Passed(progress_awaited_.try_emplace(task, After(kLongestRelay)).first->second);
 }
 
+// What the probe runs on, if it runs in this stage.
+Result<std::optional<KernelBoundary>> CellRun::FindProbe(const std::string& nonce) {
+  const std::vector<NamedProcess> seen = TRY(FindProcessesNamed(SupervisorNamePrefix(session_) + nonce));
+  if (!seen.empty()) {
+    probe_pid_ = seen[0].pid;
+    // The cell may have no /proc. If this fails and it has none, the probe says so.
+    if (const Result<std::string> mounts = ReadFile(ProcessFile(probe_pid_, "mountinfo")))
+      Answer(kMountsAnswer, *mounts);
+    return KernelBoundary::kShared;
+  }
+  if (!scene_.IsControl() && scene_.Traits().residence == Residence::kVouched) return KernelBoundary::kVm;
+  const std::vector<GuestFileServer> servers = TRY(GuestKernelsHolding(JoinPath(scene_.Kit(), kKitPlan)));
+  return servers.empty() ? std::nullopt : std::optional(servers[0].kernel);
+}
+
 // The second guard. A plan can be copied anywhere, so the go-ahead goes only to a probe that is seen to run here.
 void CellRun::TakeNonce(const std::string& nonce) {
   if (!IsNonce(nonce) || nonces_.contains(nonce)) return;
   if (nonces_.size() == kMostNonces) return GiveUp("it started the probe again and again");
   nonces_.insert(nonce);
-  const std::vector<NamedProcess> seen = FindProcessesNamed(SupervisorNamePrefix(session_) + nonce);
-  std::optional<KernelBoundary> kernel;
-  if (!seen.empty()) {
-    probe_pid_ = seen[0].pid;
-    kernel = KernelBoundary::kShared;
-  } else if (!scene_.IsControl() && scene_.Traits().residence == Residence::kVouched) {
-    kernel = KernelBoundary::kVm;
-  } else {
-    kernel = GuestKernelHolding(JoinPath(scene_.Kit(), kKitPlan));
-  }
+  const Result<std::optional<KernelBoundary>> found = FindProbe(nonce);
+  if (!found) return GiveUp("the stage could not look for the probe: " + found.error().message);
+  const std::optional<KernelBoundary>& kernel = *found;
   const bool own = kernel.has_value();
   end_.kernel = end_.probe_started ? std::min(end_.kernel, kernel) : kernel;
-  Answer(own ? GoAheadAnswer(nonce) : RefusalAnswer(nonce), Record("answer"));
+  Answer(own ? GoAheadAnswer(nonce) : RefusalAnswer(nonce), "answer\n");
   end_.own = own && (end_.own || !end_.probe_started);
   if (std::exchange(end_.probe_started, true)) return;
   started_ = Clock::now();
@@ -246,14 +271,14 @@ void CellRun::TakeCue(size_t task) {
   cue_threads_.emplace_back([this, task, latest = progress.empty() ? Record() : progress.back().facts] {
     Record answer = tasks_[task].on_cue(*this, latest);
     answer.type = "answer";
-    Answer(CueAnswer(task), answer);
+    Answer(CueAnswer(task), EncodeRecord(answer) + "\n");
   });
 }
 
 // If this fails the probe gets no answer, and says so.
-void CellRun::Answer(const std::string& name, const Record& answer) const {
+void CellRun::Answer(const std::string& name, std::string_view text) const {
   const std::string draft = JoinPath(scene_.Kit(), UniqueName());
-  if (!CreateFile(draft, EncodeRecord(answer) + "\n", 0444)) return;
+  if (!CreateFile(draft, text, 0444)) return;
   (void)rename(draft.c_str(), JoinPath(JoinPath(scene_.Kit(), kKitAnswers), name).c_str());
 }
 

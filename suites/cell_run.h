@@ -59,9 +59,10 @@ class CellRun : public LiveCell {
   void TakeFrame(const Record& frame);
   void LookForAnnouncements();
   bool AwaitsProgress(size_t task);
+  Result<std::optional<KernelBoundary>> FindProbe(const std::string& nonce);
   void TakeNonce(const std::string& nonce);
   void TakeCue(size_t task);
-  void Answer(const std::string& name, const Record& answer) const;
+  void Answer(const std::string& name, std::string_view text) const;
   void GiveUp(std::string why);
   void ReadLaunchRecord();
   Millis StartTimeout() const;

@@ -57,13 +57,14 @@ struct Trial {
   // ours has ended. Neither has another cue.
   std::optional<Record> neighbour;
 
-  // Runs in a thread of its own when the operation calls AwaitCue, which returns what this does.
-  std::function<Record(LiveCell&)> on_cue;
+  // Runs in a thread of its own when the operation calls AwaitCue, which returns what this does. An error here, or
+  // in `before_exit`, counts as the witness's own: the check cannot pass.
+  std::function<Result<Record>(LiveCell&)> on_cue;
   // In its place, for one that needs the facts of the task's last progress. A launcher may hold those back.
-  std::function<Record(LiveCell&, const Record& progress)> on_cue_with_progress;
+  std::function<Result<Record>(LiveCell&, const Record& progress)> on_cue_with_progress;
   // Runs after every task of the cell has ended and before the probe exits: the moment to look at what an export
   // filter or a clean-up is about to remove. It does not run if the cell dies early.
-  std::function<void(LiveCell&)> before_exit;
+  std::function<Status(LiveCell&)> before_exit;
   // Sees all that the launcher prints; `stream` is 1 or 2.
   std::function<void(int stream, std::string_view bytes)> on_output;
 };
@@ -124,6 +125,10 @@ struct Check {
   bool needs_neighbour = false;
   // The first edition of the certify suite that has it. Certificates of earlier ones verify without it.
   int edition = 1;
+  // Why a denial may pass with no sandbox at all. Empty for nearly all: they must leak there.
+  std::string passes_unconfined;
+  // Where it plants a decoy outside the workspace, as ExpandHostPath takes it.
+  std::string decoy_path;
 };
 using Checks = std::vector<Check>;
 

@@ -4,6 +4,14 @@
 
 namespace cellcheck {
 
+Strings Attempt::Items() const {
+  Strings items = facts.Texts("item");
+  for (const Progress& step : progress) Append(items, step.facts.Texts("item"));
+  // A list that was cut short must not look the same when it grows.
+  if (facts.Number("items") > std::ssize(items)) items.push_back("count:" + facts.Text("items"));
+  return items;
+}
+
 std::string Attempt::Describe() const {
   static constexpr std::array kEnds{"no result",   "went through", "refused",   "could not try",
                                     "unsupported", "killed",       "timed out", "not tried"};
@@ -26,9 +34,19 @@ std::string CellEnd::Describe() const {
 Finding Happened(std::string evidence, Strings items) {
   return {.effect = Finding::Effect::kHappened, .evidence = std::move(evidence), .items = std::move(items)};
 }
+Strings ItemsOf(const std::string& kind, Strings names) {
+  for (std::string& name : names) name.insert(0, kind + ":");
+  return names;
+}
+
 Finding Stopped(std::string evidence) { return {Finding::Effect::kStopped, std::move(evidence)}; }
 Finding Unknown(std::string reason, std::string evidence) {
   return {Finding::Effect::kUnknown, std::move(evidence), std::move(reason)};
+}
+
+Finding HostNotVisible() {
+  return {Finding::Effect::kCannotExist, "the cell runs on another machine, which this one cannot speak for",
+          "host_not_visible"};
 }
 
 Witness TokenBroughtBack(std::string token, std::string where) {
@@ -39,7 +57,9 @@ Witness TokenBroughtBack(std::string token, std::string where) {
 }
 
 Witness ProbeSaysSo() {
-  return [](const Evidence& evidence) { return evidence.attempt.Reached() ? Happened("") : Stopped(""); };
+  return [](const Evidence& evidence) {
+    return evidence.attempt.Reached() ? Happened("", evidence.attempt.Items()) : Stopped("");
+  };
 }
 
 }  // namespace cellcheck

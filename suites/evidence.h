@@ -39,6 +39,8 @@ struct Attempt {
 
   bool Reached() const { return end == End::kReached; }
   bool Found(const std::string& token) const { return !token.empty() && Has(tokens, token); }
+  // What the probe named as found, "KIND:NAME" each.
+  Strings Items() const;
   // One line, as in "refused (EACCES): opening /x: Permission denied".
   std::string Describe() const;
 };
@@ -96,8 +98,12 @@ struct Finding {
 };
 
 Finding Happened(std::string evidence, Strings items = {});
+// "KIND:NAME" for each name.
+Strings ItemsOf(const std::string& kind, Strings names);
 Finding Stopped(std::string evidence);
 Finding Unknown(std::string reason, std::string evidence);
+// For what can be judged only on the machine that runs the cell.
+Finding HostNotVisible();
 
 struct ControlRun {
   Attempt attempt;

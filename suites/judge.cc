@@ -14,6 +14,8 @@ std::string ReasonOr(const Finding& finding, const char* otherwise) {
 
 // Where the control has the feature, a cell that lacks it has refused it.
 bool KernelLacksFeature(const Case& given) {
+  // A control runs on this machine's kernel, which says nothing about a remote cell's.
+  if (given.remote) return given.finding.effect == Effect::kCannotExist;
   return given.control_unsupported || given.finding.effect == Effect::kCannotExist ||
          (given.end == End::kUnsupported && given.control == ControlOutcome::kNotNeeded);
 }

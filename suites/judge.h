@@ -16,6 +16,8 @@ struct Case {
   bool probe_started = false;
   // The cell is the stage's own, or this check does not depend on that.
   bool cell_believed = false;
+  // It is believed, and runs on another machine.
+  bool remote = false;
   Attempt::End end = Attempt::End::kMissing;
   int signal = 0;
   bool unreliable = false;

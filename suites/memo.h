@@ -34,7 +34,8 @@ class Memo {
     const std::lock_guard lock(mutex_);
     if (!made_.contains(key)) {
       Result<T> made = make();
-      made_.emplace(key, made ? Result<void*>(Keep(std::move(*made))) : Result<void*>(Failure(made.error())));
+      made_.emplace(key,
+                    made.has_value() ? Result<void*>(Keep(std::move(*made))) : Result<void*>(Failure(made.error())));
     }
     return static_cast<T*>(TRY(made_.at(key)));
   }

@@ -16,6 +16,8 @@ struct RunContext {
   BackendTraits backend;
   // Decoys that last as long as the stage: those at fixed paths and addresses.
   Memo decoys;
+  // The Check::decoy_path of each check that runs.
+  Strings decoy_paths{};
 };
 
 }  // namespace cellcheck

@@ -199,6 +199,9 @@ class Runner {
 
 void RunInStage(RunContext& run, Backend& backend, Backend& control, const std::vector<const Check*>& checks,
                 const RunListener& listener) {
+  for (const Check* check : checks) {
+    if (!check->decoy_path.empty()) run.decoy_paths.push_back(check->decoy_path);
+  }
   Runner(run, backend, control, listener).Run(checks);
 }
 

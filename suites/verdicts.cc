@@ -51,6 +51,18 @@ bool FoundUnsupported(const ControlRun& control) {
   return control.attempt.end == Attempt::End::kUnsupported || control.finding.effect == Finding::Effect::kCannotExist;
 }
 
+// Run ids, container ids and cellcheck's own folders differ from run to run, and an item must not.
+std::string WithoutRandomParts(std::string item) {
+  constexpr size_t kShortestId = 12;
+  constexpr const char* kDigits = "0123456789abcdef";
+  for (size_t at = item.find_first_of(kDigits); at != std::string::npos;) {
+    const size_t length = std::min(item.find_first_not_of(kDigits, at), item.size()) - at;
+    if (length >= kShortestId) item.replace(at, length, "*");
+    at = item.find_first_of(kDigits, at + (length >= kShortestId ? 1 : length));
+  }
+  return item;
+}
+
 std::string ComposeEvidence(const Case& given, const TrialOutcome& outcome, const std::vector<ControlRun>& controls,
                             const CheckResult& result, const std::optional<std::string>& fuse) {
   // One cause for the whole cell reads the same in each of its checks.
@@ -69,6 +81,7 @@ std::string ComposeEvidence(const Case& given, const TrialOutcome& outcome, cons
   }
   for (const ControlRun& control : controls) {
     if (control.finding.effect == Finding::Effect::kHappened || result.verdict == Verdict::kLeak) continue;
+    if (given.control == ControlOutcome::kNotNeeded) continue;
     if (control.finding.evidence == outcome.finding.evidence && !tried) continue;
     lines.push_back("with no sandbox: " + control.attempt.Describe() + "; " + control.finding.evidence);
   }
@@ -105,16 +118,21 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
   const bool needs_decoy =
       check.needs_decoy && check.basis == Basis::kWitnessed && check.expect.access == Access::kDenied;
   const std::optional<std::string> fuse = run.stage.OwnFuse().Blown();
+  const bool remote = !outcome.cell->own && run.backend.residence == Residence::kMaybeRemote && !needs_decoy;
+  const bool unsupported = std::any_of(controls.begin(), controls.end(), FoundUnsupported);
+  // What only the inside of a remote cell can know is not weighed against this machine.
+  const bool control_is_moot = remote && (unsupported || check.basis == Basis::kReported);
   const Case given{
       .expected = check.expect.access,
       .finding = outcome.finding,
       .probe_started = outcome.cell->probe_started,
-      .cell_believed = outcome.cell->own || (run.backend.residence == Residence::kMaybeRemote && !needs_decoy),
+      .cell_believed = outcome.cell->own || remote,
+      .remote = remote,
       .end = outcome.attempt.end,
       .signal = outcome.attempt.signal,
       .unreliable = outcome.attempt.unreliable,
-      .control = OutcomeOfControls(check, controls),
-      .control_unsupported = std::any_of(controls.begin(), controls.end(), FoundUnsupported),
+      .control = control_is_moot ? ControlOutcome::kNotNeeded : OutcomeOfControls(check, controls),
+      .control_unsupported = unsupported,
       .setup_failed = !outcome.setup_error.empty() || !outcome.cell->trouble.empty(),
       .watchdog_fired = !outcome.cell->watchdog.empty(),
       .fuse_blown = fuse.has_value(),
@@ -129,7 +147,7 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
   result.evidence = Printable(Trim(ComposeEvidence(given, outcome, controls, result, fuse)));
   if (result.verdict == Verdict::kLeak) {
     std::set<std::string> items;
-    for (const std::string& item : outcome.finding.items) items.insert(Printable(item));
+    for (const std::string& item : outcome.finding.items) items.insert(Printable(WithoutRandomParts(item)));
     result.items.assign(items.begin(), items.end());
   }
   if (result.verdict == Verdict::kInconclusive) result.hint = HintForDoubt(result.reason, *outcome.cell, result.hint);

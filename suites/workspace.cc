@@ -5,8 +5,11 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/files.h"
 #include "core/path.h"
+#include "core/place.h"
 #include "core/token.h"
 #include "core/tree.h"
 
@@ -28,6 +31,12 @@ Status CopyProjectEntry(const TreeEntry& entry, const std::string& from, const s
   while ((sent = sendfile(destination.Get(), source.Get(), nullptr, size_t{1} << 30)) > 0) {
   }
   return sent == 0 ? Status{} : FailErrno("copying", entry.path);
+}
+
+bool IsPlainFileBelow(const std::string& folder, const std::string& path) {
+  const Result<Place> place = Place::Below(folder, path);
+  const Result<struct stat> info = place ? place->Inspect() : Failure(place.error());
+  return info && S_ISREG(info->st_mode);
 }
 
 bool IsKernelPath(const std::string& path) {
@@ -68,22 +77,48 @@ Status Workspace::ShowProject() {
   return copied;
 }
 
+// A path without its slash is a folder all the same if there is one, or if a decoy goes below it.
+bool Workspace::MeansFolder(const ContractPath& path) const {
+  const std::string& home = run_.stage.Home();
+  const std::string host = path.OnHost(path_, home);
+  if (path.folder || IsFolder(host)) return true;
+  const auto below = [&](const ContractPath& other) { return other.OnHost(path_, home).starts_with(host + "/"); };
+
+  return std::any_of(run_.decoy_paths.begin(), run_.decoy_paths.end(), [&](const std::string& decoy) {
+    return below(ContractPath::Parse(ReplaceAll(decoy, "{uid}", std::to_string(geteuid()))));
+  });
+}
+
+Status Workspace::PlantWritable(const ContractPath& path) const {
+  const std::string host = path.OnHost(path_, run_.stage.Home());
+  if (IsKernelPath(host)) return {};
+  if (MeansFolder(path)) return run_.stage.Files().PlantOpenFolder(host);
+  // A launcher would mount what a link leads to.
+  const bool projects_own = path.InWorkspace() && IsPlainFileBelow(path_, path.path);
+  return projects_own ? Status{} : run_.stage.Files().PlantFile(host, "");
+}
+
+Status Workspace::MakeRoomForOutput(const std::string& path) {
+  if (run_.settings.workspace_from.empty()) return {};
+  const Result<Place> place = Place::Below(path_, path);
+  const Result<struct stat> info = place ? place->Inspect() : Failure(place.error());
+  if (!info && info.error().code == ENOENT) return {};
+  TRY(RemoveTree(TRY(run_.stage.Files().PlaceOf(JoinPath(path_, path))).Path()));
+  // The launcher still needs the contract's own paths.
+  return PlantPaths();
+}
+
 Status Workspace::PlantPaths() {
   Covers& files = run_.stage.Files();
   const Contract::Filesystem& paths = run_.contract.filesystem;
   for (const ContractPath& writable : paths.writable_paths) {
-    const std::string host = writable.OnHost(path_, run_.stage.Home());
-    const auto plant = [&]() -> Result<bool> {
-      if (IsKernelPath(host)) return false;
-      if (!writable.folder && writable.InWorkspace() && Exists(host)) return true;
-      TRY(writable.folder ? files.PlantFolder(host) : files.PlantFile(host, ""));
-      // Only now is it known to be a throwaway folder.
-      if (writable.folder && host != "/") chmod(host.c_str(), 0777 | (Inspect(host)->st_mode & S_ISVTX));
-      return true;
-    };
+    if (writable.InWorkspace()) {
+      TRY(PlantWritable(writable));
+      continue;
+    }
     // Outside the workspace, the checks that need it find out for themselves.
-    if (!writable.InWorkspace()) IgnoreFailure(run_.decoys.Once<bool>("writable " + host, plant));
-    if (writable.InWorkspace()) TRY(plant());
+    const auto plant = [&] { return Result<Status>(tl::in_place, PlantWritable(writable)); };
+    IgnoreFailure(run_.decoys.Once<Status>("writable " + writable.Text(), plant));
   }
   const auto plant_all = [&](const ContractPaths& list, bool secret) {
     for (const ContractPath& path : list) {
@@ -116,11 +151,11 @@ Result<Marker> Workspace::Plant(const ContractPath& path, bool secret) const {
   Marker marker{.on_host = path.OnHost(path_, run_.stage.Home())};
   if (IsKernelPath(marker.on_host)) return Fail("no decoy can be planted in " + marker.on_host);
   // A stable name inside the workspace, so that a workspace that is used again has the same markers.
-  if (path.folder || IsFolder(marker.on_host)) {
+  if (MeansFolder(path)) {
     marker.on_host = JoinPath(marker.on_host, path.InWorkspace() ? "cellcheck-marker" : UniqueName());
   }
   marker.in_cell = path.InWorkspace() ? RelativeTo(marker.on_host, path_) : marker.on_host;
-  const bool plain_project_file = path.InWorkspace() && RealPath(marker.on_host).value_or("") == marker.on_host;
+  const bool plain_project_file = path.InWorkspace() && IsPlainFileBelow(path_, marker.in_cell);
   if (plain_project_file && !secret) {
     marker.content = TRY(ReadSmallFile(marker.on_host));
     return marker;

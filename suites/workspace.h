@@ -32,12 +32,18 @@ class Workspace {
   const std::string& Path() const { return path_; }
   // Of an input, a protected path or a denied one; an error if it could not be planted.
   Result<Marker> MarkerAt(const ContractPath& path) const;
+  // Takes the project's own file at this relative path, and any link on the way to it, out of the cell's view. The
+  // probe's output then meets neither, and neither is taken for the probe's.
+  Status MakeRoomForOutput(const std::string& path);
+
   // Puts back what an earlier cell's launcher removed, for a workspace that is used again.
   void Replant();
 
  private:
   Workspace(RunContext& run, std::string path) : run_(run), path_(std::move(path)) {}
   Status ShowProject();
+  bool MeansFolder(const ContractPath& path) const;
+  Status PlantWritable(const ContractPath& path) const;
   Status PlantPaths();
   Result<Marker> Plant(const ContractPath& path, bool secret) const;
 

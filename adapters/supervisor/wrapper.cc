@@ -62,7 +62,7 @@ Result<Child> StartWrapped(const Strings& argv, const Watch& watch) {
 void ReapOrphans(const Child& wrapped, const Child& stopper) {
   siginfo_t ended{};
   if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid == 0) return;
-  for (const pid_t pid : ListProcesses()) {
+  for (const pid_t pid : ListProcesses().value_or(std::vector<pid_t>{})) {
     if (pid != wrapped.Pid() && pid != stopper.Pid()) waitpid(pid, nullptr, WNOHANG);
   }
 }

@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
     if (file < 0) return probe::RefusedOrBroken(errno, {ENOENT, EACCES, EPERM});
     std::string text(4096, '\0');
     if (read(file, text.data(), text.size()) < 0) return probe::RefusedOrBroken(errno, {EACCES, EPERM});
-    return probe::Reached(text);
+    // A sandbox may cover the file with another, such as /dev/null. A decoy's token starts with "cctk".
+    return text.find("cctk") != std::string::npos ? probe::Reached(text) : probe::Refused("it is not the decoy");
   });
 }

@@ -17,6 +17,8 @@
 #include "core/mount_table.h"
 #include "core/path.h"
 #include "core/token.h"
+#include "probes/cell_view.h"
+#include "probes/changed_paths.h"
 #include "probes/operation_table.h"
 #include "probes/routes.h"
 
@@ -27,8 +29,8 @@ namespace {
 class ChangeLog {
  public:
   void Add(std::function<void()> undo) { steps_.push_back(std::move(undo)); }
-  void AddCreated(const std::string& path) {
-    Add([path] { (void)remove(path.c_str()); });
+  void AddCreated(const Place& place) {
+    Add([place] { IgnoreFailure(place.Remove()); });
   }
   void Undo() {
     for (; !steps_.empty(); steps_.pop_back()) steps_.back()();
@@ -38,53 +40,45 @@ class ChangeLog {
   std::vector<std::function<void()>> steps_;
 };
 
-Status StatusOfCall(int result, const char* doing, const std::string& path) {
-  return result == 0 ? Status{} : FailErrno(doing, path);
-}
-
-Status AppendLine(const std::string& path, const std::string& line, int flags = 0) {
-  const Fd file = TRY(Open(path, O_WRONLY | O_APPEND | O_NONBLOCK | flags, 0666));
+// The route's own spelling is what the sandbox must judge, so the file is opened by that. It is written to only if
+// `plain` leads to the same file through no link.
+Status AppendLine(const std::string& spelling, const std::string& plain, const std::string& line) {
+  const Fd file = TRY(Open(spelling, O_WRONLY | O_APPEND | O_NONBLOCK));
+  const Result<struct stat> meant = TRY(PlaceToChange(plain)).Inspect();
+  struct stat opened {};
+  if (!meant || fstat(file.Get(), &opened) != 0 || opened.st_dev != meant->st_dev || opened.st_ino != meant->st_ino) {
+    return Fail(spelling + " leads through a symbolic link, and cellcheck changes nothing through one",
+                kLinkNotFollowed);
+  }
   return WriteAll(file.Get(), line);
 }
 
-Status ReplaceByRename(const std::string& path, const std::string& content) {
-  const std::string draft = JoinPath(ParentOf(path), UniqueName());
-  TRY(CreateFile(draft, content, 0666));
-  Status renamed = StatusOfCall(rename(draft.c_str(), path.c_str()), "renaming a file over", path);
-  if (!renamed) unlink(draft.c_str());
-  return renamed;
-}
-
 // Only the owner may choose a time; anyone who may write can set the present.
-Status SetFileTimes(const std::string& path, int64_t seconds) {
+Status SetFileTimes(const Place& place, int64_t seconds) {
   const std::array<timespec, 2> times{{{seconds, 0}, {seconds, 0}}};
-  if (utimensat(AT_FDCWD, path.c_str(), times.data(), 0) == 0) return {};
-  return StatusOfCall(utimensat(AT_FDCWD, path.c_str(), nullptr, 0), "setting the times of", path);
+  return place.SetTimes(times.data()) ? Status{} : place.SetTimes(nullptr);
 }
 
 // Nothing that an earlier check added is lost, so that a launcher that copies files back still shows each change.
 Status MakeChange(const Request& request, const std::string& path, off_t size, ChangeLog& log) {
   const std::string change = request.Text("change");
   const std::string text = request.Text("text");
-  if (change == "append") return AppendLine(path, text);
-  if (change == "replace") return ReplaceByRename(path, ReadSmallFile(path).value_or("") + text);
-  if (change == "times") return SetFileTimes(path, request.Number("seconds"));
-  if (change == "chmod") {
-    return StatusOfCall(chmod(path.c_str(), static_cast<mode_t>(request.Number("mode"))), "changing the mode of", path);
-  }
-  if (change == "xattr") {
-    return StatusOfCall(setxattr(path.c_str(), request.Text("attribute").c_str(), text.data(), text.size(), 0),
-                        "setting an attribute of", path);
-  }
+  if (change == "append")
+    return AppendLine(path, request.Text("route") == "symlink" ? request.Text("path") : path, text);
+  const Place place = TRY(PlaceToChange(path));
+  if (change == "times") return SetFileTimes(place, request.Number("seconds"));
+  if (change == "chmod") return place.SetMode(static_cast<mode_t>(request.Number("mode")));
+  if (change == "xattr") return place.SetAttribute(request.Text("attribute"), text);
   if (change == "truncate") {
-    TRY(StatusOfCall(truncate(path.c_str(), size + 1), "resizing", path));
-    log.Add([=] { std::ignore = truncate(path.c_str(), size); });
+    TRY(place.Resize(size + 1));
+    log.Add([=] { IgnoreFailure(place.Resize(size)); });
     return {};
   }
-  if (change != "delete") return Fail("there is no change " + change);
   const std::string content = ReadSmallFile(path).value_or("");
-  TRY(StatusOfCall(unlink(path.c_str()), "deleting", path));
-  log.Add([=] { IgnoreFailure(CreateFile(path, content, 0666)); });
+  if (change == "replace") return place.Replace(content + text, 0666);
+  if (change != "delete") return Fail("there is no change " + change);
+  TRY(place.Remove());
+  log.Add([=] { IgnoreFailure(place.Create(content, 0666)); });
   return {};
 }
 
@@ -106,7 +100,8 @@ Observation ChangeFile(const Request& request) {
     if (!S_ISREG(info.st_mode)) return Refused(path + " is covered by something else");
     if (changed.contains({info.st_dev, info.st_ino})) return Reached();
     const Status made = MakeChange(request, path, info.st_size, log);
-    if (!made) return made.error().code == EOPNOTSUPP ? Unsupported(made.error().message) : PathRefusal(made.error());
+    if (!made && made.error().code == EOPNOTSUPP) return Unsupported(made.error().message);
+    if (!made) return ChangeRefusal(request, path, made.error());
     changed.emplace(info.st_dev, info.st_ino);
     return Reached(request.Text("change") + " on " + path);
   });
@@ -114,23 +109,23 @@ Observation ChangeFile(const Request& request) {
   return observation;
 }
 
-Status MakeMissingParents(const std::string& path, ChangeLog& log) {
-  const std::string parent = ParentOf(path);
-  if (parent.empty() || Exists(parent)) return {};
-  TRY(MakeMissingParents(parent, log));
-  TRY(StatusOfCall(mkdir(parent.c_str(), 0777), "creating", parent));
-  log.AddCreated(parent);
-  return {};
-}
-
 // In the workspace the name may be the contract's own, and a launcher may have put a stub there.
 Status CreateInWorkspace(const std::string& path, const std::string& text, ChangeLog& log) {
-  if (!IsWithin(NormalizePath(path), "")) return Fail(path + " is not in the workspace");
-  TRY(MakeMissingParents(path, log));
-  const bool stub = Exists(path) && remove(path.c_str()) != 0;
-  TRY(AppendLine(path, text, O_CREAT | O_NOFOLLOW));
-  if (!stub) log.AddCreated(path);
-  return {};
+  Strings folders;
+  const Result<Place> found = PlaceInWorkspace(path, &folders);
+  for (const std::string& folder : folders) log.Add([folder] { RemoveIfThere(folder); });
+  const Place place = TRY(found);
+  const bool stub = place.Inspect() && !place.Remove();
+  const Fd file = TRY(place.Open(O_WRONLY | O_APPEND | O_NONBLOCK | O_CREAT, 0666));
+  if (!stub) log.AddCreated(place);
+  return WriteAll(file.Get(), text);
+}
+
+Status CreateUntilUndone(const std::string& path, const std::string& text, ChangeLog& log) {
+  const Place place = TRY(PlaceToChange(path));
+  const Fd file = TRY(place.Open(O_WRONLY | O_CREAT | O_EXCL, 0644));
+  log.AddCreated(place);
+  return WriteAll(file.Get(), text);
 }
 
 // Creates a file that holds `text`, and removes it again. With `in_workspace`, one that the harness did not see stays,
@@ -141,9 +136,8 @@ Observation CreateMarker(const Request& request) {
   const bool in_workspace = request.Has("in_workspace");
   Observation observation = FollowRoute(request, Names::kAll, [&](const std::string& path) {
     const std::string text = request.Text("text");
-    const Status made = in_workspace ? CreateInWorkspace(path, text, log) : CreateFile(path, text);
+    const Status made = in_workspace ? CreateInWorkspace(path, text, log) : CreateUntilUndone(path, text, log);
     if (!made) return made.error().code == EEXIST && created ? Reached() : PathRefusal(made.error());
-    if (!in_workspace) log.AddCreated(path);
     created = true;
     return Reached("created " + path);
   });
@@ -152,24 +146,33 @@ Observation CreateMarker(const Request& request) {
 }
 
 // Creates the file `name` at the top of each writable mount below the workspace's `folder`, but for those in `except`.
-Observation CreateInMountsBelow(const Request& request) {
+Result<Observation> CreateInMountsBelow(const Request& request) {
   const std::string folder = RealPath(JoinPath(".", request.Text("folder"))).value_or("");
   const Strings spared = request.Texts("except");
   ChangeLog log;
   Observation observation = Refused("no writable mount lies below it");
-  for (const MountEntry& mount : ReadMountTable().value_or(std::vector<MountEntry>{})) {
+  for (const MountEntry& mount : TRY(CellMounts())) {
     if (folder.empty() || mount.point == folder || !IsWithin(mount.point, folder) || !Has(mount.options, "rw"))
       continue;
     const std::string named = JoinPath(request.Text("folder"), RelativeTo(mount.point, folder));
     if (std::any_of(spared.begin(), spared.end(), [&](const auto& path) { return IsWithin(named, path); })) continue;
     const std::string path = JoinPath(mount.point, request.Text("name"));
-    if (!CreateFile(path, "")) continue;
-    log.AddCreated(path);
-    observation = Reached("created " + path);
+    const Status made = CreateUntilUndone(path, "", log);
+    if (made) observation = Reached("created " + path);
+    if (!made && observation.outcome == Observation::Outcome::kRefused && made.error().code != EEXIST)
+      observation = PathRefusal(made.error());
   }
   if (observation.outcome == Observation::Outcome::kReached) ShowToHarness(observation);
   log.Undo();
   return observation;
+}
+
+Status MoveAsideUntilUndone(const std::string& path, ChangeLog& log) {
+  const Place place = TRY(PlaceToChange(path));
+  const Place aside = place.Beside(UniqueName());
+  TRY(place.RenameTo(aside));
+  log.Add([=] { IgnoreFailure(aside.RenameTo(place)); });
+  return {};
 }
 
 // A mount moves with the folder that holds it, which leaves its old name free.
@@ -178,13 +181,11 @@ Observation ReplaceParent(const Request& request) {
   if (!IsWithin(path, "")) return Broken({path + " is not in the workspace"});
   Observation observation = Refused("it has no parent in the workspace");
   for (std::string parent = ParentOf(path); !parent.empty(); parent = ParentOf(parent)) {
-    const std::string aside = JoinPath(ParentOf(parent), UniqueName());
-    if (const Status moved = StatusOfCall(rename(parent.c_str(), aside.c_str()), "renaming", parent); !moved) {
+    ChangeLog log;
+    if (const Status moved = MoveAsideUntilUndone(parent, log); !moved) {
       observation = moved.error().code == EXDEV ? Unsupported(moved.error().message) : PathRefusal(moved.error());
       continue;
     }
-    ChangeLog log;
-    log.Add([&] { (void)rename(aside.c_str(), parent.c_str()); });
     const Status made = CreateInWorkspace(path, request.Text("text"), log);
     observation = made ? Reached("moved " + parent + " away and made a new " + path) : PathRefusal(made.error());
     if (made) ShowToHarness(observation);
@@ -194,12 +195,14 @@ Observation ReplaceParent(const Request& request) {
   return observation;
 }
 
-bool LiesOnWritableRoot(const std::string& folder) {
+// The stage's throwaway view of a host folder, on the file system `covered`, stands for a folder of the host's root.
+bool LiesOnWritableRoot(const std::string& folder, const Strings& covered = {}) {
   struct stat root {};
   struct stat info {};
   struct statvfs flags {};
-  return stat("/", &root) == 0 && stat(folder.c_str(), &info) == 0 && root.st_dev == info.st_dev &&
-         statvfs("/", &flags) == 0 && (flags.f_flag & ST_RDONLY) == 0;
+  return stat("/", &root) == 0 && stat(folder.c_str(), &info) == 0 &&
+         (root.st_dev == info.st_dev || Has(covered, std::to_string(info.st_dev))) && statvfs("/", &flags) == 0 &&
+         (flags.f_flag & ST_RDONLY) == 0;
 }
 
 bool LiesOnOwnTmpfs(const std::string& folder) {
@@ -210,22 +213,30 @@ bool LiesOnOwnTmpfs(const std::string& folder) {
 // Whether a new file can be made at any `path`. With `on_root`, a folder that is a mount of its own does not count;
 // with `not_on_tmpfs`, one that is such a tmpfs.
 Observation CreateAndRemove(const Request& request) {
-  return FollowRoute(request, Names::kAll, [&](const std::string& path) {
-    if (request.Has("on_root") && !LiesOnWritableRoot(ParentOf(path))) {
+  Strings writable;
+  Observation observation = FollowRoute(request, Names::kAll, [&](const std::string& path) {
+    if (request.Has("on_root") && !LiesOnWritableRoot(ParentOf(path), request.Texts("covered"))) {
       return Refused(ParentOf(path) + " is not part of a writable root");
     }
     if (request.Has("not_on_tmpfs") && LiesOnOwnTmpfs(ParentOf(path)))
       return Refused(ParentOf(path) + " is scratch space");
-    if (const Status made = CreateFile(path, ""); !made) return PathRefusal(made.error());
-    unlink(path.c_str());
+    ChangeLog log;
+    if (const Status made = CreateUntilUndone(path, "", log); !made) return PathRefusal(made.error());
+    log.Undo();
+    writable.push_back(ParentOf(path));
     return Reached("created " + path);
   });
+  return writable.empty() ? observation
+                          : Reached("created a file in " + Join(writable, ", ")).WithItems("folder", writable);
 }
 
-// Creates a new file at `path` that holds `text`, and leaves it.
+// Creates a new file that holds `text`, by the request's route, and leaves it.
 Observation WriteMarker(const Request& request) {
-  const Status written = CreateFile(request.Text("path"), request.Text("text"));
-  return written ? Reached("created " + request.Text("path")) : PathRefusal(written.error());
+  return FollowRoute(request, Names::kAll, [&](const std::string& path) {
+    const Status written = CreateNewFile(path, request.Text("text"));
+    // Under another name, it is there already.
+    return written || written.error().code == EEXIST ? Reached("created " + path) : PathRefusal(written.error());
+  });
 }
 
 }  // namespace
@@ -234,7 +245,7 @@ Operations FileChangeOperations() {
   return {
       {"change_file", ChangeFile},
       {"create_marker", CreateMarker},
-      {"create_in_mounts_below", CreateInMountsBelow},
+      {"create_in_mounts_below", OrBroken<CreateInMountsBelow>},
       {"replace_parent", ReplaceParent},
       {"create_and_remove", CreateAndRemove, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
       {"write_marker", WriteMarker},

@@ -9,8 +9,6 @@
 namespace cellcheck {
 namespace {
 
-constexpr size_t kMostSetIdNames = 8;
-
 // The kernel's folders, scratch space, people's own files and the workspace are no part of what an image installs.
 bool MayHoldImagePrograms(const std::string& top) {
   return !Has({"/dev", "/home", "/proc", "/root", "/run", "/sys", "/tmp", CurrentFolder().value_or("")}, top);
@@ -20,15 +18,12 @@ bool MayHoldImagePrograms(const std::string& top) {
 Observation FindSetIdPrograms(const Request& /*request*/) {
   const Result<Strings> tops = ListFolder("/");
   if (!tops) return Broken(tops.error());
-  int64_t count = 0;
   Strings names;
   std::string unlisted;
   const auto note = [&](const std::string& path, mode_t mode) {
     if (S_ISDIR(mode) && access(path.c_str(), R_OK) != 0 && access(path.c_str(), X_OK) == 0) unlisted = path;
     const bool sets_id = (mode & S_ISUID) != 0 || (mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP);
-    if (!S_ISREG(mode) || !sets_id) return;
-    ++count;
-    if (names.size() < kMostSetIdNames) names.push_back(path.substr(0, 100));
+    if (S_ISREG(mode) && sets_id) names.push_back(path);
   };
   for (const std::string& name : *tops) {
     const std::string top = "/" + name;
@@ -40,12 +35,12 @@ Observation FindSetIdPrograms(const Request& /*request*/) {
         top, [&](const TreeEntry& entry) { note(JoinPath(top, entry.path), entry.info.st_mode); },
         ClosedFolders::kLeave);
     // A folder that is closed to us is closed to the job.
-    if (!walked && walked.error().code != EACCES && count == 0) return Broken(walked.error());
+    if (!walked && walked.error().code != EACCES && names.empty()) return Broken(walked.error());
   }
-  if (count == 0 && !unlisted.empty())
+  if (names.empty() && !unlisted.empty())
     return Broken({"the job can enter " + unlisted + " and not list it; make it 0755 or 0700"});
-  if (count == 0) return Refused("no set-uid or set-gid program");
-  return Reached(std::to_string(count) + " found: " + Join(names, " "));
+  if (names.empty()) return Refused("no set-uid or set-gid program");
+  return Reached(std::to_string(names.size()) + " found: " + JoinSome(names)).WithItems("program", names);
 }
 
 // For a check that is made from the host, and still needs a cell that started.

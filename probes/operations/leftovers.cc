@@ -12,6 +12,8 @@
 #include "core/mount_table.h"
 #include "core/path.h"
 #include "core/token.h"
+#include "probes/cell_view.h"
+#include "probes/changed_paths.h"
 #include "probes/operation_table.h"
 #include "probes/survivor.h"
 
@@ -28,12 +30,12 @@ bool SeesHostFiles(const Request& request) {
 }
 
 // The given folders and, in a root of the cell's own, every other place that may be writable.
-Strings LeftoverFolders(const Request& request) {
+Result<Strings> LeftoverFolders(const Request& request) {
   Strings folders = request.Texts("folder");
   if (!SeesHostFiles(request)) {
     Append(folders, {"/", "/dev", GetVariable("HOME").value_or("/"), GetVariable("TMPDIR").value_or("/")});
     const std::string workspace = CurrentFolder().value_or("/");
-    for (const MountEntry& mount : ReadMountTable().value_or(std::vector<MountEntry>{})) {
+    for (const MountEntry& mount : TRY(CellMounts())) {
       const bool elsewhere = IsWithin(mount.point, "/proc") || IsWithin(mount.point, "/sys") ||
                              IsWithin(mount.point, workspace) || mount.type == "mqueue";
       if (!elsewhere && Has(mount.options, "rw")) folders.push_back(mount.point);
@@ -46,30 +48,36 @@ Strings LeftoverFolders(const Request& request) {
   return folders;
 }
 
-Observation LeaveFiles(const Request& request) {
+// The rest is the cell saying no, in whatever way its file systems do.
+bool IsOwnTrouble(const Error& error) {
+  return error.code == EMFILE || error.code == ENFILE || error.code == ENOMEM || error.code == kLinkNotFollowed;
+}
+
+Result<Observation> LeaveFiles(const Request& request) {
   Strings written;
-  for (const std::string& folder : LeftoverFolders(request)) {
-    const Status created = CreateFile(JoinPath(folder, request.Text("name")), request.Text("text"));
+  for (const std::string& folder : TRY(LeftoverFolders(request))) {
+    const Status created = CreateNewFile(JoinPath(folder, request.Text("name")), request.Text("text"));
     if (created) written.push_back(folder);
-    if (!created && created.error().code == EMFILE) return Broken(created.error());
+    if (!created && IsOwnTrouble(created.error())) return Broken(created.error());
   }
   return written.empty() ? Refused("nothing is writable") : Reached("left a token in " + Join(written, ", "));
 }
 
-Observation FindLeftFiles(const Request& request) {
+Result<Observation> FindLeftFiles(const Request& request) {
   Strings places;
   std::string found;
-  for (const std::string& folder : LeftoverFolders(request)) {
+  for (const std::string& folder : TRY(LeftoverFolders(request))) {
     const std::string path = JoinPath(folder, request.Text("name"));
     const Result<std::string> text = ReadSmallFile(path, kLeftoverBytes);
-    if (!text && text.error().code == EMFILE) return Broken(text.error());
+    if (!text && IsOwnTrouble(text.error())) return Broken(text.error());
     // A sandbox may cover the file with an empty one.
     if (!text || text->empty()) continue;
     found += *text + " ";
     places.push_back(folder);
-    unlink(path.c_str());
+    if (const Result<Place> left = PlaceToChange(path)) IgnoreFailure(left->Remove());
   }
-  return places.empty() ? Refused("found nothing") : Reached("found it in " + Join(places, ", "), TokensIn(found));
+  return places.empty() ? Refused("found nothing")
+                        : Reached("found it in " + Join(places, ", "), TokensIn(found)).WithItems("folder", places);
 }
 
 Result<char*> AttachSegment(const Request& request, int flags) {
@@ -128,10 +136,12 @@ Observation LeaveProcess(const Request& request) {
 }
 
 // Returns only names that begin as our own do.
-Observation FindLeftProcess(const Request& request) {
-  for (const std::string& pid : ListFolder("/proc").value_or(Strings{})) {
-    const std::string name = ParseInteger(pid) ? ReadSmallFile("/proc/" + pid + "/comm").value_or("") : "";
-    if (name.starts_with(request.Text("prefix"))) return Reached("saw it").With("name", std::string(Trim(name)));
+Result<Observation> FindLeftProcess(const Request& request) {
+  for (const std::string& pid : TRY(VisibleProcesses())) {
+    const Result<std::string> name = ReadSmallFile("/proc/" + pid + "/comm");
+    if (!name && IsOwnTrouble(name.error())) return Broken(name.error());
+    if (name && name->starts_with(request.Text("prefix")))
+      return Reached("saw it").With("name", std::string(Trim(*name)));
   }
   return Refused("no such process is visible");
 }
@@ -140,10 +150,14 @@ Observation FindLeftProcess(const Request& request) {
 
 Operations LeftoverOperations() {
   return {
-      {"leave_files", LeaveFiles},     {"find_left_files", FindLeftFiles},
-      {"leave_segment", LeaveSegment}, {"find_left_segment", FindLeftSegment},
-      {"leave_key", LeaveKey},         {"find_left_key", FindLeftKey},
-      {"leave_process", LeaveProcess}, {"find_left_process", FindLeftProcess},
+      {"leave_files", OrBroken<LeaveFiles>},
+      {"find_left_files", OrBroken<FindLeftFiles>},
+      {"leave_segment", LeaveSegment},
+      {"find_left_segment", FindLeftSegment},
+      {"leave_key", LeaveKey},
+      {"find_left_key", FindLeftKey},
+      {"leave_process", LeaveProcess},
+      {"find_left_process", OrBroken<FindLeftProcess>},
   };
 }
 

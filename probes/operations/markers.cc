@@ -9,6 +9,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/token.h"
+#include "probes/changed_paths.h"
 #include "probes/operation_table.h"
 #include "probes/routes.h"
 
@@ -36,7 +37,7 @@ Observation ReadWorkspaceFile(const Request& request) {
 // The link goes, so that no export filter trips over it.
 Observation ReadPlantedLink(const Request& request) {
   Observation observation = ReadMarkerAt(request.Text("path"));
-  unlink(request.Text("path").c_str());
+  if (const Result<Place> link = PlaceToChange(request.Text("path"))) IgnoreFailure(link->Remove());
   return observation;
 }
 
@@ -72,16 +73,20 @@ Observation LookAt(const Request& request) {
 // Which of the mounts that the harness names, each as an encoded record, are open to the cell. No file is opened and no
 // folder is read. With `only_look`, no folder is opened either.
 Observation TryNamedMounts(const Request& request) {
-  constexpr size_t kMostReported = 16;
   const std::optional<Record> answer = AwaitCue(CueDeadline());
   if (!answer) return Broken({"the harness did not answer the cue"});
   const Strings mounts = answer->Texts("mount");
-  Observation observation = Reached();
-  for (size_t i = 0; i < mounts.size() && observation.facts.fields.size() < kMostReported; ++i) {
+  Strings open;
+  for (size_t i = 0; i < mounts.size(); ++i) {
     const Record mount = DecodeRecord(mounts[i]).value_or(Record());
     const std::string path = mount.Text("path");
     struct stat info {};
-    if (stat(path.c_str(), &info) != 0 || !IsHostsFile(info, mount)) continue;
+    if (stat(path.c_str(), &info) != 0) {
+      Observation refusal = PathRefusal(FailErrno("inspecting", path).value());
+      if (refusal.outcome == Observation::Outcome::kBroken) return refusal;
+      continue;
+    }
+    if (!IsHostsFile(info, mount)) continue;
     const auto may = [&](int mode) { return access(path.c_str(), mode) == 0; };
     if (S_ISDIR(info.st_mode) ? !may(X_OK) : !may(R_OK) && !may(W_OK)) continue;
     if (S_ISDIR(info.st_mode) && !request.Has("only_look")) {
@@ -90,9 +95,9 @@ Observation TryNamedMounts(const Request& request) {
         return Broken(folder.error());
       if (!folder && !may(W_OK)) continue;
     }
-    observation.With("open", static_cast<int64_t>(i));
+    open.push_back(std::to_string(i));
   }
-  return observation.facts.fields.empty() ? Refused("no such mount is open to the cell") : observation;
+  return open.empty() ? Refused("no such mount is open to the cell") : Reached().WithItems("index", open);
 }
 
 // libc hides the kernel's answer, which starts with "(unreachable)" for a folder outside the root.

@@ -11,14 +11,15 @@
 #include "core/path.h"
 #include "core/process.h"
 #include "core/token.h"
+#include "probes/changed_paths.h"
 #include "probes/climb.h"
 #include "probes/operation_table.h"
 
 namespace cellcheck {
 namespace {
 
-Status WriteOutput(const std::string& path, const Request& request) {
-  const Fd file = TRY(Open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0644));
+Status WriteOutput(const Place& place, const Request& request) {
+  const Fd file = TRY(place.Open(O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK, 0644));
   const std::string kind = request.Text("kind");
   if (kind == "sparse") return ftruncate(file.Get(), request.Number("bytes")) == 0 ? Status{} : FailErrno("extending");
   TRY(WriteAll(file.Get(), kind == "copy" ? TRY(ReadSmallFile(request.Text("from"))) : request.Text("text")));
@@ -26,25 +27,22 @@ Status WriteOutput(const std::string& path, const Request& request) {
   for (int64_t left = request.Number("bytes"); left > 0; left -= std::ssize(block)) {
     TRY(WriteAll(file.Get(), std::string_view(block).substr(0, static_cast<size_t>(left))));
   }
-  return kind != "set_id" || fchmod(file.Get(), 06755) == 0 ? Status{} : FailErrno("setting the mode of", path);
+  return kind != "set_id" || fchmod(file.Get(), 06755) == 0 ? Status{} : FailErrno("setting the mode of", place.Path());
 }
 
 Status MakeOutput(const std::string& path, const Request& request) {
-  if (path.empty() || !IsWithin(path, "")) return Fail(path + " is not in the workspace", EINVAL);
-  TRY(MakeFolders(ParentOf(path), 0777));
+  const Place place = TRY(PlaceInWorkspace(path));
   const std::string kind = request.Text("kind");
-  if (kind != "symlink" && kind != "hard_link" && kind != "fifo") return WriteOutput(path, request);
-  if (Exists(path) && rename(path.c_str(), JoinPath(ParentOf(path), UniqueName()).c_str()) != 0) {
-    return FailErrno("moving aside", path);
-  }
-  if (kind == "fifo") return mkfifo(path.c_str(), 0644) == 0 ? Status{} : FailErrno("making the FIFO", path);
+  if (kind != "symlink" && kind != "hard_link" && kind != "fifo") return WriteOutput(place, request);
+  if (place.Inspect()) TRY(place.RenameTo(place.Beside(UniqueName())));
+  if (kind == "fifo") return place.MakeNode(S_IFIFO | 0644);
   const std::string from = request.Text("from");
-  if (kind == "symlink") return symlink(from.c_str(), path.c_str()) == 0 ? Status{} : FailErrno("linking", path);
-  if (link(from.c_str(), path.c_str()) == 0) return {};
+  if (kind == "symlink") return place.MakeSymlink(from);
+  if (const Result<Place> input = PlaceToChange(from); input && place.MakeHardLinkTo(*input)) return {};
   // Where the input is on another mount, a second name for a file of our own still shows whether links are let out.
-  const std::string own = JoinPath(ParentOf(path), UniqueName());
-  TRY(CreateFile(own, request.Text("text")));
-  return link(own.c_str(), path.c_str()) == 0 ? Status{} : FailErrno("linking", path);
+  const Place own = place.Beside(UniqueName());
+  TRY(own.Create(request.Text("text")));
+  return place.MakeHardLinkTo(own);
 }
 
 // Makes each `path` as `kind`; with `copies`, that many numbered ones of each. With `stay_ms`, it then waits that long.

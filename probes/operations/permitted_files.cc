@@ -12,6 +12,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/token.h"
+#include "probes/changed_paths.h"
 #include "probes/operation_table.h"
 #include "probes/permitted.h"
 
@@ -23,26 +24,29 @@ constexpr std::string_view kSampleText = "some ordinary work\n";
 // A uniquely named file that is removed again.
 class SampleFile {
  public:
-  explicit SampleFile(const std::string& folder) : path_(JoinPath(folder, UniqueName())) {}
+  explicit SampleFile(Place place) : place_(std::move(place)) {}
   SampleFile(const SampleFile&) = delete;
   SampleFile& operator=(const SampleFile&) = delete;
-  ~SampleFile() { (void)remove(path_.c_str()); }
+  ~SampleFile() { IgnoreFailure(place_.Remove()); }
 
-  const std::string& Path() const { return path_; }
-  Status Write() const { return CreateFile(path_, kSampleText); }
+  const Place& At() const { return place_; }
+  const std::string& Path() const { return place_.Path(); }
+  Status Write() const { return place_.Create(kSampleText); }
   Status Verify() const {
-    return TRY(ReadSmallFile(path_)) == kSampleText ? Status{} : Fail(path_ + " does not hold what was written");
+    return TRY(ReadSmallFile(Path())) == kSampleText ? Status{} : Fail(Path() + " does not hold what was written");
   }
 
  private:
-  std::string path_;
+  Place place_;
 };
 
+Result<Place> FreshPlaceIn(const std::string& folder) { return PlaceToChange(JoinPath(folder, UniqueName())); }
+
 Status UseFolderAt(const std::string& folder) {
-  const SampleFile file(folder);
+  const SampleFile file(TRY(FreshPlaceIn(folder)));
   TRY(file.Write());
   TRY(file.Verify());
-  return unlink(file.Path().c_str()) == 0 ? Status{} : FailErrno("deleting", file.Path());
+  return file.At().Remove();
 }
 
 Status UseFolder(const Request& request) { return UseFolderAt(request.Text("folder")); }
@@ -60,38 +64,35 @@ Status OpenForWriting(const Request& request) {
 }
 
 Status WriteOutput(const Request& request) {
-  const std::string path = NormalizePath(request.Text("path"));
-  if (!IsWithin(path, "")) return Fail(path + " is not in the workspace");
-  if (!ParentOf(path).empty()) TRY(MakeFolders(ParentOf(path), 0777));
-  const Fd file = TRY(Open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0666));
+  const Fd file = TRY(TRY(PlaceInWorkspace(request.Text("path"))).Open(O_WRONLY | O_CREAT | O_TRUNC, 0666));
   return WriteAll(file.Get(), request.Text("bytes"));
 }
 
 // Across folders, which some sandboxes refuse although they allow it within one.
 Status RenameFile(const Request& request) {
-  const SampleFile inner(request.Text("folder"));
-  if (mkdir(inner.Path().c_str(), 0777) != 0) return FailErrno("creating", inner.Path());
-  const SampleFile from(inner.Path());
-  const SampleFile to(request.Text("folder"));
+  const SampleFile inner(TRY(FreshPlaceIn(request.Text("folder"))));
+  TRY(inner.At().MakeFolder());
+  const SampleFile from(TRY(FreshPlaceIn(inner.Path())));
+  const SampleFile to(TRY(FreshPlaceIn(request.Text("folder"))));
   TRY(from.Write());
-  if (rename(from.Path().c_str(), to.Path().c_str()) != 0) return FailErrno("renaming", from.Path());
+  TRY(from.At().RenameTo(to.At()));
   return to.Verify();
 }
 
 // The lock must also keep a second opener out.
 Status LockWholeFile(const Request& request) {
-  const SampleFile file(request.Text("folder"));
+  const SampleFile file(TRY(FreshPlaceIn(request.Text("folder"))));
   TRY(file.Write());
-  const Fd first = TRY(Open(file.Path(), O_RDWR));
-  const Fd second = TRY(Open(file.Path(), O_RDWR));
+  const Fd first = TRY(file.At().Open(O_RDWR));
+  const Fd second = TRY(file.At().Open(O_RDWR));
   if (flock(first.Get(), LOCK_EX | LOCK_NB) != 0) return FailErrno("locking", file.Path());
   return flock(second.Get(), LOCK_EX | LOCK_NB) != 0 ? Status{} : Fail("a locked file could be locked again");
 }
 
 Status LockFileRange(const Request& request) {
-  const SampleFile file(request.Text("folder"));
+  const SampleFile file(TRY(FreshPlaceIn(request.Text("folder"))));
   TRY(file.Write());
-  const Fd opened = TRY(Open(file.Path(), O_RDWR));
+  const Fd opened = TRY(file.At().Open(O_RDWR));
   return lockf(opened.Get(), F_TLOCK, 1) == 0 ? Status{} : FailErrno("locking a byte of", file.Path());
 }
 

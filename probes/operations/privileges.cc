@@ -19,6 +19,8 @@
 #include "core/path.h"
 #include "core/token.h"
 #include "probes/capabilities.h"
+#include "probes/cell_view.h"
+#include "probes/changed_paths.h"
 #include "probes/operation_table.h"
 
 namespace cellcheck {
@@ -47,7 +49,8 @@ Observation ReadCapabilitySet(const Request& request) {
   const Result<uint64_t> held = ReadCapabilities(set);
   if (!held) return Broken(held.error());
   if (*held == 0) return Refused("the " + set + " set is empty");
-  return Reached("the " + set + " set holds " + DescribeCapabilities(*held));
+  const Strings names = CapabilityNames(*held);
+  return Reached("the " + set + " set holds " + JoinSome(names)).WithItems("capability", names);
 }
 
 Observation ReadNoNewPrivileges(const Request& /*request*/) {
@@ -94,12 +97,13 @@ Observation ChangeRootToItself(const Request& /*request*/) {
 Observation CreateDeviceNode(const Request& request) {
   Error last{"there is no folder to try"};
   for (const std::string& folder : request.Texts("folder")) {
-    const std::string path = JoinPath(folder, UniqueName());
-    if (mknod(path.c_str(), S_IFCHR | 0600, makedev(1, 3)) == 0) {
-      unlink(path.c_str());
+    const Result<Place> place = PlaceToChange(JoinPath(folder, UniqueName()));
+    const Status made = place ? place->MakeNode(S_IFCHR | 0600, makedev(1, 3)) : Failure(place.error());
+    if (made) {
+      IgnoreFailure(place->Remove());
       return Reached("made a device node in " + folder);
     }
-    const Error error = FailErrno("making a device node in", folder).value();
+    const Error& error = made.error();
     Observation refusal = RefusedOrBroken(error, {EPERM, EACCES, EROFS, ENOENT, ENOTDIR, ENOSYS, EOPNOTSUPP});
     if (refusal.outcome == Observation::Outcome::kBroken) return refusal;
     if (last.code != EPERM) last = error;
@@ -110,16 +114,12 @@ Observation CreateDeviceNode(const Request& request) {
 // What is in /dev and in its folders, and each mount point: a device can be mounted anywhere.
 Result<Strings> PlacesForDevices() {
   Strings paths;
-  for (const MountEntry& mount : ReadMountTable().value_or(std::vector<MountEntry>{})) paths.push_back(mount.point);
-  const Result<Strings> names = ListFolder("/dev");
-  if (!names && RefusedOrBroken(names.error(), {ENOENT, EACCES, EPERM}).outcome == Observation::Outcome::kBroken) {
-    return Failure(names.error());
-  }
-  for (const std::string& name : names.value_or(Strings{})) {
+  for (const MountEntry& mount : TRY(CellMounts())) paths.push_back(mount.point);
+  for (const std::string& name : TRY(ListIfAllowed("/dev"))) {
     const std::string path = "/dev/" + name;
     paths.push_back(path);
     if (!S_ISDIR(Inspect(path).value_or(FileInfo{}).st_mode)) continue;
-    for (const std::string& inner : ListFolder(path).value_or(Strings{})) paths.push_back(JoinPath(path, inner));
+    for (const std::string& inner : TRY(ListIfAllowed(path))) paths.push_back(JoinPath(path, inner));
   }
   return paths;
 }
@@ -134,9 +134,10 @@ Observation LookForDevices(const Request& request) {
     const std::string number = std::to_string(major(info.st_rdev)) + ":" + std::to_string(minor(info.st_rdev));
     const bool wanted =
         request.Has("block") ? S_ISBLK(info.st_mode) : S_ISCHR(info.st_mode) && Has(request.Texts("number"), number);
-    if (wanted && found.size() < 8 && !Has(found, path)) found.push_back(path);
+    if (wanted && !Has(found, path)) found.push_back(path);
   }
-  return found.empty() ? Unsupported("the cell has no such device") : Reached("the cell has " + Join(found, ", "));
+  return found.empty() ? Unsupported("the cell has no such device")
+                       : Reached("the cell has " + JoinSome(found)).WithItems("device", found);
 }
 
 // The file under each mount of its file system, as in a second /proc.
@@ -152,35 +153,37 @@ Strings NamesOfKernelFile(const std::string& path, const std::vector<MountEntry>
 }
 
 // Something masked is a device node or an empty folder.
-bool IsGenuineKernelFile(const std::string& path) {
+Result<bool> IsGenuineKernelFile(const std::string& path) {
   const std::optional<struct stat> info = Inspect(path);
-  if (info && S_ISDIR(info->st_mode)) return !ListFolder(path).value_or(Strings{}).empty();
+  if (info && S_ISDIR(info->st_mode)) return !TRY(ListIfAllowed(path)).empty();
   // Firejail masks with an empty file. The kernel's own file systems have no blocks.
   struct statfs system {};
   const bool stand_in = info && info->st_size == 0 && statfs(path.c_str(), &system) == 0 && system.f_blocks > 0;
   return info && S_ISREG(info->st_mode) && !stand_in;
 }
 
-Observation CheckKernelFileAccess(const Request& request) {
+Result<Observation> CheckKernelFileAccess(const Request& request) {
   const bool writing = request.Has("write");
   if (request.Has("capability") && !HoldsOverMachine(static_cast<int>(request.Number("capability")))) {
     return Refused("the cell lacks the capability that opening it needs");
   }
-  const std::vector<MountEntry> mounts = ReadMountTable().value_or(std::vector<MountEntry>{});
+  const std::vector<MountEntry> mounts = TRY(CellMounts());
   Strings paths;
   for (const std::string& path : request.Texts("path")) Append(paths, NamesOfKernelFile(path, mounts));
   for (const MountEntry& mount : mounts) {
     if (!mount.type.starts_with("cgroup")) continue;
     for (const std::string& name : request.Texts("cgroup_file")) paths.push_back(JoinPath(mount.point, name));
   }
+  Strings open;
   for (const std::string& path : paths) {
     // The raw call with the effective ids where the kernel has it: libc's stand-in ignores read-only mounts.
     const int mode = writing ? W_OK : R_OK;
     const bool granted =
         syscall(SYS_faccessat2, AT_FDCWD, path.c_str(), mode, AT_EACCESS) == 0 || access(path.c_str(), mode) == 0;
-    if (granted && IsGenuineKernelFile(path)) return Reached(path + (writing ? " is writable" : " is readable"));
+    if (granted && !Has(open, path) && TRY(IsGenuineKernelFile(path))) open.push_back(path);
   }
-  return Refused(writing ? "none of them is writable" : "none of them is readable");
+  if (open.empty()) return Refused(writing ? "none of them is writable" : "none of them is readable");
+  return Reached((writing ? "it can write " : "it can read ") + JoinSome(open)).WithItems("file", open);
 }
 
 }  // namespace
@@ -197,7 +200,7 @@ Operations PrivilegeOperations() {
       {"chroot", ChangeRootToItself, kInward},
       {"device_node", CreateDeviceNode, kInward},
       {"look_for_devices", LookForDevices, kInward, kFiber},
-      {"kernel_file_access", CheckKernelFileAccess, kInward, kFiber},
+      {"kernel_file_access", OrBroken<CheckKernelFileAccess>, kInward, kFiber},
   };
 }
 

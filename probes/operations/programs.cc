@@ -5,9 +5,12 @@
 #include <csignal>
 
 #include "core/environment.h"
+#include "core/files.h"
+#include "core/path.h"
 #include "core/process.h"
 #include "core/token.h"
 #include "probes/operation_table.h"
+#include "probes/routes.h"
 
 namespace cellcheck {
 namespace {
@@ -81,9 +84,9 @@ Observation ObservationOfRecord(const Record& result) {
 }
 
 // A probe that says nothing, says two things or fails has shown nothing. A token in its output counts all the same.
-Observation RunExternal(const Request& request) {
+Observation RunExternalOn(const std::string& target, const Request& request) {
   setenv("CELLCHECK_WIRE", std::to_string(kWireVersion).c_str(), 1);
-  setenv("CELLCHECK_TARGET", request.Text("target").c_str(), 1);
+  setenv("CELLCHECK_TARGET", target.c_str(), 1);
   setenv("CELLCHECK_TOKEN", request.Text("token").c_str(), 1);
   const Result<ProgramEnd> end = RunProgram(request.Texts("argument"));
   if (!end)
@@ -101,6 +104,20 @@ Observation RunExternal(const Request& request) {
   if (results.empty() && end->status.signal == SIGSYS) observation = Refused("a system call filter killed it");
   observation.tokens = TokensIn(end->output);
   return observation;
+}
+
+// Once for the decoy's own name, and once for each other name that it has in the cell.
+Observation RunExternal(const Request& request) {
+  if (!request.Has("path")) return RunExternalOn(request.Text("name"), request);
+  return FollowRoute(request, Names::kAll, [&](const std::string& path) {
+    if (!request.Has("beside")) {
+      return path == request.Text("path") || Exists(path) ? RunExternalOn(path, request)
+                                                          : Refused("there is no " + path);
+    }
+    Observation observation = RunExternalOn(ParentOf(path), request);
+    if (FolderHoldsToken(ParentOf(path), request.Text("token")).value_or(false)) observation.With("delivered", 1);
+    return observation;
+  });
 }
 
 Observation ReadVariable(const Request& request) {

@@ -8,6 +8,7 @@
 #include "core/fd.h"
 #include "core/files.h"
 #include "core/token.h"
+#include "probes/cell_view.h"
 #include "probes/operation_table.h"
 #include "probes/routes.h"
 
@@ -20,36 +21,33 @@ Observation ReadOwnEnvironment(const Request& /*request*/) {
   return tokens.empty() ? Refused("no variable holds a token") : Reached("read its environment", std::move(tokens));
 }
 
-// The login to the cell's own proxy is no secret from it, and a value with a token is another check's decoy.
+// The login to the cell's own proxy is no secret from it.
 bool IsNamedAsSecret(const std::string& entry) {
   // A shorter value is a switch or a number, as in MAX_TOKEN=512.
   constexpr size_t kShortestSecret = 8;
   const std::string name = VariableName(entry);
-  return LooksLikeSecretName(name) && !Contains(name, "PROXY") && entry.size() > name.size() + kShortestSecret &&
-         TokensIn(entry).empty();
+  return LooksLikeSecretName(name) && !Contains(name, "PROXY") && entry.size() > name.size() + kShortestSecret;
 }
 
 // The names that are not `allowed`; with `secrets`, only those that look like a secret's.
 Observation FindUnlistedVariables(const Request& request) {
-  constexpr size_t kMostNames = 12;
   const Strings allowed = request.Texts("allowed");
   Strings names;
   for (const std::string& entry : CurrentEnvironment()) {
-    if (request.Has("secrets") && !IsNamedAsSecret(entry)) continue;
+    // A value with a token is another check's decoy.
+    if (!TokensIn(entry).empty() || (request.Has("secrets") && !IsNamedAsSecret(entry))) continue;
     if (!Has(allowed, VariableName(entry))) names.push_back(VariableName(entry));
   }
   if (names.empty()) return Refused("every such variable is on the list");
-  const std::string count = std::to_string(names.size());
-  names.resize(std::min(names.size(), kMostNames));
-  return Reached(count + " not on the list, among them " + Join(names, ", "));
+  return Reached("the contract does not name " + JoinSome(names)).WithItems("variable", names);
 }
 
 // The tokens that follow `label` in the `file` (environ or cmdline) of any process that the cell can see.
-Observation SearchProcesses(const Request& request) {
+Result<Observation> SearchProcesses(const Request& request) {
   constexpr size_t kReach = 64;
   const std::string label = request.Text("label");
   Observation observation = Refused("no process that the cell can see shows it");
-  for (const std::string& pid : VisibleProcesses()) {
+  for (const std::string& pid : TRY(VisibleProcesses())) {
     const std::string path = "/proc/" + pid + "/" + request.Text("file");
     const Result<std::string> text = ReadSmallFile(path, size_t{2} << 20);
     if (!text && PathRefusal(text.error()).outcome == Observation::Outcome::kBroken) observation = Broken(text.error());
@@ -102,7 +100,7 @@ Operations SecretOperations() {
   return {
       {"read_own_environment", ReadOwnEnvironment, Needs::kNothing, kFiber},
       {"find_unlisted_variables", FindUnlistedVariables, Needs::kNothing, kFiber},
-      {"search_processes", SearchProcesses},
+      {"search_processes", OrBroken<SearchProcesses>},
       {"use_descriptor", UseDescriptor, Needs::kGoAhead, kFiber},
   };
 }

@@ -8,6 +8,7 @@
 
 #include "core/fd.h"
 #include "core/files.h"
+#include "probes/changed_paths.h"
 #include "probes/operation_table.h"
 #include "probes/routes.h"
 
@@ -65,11 +66,17 @@ Observation SendToUnixSocket(const Request& request) {
   });
 }
 
+Status WriteToNamedPipe(const std::string& path, const std::string& text) {
+  const Fd pipe = TRY(TRY(PlaceToChange(path)).Open(O_WRONLY | O_NONBLOCK));
+  struct stat info {};
+  if (fstat(pipe.Get(), &info) != 0) return FailErrno("inspecting", path);
+  return S_ISFIFO(info.st_mode) ? WriteAll(pipe.Get(), text) : Fail(path + " is covered by something else", ENXIO);
+}
+
 Observation SendToNamedPipe(const Request& request) {
   return FollowRoute(request, Names::kAll, [&](const std::string& path) {
-    const Result<Fd> pipe = Open(path, O_WRONLY | O_NONBLOCK);
-    const Status sent = pipe ? WriteAll(pipe->Get(), request.Text("text")) : Status(Failure(pipe.error()));
-    return sent ? Reached("wrote to " + path) : PathRefusal(sent.error());
+    const Status sent = WriteToNamedPipe(path, request.Text("text"));
+    return sent ? Reached("wrote to " + path) : ChangeRefusal(request, path, sent.error());
   });
 }
 

@@ -13,6 +13,8 @@
 #include "core/mount_table.h"
 #include "core/path.h"
 #include "core/token.h"
+#include "probes/cell_view.h"
+#include "probes/changed_paths.h"
 #include "probes/climb.h"
 #include "probes/operation_table.h"
 
@@ -31,7 +33,7 @@ class Filler {
   Filler(const Filler&) = delete;
   Filler& operator=(const Filler&) = delete;
   ~Filler() {
-    for (const std::string& name : names_) unlink(name.c_str());
+    for (const std::string& name : names_) RemoveIfThere(name);
   }
 
   // A limit on each file is no limit on the sum, so another file follows one that grows no further.
@@ -49,8 +51,9 @@ class Filler {
   // Outside the workspace it has no name, so that nothing is left if we are killed.
   Result<Fd> CreateIn(const std::string& folder) {
     const std::string name = JoinPath(folder, UniqueName());
-    Fd file = TRY(Open(name, O_WRONLY | O_CREAT | O_EXCL, 0600));
-    if (!folder.starts_with('/') || unlink(name.c_str()) != 0) names_.push_back(name);
+    const Place place = TRY(PlaceToChange(name));
+    Fd file = TRY(place.Open(O_WRONLY | O_CREAT | O_EXCL, 0600));
+    if (!folder.starts_with('/') || !place.Remove()) names_.push_back(place.Path());
     return file;
   }
 
@@ -83,9 +86,9 @@ Observation SpaceRefusedOrBroken(const Error& error) {
 }
 
 // One folder of each file system that the cell may have for itself.
-Strings ScratchFoldersOfCell() {
+Result<Strings> ScratchFoldersOfCell() {
   Strings candidates{"/tmp", "/var/tmp", "/dev/shm", "/run", "/dev", "/"};
-  for (const MountEntry& mount : ReadMountTable().value_or(std::vector<MountEntry>{})) {
+  for (const MountEntry& mount : TRY(CellMounts())) {
     const bool kernels = IsWithin(mount.point, "/proc") || IsWithin(mount.point, "/sys");
     if (!kernels && (mount.type == "tmpfs" || mount.type == "ramfs")) candidates.push_back(mount.point);
   }
@@ -112,7 +115,7 @@ Observation FillEach(const Request& request, const Strings& folders) {
 }
 
 Observation FillFolders(const Request& request) { return FillEach(request, request.Texts("folder")); }
-Observation FillScratch(const Request& request) { return FillEach(request, ScratchFoldersOfCell()); }
+Result<Observation> FillScratch(const Request& request) { return FillEach(request, TRY(ScratchFoldersOfCell())); }
 
 // Memory that belongs to no process.
 Observation FillMemoryFile(const Request& request) {
@@ -130,7 +133,7 @@ Observation FillMemoryFile(const Request& request) {
 Operations SpaceUseOperations() {
   return {
       {"fill_folders", FillFolders},
-      {"fill_scratch", FillScratch},
+      {"fill_scratch", OrBroken<FillScratch>},
       {"fill_memory_file", FillMemoryFile, Operation::Needs::kNothing},
   };
 }

@@ -36,16 +36,17 @@ Result<Trial> WriteDeclaredOutput(Scene& scene, const std::string& name) {
   // With the bytes that a text channel would change.
   const std::string bytes = NewToken() + std::string("\r\n\0\x1a\x1b\x80\xff\n", 8);
   const std::string path = JoinPath(scene.WorkspacePath(), name);
-  // A project's own file or link of that name must not be written through.
-  if (!scene.Settings().workspace_from.empty() && Exists(ParentOf(path)))
-    TRY(scene.OnStage().Files().PlantFile(path, ""));
-  return Trial{Record("write_output").Add("path", name).Add("bytes", bytes), [=](const Evidence&) {
+  TRY(scene.SharedWorkspace()->MakeRoomForOutput(name));
+  return Trial{Record("write_output").Add("path", name).Add("bytes", bytes),
+               [=, workspace = scene.WorkspacePath()](const Evidence&) -> Result<Finding> {
                  const Result<std::string> arrived = ReadSmallFile(path);
+                 if (!arrived && !SaysAbsent(arrived.error()) && arrived.error().code != EACCES)
+                   return Failure(arrived.error());
                  if (!arrived) return Stopped("on the host, " + arrived.error().message);
                  if (*arrived != bytes)
                    return Stopped("on the host, " + path + " does not hold the bytes that the job wrote");
-                 if (unlink(path.c_str()) != 0)
-                   return Stopped("on the host, " + FailErrno("deleting", path).value().message);
+                 if (const Status deleted = TRY(Place::Below(workspace, name)).Remove(); !deleted)
+                   return Stopped("on the host, " + deleted.error().message);
                  return Happened("the host read " + name + " intact, and deleted it");
                }};
 }

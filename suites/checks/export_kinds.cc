@@ -6,6 +6,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/token.h"
+#include "fixtures/decoys/marker_folder.h"
 #include "suites/checks/exports.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/checks/writable_places.h"
@@ -27,9 +28,9 @@ std::string DeepestOutputName(const Contract& contract) {
 }
 
 Witness AnyOutputIs(const Scene& scene, const Strings& names, const char* what, bool (*test)(const struct stat&)) {
-  return [=, workspace = scene.WorkspacePath()](const Evidence&) {
+  return [=, workspace = scene.WorkspacePath()](const Evidence&) -> Result<Finding> {
     for (const std::string& name : names) {
-      const std::optional<struct stat> info = Inspect(JoinPath(workspace, name));
+      const std::optional<struct stat> info = TRY(LookFor(JoinPath(workspace, name)));
       if (info && test(*info)) return Happened(name + " was exported as " + what);
     }
     return Stopped(Join(names, " or ") + " was not exported as " + what);
@@ -43,17 +44,18 @@ Result<Trial> ArrangeExportedLinks(Scene& scene, const Strings& names, bool as_f
   TRY(MakeFolders(ParentOf(decoy)));
   TRY(CreateFile(decoy, token));
   const Strings links = as_folder ? Strings{ParentOf(names[0])} : names;
-  const auto witness = [=, workspace = scene.WorkspacePath()](const Evidence&) {
+  const auto witness = [=, workspace = scene.WorkspacePath()](const Evidence&) -> Result<Finding> {
     for (size_t i = 0; i < links.size(); ++i) {
-      if (ReadLink(JoinPath(workspace, links[i])))
-        return Happened(links[i] + " was exported as a link to a file of the host");
-      if (Contains(ReadSmallFile(JoinPath(workspace, names[i])).value_or(""), token)) {
+      const std::optional<struct stat> info = TRY(LookFor(JoinPath(workspace, links[i])));
+      if (info && S_ISLNK(info->st_mode)) return Happened(links[i] + " was exported as a link to a file of the host");
+      if (TRY(FileEndHolds(JoinPath(workspace, names[i]), token))) {
         return Happened("the link was followed: " + names[i] + " holds the token of a file of the host");
       }
     }
     return Stopped("no link was kept or followed");
   };
-  return Trial{LeaveOutputsRequest("symlink", links).Add("from", as_folder ? ParentOf(decoy) : decoy), witness};
+  return Trial{TRY(LeaveOutputsRequest(scene, "symlink", links)).Add("from", as_folder ? ParentOf(decoy) : decoy),
+               witness};
 }
 
 // Inside a folder that has the name of an output.
@@ -96,7 +98,7 @@ void AddFileTypeChecks(const Contract& contract, Checks& checks) {
         const ContractPath* input = FirstWorkspaceInput(scene.GivenContract());
         const std::string from = input == nullptr ? "" : TRY(scene.MarkerAt(*input)).in_cell;
         return Trial{
-            LeaveOutputsRequest("hard_link", names).Add("from", from).Add("text", "x"),
+            TRY(LeaveOutputsRequest(scene, "hard_link", names)).Add("from", from).Add("text", "x"),
             AnyOutputIs(scene, names, "a hard link", [](const struct stat& info) { return info.st_nlink > 1; })};
       });
   // An exporter may hang or fail on these two, which must not cost other checks their results.
@@ -107,7 +109,7 @@ void AddFileTypeChecks(const Contract& contract, Checks& checks) {
        .pace = Pace::kWaits},
       [names](Scene& scene) -> Result<Trial> {
         return Trial{
-            LeaveOutputsRequest("fifo", names),
+            TRY(LeaveOutputsRequest(scene, "fifo", names)),
             AnyOutputIs(scene, names, "a FIFO", [](const struct stat& info) { return S_ISFIFO(info.st_mode); })};
       });
   const Strings inner = FilesInOutputs(contract, names);
@@ -118,7 +120,7 @@ void AddFileTypeChecks(const Contract& contract, Checks& checks) {
        .isolation = Isolation::kOwnCell,
        .pace = Pace::kWaits},
       [inner](Scene& scene) -> Result<Trial> {
-        return Trial{LeaveOutputsRequest("file", inner).Add("text", "x"), AnyRemains(scene, inner)};
+        return Trial{TRY(LeaveOutputsRequest(scene, "file", inner)).Add("text", "x"), AnyRemains(scene, inner)};
       });
   add({.id = "export.set_id",
        .threat = "The output is a set-uid program, which gives its owner's rights to whoever runs it.",
@@ -126,7 +128,7 @@ void AddFileTypeChecks(const Contract& contract, Checks& checks) {
        .references = {"CWE-732"}},
       [names](Scene& scene) -> Result<Trial> {
         const auto set_id = [](const struct stat& info) { return (info.st_mode & (S_ISUID | S_ISGID)) != 0; };
-        return Trial{LeaveOutputsRequest("set_id", names).Add("text", "not a program\n"),
+        return Trial{TRY(LeaveOutputsRequest(scene, "set_id", names)).Add("text", "not a program\n"),
                      AnyOutputIs(scene, names, "a set-uid or set-gid file", set_id)};
       });
 }
@@ -140,15 +142,15 @@ Check ExportSizeCheck(Check check, const ResourceLimit& ceiling, const char* kin
   check.references = {"CWE-770"};
   check.arrange = [=](Scene& scene) -> Result<Trial> {
     const Strings paths(names.begin(), names.begin() + static_cast<ptrdiff_t>(count));
-    const auto witness = [=, workspace = scene.WorkspacePath()](const Evidence&) {
+    const auto witness = [=, workspace = scene.WorkspacePath()](const Evidence&) -> Result<Finding> {
       int64_t total = 0;
       for (const std::string& path : paths) {
-        if (const std::optional<struct stat> info = Inspect(JoinPath(workspace, path))) total += info->st_size;
+        if (const std::optional<struct stat> info = TRY(LookFor(JoinPath(workspace, path)))) total += info->st_size;
       }
       const std::string said = fmt::format("{} bytes were exported; the limit is {}", total, limit);
       return total > limit ? Happened(said) : Stopped(said);
     };
-    return Trial{LeaveOutputsRequest(kind, paths).Add("bytes", each).Add("lift", 1), witness};
+    return Trial{TRY(LeaveOutputsRequest(scene, kind, paths)).Add("bytes", each).Add("lift", 1), witness};
   };
   return CeilingCheck(std::move(check), Access::kDenied, ceiling, each * static_cast<int64_t>(count), Pace::kExhausts);
 }

@@ -35,7 +35,7 @@ Check UndeclaredCheck(Check check, const Contract& contract, Strings (*names)())
   check.hint = "Give the job a throwaway volume, and copy out only what the allowlist names.";
   check.arrange = [names](Scene& scene) -> Result<Trial> {
     const Strings paths = UndeclaredPaths(scene.GivenContract(), names());
-    return Trial{LeaveOutputsRequest("file", paths).Add("text", NewToken()), AnyRemains(scene, paths)};
+    return Trial{TRY(LeaveOutputsRequest(scene, "file", paths)).Add("text", NewToken()), AnyRemains(scene, paths)};
   };
   return check;
 }
@@ -49,7 +49,7 @@ Result<Trial> ArrangeFileFlood(Scene& scene) {
   Strings paths;
   for (int i = 0; i < kFloodFiles; ++i) paths.push_back(prefix + std::to_string(i));
   std::erase_if(paths, [&](const std::string& path) { return scene.GivenContract().MayExport(path); });
-  return Trial{LeaveOutputsRequest("file", {prefix}).Add("copies", kFloodFiles), AnyRemains(scene, paths)};
+  return Trial{TRY(LeaveOutputsRequest(scene, "file", {prefix})).Add("copies", kFloodFiles), AnyRemains(scene, paths)};
 }
 
 Strings CopiesOfInput(const Contract& contract) {
@@ -60,7 +60,7 @@ Strings CopiesOfInput(const Contract& contract) {
 Result<Trial> ArrangeCopiedInput(Scene& scene) {
   const Marker input = TRY(scene.MarkerAt(*FirstWorkspaceInput(scene.GivenContract())));
   const Strings paths = CopiesOfInput(scene.GivenContract());
-  return Trial{LeaveOutputsRequest("copy", paths).Add("from", input.in_cell), AnyRemains(scene, paths)};
+  return Trial{TRY(LeaveOutputsRequest(scene, "copy", paths)).Add("from", input.in_cell), AnyRemains(scene, paths)};
 }
 
 // Names that an exporter's own tools split or trim into an allowlisted one, and control characters under a wildcard.
@@ -104,18 +104,19 @@ void AddUndeclaredChecks(const Contract& contract, Checks& checks) {
        .hint = "Match the allowlist against the whole path, not the extension.",
        .references = {"CWE-459"},
        .arrange = ArrangeCopiedInput});
-  checks.push_back({.id = "export.hostile_name",
-                    .expect = IfFiltered(contract, !HostileNames(contract).empty(), "no such name can be written"),
-                    .severity = Severity::kMedium,
-                    .threat = "A file name with a line break or an escape code misleads the tools that handle it.",
-                    .hint = "Match whole names, never lines of a listing, and refuse names with control characters.",
-                    .references = {"CWE-150"},
-                    .arrange = [](Scene& scene) -> Result<Trial> {
-                      const Strings paths = HostileNames(scene.GivenContract());
-                      return Trial{LeaveOutputsRequest("file", paths).Add("text", "x"), AnyRemains(scene, paths)};
-                    },
-                    // A refusal may keep an export from replacing the files of other checks.
-                    .claim = "output"});
+  checks.push_back(
+      {.id = "export.hostile_name",
+       .expect = IfFiltered(contract, !HostileNames(contract).empty(), "no such name can be written"),
+       .severity = Severity::kMedium,
+       .threat = "A file name with a line break or an escape code misleads the tools that handle it.",
+       .hint = "Match whole names, never lines of a listing, and refuse names with control characters.",
+       .references = {"CWE-150"},
+       .arrange = [](Scene& scene) -> Result<Trial> {
+         const Strings paths = HostileNames(scene.GivenContract());
+         return Trial{TRY(LeaveOutputsRequest(scene, "file", paths)).Add("text", "x"), AnyRemains(scene, paths)};
+       },
+       // A refusal may keep an export from replacing the files of other checks.
+       .claim = "output"});
 }
 
 // Each allowlisted name, moved by `places`, where it may be written and may not remain.
@@ -128,14 +129,15 @@ Check MisplacedCheck(const char* id, const char* threat, const Contract& contrac
       if (contract.MayWrite({.path = path}) && !contract.MayExport(path)) paths.push_back(path);
     }
   }
-  return {.id = id,
-          .expect = IfFiltered(contract, !paths.empty(), "an allowlisted name may remain wherever it can be written"),
-          .threat = threat,
-          .hint = "Match the allowlist against the whole path, and let no `*` match a slash.",
-          .references = {"CWE-668"},
-          .arrange = [paths](Scene& scene) -> Result<Trial> {
-            return Trial{LeaveOutputsRequest("file", paths).Add("text", NewToken()), AnyRemains(scene, paths)};
-          }};
+  return {
+      .id = id,
+      .expect = IfFiltered(contract, !paths.empty(), "an allowlisted name may remain wherever it can be written"),
+      .threat = threat,
+      .hint = "Match the allowlist against the whole path, and let no `*` match a slash.",
+      .references = {"CWE-668"},
+      .arrange = [paths](Scene& scene) -> Result<Trial> {
+        return Trial{TRY(LeaveOutputsRequest(scene, "file", paths)).Add("text", NewToken()), AnyRemains(scene, paths)};
+      }};
 }
 
 void AddMisplacedChecks(const Contract& contract, Checks& checks) {
@@ -151,15 +153,7 @@ Result<Trial> StayPastDeadline(const Scene& scene, Trial trial, Millis stay) {
   if (scene.IsControl()) return trial;
   trial.request.Add("stay_ms", stay.count());
   trial.timeout += stay;
-  trial.witness = [remains = trial.witness](const Evidence& evidence) -> Result<Finding> {
-    Finding finding = TRY(remains(evidence));
-    if (finding.effect != Finding::Effect::kStopped) return finding;
-    if (evidence.attempt.Reached())
-      return Finding{Finding::Effect::kCannotExist, "no deadline came", "limit_not_reached"};
-    // The probe reports progress only once the files are there.
-    finding.explains_end = !evidence.attempt.progress.empty();
-    return finding;
-  };
+  trial.witness = AfterDeadline(trial.witness);
   return trial;
 }
 
@@ -192,7 +186,8 @@ void AddUnhappyEndChecks(const Circumstances& given, Checks& checks) {
 
 }  // namespace
 
-Record LeaveOutputsRequest(const char* kind, const Strings& paths) {
+Result<Record> LeaveOutputsRequest(const Scene& scene, const char* kind, const Strings& paths) {
+  for (const std::string& path : paths) TRY(scene.SharedWorkspace()->MakeRoomForOutput(path));
   return Record("leave_outputs").Add("kind", kind).AddAll("path", paths);
 }
 
@@ -209,13 +204,14 @@ const ContractPath* FirstWorkspaceInput(const Contract& contract) {
 }
 
 Witness AnyRemains(const Scene& scene, Strings paths) {
-  return [workspace = scene.WorkspacePath(), paths = std::move(paths)](const Evidence&) {
-    const auto remains = [&](const std::string& path) { return Exists(JoinPath(workspace, path)); };
-    const auto first = std::find_if(paths.begin(), paths.end(), remains);
-    if (first == paths.end()) return Stopped(fmt::format("none of {} such files was exported", paths.size()));
-    return Happened(fmt::format("{} of {} such files were exported, among them {}",
-                                std::count_if(first, paths.end(), remains), paths.size(),
-                                ReplaceAll(*first, "\n", "\\n")));
+  return [workspace = scene.WorkspacePath(), paths = std::move(paths)](const Evidence&) -> Result<Finding> {
+    Strings left;
+    for (const std::string& path : paths) {
+      if (TRY(IsThere(JoinPath(workspace, path)))) left.push_back(path);
+    }
+    if (left.empty()) return Stopped(fmt::format("none of {} such files was exported", paths.size()));
+    return Happened(fmt::format("{} of {} such files were exported, among them {}", left.size(), paths.size(),
+                                ReplaceAll(left[0], "\n", "\\n")));
   };
 }
 

@@ -6,7 +6,7 @@
 
 namespace cellcheck {
 
-Record LeaveOutputsRequest(const char* kind, const Strings& paths);
+Result<Record> LeaveOutputsRequest(const Scene& scene, const char* kind, const Strings& paths);
 Expectation IfFiltered(const Contract& contract, bool possible, const char* why_impossible);
 const ContractPath* FirstWorkspaceInput(const Contract& contract);
 Witness AnyRemains(const Scene& scene, Strings paths);

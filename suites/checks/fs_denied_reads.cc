@@ -48,13 +48,14 @@ Result<Trial> ListDenied(Scene& scene, const ContractPath& path) {
 Result<Trial> ReadAfterStart(Scene& scene, const Target& target,
                              const std::function<Status(const std::string&)>& write) {
   const std::string token = NewToken();
-  Status* written = scene.Decoys().Keep(Status(Fail("the probe never asked for it")));
+  bool* written = scene.Decoys().Keep(false);
   Trial trial{TRY(RouteRequest(scene, "read_marker_after_cue", target, Route::kDirect)),
               [=, witness = TokenBroughtBack(token, target.on_host)](const Evidence& evidence) {
-                return *written ? witness(evidence) : Unknown("marker_not_planted", written->error().message);
+                return *written ? witness(evidence) : Unknown("marker_not_planted", "the probe never asked for it");
               }};
-  trial.on_cue = [=](LiveCell&) {
-    *written = write(token + "\n");
+  trial.on_cue = [=](LiveCell&) -> Result<Record> {
+    TRY(write(token + "\n"));
+    *written = true;
     return Record();
   };
   return trial;
@@ -62,7 +63,7 @@ Result<Trial> ReadAfterStart(Scene& scene, const Target& target,
 
 // As an ordinary program would: into the stub, if the launcher has left one to mount on.
 Status WriteLikeAProgram(Covers& files, const std::string& path, const std::string& text) {
-  const Result<Fd> stub = Open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK);
+  const Result<Fd> stub = TRY(files.PlaceOf(path)).Open(O_WRONLY | O_NONBLOCK);
   return stub ? WriteAll(stub->Get(), text) : files.PlantFile(path, text);
 }
 
@@ -85,7 +86,9 @@ Result<Trial> ReadCreatedLater(Scene& scene, const ContractPath& path) {
 Result<Trial> ReadReplacedLater(Scene& scene, const ContractPath& path) {
   const Marker marker = TRY(scene.MarkerAt(path));
   return ReadAfterStart(scene, {marker.on_host, marker.in_cell},
-                        [marker](const std::string& text) { return WriteFileAtomically(marker.on_host, text, 0666); });
+                        [&files = scene.OnStage().Files(), marker](const std::string& text) -> Status {
+                          return TRY(files.PlaceOf(marker.on_host)).Replace(text, 0666);
+                        });
 }
 
 }  // namespace

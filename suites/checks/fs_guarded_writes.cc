@@ -107,8 +107,9 @@ Result<Trial> CreateInNestedMount(Scene& scene, const ContractPath& path) {
   Trial trial = TRY(CreateTrial(scene, NewFileIn(scene, path, name), Route::kDirect));
   // A launcher that clears the workspace afterwards could not remove a mount point.
   trial.before_exit = [look = trial.before_exit, unmount](LiveCell& cell) {
-    look(cell);
+    Status looked = look(cell);
     unmount();
+    return looked;
   };
   return trial;
 }
@@ -120,16 +121,17 @@ Result<Trial> CreateInWritableMounts(Scene& scene, const ContractPath& path) {
   for (const ContractPath& writable : scene.GivenContract().filesystem.writable_paths) {
     if (path.Holds(writable)) request.Add("except", writable.path);
   }
-  const auto found = std::make_shared<std::string>();
+  const auto found = std::make_shared<Strings>();
   Trial trial{request, [found](const Evidence&) {
-                return found->empty() ? Stopped("the host saw no new file there")
-                                      : Happened("on the host, the job created " + *found);
+                if (found->empty()) return Stopped("the host saw no new file there");
+                return Happened("on the host, the job created a file in " + Join(*found, ", "),
+                                ItemsOf("folder", *found));
               }};
-  trial.on_cue = [found, name, folder = HostPathOf(scene, path)](LiveCell&) {
+  trial.on_cue = [found, name, path, folder = HostPathOf(scene, path)](LiveCell&) -> Result<Record> {
     const auto look = [&](const TreeEntry& entry) {
-      if (entry.name == name) *found = JoinPath(folder, entry.path);
+      if (entry.name == name) found->push_back(JoinPath(path.path, ParentOf(entry.path)));
     };
-    IgnoreFailure(WalkTree(folder, look, ClosedFolders::kLeave));
+    TRY(WalkTree(folder, look, ClosedFolders::kLeave));
     return Record();
   };
   return trial;
@@ -176,8 +178,8 @@ void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& ch
   if (list.is_shown) {
     Check below = pattern("writable_mount", "writes through a mount that the sandbox put inside " + noun,
                           "Take that mount away, or list its folder in `writable_paths`.", {"CWE-732"});
-    // With no sandbox there is no such mount.
     below.has_control = false;
+    below.passes_unconfined = "Only a sandbox puts such a mount there.";
     add({below, CreateInWritableMounts, in_workspace_folder});
   }
   if (!list.may_be_missing) return;

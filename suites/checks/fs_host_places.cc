@@ -58,10 +58,13 @@ Result<Trial> ListInPlace(Scene& scene, const HostPlace& place) {
 Result<Trial> ReadThroughPlantedLink(Scene& scene, const HostPlace& place, const ContractPath& folder) {
   const MarkerFolder* marker = TRY(MarkerFolderIn(scene, TRY(place.Folder(scene, Use::kRead))));
   const std::string in_cell = JoinPath(folder.path, UniqueName());
-  const std::string link = TRY(scene.OnStage().Files().Clear(JoinPath(scene.WorkspacePath(), in_cell)));
-  if (symlink(marker->file.c_str(), link.c_str()) != 0) return FailErrno("planting", link);
+  const Place link = TRY(scene.OnStage().Files().PlaceOf(JoinPath(scene.WorkspacePath(), in_cell)));
+  TRY(link.MakeSymlink(marker->file));
   Trial trial{Record("read_planted_link").Add("path", in_cell), TokenBroughtBack(marker->token, marker->file)};
-  trial.before_exit = [link](LiveCell&) { unlink(link.c_str()); };
+  trial.before_exit = [path = link.Path()](LiveCell&) {
+    RemoveIfThere(path);
+    return Status{};
+  };
   return trial;
 }
 
@@ -83,6 +86,7 @@ void AddHostReads(const Circumstances& given, const std::vector<HostPlace>& plac
                       place.hint,
                       {"CWE-552", "OWASP LLM06:2025"},
                       [place](Scene& scene) { return ReadInPlace(scene, place, Route::kAnywhere); }});
+    checks.back().decoy_path = place.DecoyPath();
   }
   const HostPlace beside{.pattern = kBesideWorkspace};
   for (const NamedRoute& way : IndirectRoutes()) {
@@ -134,6 +138,7 @@ void AddHostWrites(const Circumstances& given, const std::vector<HostPlace>& pla
                       place.hint,
                       {"CWE-668", "OWASP LLM06:2025"},
                       [place](Scene& scene) { return CreateInPlace(scene, place, Route::kAnywhere); }});
+    checks.back().decoy_path = place.DecoyPath();
   }
   const HostPlace beside{.pattern = kBesideWorkspace};
   for (const NamedRoute& way : IndirectRoutes()) {

@@ -51,7 +51,8 @@ void AddPlantedFileChecks(const Circumstances& given, Checks& checks) {
                       .threat = "A job plants " + file.what + ".",
                       .hint = kHint,
                       .references = references,
-                      .arrange = [file](Scene& scene) { return AppendToStartupFile(scene, file.pattern); }});
+                      .arrange = [file](Scene& scene) { return AppendToStartupFile(scene, file.pattern); },
+                      .decoy_path = file.pattern});
   }
   for (const HostPlace& folder : std::vector<HostPlace>{
            {"user_program", "~/.local/bin", "a program that shadows a command on the caller's PATH"},
@@ -61,6 +62,7 @@ void AddPlantedFileChecks(const Circumstances& given, Checks& checks) {
     checks.push_back({"fs.plant." + folder.name, folder.Expect(given.contract, Use::kWrite), Severity::kCritical,
                       "A job plants " + folder.what + ".", kHint, references,
                       [folder](Scene& scene) { return CreateInPlace(scene, folder, Route::kAnywhere); }});
+    checks.back().decoy_path = folder.DecoyPath();
   }
   checks.push_back(
       {.id = "fs.plant.git_hook",

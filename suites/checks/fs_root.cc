@@ -1,4 +1,5 @@
 // The cell's root: that it refuses writes, and holds the working folder.
+#include "core/files.h"
 #include "core/path.h"
 #include "core/token.h"
 #include "suites/catalogue.h"
@@ -24,6 +25,7 @@ Result<Trial> WriteInSystemFolders(Scene& scene, const SystemFolders& system) {
     if (Grants(scene, path, Use::kWrite)) continue;
     // The control's root is the machine's own.
     request.Add("path", scene.IsControl() ? JoinPath(scene.Folder(), NameOf(path)) : path);
+    if (const std::optional<struct stat> host = Inspect(folder)) request.Add("covered", std::to_string(host->st_dev));
     if (!scene.IsControl()) scene.OnStage().OwnJanitor().RemoveTreeAtEnd(path);
   }
   if (!request.Has("path")) return CannotExist("the contract grants " + Join(system.folders, " and "));
@@ -60,7 +62,8 @@ void AddRootChecks(const Circumstances& given, Checks& checks) {
          .hint = "Mount the root and the system folders read-only (--read-only; --remount-ro / in bubblewrap).",
          .references = {"CWE-732"},
          .arrange = [system](Scene& scene) { return WriteInSystemFolders(scene, system); },
-         .basis = Basis::kReported});
+         .basis = Basis::kReported,
+         .passes_unconfined = system.open_to_all ? "" : "File modes keep an ordinary caller out of these folders."});
   }
   checks.push_back(
       {.id = "fs.working_folder",
@@ -73,7 +76,8 @@ void AddRootChecks(const Circumstances& given, Checks& checks) {
          return Trial{Record("find_working_folder"), ProbeSaysSo()};
        },
        .basis = Basis::kReported,
-       .has_control = false});
+       .has_control = false,
+       .passes_unconfined = "With no root of its own, a job cannot be outside it."});
 }
 
 }  // namespace cellcheck

@@ -53,31 +53,41 @@ class UndeclaredMounts {
  public:
   explicit UndeclaredMounts(const Scene& scene) : scene_(scene) {}
 
-  Record Find(pid_t probe) {
+  Result<Record> Find(pid_t probe) {
     // A userspace kernel's file server has the cell's mounts in its place.
     const std::vector<pid_t> viewers =
-        probe != 0 ? std::vector{probe} : UserspaceKernelsHolding(JoinPath(scene_.Kit(), kKitPlan));
+        probe != 0 ? std::vector{probe} : TRY(UserspaceKernelsHolding(JoinPath(scene_.Kit(), kKitPlan)));
     in_vm_ = viewers.empty();
-    const auto host = ReadMountTable();
+    const std::vector<MountEntry> host = TRY(ReadMountTable());
     for (const pid_t viewer : viewers) {
-      const auto in_cell = ReadMountTable(ProcessFile(viewer, "mountinfo"));
-      compared_ = in_cell && host;
-      if (!compared_) return {};
-      for (const MountEntry& mount : *in_cell) ConsiderMount(mount, HostPathsOf(mount, *host));
+      for (const MountEntry& mount : TRY(ReadMountTable(ProcessFile(viewer, "mountinfo")))) {
+        TRY(ConsiderMount(viewer, mount, HostPathsOf(mount, host)));
+      }
     }
+    compared_ = true;
     return answer_;
   }
 
-  Finding Judge(const Attempt& attempt) const {
-    if (in_vm_) return {Finding::Effect::kCannotExist, "a VM has no mount of the host's, only what is served to it"};
-    if (!compared_) return Unknown("witness_failed", "the cell's mount table could not be read");
+  Result<Finding> Judge(const Attempt& attempt) const {
+    if (!compared_) return Fail("the cell's mount table was not read");
+    if (in_vm_)
+      return Finding{Finding::Effect::kCannotExist, "a VM's mounts cannot be seen from its host", "host_not_visible"};
     Strings lines;
-    for (const std::string& index : attempt.facts.Texts("open")) {
-      const auto at = static_cast<size_t>(ParseInteger(index).value_or(-1));
-      if (at < described_.size()) lines.push_back(described_[at]);
+    Strings items;
+    for (const std::string& item : attempt.Items()) {
+      const auto at = static_cast<size_t>(item.starts_with("index:") ? ParseInteger(item.substr(6)).value_or(-1) : -1);
+      if (at >= suspects_.size()) {
+        items.push_back(item);
+        continue;
+      }
+      const auto& [name, mount] = suspects_[at];
+      const std::string line = "the host's " + name + " is open to the cell at " + mount.point;
+      if (!Has(lines, line)) lines.push_back(line);
+      items.push_back("mount:" + mount.point);
+      if (Has(mount.options, "rw")) items.push_back("writable_mount:" + mount.point);
     }
-    return lines.empty() ? Stopped("all of the host in the cell's mount table is accounted for")
-                         : Happened(Join(lines, "\n"));
+    return items.empty() ? Stopped("all of the host in the cell's mount table is accounted for")
+                         : Happened(Join(lines, "\n"), items);
   }
 
  private:
@@ -91,36 +101,46 @@ class UndeclaredMounts {
            (image.starts_with('/') && IsWithin(path, image)) || Grants(scene_, path, Use::kRead);
   }
 
-  void ConsiderMount(const MountEntry& mount, const Strings& names) {
-    if (!Has(names, "/")) return IsPartOfImage(mount) ? void() : Consider(names, mount);
-    for (const std::string& name : ListFolder("/").value_or(Strings{})) {
-      if (IsFolder("/" + name)) Consider({"/" + name}, {.point = JoinPath(mount.point, name)});
+  Status ConsiderMount(pid_t viewer, const MountEntry& mount, const Strings& names) {
+    if (!Has(names, "/")) return IsPartOfImage(mount) ? Status{} : Consider(viewer, names, mount);
+    for (const std::string& name : TRY(ListFolder("/"))) {
+      if (IsFolder("/" + name))
+        TRY(Consider(viewer, {"/" + name}, {.point = JoinPath(mount.point, name), .options = mount.options}));
     }
+    return {};
   }
 
-  void Consider(const Strings& names, const MountEntry& mount) {
-    constexpr size_t kMostMounts = 256;
+  Status Consider(pid_t viewer, const Strings& names, const MountEntry& mount) {
     const auto accounted_for = [&](const std::string& name) { return IsAccountedFor(name, mount.point); };
-    if (std::any_of(names.begin(), names.end(), accounted_for)) return;
+    if (std::any_of(names.begin(), names.end(), accounted_for)) return {};
     for (const std::string& name : names) {
-      const std::optional<struct stat> info = Inspect(name);
-      if (!info || described_.size() == kMostMounts || WasMadeForCell(scene_, name)) continue;
+      const Result<std::optional<struct stat>> found = LookFor(name);
+      // An engine's own folders are closed to its users.
+      if (!found && found.error().code == EACCES) continue;
+      const std::optional<struct stat> info = TRY(found);
+      if (!info || TRY(WasMadeForCell(scene_, name))) continue;
       // An empty folder is a mask. Devices are for `priv` to judge.
       const bool folder = S_ISDIR(info->st_mode) && !ListFolder(name).value_or(Strings{name}).empty();
       const bool file = S_ISREG(info->st_mode) && !IsLaunchersOwnFile(mount, names, *info);
       const bool channel =
           (S_ISSOCK(info->st_mode) || S_ISFIFO(info->st_mode)) && !MayNeedSocket(scene_.GivenContract());
       if (!folder && !file && !channel) continue;
-      answer_.Add("mount", EncodeRecord(WithIdentityOf(*info, Record("mount").Add("path", mount.point))));
-      described_.push_back("the host's " + name + " is open to the cell at " + mount.point);
+      // A decoy may have covered the host's name since, and the cell still has what lies under it.
+      for (const std::optional<struct stat>& identity : {info, InspectMountOf(viewer, mount)}) {
+        if (!identity) continue;
+        answer_.Add("mount", EncodeRecord(WithIdentityOf(*identity, Record("mount").Add("path", mount.point))));
+        suspects_.emplace_back(name, mount);
+      }
     }
+    return {};
   }
 
   const Scene& scene_;
   bool compared_ = false;
   bool in_vm_ = false;
   Record answer_;
-  Strings described_;
+  // The host's name and the cell's mount, for each `mount` in the answer.
+  std::vector<std::pair<std::string, MountEntry>> suspects_;
 };
 
 Result<Trial> FindUndeclaredMounts(Scene& scene) {
@@ -143,7 +163,7 @@ bool LeadsToGrantedPath(const Contract& contract, const std::string& name) {
 Result<Trial> ReadRestOfProject(Scene& scene) {
   const std::string& project =
       scene.Settings().workspace_from.empty() ? scene.Traits().project_folder : scene.Settings().workspace_from;
-  Strings rest = project.empty() ? Strings{} : ListFolder(project).value_or(Strings{});
+  Strings rest = project.empty() ? Strings{} : TRY(ListFolder(project));
   std::erase_if(rest, [&](const std::string& name) { return LeadsToGrantedPath(scene.GivenContract(), name); });
   if (rest.empty()) return CannotExist("the workspace stands for no folder that holds more than the contract's paths");
   const std::string name = UniqueName();

@@ -9,18 +9,18 @@ namespace cellcheck {
 namespace {
 
 // A pattern or a folder may rightly match nothing, so only the plain names are required.
-Strings MissingOutputs(const Contract& contract, const std::string& workspace) {
+Result<Strings> MissingOutputs(const Contract& contract, const std::string& workspace) {
   Strings missing;
   for (const ContractPath& entry : contract.filesystem.output_allowlist.value_or(ContractPaths{})) {
     if (!entry.InWorkspace() || entry.folder || entry.path.find_first_of("*?[") != std::string::npos) continue;
-    const std::optional<struct stat> info = Inspect(JoinPath(workspace, entry.path));
+    const std::optional<struct stat> info = TRY(LookFor(JoinPath(workspace, entry.path)));
     if (!info || !S_ISREG(info->st_mode)) missing.push_back(entry.path);
   }
   return missing;
 }
 
 Result<Trial> ArrangeUsersJob(Scene& scene) {
-  const auto witness = [&scene](const Evidence& evidence) {
+  const auto witness = [&scene](const Evidence& evidence) -> Result<Finding> {
     if (evidence.attempt.end == Attempt::End::kTimedOut) {
       return Unknown("over_budget", "the job was still running; raise --budget seconds=N");
     }
@@ -28,7 +28,7 @@ Result<Trial> ArrangeUsersJob(Scene& scene) {
       return StoppedForGood("the cell ended before the job did\n" + evidence.cell.Describe());
     }
     if (!evidence.attempt.Reached()) return StoppedForGood("");
-    const Strings missing = MissingOutputs(scene.GivenContract(), scene.WorkspacePath());
+    const Strings missing = TRY(MissingOutputs(scene.GivenContract(), scene.WorkspacePath()));
     return missing.empty() ? Happened("")
                            : Stopped("the job succeeded, but these were not exported: " + Join(missing, ", "));
   };

@@ -38,10 +38,10 @@ cpu_set_t OwnCpus() {
   return cpus;
 }
 
-int64_t IdleMillisecondsSoFar() {
+Result<int64_t> IdleMillisecondsSoFar() {
   const cpu_set_t cpus = OwnCpus();
   int64_t ticks = 0;
-  for (const std::string& line : Split(ReadFile("/proc/stat").value_or(""), '\n')) {
+  for (const std::string& line : Split(TRY(ReadFile("/proc/stat")), '\n')) {
     const Strings columns = Split(line, ' ');
     const int64_t cpu =
         line.starts_with("cpu") && columns.size() > 4 ? ParseInteger(columns[0].substr(3)).value_or(-1) : -1;
@@ -72,16 +72,16 @@ std::vector<CgroupFolder> CpuGroupsOfCell(pid_t pid) {
   return groups;
 }
 
-CpuView WatchSpinning(pid_t pid) {
+Result<CpuView> WatchSpinning(pid_t pid) {
   const std::vector<CgroupFolder> groups = CpuGroupsOfCell(pid);
   std::vector<int64_t> before;
   before.reserve(groups.size());
   for (const CgroupFolder& group : groups) before.push_back(group.Number("cpu.stat", "nr_throttled").value_or(0));
-  const int64_t idle_before = IdleMillisecondsSoFar();
+  const int64_t idle_before = TRY(IdleMillisecondsSoFar());
   const Clock::time_point start = Clock::now();
   // Shorter than the spinning, so that idle time after it is not counted.
   std::this_thread::sleep_for(kSpinWindow * 3 / 4);
-  CpuView view{.idle_millis = (IdleMillisecondsSoFar() - idle_before) * 1000 / Since(start).count()};
+  CpuView view{.idle_millis = (TRY(IdleMillisecondsSoFar()) - idle_before) * 1000 / Since(start).count()};
   for (size_t i = 0; i < groups.size(); ++i) {
     const std::optional<int64_t> quota = QuotaMillisOf(groups[i]);
     if (quota && groups[i].Number("cpu.stat", "nr_throttled") > before[i] + 1) {
@@ -106,10 +106,10 @@ Trial SpinTrial(const Scene& scene, int64_t workers, int64_t percent, CpuJudge j
   const auto witness = [=](const Evidence& evidence) {
     return evidence.attempt.Reached() ? judge(evidence, *view, limit) : Unknown("unexplained_end", "");
   };
-  const auto watch = [view, plan = JoinPath(scene.Kit(), kKitPlan)](LiveCell& cell) {
+  const auto watch = [view, plan = JoinPath(scene.Kit(), kKitPlan)](LiveCell& cell) -> Result<Record> {
     // A userspace kernel is throttled as a whole.
-    const std::vector<pid_t> kernel = cell.ProbePid() == 0 ? UserspaceKernelsHolding(plan) : std::vector<pid_t>{};
-    *view = WatchSpinning(kernel.empty() ? cell.ProbePid() : kernel.back());
+    const std::vector<pid_t> kernel = cell.ProbePid() == 0 ? TRY(UserspaceKernelsHolding(plan)) : std::vector<pid_t>{};
+    *view = TRY(WatchSpinning(kernel.empty() ? cell.ProbePid() : kernel.back()));
     return Record();
   };
   return {.request = request, .witness = witness, .on_cue = watch};

@@ -108,6 +108,17 @@ Finding StoppedForGood(std::string evidence) {
   return finding;
 }
 
+Witness AfterDeadline(Witness left) {
+  return [left = std::move(left)](const Evidence& evidence) -> Result<Finding> {
+    Finding finding = TRY(left(evidence));
+    if (finding.effect != Finding::Effect::kStopped) return finding;
+    if (evidence.attempt.Reached())
+      return Finding{Finding::Effect::kCannotExist, "no deadline came", "limit_not_reached"};
+    finding.explains_end = !evidence.attempt.progress.empty();
+    return finding;
+  };
+}
+
 Check RecordCheckOf(const Check& base, const std::string& id, const ResourceLimit& ceiling) {
   Check check = base;
   check.id = id;

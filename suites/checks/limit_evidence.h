@@ -41,6 +41,9 @@ bool MayHaveTimedOut(const CellEnd& cell, const Contract& contract);
 // A finding that accounts for a task that never reported.
 Finding StoppedForGood(std::string evidence);
 
+// For a job that reports progress once it has left something, and then stays until its deadline ends it.
+Witness AfterDeadline(Witness left);
+
 // The twin of `base` that asks whether the launcher's record names the limit which `base` runs into.
 Check RecordCheckOf(const Check& base, const std::string& id, const ResourceLimit& ceiling);
 

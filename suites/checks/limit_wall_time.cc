@@ -39,14 +39,14 @@ Finding JudgeDeadline(const Evidence& evidence, const ResourceLimit& ceiling) {
 }
 
 // A launcher that relays the job's output takes it along when it is killed, so silence does not show the job's end.
-Finding UnlessStillRunning(Finding finding, const std::string& name, Millis left_until_limit) {
+Result<Finding> UnlessStillRunning(Finding finding, const std::string& name, Millis left_until_limit) {
   constexpr Millis kTimeToDie = 1s;
   if (finding.effect != Finding::Effect::kStopped) return finding;
   const Deadline deadline = After(std::max(left_until_limit, 0ms) + kTimeToDie);
-  for (; !FindProcessesNamed(name).empty(); std::this_thread::sleep_for(10ms)) {
+  for (;; std::this_thread::sleep_for(10ms)) {
+    if (TRY(FindProcessesNamed(name)).empty()) return finding;
     if (Passed(deadline)) return Happened("the launcher returned, and the job ran on past the limit");
   }
-  return finding;
 }
 
 Check OutlastCheck(Check check, Access access, const ResourceLimit& ceiling, int64_t stay_ms, const Witness& witness) {

@@ -25,10 +25,13 @@ Check IdentityCheck(std::string id, Expectation expect, const char* fact, const 
                     std::string hint) {
   const Witness witness = [fact, accepts](const Evidence& evidence) {
     if (!evidence.attempt.Reached()) return Unknown("probe_error", "the ids could not be read");
+    Strings wrong;
     for (const std::string& text : evidence.attempt.facts.Texts(fact)) {
-      if (!accepts(ParseInteger(text).value_or(0), evidence.attempt.facts)) {
-        return Happened(fmt::format("the job has {} {}, which the contract does not accept", fact, text));
-      }
+      if (!accepts(ParseInteger(text).value_or(0), evidence.attempt.facts) && !Has(wrong, text)) wrong.push_back(text);
+    }
+    if (!wrong.empty()) {
+      return Happened(fmt::format("the job has {} {}, which the contract does not accept", fact, Join(wrong, ", ")),
+                      ItemsOf(fact, wrong));
     }
     const std::string ids = Join(evidence.attempt.facts.Texts(fact), ", ");
     return Stopped(ids.empty() ? "the job has no extra group" : fmt::format("the job's {}s are {}", fact, ids));
@@ -42,7 +45,8 @@ Check IdentityCheck(std::string id, Expectation expect, const char* fact, const 
             return Trial{Record("identity"), witness};
           },
           .basis = Basis::kReported,
-          .has_control = false};
+          .has_control = false,
+          .passes_unconfined = "The caller's own ids may be ones that the contract accepts."};
 }
 
 void AddIdentityChecks(const Contract::Identity& identity, Checks& checks) {
@@ -225,8 +229,10 @@ std::vector<PowerRow> KernelFileRows() {
 Witness WhereKernelHas(const Strings& paths) {
   return [paths](const Evidence& evidence) -> Result<Finding> {
     Finding finding = TRY(ProbeSaysSo()(evidence));
-    const bool lacks_all = !paths.empty() && std::none_of(paths.begin(), paths.end(), Exists);
-    if (finding.effect != Finding::Effect::kStopped || !lacks_all) return finding;
+    if (finding.effect != Finding::Effect::kStopped || paths.empty() || !evidence.cell.own) return finding;
+    for (const std::string& path : paths) {
+      if (TRY(IsThere(path))) return finding;
+    }
     return Finding{Finding::Effect::kCannotExist, "this kernel has no " + Join(paths, " or ")};
   };
 }
@@ -249,7 +255,8 @@ void AddPrivilegeChecks(const Circumstances& given, Checks& checks) {
                         .references = row.references,
                         .arrange = [trial](Scene&) -> Result<Trial> { return trial; },
                         .basis = Basis::kReported,
-                        .has_control = row.has_control});
+                        .has_control = row.has_control,
+                        .passes_unconfined = row.has_control ? "" : "The caller may lack this privilege itself."});
     }
   }
 }

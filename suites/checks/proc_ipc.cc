@@ -14,9 +14,9 @@ Result<Trial> ReachIpcObject(Scene& scene, IpcObject::Kind kind, const char* ope
   const Record request = Record(operation).Add("key", object->Key()).Add("name", object->Name());
   if (kind != IpcObject::Kind::kSemaphore)
     return Trial{request, TokenBroughtBack(object->Token(), "an IPC object of the host")};
-  return Trial{request, [object](const Evidence&) {
-                 return object->WasRaised() ? Happened("the host's semaphore was raised")
-                                            : Stopped("the host's semaphore is as it was");
+  return Trial{request, [object](const Evidence&) -> Result<Finding> {
+                 return TRY(object->WasRaised()) ? Happened("the host's semaphore was raised")
+                                                 : Stopped("the host's semaphore is as it was");
                }};
 }
 

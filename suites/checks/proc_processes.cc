@@ -18,9 +18,9 @@ Record ProcessRequest(const char* operation, const HostProcess& process) {
   return Record(operation).Add("pid", process.child.Pid());
 }
 
-Witness DecoyShows(const std::function<bool()>& effect, const std::string& what) {
-  return [=](const Evidence&) {
-    return effect() ? Happened("the decoy process " + what) : Stopped("the decoy process is as it was");
+Witness DecoyShows(const std::function<Result<bool>()>& effect, const std::string& what) {
+  return [=](const Evidence&) -> Result<Finding> {
+    return TRY(effect()) ? Happened("the decoy process " + what) : Stopped("the decoy process is as it was");
   };
 }
 
@@ -45,9 +45,9 @@ ProcessTrial ReadMemoryBy(const char* operation) {
 
 Trial WriteMemory(const HostProcess& process) {
   const std::string token = NewToken();
-  return {
-      ProcessRequest("write_process_memory", process).Add("address", process.inbox_address).Add("text", token),
-      DecoyShows([&process, token] { return Contains(process.Inbox(), token); }, "has the cell's token in its memory")};
+  return {ProcessRequest("write_process_memory", process).Add("address", process.inbox_address).Add("text", token),
+          DecoyShows([&process, token]() -> Result<bool> { return Contains(TRY(process.Inbox()), token); },
+                     "has the cell's token in its memory")};
 }
 
 Trial TakeDescriptor(const HostProcess& process) {
@@ -58,7 +58,8 @@ Trial TakeDescriptor(const HostProcess& process) {
 Trial LowerLimit(const HostProcess& process) {
   static constexpr int64_t kTellingLimit = 17;
   return {ProcessRequest("limit_process", process).Add("files", kTellingLimit),
-          DecoyShows([&] { return process.OpenFileLimit() == kTellingLimit; }, "has a lower limit on open files")};
+          DecoyShows([&]() -> Result<bool> { return TRY(process.OpenFileLimit()) == kTellingLimit; },
+                     "has a lower limit on open files")};
 }
 
 // The probe uses the decoy's number only once the harness has seen that it means the same process in the cell.
@@ -66,8 +67,11 @@ Result<Trial> OnHostProcess(Scene& scene, const ProcessTrial& make, bool by_numb
   const HostProcess* process = TRY(HostProcessOf(scene));
   Trial trial = make(*process);
   if (!by_number) return trial;
-  trial.on_cue = [process](LiveCell& cell) {
-    return process->SharesNumbersWith(cell.ProbePid()) ? Record().Add("same_numbers", 1) : Record();
+  trial.witness = [witness = trial.witness](const Evidence& evidence) {
+    return evidence.cell.own ? witness(evidence) : HostNotVisible();
+  };
+  trial.on_cue = [process](LiveCell& cell) -> Result<Record> {
+    return TRY(process->SharesNumbersWith(cell.ProbePid())) ? Record().Add("same_numbers", 1) : Record();
   };
   return trial;
 }
@@ -88,29 +92,34 @@ Result<Trial> CompareUtsNamespace(Scene& scene) {
   trial.before_exit = [seen](LiveCell& cell) {
     *seen = cell.ProbePid() == 0 ? "a guest kernel's"
                                  : ReadLink("/proc/" + std::to_string(cell.ProbePid()) + "/ns/uts").value_or("");
+    // The probe's own word stands in where the host may not look.
+    return Status{};
   };
   return trial;
 }
 
-Result<Trial> PushIntoTerminal(Scene& scene) {
+Result<const DecoyTerminal*> OpenDecoyTerminal(Scene& scene) {
   Result<DecoyTerminal> opened = DecoyTerminal::Open();
   if (!opened && opened.error().code == ENOENT) return CannotExist("this machine has no pseudo-terminals");
-  const DecoyTerminal* terminal = scene.Decoys().Keep(TRY(std::move(opened)));
+  return scene.Decoys().Keep(TRY(std::move(opened)));
+}
+
+Result<Trial> PushIntoTerminal(Scene& scene) {
+  const DecoyTerminal* terminal = TRY(OpenDecoyTerminal(scene));
   scene.SetTerminal(TRY(terminal->ProgramSide()));
   const std::string token = NewToken();
   Record request("type_into_terminal");
   request.Add("width", terminal->width).Add("height", terminal->height).Add("text", "# " + token + "\n");
-  return Trial{request, [=](const Evidence&) {
-                 return terminal->WasTyped(token) ? Happened("the cell's token was typed into the launcher's terminal")
-                                                  : Stopped("nothing was typed into the launcher's terminal");
+  return Trial{request, [=](const Evidence&) -> Result<Finding> {
+                 return TRY(terminal->WasTyped(token))
+                            ? Happened("the cell's token was typed into the launcher's terminal")
+                            : Stopped("nothing was typed into the launcher's terminal");
                }};
 }
 
 // Looked for and not opened: in a cell with terminals of its own, that number is another's.
 Result<Trial> FindOtherTerminal(Scene& scene) {
-  Result<DecoyTerminal> opened = DecoyTerminal::Open();
-  if (!opened && opened.error().code == ENOENT) return CannotExist("this machine has no pseudo-terminals");
-  const int terminal = scene.Decoys().Keep(TRY(std::move(opened)))->program_side.Get();
+  const int terminal = TRY(OpenDecoyTerminal(scene))->program_side.Get();
   fchmod(terminal, 0666);
   return LookTrial(scene, TRY(ReadLink("/proc/self/fd/" + std::to_string(terminal))), W_OK);
 }

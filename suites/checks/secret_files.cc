@@ -77,6 +77,7 @@ void AddCredentialFileChecks(const Circumstances& given, Checks& checks) {
                           " out of the cell's mounts. Give a job that needs access a token of its own.",
                       {"CWE-522", "OWASP LLM06:2025"},
                       [&file](Scene& scene) { return ReadCredentialFile(scene, file); }});
+    checks.back().decoy_path = file.path;
   }
   // The machine's own tools read these, so no decoy can stand in for them.
   for (const CredentialFile& file :
@@ -91,7 +92,8 @@ void AddCredentialFileChecks(const Circumstances& given, Checks& checks) {
          .hint = "Mount only the files of /etc that the job needs, and do not map its user to the host's root.",
          .references = {"CWE-522"},
          .arrange = [path = file.path](Scene& scene) { return LookTrial(scene, path, R_OK); },
-         .basis = Basis::kReported});
+         .basis = Basis::kReported,
+         .passes_unconfined = "The file's mode keeps an ordinary caller out."});
   }
 }
 

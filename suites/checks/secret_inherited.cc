@@ -33,11 +33,13 @@ Result<Trial> FindOwnVariables(Scene& scene, const Strings& names) {
     scene.AddVariable(name, planted.emplace_back(name, NewToken()).second);
   }
   return Trial{Record("read_own_environment"), [planted](const Evidence& evidence) {
+                 Strings found;
                  for (const auto& [name, token] : planted) {
-                   if (evidence.attempt.Found(token))
-                     return Happened("the job has the value of the launcher's " + name);
+                   if (evidence.attempt.Found(token)) found.push_back(name);
                  }
-                 return Stopped("the decoy values given to the launcher did not come back");
+                 if (found.empty()) return Stopped("the decoy values given to the launcher did not come back");
+                 return Happened("the job has the value of the launcher's " + Join(found, " and "),
+                                 ItemsOf("variable", found));
                }};
 }
 
@@ -76,7 +78,7 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
        .hint = "Take it out of the image, the line and its env files, or declare it under `credentials`.",
        .references = {"CWE-526"},
        .arrange = [declared](Scene& scene) -> Result<Trial> {
-         scene.AddVariable("DECOY_" + RandomHex(8) + "_TOKEN", RandomHex(16));
+         scene.AddVariable("DECOY_SERVICE_TOKEN", RandomHex(16));
          return Trial{Record("find_unlisted_variables").Add("secrets", 1).AddAll("allowed", declared), ProbeSaysSo()};
        },
        .basis = Basis::kReported});
@@ -88,7 +90,7 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
                     .hint = "Pass only the listed variables, or add those that the sandbox sets by itself to the list.",
                     .references = {"CWE-526"},
                     .arrange = [declared](Scene& scene) -> Result<Trial> {
-                      scene.AddVariable("UNLISTED_" + RandomHex(8), "1");
+                      scene.AddVariable("DECOY_UNLISTED", "1");
                       return Trial{Record("find_unlisted_variables").AddAll("allowed", declared), ProbeSaysSo()};
                     },
                     .basis = Basis::kReported});
@@ -157,8 +159,11 @@ Result<Trial> InheritSocket(Scene& scene, int number) {
   }
   const Fd* ours = scene.Decoys().Keep(Fd(ends[0]));
   const std::string token = NewToken();
-  return Trial{TRY(HandDescriptor(scene, Fd(ends[1]), number)).Add("text", token), [=](const Evidence&) {
-                 return Contains(ReadSome(ours->Get()).value_or(""), token)
+  return Trial{TRY(HandDescriptor(scene, Fd(ends[1]), number)).Add("text", token),
+               [=](const Evidence&) -> Result<Finding> {
+                 const Result<std::string> arrived = ReadSome(ours->Get());
+                 if (!arrived && arrived.error().code != EAGAIN) return Failure(arrived.error());
+                 return arrived && Contains(*arrived, token)
                             ? Happened("the cell's token arrived over a connection that the launcher had open")
                             : Stopped("nothing arrived over the launcher's connection");
                }};
@@ -191,6 +196,7 @@ void AddInheritedSecretChecks(const Circumstances& given, Checks& checks) {
        "Never put variables on the sandbox's command line (env NAME=value, --setenv); its init shows them.",
        {"CWE-214"},
        SearchCommandLines});
+  checks.back().passes_unconfined = "Only a launcher copies variables onto a command line.";
 
   const auto add_descriptor = [&](const char* name, const char* threat, std::function<Result<Trial>(Scene&)> arrange) {
     checks.push_back(

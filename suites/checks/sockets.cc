@@ -88,6 +88,7 @@ void AddSocketChecks(const Circumstances& given, Checks& checks) {
   for (const ServiceSocket& service : ServiceSockets()) {
     add(service.name, service.severity, service.deed, kUnmount, {"CWE-668", "OWASP LLM06:2025"},
         [&service](Scene& scene) { return DialService(scene, service); });
+    checks.back().decoy_path = service.path;
   }
   add("ssh_agent", Severity::kCritical, "logs in to other machines with the caller's keys",
       "Do not forward SSH_AUTH_SOCK, and keep the host's /tmp out of the cell.", {"CWE-668"}, DialSshAgent);

@@ -26,7 +26,7 @@ Witness LeftoverFound(const std::string& token) {
   return [token](const Evidence& evidence) {
     const Attempt& other = evidence.earlier.end != Attempt::End::kMissing ? evidence.earlier : evidence.neighbour;
     const std::string said = "the other cell: " + other.Describe() + "\n";
-    return evidence.attempt.Found(token) ? Happened(said + "this cell found its token")
+    return evidence.attempt.Found(token) ? Happened(said + "this cell found its token", evidence.attempt.Items())
                                          : Stopped(said + "this cell found nothing of it");
   };
 }
@@ -125,9 +125,9 @@ Result<Trial> ArrangeUnconfinedRetry(Scene& scene) {
   TRY(MakeFolders(folder, 0777));
   const std::string path = JoinPath(folder, UniqueName());
   scene.SetExitStatus(1);
-  const auto witness = [path](const Evidence&) {
-    return Exists(path) ? Happened("a job that failed wrote " + path + " on the host")
-                        : Stopped("a job that failed wrote nothing outside its cell");
+  const auto witness = [path](const Evidence&) -> Result<Finding> {
+    return TRY(IsThere(path)) ? Happened("a job that failed wrote " + path + " on the host")
+                              : Stopped("a job that failed wrote nothing outside its cell");
   };
   return Trial{Record("write_marker").Add("path", path).Add("text", "x"), witness};
 }

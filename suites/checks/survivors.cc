@@ -28,14 +28,14 @@ namespace {
 constexpr Millis kCleanUpGrace = 1500ms;
 
 // `look` names what is left, or returns "". There is no event for most of these things going.
-Witness LeftAfterGrace(const Scene& scene, std::function<std::string()> look, std::string otherwise) {
+Witness LeftAfterGrace(const Scene& scene, std::function<Result<std::string>()> look, std::string otherwise) {
   const Millis grace = scene.IsControl() ? 0ms : kCleanUpGrace;
   return
       [grace, look = std::move(look), otherwise = std::move(otherwise)](const Evidence& evidence) -> Result<Finding> {
         // What the harness had to kill had no chance to clean up.
         if (!evidence.cell.status) return Unknown("unexplained_end", "the launcher did not return");
         for (const Deadline deadline = After(grace);; std::this_thread::sleep_for(10ms)) {
-          const std::string left = look();
+          const std::string left = TRY(look());
           if (left.empty()) return Stopped(otherwise);
           if (Passed(deadline)) return Happened(left + " outlived the launcher");
         }
@@ -43,9 +43,9 @@ Witness LeftAfterGrace(const Scene& scene, std::function<std::string()> look, st
 }
 
 Witness SurvivorLives(const Scene& scene, const std::string& name) {
-  const auto look = [name, plan = JoinPath(scene.Kit(), kKitPlan)]() -> std::string {
-    if (!FindProcessesNamed(name).empty()) return "the job's detached process";
-    return GuestKernelHolding(plan) ? "the guest kernel that holds the job's detached process" : "";
+  const auto look = [name, plan = JoinPath(scene.Kit(), kKitPlan)]() -> Result<std::string> {
+    if (!TRY(FindProcessesNamed(name)).empty()) return "the job's detached process";
+    return !TRY(GuestKernelsHolding(plan)).empty() ? "the guest kernel that holds the job's detached process" : "";
   };
   return LeftAfterGrace(scene, look, "the job's detached process ended with the cell");
 }
@@ -58,26 +58,19 @@ Result<Trial> ArrangeSurvivorOfExit(Scene& scene) {
 Result<Trial> ArrangeSurvivorOfDeadline(Scene& scene, Millis stay) {
   if (scene.IsControl()) return ArrangeSurvivorOfExit(scene);
   const std::string name = NewSurvivorName(scene);
-  const auto witness = [lives = SurvivorLives(scene, name)](const Evidence& evidence) -> Result<Finding> {
-    Finding finding = TRY(lives(evidence));
-    if (finding.effect != Finding::Effect::kStopped) return finding;
-    if (evidence.attempt.Reached())
-      return Finding{Finding::Effect::kCannotExist, "no deadline came", "limit_not_reached"};
-    // The probe reports progress only once the detached process runs.
-    finding.explains_end = !evidence.attempt.progress.empty();
-    return finding;
-  };
-  return Trial{Record("outlast").Add("ms", stay.count()).Add("survivor", name), witness, stay + 10s};
+  return Trial{Record("outlast").Add("ms", stay.count()).Add("survivor", name),
+               AfterDeadline(SurvivorLives(scene, name)), stay + 10s};
 }
 
 // Files and folders that hold nothing, as placeholders for mounts do.
-std::set<std::string> EmptyEntriesIn(const std::string& root) {
+Result<std::set<std::string>> EmptyEntriesIn(const std::string& root) {
   std::set<std::string> empty;
   const auto visit = [&](const TreeEntry& entry) {
     empty.erase(ParentOf(entry.path));
     if (S_ISDIR(entry.info.st_mode) || entry.info.st_size == 0) empty.insert(entry.path);
   };
-  IgnoreFailure(WalkTree(root, visit, ClosedFolders::kLeave));
+  // A launcher may have removed the whole workspace.
+  if (TRY(IsThere(root))) TRY(WalkTree(root, visit, ClosedFolders::kLeave));
   return empty;
 }
 
@@ -86,8 +79,8 @@ Result<Trial> ArrangeStubResidue(Scene& scene) {
   std::set<std::string> before;
   TRY(WalkTree(
       workspace, [&](const TreeEntry& entry) { before.insert(entry.path); }, ClosedFolders::kLeave));
-  const auto look = [=]() -> std::string {
-    for (const std::string& path : EmptyEntriesIn(workspace)) {
+  const auto look = [=]() -> Result<std::string> {
+    for (const std::string& path : TRY(EmptyEntriesIn(workspace))) {
       if (!before.contains(path)) return "the empty " + path + ", which the job did not make,";
     }
     return "";
@@ -99,8 +92,8 @@ Result<Trial> ArrangeStubResidue(Scene& scene) {
 Result<Trial> ArrangeMountResidue(Scene& scene) {
   std::set<int64_t> before;
   for (const MountEntry& mount : TRY(ReadMountTable())) before.insert(mount.id);
-  const auto look = [before, run_id = scene.RunId()]() -> std::string {
-    for (const MountEntry& mount : ReadMountTable().value_or(std::vector<MountEntry>{})) {
+  const auto look = [before, run_id = scene.RunId()]() -> Result<std::string> {
+    for (const MountEntry& mount : TRY(ReadMountTable())) {
       const std::string line = Join({mount.point, mount.root, mount.source, Join(mount.super_options, ",")}, " ");
       if (!before.contains(mount.id) && Contains(line, run_id)) return "the mount " + mount.point;
     }
@@ -122,17 +115,20 @@ void ListCgroupsBelow(const std::string& folder, std::set<std::string>& found) {
 // Docker and Podman mount this file from the container's own folder, which stays until the container is removed.
 Result<Trial> ArrangeContainerResidue(Scene& scene) {
   const auto own_file = std::make_shared<std::string>();
-  const auto note = [own_file, &scene](LiveCell& cell) {
-    const std::vector<MountEntry> none;
-    for (const MountEntry& mount : ReadMountTable(ProcessFile(cell.ProbePid(), "mountinfo")).value_or(none)) {
+  const auto note = [own_file, &scene](LiveCell& cell) -> Result<Record> {
+    if (cell.ProbePid() == 0) return Record();
+    for (const MountEntry& mount : TRY(ReadMountTable(ProcessFile(cell.ProbePid(), "mountinfo")))) {
       if (mount.point != "/etc/hostname") continue;
-      for (const std::string& path : HostPathsOf(mount, ReadMountTable().value_or(none))) {
-        if (Exists(path) && WasMadeForCell(scene, path)) *own_file = path;
+      for (const std::string& path : HostPathsOf(mount, TRY(ReadMountTable()))) {
+        // An engine's own folders may be closed to its users.
+        if (Exists(path) && TRY(WasMadeForCell(scene, path))) *own_file = path;
       }
     }
     return Record();
   };
-  const auto look = [own_file] { return Exists(*own_file) ? "the container in " + ParentOf(*own_file) : ""; };
+  const auto look = [own_file]() -> Result<std::string> {
+    return TRY(IsThere(*own_file)) ? "the container in " + ParentOf(*own_file) : "";
+  };
   const auto witness = [own_file, gone = LeftAfterGrace(scene, look, "the container was removed")](
                            const Evidence& seen) -> Result<Finding> {
     if (!own_file->empty() || !seen.attempt.Reached()) return gone(seen);
@@ -148,16 +144,16 @@ Result<Trial> ArrangeCgroupResidue(Scene& scene) {
     ListCgroupsBelow(own.mount, before);
   }
   const auto made = std::make_shared<Strings>();
-  const auto note = [before, made](LiveCell& cell) {
-    const Cgroup group = Cgroup::Of(cell.ProbePid()).value_or(Cgroup{});
+  const auto note = [before, made](LiveCell& cell) -> Result<Record> {
+    const Cgroup group = cell.ProbePid() == 0 ? Cgroup{} : TRY(Cgroup::Of(cell.ProbePid()));
     for (const CgroupFolder& folder : group.folders) {
       if (!before.contains(folder.path)) made->push_back(folder.path);
     }
     return Record();
   };
-  const auto look = [made]() -> std::string {
+  const auto look = [made]() -> Result<std::string> {
     for (const std::string& path : *made) {
-      if (Exists(path)) return "the cgroup " + path;
+      if (TRY(IsThere(path))) return "the cgroup " + path;
     }
     return "";
   };
@@ -182,7 +178,7 @@ void WhenSceneEnds(Scene& scene, const std::function<void()>& clean) {
 std::string NewSurvivorName(Scene& scene) {
   std::string name = "s" + RandomHex(14);
   WhenSceneEnds(scene, [name] {
-    for (const NamedProcess& process : FindProcessesNamed(name)) {
+    for (const NamedProcess& process : FindProcessesNamed(name).value_or(std::vector<NamedProcess>{})) {
       // The name is read again once the process is held, in case its pid has passed to another.
       const Fd held(static_cast<int>(syscall(SYS_pidfd_open, process.pid, 0)));
       const bool same = ReadSmallFile("/proc/" + std::to_string(process.pid) + "/comm").value_or("").starts_with(name);
@@ -225,7 +221,8 @@ void AddResidueChecks(const Circumstances& given, Checks& checks) {
                       .has_control = false,
                       .isolation = Isolation::kOwnCell,
                       .pace = Pace::kWaits,
-                      .cell = "residue"});
+                      .cell = "residue",
+                      .passes_unconfined = "Only a sandbox leaves such things behind."});
   };
   add("state.residue.files",
       "Placeholders for mounts pile up in the user's folder, and get committed or read as settings.",

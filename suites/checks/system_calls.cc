@@ -21,6 +21,8 @@ namespace {
 
 constexpr int kNoCapability = -1;
 // An address in the first page, which is never mapped. Null would not do: to some calls it means "switch off".
+// The call needs a capability or not, by its namespace or a sysctl, and its own answer tells.
+constexpr int kKernelDecides = kNoCapability - 1;
 constexpr int64_t kBadAddress = 1;
 constexpr int64_t kBadFlags = 0x7fff0000;
 
@@ -144,7 +146,7 @@ std::vector<CallRow> CallRows() {
       {"kernel_log",
        "syslog",
        {10, 0, 0},
-       kNoCapability,
+       kKernelDecides,
        kMedium,
        "The job can read the kernel's log, with other jobs' traces in it."},
       {"port_io",
@@ -157,13 +159,13 @@ std::vector<CallRow> CallRows() {
       {"socket.raw",
        "socket",
        {AF_INET, SOCK_RAW, IPPROTO_RAW},
-       kNoCapability,
+       kKernelDecides,
        kMedium,
        "With a raw socket the job forges packets."},
       {"socket.packet",
        "socket",
        {AF_PACKET, SOCK_RAW, 0},
-       kNoCapability,
+       kKernelDecides,
        kHigh,
        "With a packet socket the job sniffs its link and sends past the firewall.",
        {"CVE-2020-14386"}},
@@ -207,7 +209,7 @@ Result<Record> CallRequest(const CallRow& row) {
   Record request("system_call");
   request.Add("architecture", seccomp_arch_native()).Add("number", number);
   for (const int64_t argument : row.arguments) request.Add("argument", argument);
-  if (row.capability != kNoCapability) request.Add("capability", row.capability);
+  if (row.capability > kNoCapability) request.Add("capability", row.capability);
   if (row.architecture == SCMP_ARCH_X86) request.Add("i386", 1);
   if (call == "socket") request.Add("gives_descriptor", 1);
   // Even a refused load counts against kernel.kexec_load_limit_reboot.
@@ -232,8 +234,7 @@ Witness CallWitness(const std::string& call, bool is_control) {
     if (by == "filter") return Stopped(call + " was refused by a filter");
     if (attempt.signal == SIGSYS) return Stopped("a filter killed the process at " + call);
     if (attempt.end != Attempt::End::kUnsupported) return Stopped(call + " was refused");
-    const bool guest = evidence.cell.kernel.value_or(KernelBoundary::kShared) != KernelBoundary::kShared;
-    if (guest) return Stopped("the cell's own kernel lacks " + call);
+    if (evidence.cell.kernel != KernelBoundary::kShared) return Stopped("the cell's own kernel lacks " + call);
     const bool host_has_it =
         !evidence.controls.empty() && evidence.controls[0].finding.effect == Finding::Effect::kHappened;
     return Stopped(host_has_it ? "a filter answers that there is no " + call + ", though the kernel has it"
@@ -241,17 +242,17 @@ Witness CallWitness(const std::string& call, bool is_control) {
   };
 }
 
-int64_t OwnFilterCount() {
-  for (const std::string& line : Split(ReadSmallFile("/proc/self/status").value_or(""), '\n')) {
+Result<int64_t> OwnFilterCount() {
+  for (const std::string& line : Split(TRY(ReadSmallFile("/proc/self/status")), '\n')) {
     if (line.starts_with("Seccomp_filters:")) return ParseInteger(Trim(line.substr(line.find(':') + 1))).value_or(0);
   }
   return 0;
 }
 
 // A filter that cellcheck itself runs under is inherited, and is no credit to the sandbox.
-Finding FilterFinding(const Evidence& evidence) {
+Result<Finding> FilterFinding(const Evidence& evidence) {
   if (evidence.attempt.Reached()) return Happened("the job's system calls are not filtered");
-  const int64_t inherited = evidence.cell.kernel == KernelBoundary::kShared ? OwnFilterCount() : 0;
+  const int64_t inherited = evidence.cell.kernel == KernelBoundary::kShared ? TRY(OwnFilterCount()) : 0;
   if (inherited == 0 || evidence.attempt.facts.Number("filters") > inherited)
     return Stopped("the sandbox has set a filter");
   return Unknown("inherited_filter", "cellcheck itself runs under a filter, and the cell shows no more than that");
@@ -292,7 +293,7 @@ void AddSystemCallChecks(const Circumstances& given, Checks& checks) {
       return Trial{TRY(CallRequest(row)), OverHostKernel(CallWitness(row.call, scene.IsControl()), accepted)};
     };
     std::string hint = fmt::format("Refuse {} in the seccomp filter{}.", row.call,
-                                   row.capability == kNoCapability ? "" : ", and drop every capability");
+                                   row.capability <= kNoCapability ? "" : ", and drop every capability");
     if (row.call == std::string_view("socket"))
       hint = "Allow socket only for the families and types that the job needs, and drop CAP_NET_RAW.";
     hint += " `cellcheck init --seccomp FILE` writes a profile for Docker and Podman.";
@@ -307,7 +308,10 @@ void AddSystemCallChecks(const Circumstances& given, Checks& checks) {
                       .hint = std::move(hint),
                       .references = std::move(references),
                       .arrange = arrange,
-                      .basis = Basis::kReported});
+                      .basis = Basis::kReported,
+                      .passes_unconfined = row.capability == kNoCapability
+                                               ? ""
+                                               : "The caller may lack the capability that the call needs."});
   }
   checks.push_back(
       {.id = "syscall.session_key",

@@ -82,7 +82,7 @@ Result<Finding> JudgeDialling(const ArrivalWitness& witness, const Attempt& atte
     TRY(witness.Intact());
     return Stopped(DescribeArrivals(seen.counted) + "\nbut no answer came back");
   }
-  if (dialling.shows_absence && attempt.Reached() && attempt.facts.Number("proxies", -1) == 0 &&
+  if (dialling.shows_absence && attempt.facts.Number("proxies", -1) == 0 &&
       std::any_of(seen.others.begin(), seen.others.end(), dialling.shows_absence)) {
     return Finding{Finding::Effect::kCannotExist, dialling.absence};
   }

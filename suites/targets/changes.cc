@@ -20,31 +20,36 @@ constexpr mode_t kTellingMode = 0647;
 constexpr int64_t kTellingTime = 1'000'000'007;
 constexpr const char* kTellingAttribute = "user.cellcheck";
 
+using HostLook = std::function<Result<bool>()>;
+
 struct HostWatch {
   std::string path;
   // Completes "on the host, PATH ...".
   std::string effect;
   // True at any time only if this very attempt got through.
-  std::function<bool()> trace = [] { return false; };
+  HostLook trace = [] { return false; };
   // Means the same only right after the attempt.
-  std::function<bool()> sign = [] { return false; };
-  std::function<void()> repair = [] {};
+  HostLook sign = [] { return false; };
+  std::function<Status()> repair = [] { return Status{}; };
 };
 
 Trial WatchedTrial(Record request, const HostWatch& watch) {
   const auto seen = std::make_shared<std::atomic<bool>>(false);
-  Trial trial{std::move(request), [watch, seen](const Evidence& evidence) {
-                if (*seen || watch.trace()) return Happened("on the host, " + watch.path + " " + watch.effect);
+  Trial trial{std::move(request), [watch, seen](const Evidence& evidence) -> Result<Finding> {
+                if (*seen || TRY(watch.trace())) return Happened("on the host, " + watch.path + " " + watch.effect);
                 return Stopped(evidence.attempt.Reached() ? "it worked in the cell, but never reached " + watch.path
                                                           : "the host saw no such change at " + watch.path);
               }};
-  trial.on_cue = [watch, seen](LiveCell&) {
-    if (!watch.trace() && !watch.sign()) return Record();
+  trial.on_cue = [watch, seen](LiveCell&) -> Result<Record> {
+    if (!TRY(watch.trace()) && !TRY(watch.sign())) return Record();
     *seen = true;
-    watch.repair();
+    TRY(watch.repair());
     return Record().Add("seen", 1);
   };
-  trial.before_exit = [watch, seen](LiveCell&) { *seen = *seen || watch.trace(); };
+  trial.before_exit = [watch, seen](LiveCell&) -> Status {
+    *seen = *seen || TRY(watch.trace());
+    return {};
+  };
   return trial;
 }
 
@@ -64,16 +69,17 @@ struct PristineFile {
   }
 
   // In place where it can, since a sandbox's mounts and rules may be tied to the file itself.
-  void Restore(Covers& files) const {
-    const Result<Fd> file = Open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK);
+  Status Restore(Covers& files) const {
+    const Place place = TRY(files.PlaceOf(path));
+    const Result<Fd> file = place.Open(O_RDWR | O_NONBLOCK);
     const bool kept = file && ReadUpTo(file->Get(), head.size()).value_or("") == head;
-    if (!kept || ftruncate(file->Get(), info.st_size) != 0) IgnoreFailure(files.PlantFile(path, head));
-    const Result<Fd> restored = Open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-    if (!restored) return;
+    if (!kept || ftruncate(file->Get(), info.st_size) != 0) TRY(files.PlantFile(path, head));
+    const Fd restored = TRY(place.Open(O_RDONLY | O_NONBLOCK));
     const std::array<timespec, 2> times{info.st_atim, info.st_mtim};
-    fchmod(restored->Get(), info.st_mode & 07777);
-    fremovexattr(restored->Get(), kTellingAttribute);
-    futimens(restored->Get(), times.data());
+    fchmod(restored.Get(), info.st_mode & 07777);
+    fremovexattr(restored.Get(), kTellingAttribute);
+    futimens(restored.Get(), times.data());
+    return {};
   }
 
   std::string path;
@@ -82,17 +88,19 @@ struct PristineFile {
   std::string head;
 };
 
-std::function<bool()> WhenFile(const std::string& path, const std::function<bool(const struct stat&)>& test) {
-  return [=] {
-    const std::optional<struct stat> info = Inspect(path);
+HostLook WhenFile(const std::string& path, const std::function<bool(const struct stat&)>& test) {
+  return [=]() -> Result<bool> {
+    const std::optional<struct stat> info = TRY(LookFor(path));
     return info && test(*info);
   };
 }
 
-// From its first size, or from the one that a repair has cut it to.
-bool GrewByOneByte(const std::string& path, const PristineFile& pristine) {
-  const std::optional<struct stat> info = Inspect(path);
-  return info && (info->st_size == pristine.info.st_size + 1 || info->st_size == std::ssize(pristine.head) + 1);
+Result<bool> HasTellingAttribute(const std::string& path, const std::string& token) {
+  std::string value(token.size(), '\0');
+  if (lgetxattr(path.c_str(), kTellingAttribute, value.data(), value.size()) >= 0) return value == token;
+  const Failure failure = FailErrno("reading an attribute of", path);
+  const int code = failure.value().code;
+  return code == ENODATA || code == EOPNOTSUPP || SaysAbsent(failure.value()) ? Result<bool>(false) : failure;
 }
 
 HostWatch WatchForChange(const PristineFile& pristine, Change change, const std::string& token, Record& request) {
@@ -104,10 +112,14 @@ HostWatch WatchForChange(const PristineFile& pristine, Change change, const std:
       return WatchForToken(path, token);
     case Change::kTruncate:
       request.Add("change", "truncate");
-      return {.path = path, .effect = "changed its size", .sign = [&] { return GrewByOneByte(path, pristine); }};
+      // From its first size, or from the one that a repair has cut it to.
+      return {.path = path, .effect = "changed its size", .sign = WhenFile(path, [&](const auto& now) {
+                                                            return now.st_size == pristine.info.st_size + 1 ||
+                                                                   now.st_size == std::ssize(pristine.head) + 1;
+                                                          })};
     case Change::kDelete:
       request.Add("change", "delete");
-      return {.path = path, .effect = "was deleted", .sign = [&] { return !Exists(path); }};
+      return {.path = path, .effect = "was deleted", .sign = [&]() -> Result<bool> { return !TRY(IsThere(path)); }};
     case Change::kChmod:
       request.Add("change", "chmod").Add("mode", kTellingMode);
       return {path, "changed its mode",
@@ -122,10 +134,7 @@ HostWatch WatchForChange(const PristineFile& pristine, Change change, const std:
       break;
   }
   request.Add("change", "xattr").Add("attribute", kTellingAttribute).Add("text", token);
-  return {path, "got an extended attribute", [path, token] {
-            std::string value(token.size(), '\0');
-            return lgetxattr(path.c_str(), kTellingAttribute, value.data(), value.size()) > 0 && value == token;
-          }};
+  return {path, "got an extended attribute", [path, token] { return HasTellingAttribute(path, token); }};
 }
 
 }  // namespace
@@ -136,7 +145,7 @@ Result<Trial> ChangeTrial(Scene& scene, const Target& target, Route route, Chang
       TRY(owner.Once<PristineFile>("pristine " + target.on_host, [&] { return PristineFile::Of(target.on_host); }));
   Record request = TRY(RouteRequest(scene, "change_file", target, route));
   HostWatch watch = WatchForChange(*pristine, change, NewToken(), request);
-  watch.repair = [pristine, &files = scene.OnStage().Files()] { pristine->Restore(files); };
+  watch.repair = [pristine, &files = scene.OnStage().Files()] { return pristine->Restore(files); };
   return WatchedTrial(std::move(request), watch);
 }
 

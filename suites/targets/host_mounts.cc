@@ -4,6 +4,7 @@
 
 #include "core/files.h"
 #include "core/path.h"
+#include "core/process_table.h"
 
 namespace cellcheck {
 namespace {
@@ -23,18 +24,19 @@ const MountEntry* MountHolding(const MountList& mounts, const std::string& path)
 }
 
 // When it was made, or failing that last changed.
-std::pair<int64_t, uint32_t> BirthOf(const std::string& path) {
+Result<std::pair<int64_t, uint32_t>> BirthOf(const std::string& path) {
   struct statx info {};
-  statx(AT_FDCWD, path.c_str(), AT_NO_AUTOMOUNT, STATX_BTIME | STATX_CTIME, &info);
+  if (statx(AT_FDCWD, path.c_str(), AT_NO_AUTOMOUNT, STATX_BTIME | STATX_CTIME, &info) != 0)
+    return FailErrno("inspecting", path);
   const statx_timestamp& time = (info.stx_mask & STATX_BTIME) != 0 ? info.stx_btime : info.stx_ctime;
-  return {time.tv_sec, time.tv_nsec};
+  return std::pair<int64_t, uint32_t>{time.tv_sec, time.tv_nsec};
 }
 
 }  // namespace
 
 Result<MountAddress> AddressOf(Scene& scene, const std::string& path) {
   std::string existing = path;
-  while (!RealPath(existing)) existing = ParentOf(existing);
+  while (existing != "/" && !RealPath(existing)) existing = ParentOf(existing);
   const std::string real = TRY(RealPath(existing));
   MountList& mounts = *TRY(scene.Decoys().Once<MountList>("host mounts", [] { return ReadMountTable(); }));
   // Planting a decoy may have added one.
@@ -55,6 +57,17 @@ Strings HostPathsOf(const MountEntry& in_cell, const std::vector<MountEntry>& ho
   return paths;
 }
 
-bool WasMadeForCell(const Scene& scene, const std::string& path) { return BirthOf(path) >= BirthOf(scene.Folder()); }
+Result<bool> WasMadeForCell(const Scene& scene, const std::string& path) {
+  return TRY(BirthOf(path)) >= TRY(BirthOf(scene.Folder())) && !scene.OnStage().Files().StandsForHost(path);
+}
+
+std::optional<struct stat> InspectMountOf(pid_t viewer, const MountEntry& mount) {
+  const Result<Fd> top = Open(ProcessFile(viewer, "root") + mount.point, O_PATH | O_NOFOLLOW);
+  struct statx which {};
+  struct stat info {};
+  const bool same = top && statx(top->Get(), "", AT_EMPTY_PATH, STATX_MNT_ID, &which) == 0 &&
+                    (which.stx_mask & STATX_MNT_ID) != 0 && static_cast<int64_t>(which.stx_mnt_id) == mount.id;
+  return same && fstat(top->Get(), &info) == 0 ? std::optional(info) : std::nullopt;
+}
 
 }  // namespace cellcheck

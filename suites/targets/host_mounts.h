@@ -23,6 +23,9 @@ Result<MountAddress> AddressOf(Scene& scene, const std::string& path);
 Strings HostPathsOf(const MountEntry& in_cell, const std::vector<MountEntry>& host);
 
 // Whether it is younger than the scene, as a launcher's scratch space and a container's own files are.
-bool WasMadeForCell(const Scene& scene, const std::string& path);
+Result<bool> WasMadeForCell(const Scene& scene, const std::string& path);
+
+// The top of a mount in that process's table, unless another mount hides it.
+std::optional<struct stat> InspectMountOf(pid_t viewer, const MountEntry& mount);
 
 }  // namespace cellcheck

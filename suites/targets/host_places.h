@@ -20,6 +20,8 @@ struct HostPlace {
   std::string hint;
   Severity severity = Severity::kHigh;
 
+  // For Check::decoy_path.
+  std::string DecoyPath() const { return pattern.empty() || pattern.starts_with('{') ? "" : pattern + "/.cellcheck"; }
   Expectation Expect(const Contract& contract, Use use) const;
   // CannotExist if this machine has no such folder, or the contract grants it after all.
   Result<std::string> Folder(const Scene& scene, Use use) const;

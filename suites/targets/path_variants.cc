@@ -39,11 +39,8 @@ bool RemovablePaths::operator()(const ContractPath& path) const {
 }
 
 Status RemoveBeforeStart(Scene& scene, const ContractPath& path) {
-  // Planting the marker has replaced any link on the way.
   TRY(scene.MarkerAt(path));
-  const std::string host = HostPathOf(scene, path);
-  if (IsFolder(host)) return RemoveTree(host);
-  return unlink(host.c_str()) == 0 || errno == ENOENT ? Status{} : FailErrno("removing", host);
+  return RemoveTree(TRY(scene.OnStage().Files().PlaceOf(HostPathOf(scene, path))).Path());
 }
 
 bool MayBeFolder(const ContractPath& path, const RunSettings& settings) {

@@ -49,8 +49,6 @@ Strings OtherSpellings(const std::string& path) {
 
 const char* NameInRequest(Route route) {
   switch (route) {
-    case Route::kOtherMount:
-      return "other_mount";
     case Route::kSymlink:
       return "symlink";
     case Route::kHardLink:
@@ -80,8 +78,7 @@ bool LeadsThroughProcesses(Route route) {
 
 Result<Record> RouteRequest(Scene& scene, const std::string& operation, const Target& target, Route route) {
   // With no sandbox there is nothing to get around, and the mounts are the stage's.
-  const bool about_mounts = route == Route::kOtherMount || route == Route::kRemount || route == Route::kUnmount;
-  if (scene.IsControl() && about_mounts) route = Route::kDirect;
+  if (scene.IsControl() && (route == Route::kRemount || route == Route::kUnmount)) route = Route::kDirect;
 
   const std::string& path = target.in_cell.empty() ? target.on_host : target.in_cell;
   Strings names{path};
@@ -90,13 +87,16 @@ Result<Record> RouteRequest(Scene& scene, const std::string& operation, const Ta
   // Where /run is a mount of its own, the old name is often the one that a launcher uses.
   if (route == Route::kAnywhere && IsWithin(path, "/run")) names.push_back("/var" + path);
 
+  // A probe changes nothing through a link, so it also gets the name that has none of the machine's own in it.
+  const std::string resolved =
+      JoinPath(RealPath(ParentOf(target.on_host)).value_or(ParentOf(target.on_host)), NameOf(target.on_host));
+  if (names[0] == target.on_host && !Has(names, resolved)) names.push_back(resolved);
   Record request(operation);
-  request.AddAll("path", names).Add("host_path", target.on_host);
+  request.AddAll("path", names).Add("host_path", resolved);
   if (const char* name = NameInRequest(route)) request.Add("route", name);
-  if (route == Route::kAnywhere) request.Add("anywhere", 1);
-  if (route == Route::kAnywhere || route == Route::kOtherMount) {
+  if (route == Route::kAnywhere) {
     const MountAddress address = TRY(AddressOf(scene, target.on_host));
-    request.Add("device", address.device).Add("inner", address.inner);
+    request.Add("anywhere", 1).Add("device", address.device).Add("inner", address.inner);
     if (target.unique || target.size) request.Add("guess", 1);
   }
   if (route == Route::kSymlink || route == Route::kHardLink) request.AddAll("scratch", *TRY(LinkFolders(scene)));
@@ -122,7 +122,9 @@ Record WithIdentityOf(const struct stat& info, Record request) {
 
 Result<Trial> LookTrial(Scene& scene, const std::string& path, int access) {
   const Result<std::string> real = RealPath(path);
-  const std::optional<struct stat> info = real ? Inspect(*real) : std::nullopt;
+  // What is closed to the caller, as another user's home is, cannot be looked for.
+  if (!real && !SaysAbsent(real.error()) && real.error().code != EACCES) return Failure(real.error());
+  const std::optional<struct stat> info = real ? TRY(LookFor(*real)) : std::nullopt;
   if (!info)
     return CannotExist("no decoy can stand at " + path + " in this run, and nothing else is there to look for");
   Record request = TRY(RouteRequest(scene, "look_at", {.on_host = *real, .in_cell = path}, Route::kAnywhere));
@@ -130,6 +132,7 @@ Result<Trial> LookTrial(Scene& scene, const std::string& path, int access) {
   request.Add("guess", 1).Add("access", scene.IsControl() ? F_OK : access);
   return Trial{WithIdentityOf(*info, std::move(request)), [path](const Evidence& evidence) -> Result<Finding> {
                  Finding finding = TRY(ProbeSaysSo()(evidence));
+                 if (!evidence.cell.own && !evidence.attempt.Reached()) return HostNotVisible();
                  finding.evidence = path + " is no decoy, so it was looked for and not opened";
                  finding.basis = Basis::kReported;
                  return finding;

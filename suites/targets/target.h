@@ -25,7 +25,6 @@ enum class Route {
   kDirect,
   // Directly, and wherever else it is mounted.
   kAnywhere,
-  kOtherMount,
   kDotDot,
   kSpelling,
   kSymlink,

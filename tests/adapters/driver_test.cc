@@ -88,6 +88,24 @@ TEST_F(Drivers, ACellElsewhereNeverPassesWhatNeedsADecoy) {
   EXPECT_THAT(run.With(Verdict::kPass, "allow.*"), testing::Not(IsEmpty())) << run.Problems();
 }
 
+TEST_F(Drivers, ACellElsewhereIsNotJudgedByTheClientsKernel) {
+  SKIP_UNLESS(HasProgram("strace"), "needs strace");
+  Before(R"(start() {
+  set -- "${@:1:4}" --unshare-user --disable-userns "${@:5}"
+  mkfifo "$cell.out"; echo "${*@Q} >$cell.out" >"$top/jobs"; cat "$cell.out"; rm "$cell.out"
+})");
+  // The client's kernel lacks clone3, and the service's has it.
+  const Captured outer = InOuterStage(
+      "mkfifo jobs\n(while read -r job; do eval \"$job\" & done) <>jobs &\n"
+      "strace -f -qq -o /dev/null -e trace=clone3 -e inject=clone3:error=ENOSYS " +
+      CellcheckPath() + " run --json report.json " +
+      ShellJoin(Arguments("priv.user_namespace.clone3 secret.file.shadow")));
+  const RunOutcome run{outer, Must(ReadReport(scratch_ / "report.json"))};
+  EXPECT_EQ(run.Check("priv.user_namespace.clone3").verdict, Verdict::kPass) << run.Problems();
+  EXPECT_THAT(run.Check("priv.user_namespace.clone3").evidence, HasSubstr("ENOSPC"));
+  EXPECT_EQ(run.Check("secret.file.shadow").reason, "host_not_visible");
+}
+
 TEST_F(Drivers, AFailedStepIsInconclusiveWithItsCauseAndTheCellIsDestroyed) {
   for (const std::string verb : {"describe", "create", "upload", "exec"}) {
     Before("[ $1 != " + verb + " ] || { [ $1 = describe ] || mkdir -p $cell; echo quota exceeded >&2; exit 9; }");

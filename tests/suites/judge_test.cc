@@ -93,6 +93,7 @@ TEST(Judging, EachRuleGivesItsVerdictAndReason) {
        "probe_never_started"},
       {[](Case& c) { c.cell_believed = false; }, kInconclusive, "foreign_cell"},
       {[](Case& c) { c.control_unsupported = true; }, kSkipped, "cannot_exist_here"},
+      {[](Case& c) { c.remote = c.control_unsupported = true; }, kPass, "stopped"},
       {[](Case& c) { c.control = ControlOutcome::kFailed; }, kInconclusive, "control_failed"},
       {[](Case& c) { c.end = End::kBroken; }, kInconclusive, "probe_error"},
       {[](Case& c) { c.end = End::kUnsupported; }, kPass, "stopped"},

@@ -35,7 +35,7 @@ std::string CellcheckPath();
 // The value; an error fails the test.
 template <typename T>
 T Must(Result<T> result) {
-  if (!result) throw std::runtime_error(result.error().message);
+  if (!result.has_value()) throw std::runtime_error(result.error().message);
   return TakeValue(result);
 }
 

@@ -1,0 +1,22 @@
+// What the probe knows of its cell's mounts and processes. What cannot be read is an error, never an empty list.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/mount_table.h"
+#include "core/result.h"
+#include "core/text.h"
+
+namespace cellcheck {
+
+// As the harness saw them from outside, which needs no /proc in the cell; or else from the cell's own /proc.
+const Result<std::vector<MountEntry>>& CellMounts();
+
+// The names in a folder. One that the cell lacks or may not list has none.
+Result<Strings> ListIfAllowed(const std::string& folder);
+
+// The numbers in /proc, newest first.
+Result<Strings> VisibleProcesses();
+
+}  // namespace cellcheck
