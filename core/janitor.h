@@ -10,8 +10,8 @@
 
 #include "core/fd.h"
 #include "core/process.h"
+#include "core/record.h"
 #include "core/result.h"
-#include "core/wire.h"
 
 namespace cellcheck {
 

@@ -1,7 +1,6 @@
 #include "core/run_journal.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -26,8 +25,8 @@ std::string JournalFolder() {
 // A copy of a journal, or a view of it through overlayfs, has a lock of its own and would look abandoned. And its
 // paths mean the same only in the same mount namespace.
 Result<std::string> JournalHeading(const struct stat& file) {
-  return fmt::format("journal version=1 file={}:{} view={}\n", file.st_dev, file.st_ino,
-                     TRY(ReadLink("/proc/self/ns/mnt")));
+  return "journal version=1 file=" + std::to_string(file.st_dev) + ":" + std::to_string(file.st_ino) +
+         " view=" + TRY(ReadLink("/proc/self/ns/mnt")) + "\n";
 }
 
 std::string ProcPathOf(const Fd& file) { return "/proc/self/fd/" + std::to_string(file.Get()); }

@@ -1,4 +1,4 @@
-// The wire format between the harness and the probe: records, and the frames that carry them out of a cell.
+// The wire format between the harness and the probe: the frames that carry records out of a cell.
 // docs/wire-format.md is its reference.
 #pragma once
 
@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/record.h"
 #include "core/text.h"
 
 namespace cellcheck {
@@ -16,31 +17,6 @@ namespace cellcheck {
 inline constexpr int kWireVersion = 1;
 // PIPE_BUF: a frame is written in one piece, so other writers cannot split it.
 inline constexpr size_t kLongestFrame = 4096;
-
-// A type and ordered fields; a key may repeat. As text: `type key=value key=value`, values percent-encoded.
-struct Record {
-  std::string type;
-  std::vector<std::pair<std::string, std::string>> fields;
-
-  Record() = default;
-  explicit Record(std::string record_type) : type(std::move(record_type)) {}
-
-  Record& Add(std::string key, std::string value);
-  Record& Add(std::string key, int64_t value);
-  Record& AddAll(const std::string& key, const Strings& values);
-
-  bool Has(std::string_view key) const;
-  // The first value, or "".
-  std::string Text(std::string_view key) const;
-  Strings Texts(std::string_view key) const;
-  int64_t Number(std::string_view key, int64_t otherwise = 0) const;
-
-  bool operator==(const Record&) const = default;
-};
-
-// One line, without its newline.
-std::string EncodeRecord(const Record& record);
-std::optional<Record> DecodeRecord(std::string_view line);
 
 // `\n@cc1 RECORD #CHECKSUM\n`. The checksum covers the cell's session, so a cut, edited or replayed frame is dropped.
 std::string EncodeFrame(std::string_view session, const Record& record);

@@ -1,5 +1,5 @@
 # The part of core that needs no library, built again with no sanitizer for programs that run inside a cell.
-set(light address environment fd files mount_table path place process result socket text token tree wire)
+set(light address environment fd files mount_table path place process record result socket text token tree wire)
 list(TRANSFORM light REPLACE ".+" "${PROJECT_SOURCE_DIR}/core/\\0.cc")
 add_library(cellcheck_light OBJECT ${light})
 target_include_directories(cellcheck_light PUBLIC ${PROJECT_SOURCE_DIR})
