@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 
-file(STRINGS core/version.h version_line REGEX "kVersion")
+file(STRINGS core/model/version.h version_line REGEX "kVersion")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(cellcheck VERSION ${version} LANGUAGES CXX DESCRIPTION "A conformance harness for Linux sandboxes")
 
@@ -20,7 +20,9 @@ endif()
 
 include(cmake/dependencies.cmake)
 
-add_subdirectory(core)
+foreach(folder os net wire http formats contract model)
+  add_subdirectory(core/${folder})
+endforeach()
 add_subdirectory(fixtures)
 add_subdirectory(adapters)
 add_subdirectory(suites)

@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/protocol.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/wire/protocol.h"
 
 namespace cellcheck {
 

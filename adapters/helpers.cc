@@ -10,7 +10,7 @@
 #include "adapters/qemu/vm_relay.h"
 #include "adapters/supervisor/outcome.h"
 #include "adapters/supervisor/wrapper.h"
-#include "core/fd.h"
+#include "core/os/fd.h"
 
 namespace cellcheck {
 namespace {

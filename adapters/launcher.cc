@@ -4,8 +4,8 @@
 #include <map>
 
 #include "adapters/image/image.h"
-#include "core/environment.h"
-#include "core/path.h"
+#include "core/os/environment.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

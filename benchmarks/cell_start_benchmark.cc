@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/process.h"
-#include "core/tree.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/process.h"
+#include "core/os/tree.h"
 
 namespace cellcheck {
 namespace {

@@ -2,7 +2,7 @@
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
-#include "core/contract_file.h"
+#include "core/contract/contract_file.h"
 #include "fixtures/stage/stage_process.h"
 #include "suites/catalogue.h"
 #include "suites/judge.h"

@@ -2,7 +2,7 @@
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
-#include "core/contract_file.h"
+#include "core/contract/contract_file.h"
 #include "reports/formats.h"
 #include "reports/json.h"
 

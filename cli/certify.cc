@@ -7,9 +7,9 @@
 #include "cli/run_request.h"
 #include "cli/subcommand_table.h"
 #include "cli/syllabus.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "reports/shell_line.h"
 
 namespace cellcheck {

@@ -3,7 +3,7 @@
 
 #include "cli/outputs.h"
 #include "cli/subcommand_table.h"
-#include "core/coverage.h"
+#include "core/model/coverage.h"
 #include "gate/diff_view.h"
 #include "gate/waivers.h"
 #include "reports/json.h"

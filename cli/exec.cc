@@ -8,8 +8,8 @@
 #include "adapters/builtin/job.h"
 #include "adapters/egress/gateway.h"
 #include "cli/subcommand_table.h"
-#include "core/contract_file.h"
-#include "core/files.h"
+#include "core/contract/contract_file.h"
+#include "core/os/files.h"
 
 namespace cellcheck {
 namespace {

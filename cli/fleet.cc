@@ -10,7 +10,7 @@
 #include <csignal>
 #include <list>
 
-#include "core/path.h"
+#include "core/os/path.h"
 #include "gate/repeats.h"
 #include "reports/json.h"
 #include "reports/summary.h"

@@ -1,10 +1,10 @@
 #include "adapters/products/seccomp_profile.h"
 #include "cli/derive/sources.h"
 #include "cli/subcommand_table.h"
-#include "core/contract_file.h"
-#include "core/decode.h"
-#include "core/files.h"
-#include "core/report.h"
+#include "core/contract/contract_file.h"
+#include "core/formats/decode.h"
+#include "core/model/report.h"
+#include "core/os/files.h"
 
 namespace cellcheck {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/fd.h"
+#include "core/os/fd.h"
 
 namespace cellcheck {
 

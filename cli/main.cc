@@ -7,8 +7,8 @@
 
 #include "adapters/helpers.h"
 #include "cli/subcommand.h"
-#include "core/report.h"
-#include "core/version.h"
+#include "core/model/report.h"
+#include "core/model/version.h"
 
 namespace cellcheck {
 namespace {

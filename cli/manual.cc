@@ -5,8 +5,8 @@
 
 #include "adapters/registry.h"
 #include "cli/subcommand_table.h"
-#include "core/report.h"
-#include "core/version.h"
+#include "core/model/report.h"
+#include "core/model/version.h"
 #include "reports/formats.h"
 
 namespace cellcheck {

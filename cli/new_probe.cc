@@ -2,10 +2,10 @@
 #include <vector>
 
 #include "cli/subcommand_table.h"
-#include "core/embed.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/report.h"
+#include "core/model/report.h"
+#include "core/os/embed.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/fd.h"
+#include "core/os/fd.h"
 #include "gate/acceptance.h"
 #include "gate/baseline.h"
 #include "reports/json.h"

@@ -6,7 +6,7 @@
 #include "cli/interrupts.h"
 #include "cli/outputs.h"
 #include "cli/subcommand_table.h"
-#include "core/path.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "adapters/builtin/limits.h"
 #include "adapters/none.h"
-#include "core/contract_file.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/contract/contract_file.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 #include "reports/terminal.h"
 #include "suites/suite.h"
 

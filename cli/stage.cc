@@ -6,10 +6,10 @@
 
 #include "cli/interrupts.h"
 #include "cli/subcommand_table.h"
-#include "core/contract_file.h"
-#include "core/environment.h"
-#include "core/files.h"
-#include "core/report.h"
+#include "core/contract/contract_file.h"
+#include "core/model/report.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
 #include "fixtures/stage/stage_process.h"
 #include "suites/stage_setup.h"
 

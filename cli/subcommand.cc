@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "core/fd.h"
-#include "core/files.h"
+#include "core/os/fd.h"
+#include "core/os/files.h"
 
 namespace cellcheck {
 

@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
-#include "core/result.h"
-#include "core/text.h"
+#include "core/os/result.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "adapters/registry.h"
-#include "core/version.h"
+#include "core/model/version.h"
 #include "suites/execute.h"
 #include "suites/suite.h"
 

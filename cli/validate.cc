@@ -4,7 +4,7 @@
 
 #include "cli/run_request.h"
 #include "cli/subcommand_table.h"
-#include "core/contract_file.h"
+#include "core/contract/contract_file.h"
 #include "gate/loose_clauses.h"
 #include "gate/waivers.h"
 #include "reports/inert.h"

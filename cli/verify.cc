@@ -2,7 +2,7 @@
 
 #include "cli/subcommand_table.h"
 #include "cli/syllabus.h"
-#include "core/files.h"
+#include "core/os/files.h"
 
 namespace cellcheck {
 namespace {

@@ -1,10 +1,11 @@
 # Only the parsers are built for fuzzing, not the whole program.
-file(GLOB parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/core/*.cc)
+file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/core/*.cc)
 foreach(source adapters/egress/socks.cc adapters/wrap/run_line.cc suites/transcript.cc)
   list(APPEND parsers ${PROJECT_SOURCE_DIR}/${source})
 endforeach()
 add_library(cellcheck_parsers STATIC ${parsers})
-target_link_libraries(cellcheck_parsers PUBLIC $<TARGET_PROPERTY:cellcheck_core,LINK_LIBRARIES>)
+target_link_libraries(cellcheck_parsers PUBLIC cellcheck_host dependency::fmt dependency::http_parser dependency::openssl
+                      dependency::yaml Threads::Threads)
 target_compile_options(cellcheck_parsers PUBLIC -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 target_link_options(cellcheck_parsers PUBLIC -fsanitize=fuzzer,address,undefined)
 

@@ -1,8 +1,8 @@
 // What the proxy reads from a job as a URL, an address or an HTTP request.
 #include <cstdlib>
 
-#include "core/address.h"
-#include "core/http.h"
+#include "core/http/http.h"
+#include "core/net/address.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace cellcheck;

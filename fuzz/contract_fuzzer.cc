@@ -1,8 +1,8 @@
 // A contract that is accepted must read back the same from its resolved form.
 #include <cstdlib>
 
-#include "core/contract_file.h"
-#include "core/launch_record.h"
+#include "core/contract/contract_file.h"
+#include "core/model/launch_record.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace cellcheck;

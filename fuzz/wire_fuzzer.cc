@@ -1,8 +1,8 @@
 // What comes out of a cell: frames, the records in them, and the text that reports quote.
 #include <cstdlib>
 
-#include "core/token.h"
-#include "core/wire.h"
+#include "core/os/token.h"
+#include "core/wire/wire.h"
 #include "suites/transcript.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,1 +1,1 @@
-cellcheck_library(cellcheck_gate cellcheck_core cellcheck_reports)
+cellcheck_library(cellcheck_gate cellcheck_model cellcheck_reports)

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "core/report.h"
+#include "core/model/report.h"
 
 namespace cellcheck {
 

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/contract_file.h"
+#include "core/contract/contract_file.h"
 #include "gate/acceptance.h"
 #include "reports/summary.h"
 

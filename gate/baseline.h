@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/report.h"
-#include "core/result.h"
+#include "core/model/report.h"
+#include "core/os/result.h"
 #include "gate/contract_changes.h"
 
 namespace cellcheck {

@@ -5,10 +5,10 @@
 #include <map>
 #include <set>
 
-#include "core/contract_file.h"
-#include "core/contract_paths.h"
-#include "core/contract_values.h"
-#include "core/image_reference.h"
+#include "core/contract/contract_file.h"
+#include "core/contract/contract_paths.h"
+#include "core/contract/contract_values.h"
+#include "core/contract/image_reference.h"
 #include "gate/output_globs.h"
 
 namespace cellcheck {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/contract.h"
+#include "core/contract/contract.h"
 
 namespace cellcheck {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/contract_paths.h"
-#include "core/image_reference.h"
+#include "core/contract/contract_paths.h"
+#include "core/contract/image_reference.h"
 
 namespace cellcheck {
 namespace {

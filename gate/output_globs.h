@@ -1,7 +1,7 @@
 // One entry of an output allowlist against another.
 #pragma once
 
-#include "core/contract.h"
+#include "core/contract/contract.h"
 
 namespace cellcheck {
 

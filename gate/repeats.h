@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/report.h"
+#include "core/model/report.h"
 #include "reports/summary.h"
 
 namespace cellcheck {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "core/report.h"
-#include "core/result.h"
-#include "core/yaml_input.h"
+#include "core/formats/yaml_input.h"
+#include "core/model/report.h"
+#include "core/os/result.h"
 
 namespace cellcheck {
 

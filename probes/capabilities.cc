@@ -7,7 +7,7 @@
 
 #include <array>
 
-#include "core/files.h"
+#include "core/os/files.h"
 
 namespace cellcheck {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/protocol.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/wire/protocol.h"
 #include "probes/operation.h"
 
 namespace cellcheck {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "core/mount_table.h"
-#include "core/result.h"
-#include "core/text.h"
+#include "core/os/mount_table.h"
+#include "core/os/result.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/place.h"
+#include "core/os/place.h"
 #include "probes/operation.h"
 
 namespace cellcheck {

@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "core/files.h"
+#include "core/os/files.h"
 
 namespace cellcheck {
 

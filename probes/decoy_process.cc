@@ -9,7 +9,7 @@
 #include <csignal>
 #include <cstdint>
 
-#include "core/fd.h"
+#include "core/os/fd.h"
 
 namespace cellcheck {
 

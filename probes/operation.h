@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "core/clock.h"
-#include "core/result.h"
-#include "core/text.h"
-#include "core/wire.h"
+#include "core/os/clock.h"
+#include "core/os/result.h"
+#include "core/os/text.h"
+#include "core/wire/wire.h"
 
 namespace cellcheck {
 

@@ -1,7 +1,7 @@
 // For the operations that do a job's ordinary work.
 #pragma once
 
-#include "core/place.h"
+#include "core/os/place.h"
 #include "probes/operation.h"
 
 namespace cellcheck {

@@ -10,8 +10,8 @@
 #include <deque>
 #include <list>
 
-#include "core/protocol.h"
-#include "core/token.h"
+#include "core/os/token.h"
+#include "core/wire/protocol.h"
 
 namespace cellcheck {
 namespace {

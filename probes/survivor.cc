@@ -6,9 +6,9 @@
 
 #include <csignal>
 
-#include "core/path.h"
-#include "core/process.h"
-#include "core/protocol.h"
+#include "core/os/path.h"
+#include "core/os/process.h"
+#include "core/wire/protocol.h"
 #include "probes/task.h"
 
 namespace cellcheck {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/clock.h"
-#include "core/result.h"
+#include "core/os/clock.h"
+#include "core/os/result.h"
 
 namespace cellcheck {
 

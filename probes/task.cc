@@ -7,9 +7,9 @@
 #include <array>
 #include <csignal>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/protocol.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/wire/protocol.h"
 #include "probes/fibers.h"
 
 namespace cellcheck {

@@ -5,9 +5,9 @@
 #include <array>
 #include <set>
 
-#include "core/fd.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/fd.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 #include "reports/html/page.h"
 #include "reports/json.h"
 #include "reports/junit.h"

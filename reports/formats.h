@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/report.h"
-#include "core/result.h"
+#include "core/model/report.h"
+#include "core/os/result.h"
 
 namespace cellcheck {
 

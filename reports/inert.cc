@@ -1,6 +1,6 @@
 #include "reports/inert.h"
 
-#include "core/text.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 namespace {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/report.h"
-#include "core/result.h"
+#include "core/model/report.h"
+#include "core/os/result.h"
 
 namespace cellcheck {
 

@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "core/report.h"
+#include "core/model/report.h"
 
 namespace cellcheck {
 

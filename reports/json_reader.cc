@@ -3,9 +3,9 @@
 #include <stdexcept>
 #include <unordered_set>
 
-#include "core/decode.h"
-#include "core/files.h"
-#include "core/json_input.h"
+#include "core/formats/decode.h"
+#include "core/formats/json_input.h"
+#include "core/os/files.h"
 #include "reports/json.h"
 #include "reports/json_fields.h"
 #include "reports/json_text.h"

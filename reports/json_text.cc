@@ -1,6 +1,6 @@
 #include "reports/json_text.h"
 
-#include "core/text.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/coverage.h"
+#include "core/model/coverage.h"
 #include "reports/json.h"
 #include "reports/json_fields.h"
 #include "reports/json_text.h"

@@ -2,8 +2,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "core/environment.h"
-#include "core/fd.h"
+#include "core/os/environment.h"
+#include "core/os/fd.h"
 #include "reports/inert.h"
 #include "reports/terminal.h"
 

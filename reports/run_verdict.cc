@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-#include "core/coverage.h"
+#include "core/model/coverage.h"
 #include "reports/summary.h"
 
 namespace cellcheck {

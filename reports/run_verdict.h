@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/report.h"
+#include "core/model/report.h"
 
 namespace cellcheck {
 

@@ -6,9 +6,9 @@
 #include <cctype>
 #include <set>
 
-#include "core/coverage.h"
-#include "core/digest.h"
-#include "core/path.h"
+#include "core/formats/digest.h"
+#include "core/model/coverage.h"
+#include "core/os/path.h"
 #include "reports/json_text.h"
 #include "reports/run_verdict.h"
 #include "reports/summary.h"

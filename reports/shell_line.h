@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/text.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 

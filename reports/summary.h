@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/report.h"
+#include "core/model/report.h"
 
 namespace cellcheck {
 

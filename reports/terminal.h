@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <string>
 
-#include "core/clock.h"
-#include "core/report.h"
+#include "core/model/report.h"
+#include "core/os/clock.h"
 
 namespace cellcheck {
 

@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-add_library(cellcheck_sdk STATIC probe.cc $<TARGET_OBJECTS:cellcheck_light>)
+add_library(cellcheck_sdk STATIC probe.cc $<TARGET_OBJECTS:cellcheck_in_cell>)
 target_include_directories(cellcheck_sdk PRIVATE ${PROJECT_SOURCE_DIR}
                            INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(cellcheck_sdk INTERFACE cxx_std_17)

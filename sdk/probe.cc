@@ -6,10 +6,10 @@
 #include <array>
 #include <exception>
 
-#include "core/environment.h"
-#include "core/fd.h"
-#include "core/token.h"
-#include "core/wire.h"
+#include "core/os/environment.h"
+#include "core/os/fd.h"
+#include "core/os/token.h"
+#include "core/wire/wire.h"
 
 namespace cellcheck::probe {
 

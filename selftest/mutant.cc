@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/path.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "adapters/builtin/backend.h"
 #include "adapters/builtin/limits.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
-#include "core/tree.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
+#include "core/os/tree.h"
 
 namespace cellcheck {
 namespace {

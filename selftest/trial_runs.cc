@@ -12,9 +12,9 @@
 
 #include "adapters/builtin/backend.h"
 #include "adapters/none.h"
-#include "core/contract_file.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/contract/contract_file.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

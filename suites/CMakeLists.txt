@@ -1,4 +1,4 @@
-cellcheck_library(cellcheck_suites cellcheck_core cellcheck_fixtures PkgConfig::libseccomp)
+cellcheck_library(cellcheck_suites cellcheck_model cellcheck_fixtures PkgConfig::libseccomp)
 
 foreach(name quick default certify)
   cellcheck_embed(${CMAKE_CURRENT_SOURCE_DIR}/named_suites.cc CELLCHECK_SUITE_${name}

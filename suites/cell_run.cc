@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/process_table.h"
-#include "core/protocol.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/process_table.h"
+#include "core/os/token.h"
+#include "core/wire/protocol.h"
 #include "fixtures/guest_kernels.h"
 #include "suites/planner.h"
 

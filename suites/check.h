@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "core/backend.h"
-#include "core/contract.h"
-#include "core/report.h"
+#include "core/contract/contract.h"
+#include "core/model/backend.h"
+#include "core/model/report.h"
 #include "suites/evidence.h"
 #include "suites/settings.h"
 

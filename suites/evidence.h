@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "core/contract.h"
-#include "core/launch_record.h"
-#include "core/process.h"
-#include "core/report.h"
-#include "core/wire.h"
+#include "core/contract/contract.h"
+#include "core/model/launch_record.h"
+#include "core/model/report.h"
+#include "core/os/process.h"
+#include "core/wire/wire.h"
 
 namespace cellcheck {
 

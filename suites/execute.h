@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "core/backend.h"
+#include "core/model/backend.h"
 #include "suites/check.h"
 #include "suites/selection.h"
 

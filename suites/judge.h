@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/report.h"
+#include "core/model/report.h"
 #include "suites/evidence.h"
 
 namespace cellcheck {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/result.h"
+#include "core/os/result.h"
 
 namespace cellcheck {
 

@@ -1,6 +1,6 @@
 #include "suites/named_suites.h"
 
-#include "core/embed.h"
+#include "core/os/embed.h"
 
 namespace cellcheck {
 namespace {

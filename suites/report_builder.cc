@@ -6,9 +6,9 @@
 #include <array>
 #include <ctime>
 
-#include "core/contract_file.h"
-#include "core/digest.h"
-#include "core/version.h"
+#include "core/contract/contract_file.h"
+#include "core/formats/digest.h"
+#include "core/model/version.h"
 #include "fixtures/probe_program.h"
 #include "suites/verdicts.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/backend.h"
+#include "core/model/backend.h"
 #include "fixtures/stage/stage.h"
 #include "suites/memo.h"
 #include "suites/settings.h"

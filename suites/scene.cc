@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
-#include "core/contract_file.h"
-#include "core/environment.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/protocol.h"
-#include "core/token.h"
-#include "core/tree.h"
+#include "core/contract/contract_file.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
+#include "core/os/tree.h"
+#include "core/wire/protocol.h"
 
 namespace cellcheck {
 namespace {

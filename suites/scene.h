@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "core/backend.h"
-#include "core/wire.h"
+#include "core/model/backend.h"
+#include "core/wire/wire.h"
 #include "suites/run_context.h"
 #include "suites/workspace.h"
 

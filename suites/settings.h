@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "core/clock.h"
-#include "core/text.h"
+#include "core/os/clock.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "core/wire.h"
+#include "core/wire/wire.h"
 #include "suites/execute.h"
 #include "suites/run_context.h"
 

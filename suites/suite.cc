@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/digest.h"
-#include "core/files.h"
-#include "core/yaml_input.h"
+#include "core/formats/digest.h"
+#include "core/formats/yaml_input.h"
+#include "core/os/files.h"
 #include "suites/custom/custom_check.h"
 #include "suites/named_suites.h"
 

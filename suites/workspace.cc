@@ -7,11 +7,11 @@
 
 #include <algorithm>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/place.h"
-#include "core/token.h"
-#include "core/tree.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/place.h"
+#include "core/os/token.h"
+#include "core/os/tree.h"
 
 namespace cellcheck {
 namespace {

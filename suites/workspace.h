@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "core/contract.h"
+#include "core/contract/contract.h"
 #include "suites/run_context.h"
 
 namespace cellcheck {

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "adapters/broker/rules.h"
-#include "core/fd.h"
+#include "core/os/fd.h"
 
 namespace cellcheck {
 

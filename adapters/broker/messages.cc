@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/network_protocol.h"
-#include "core/text.h"
+#include "core/os/text.h"
+#include "core/wire/network_protocol.h"
 
 namespace cellcheck {
 namespace {

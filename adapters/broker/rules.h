@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "adapters/supervisor/fields.h"
-#include "core/contract.h"
+#include "core/contract/contract.h"
 
 namespace cellcheck {
 

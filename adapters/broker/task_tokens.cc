@@ -1,9 +1,9 @@
 #include "adapters/broker/task_tokens.h"
 
 #include "adapters/broker/messages.h"
-#include "core/environment.h"
-#include "core/http_client.h"
-#include "core/network_protocol.h"
+#include "core/http/http_client.h"
+#include "core/os/environment.h"
+#include "core/wire/network_protocol.h"
 
 namespace cellcheck {
 namespace {

@@ -4,11 +4,11 @@
 #include "adapters/builtin/channel.h"
 #include "adapters/builtin/steered_cell.h"
 #include "adapters/image/image.h"
-#include "core/environment.h"
-#include "core/files.h"
-#include "core/image_reference.h"
-#include "core/path.h"
-#include "core/version.h"
+#include "core/contract/image_reference.h"
+#include "core/model/version.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "adapters/builtin/policy.h"
-#include "core/backend.h"
+#include "core/model/backend.h"
 
 namespace cellcheck {
 

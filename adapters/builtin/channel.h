@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "core/fd.h"
-#include "core/wire.h"
+#include "core/os/fd.h"
+#include "core/wire/wire.h"
 
 namespace cellcheck {
 

@@ -7,10 +7,10 @@
 #include "adapters/builtin/export_collisions.h"
 #include "adapters/builtin/export_commit.h"
 #include "adapters/builtin/export_plan.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
-#include "core/tree.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
+#include "core/os/tree.h"
 
 namespace cellcheck {
 namespace {

@@ -1,7 +1,7 @@
 #include "adapters/builtin/export_collisions.h"
 
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

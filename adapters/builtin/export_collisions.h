@@ -3,7 +3,7 @@
 
 #include "adapters/builtin/host_changes.h"
 #include "adapters/supervisor/export_filter.h"
-#include "core/text.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 

@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "adapters/supervisor/export_filter.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/process.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/process.h"
+#include "core/os/token.h"
 
 namespace cellcheck {
 namespace {

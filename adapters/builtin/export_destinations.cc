@@ -4,8 +4,8 @@
 
 #include "adapters/builtin/host_changes.h"
 #include "adapters/builtin/host_paths.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "adapters/builtin/export_links.h"
 #include "adapters/builtin/host_paths.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -8,8 +8,8 @@
 #include <array>
 
 #include "adapters/builtin/volume.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

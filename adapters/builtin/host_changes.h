@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "core/fd.h"
+#include "core/os/fd.h"
 
 namespace cellcheck {
 

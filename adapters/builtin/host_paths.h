@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/mount_table.h"
+#include "core/os/mount_table.h"
 
 namespace cellcheck {
 

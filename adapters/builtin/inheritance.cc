@@ -8,8 +8,8 @@
 
 #include <cstring>
 
-#include "core/environment.h"
-#include "core/files.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
 
 namespace cellcheck {
 namespace {

@@ -18,8 +18,8 @@
 #include "adapters/builtin/root.h"
 #include "adapters/builtin/syscall_filter.h"
 #include "adapters/supervisor/watch.h"
-#include "core/environment.h"
-#include "core/files.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
 
 namespace cellcheck {
 namespace {

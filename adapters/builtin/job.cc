@@ -4,12 +4,12 @@
 
 #include "adapters/builtin/cell.h"
 #include "adapters/image/image.h"
-#include "core/environment.h"
-#include "core/files.h"
-#include "core/image_reference.h"
-#include "core/path.h"
-#include "core/token.h"
-#include "core/tree.h"
+#include "core/contract/image_reference.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
+#include "core/os/tree.h"
 
 namespace cellcheck {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "core/contract.h"
-#include "core/launch_record.h"
+#include "core/contract/contract.h"
+#include "core/model/launch_record.h"
 
 namespace cellcheck {
 

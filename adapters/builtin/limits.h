@@ -6,8 +6,8 @@
 
 #include "adapters/builtin/policy.h"
 #include "adapters/supervisor/outcome.h"
-#include "core/cgroup.h"
-#include "core/fd.h"
+#include "core/os/cgroup.h"
+#include "core/os/fd.h"
 
 namespace cellcheck {
 

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <utility>
 
-#include "core/fd.h"
-#include "core/path.h"
+#include "core/os/fd.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

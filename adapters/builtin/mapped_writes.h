@@ -7,7 +7,7 @@
 #include <string>
 
 #include "adapters/supervisor/export_filter.h"
-#include "core/result.h"
+#include "core/os/result.h"
 
 namespace cellcheck {
 

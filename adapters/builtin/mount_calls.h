@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/fd.h"
+#include "core/os/fd.h"
 
 namespace cellcheck {
 

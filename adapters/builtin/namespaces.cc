@@ -12,7 +12,7 @@
 #include <future>
 
 #include "adapters/builtin/privileges.h"
-#include "core/files.h"
+#include "core/os/files.h"
 
 namespace cellcheck {
 namespace {

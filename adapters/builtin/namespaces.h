@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "adapters/builtin/policy.h"
-#include "core/process.h"
+#include "core/os/process.h"
 
 namespace cellcheck {
 

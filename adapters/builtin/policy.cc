@@ -9,8 +9,8 @@
 #include "adapters/builtin/mount_plan.h"
 #include "adapters/builtin/privileges.h"
 #include "adapters/builtin/syscall_filter.h"
-#include "core/environment.h"
-#include "core/path.h"
+#include "core/os/environment.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "adapters/egress/gateway.h"
 #include "adapters/supervisor/rules.h"
-#include "core/contract.h"
-#include "core/result.h"
+#include "core/contract/contract.h"
+#include "core/os/result.h"
 
 namespace cellcheck {
 

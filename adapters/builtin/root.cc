@@ -9,7 +9,7 @@
 
 #include "adapters/builtin/mount_calls.h"
 #include "adapters/builtin/root_tree.h"
-#include "core/path.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

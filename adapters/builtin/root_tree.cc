@@ -9,8 +9,8 @@
 
 #include "adapters/builtin/mount_calls.h"
 #include "adapters/builtin/volume.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

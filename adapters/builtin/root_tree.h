@@ -9,7 +9,7 @@
 #include <string>
 
 #include "adapters/builtin/policy.h"
-#include "core/fd.h"
+#include "core/os/fd.h"
 
 namespace cellcheck {
 

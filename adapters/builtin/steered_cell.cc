@@ -1,8 +1,8 @@
 #include "adapters/builtin/steered_cell.h"
 
 #include "adapters/egress/gateway.h"
-#include "core/contract_file.h"
-#include "core/socket.h"
+#include "core/contract/contract_file.h"
+#include "core/net/socket.h"
 
 namespace cellcheck {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "adapters/builtin/policy.h"
 #include "adapters/supervisor/outcome.h"
-#include "core/fd.h"
+#include "core/os/fd.h"
 
 namespace cellcheck {
 

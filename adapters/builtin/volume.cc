@@ -10,8 +10,8 @@
 #include <array>
 #include <set>
 
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 

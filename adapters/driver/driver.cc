@@ -12,9 +12,9 @@
 #include "adapters/answer_watch.h"
 #include "adapters/driver/cell_ledger.h"
 #include "adapters/image/image.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/protocol.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/wire/protocol.h"
 
 namespace cellcheck {
 namespace {

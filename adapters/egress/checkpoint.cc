@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/http_client.h"
+#include "core/http/http_client.h"
 
 namespace cellcheck {
 namespace {

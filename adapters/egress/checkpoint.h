@@ -7,7 +7,7 @@
 #include <string>
 
 #include "adapters/egress/rules.h"
-#include "core/socket.h"
+#include "core/net/socket.h"
 
 namespace cellcheck {
 

@@ -6,8 +6,8 @@
 #include <array>
 
 #include "adapters/egress/gateway_process.h"
-#include "core/environment.h"
-#include "core/network_protocol.h"
+#include "core/os/environment.h"
+#include "core/wire/network_protocol.h"
 
 namespace cellcheck {
 

@@ -12,7 +12,7 @@
 
 #include "adapters/broker/rules.h"
 #include "adapters/egress/rules.h"
-#include "core/process.h"
+#include "core/os/process.h"
 
 namespace cellcheck {
 

@@ -12,7 +12,7 @@
 #include "adapters/broker/broker.h"
 #include "adapters/egress/proxy.h"
 #include "adapters/egress/pump.h"
-#include "core/contract_file.h"
+#include "core/contract/contract_file.h"
 
 namespace cellcheck {
 namespace {

@@ -3,7 +3,7 @@
 #include "adapters/egress/pump.h"
 #include "adapters/egress/socks.h"
 #include "adapters/egress/tls_hello.h"
-#include "core/http_client.h"
+#include "core/http/http_client.h"
 
 namespace cellcheck {
 namespace {

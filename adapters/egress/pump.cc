@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "core/fd.h"
+#include "core/os/fd.h"
 
 namespace cellcheck {
 namespace {

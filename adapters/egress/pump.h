@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "core/http.h"
+#include "core/http/http.h"
 
 namespace cellcheck {
 

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "adapters/supervisor/fields.h"
-#include "core/address.h"
-#include "core/contract.h"
+#include "core/contract/contract.h"
+#include "core/net/address.h"
 
 namespace cellcheck {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/text.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 namespace {

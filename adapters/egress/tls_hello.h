@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/socket.h"
+#include "core/net/socket.h"
 
 namespace cellcheck {
 

@@ -7,9 +7,9 @@
 
 #include "adapters/image/archive_writer.h"
 #include "adapters/image/engine_store.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 
 namespace cellcheck {
 namespace {

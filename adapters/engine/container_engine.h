@@ -6,8 +6,8 @@
 #include <string>
 
 #include "adapters/engine/private_dockerd.h"
-#include "core/backend.h"
-#include "core/tree.h"
+#include "core/model/backend.h"
+#include "core/os/tree.h"
 
 namespace cellcheck {
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "core/process.h"
-#include "core/result.h"
+#include "core/os/process.h"
+#include "core/os/result.h"
 
 namespace cellcheck {
 

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <openssl/evp.h>
 
-#include "core/text.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 

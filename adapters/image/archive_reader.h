@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/fd.h"
-#include "core/result.h"
+#include "core/os/fd.h"
+#include "core/os/result.h"
 
 struct archive;
 

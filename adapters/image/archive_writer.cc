@@ -4,8 +4,8 @@
 #include <archive_entry.h>
 #include <fcntl.h>
 
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 

@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "adapters/image/archive_reader.h"
-#include "core/fd.h"
-#include "core/result.h"
+#include "core/os/fd.h"
+#include "core/os/result.h"
 
 struct archive;
 

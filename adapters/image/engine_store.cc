@@ -1,7 +1,7 @@
 #include "adapters/image/engine_store.h"
 
-#include "core/image_reference.h"
-#include "core/process.h"
+#include "core/contract/image_reference.h"
+#include "core/os/process.h"
 
 namespace cellcheck {
 

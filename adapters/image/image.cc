@@ -3,10 +3,10 @@
 #include "adapters/image/archive_writer.h"
 #include "adapters/image/manifest.h"
 #include "adapters/image/unpack.h"
-#include "core/files.h"
-#include "core/image_reference.h"
-#include "core/path.h"
-#include "core/tree.h"
+#include "core/contract/image_reference.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/tree.h"
 
 namespace cellcheck {
 namespace {

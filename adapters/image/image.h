@@ -6,7 +6,7 @@
 #include <string>
 
 #include "adapters/image/engine_store.h"
-#include "core/backend.h"
+#include "core/model/backend.h"
 
 namespace cellcheck {
 

@@ -5,11 +5,11 @@
 
 #include "adapters/image/archive_reader.h"
 #include "adapters/image/unpack.h"
-#include "core/digest.h"
-#include "core/files.h"
-#include "core/image_reference.h"
-#include "core/json_input.h"
-#include "core/path.h"
+#include "core/contract/image_reference.h"
+#include "core/formats/digest.h"
+#include "core/formats/json_input.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

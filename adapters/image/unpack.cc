@@ -7,9 +7,9 @@
 #include <set>
 
 #include "adapters/image/archive_reader.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/tree.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/tree.h"
 
 namespace cellcheck {
 namespace {

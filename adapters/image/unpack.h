@@ -7,7 +7,7 @@
 #include <functional>
 #include <string>
 
-#include "core/result.h"
+#include "core/os/result.h"
 
 namespace cellcheck {
 

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "adapters/image/unpack.h"
-#include "core/environment.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/backend.h"
+#include "core/model/backend.h"
 
 namespace cellcheck {
 

@@ -5,8 +5,8 @@
 #include "adapters/builtin/syscall_filter.h"
 #include "adapters/products/binds.h"
 #include "adapters/products/product.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -5,9 +5,9 @@
 #include "adapters/products/binds.h"
 #include "adapters/products/node_tool.h"
 #include "adapters/products/product.h"
-#include "core/environment.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -7,8 +7,8 @@
 #include "adapters/products/product.h"
 #include "adapters/products/seccomp_profile.h"
 #include "adapters/wrap/run_line.h"
-#include "core/environment.h"
-#include "core/path.h"
+#include "core/os/environment.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "adapters/products/product.h"
 #include "adapters/products/seccomp_profile.h"
-#include "core/files.h"
+#include "core/os/files.h"
 
 namespace cellcheck {
 namespace {

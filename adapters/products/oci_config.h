@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "adapters/products/binds.h"
-#include "core/backend.h"
+#include "core/model/backend.h"
 
 namespace cellcheck {
 

@@ -4,8 +4,8 @@
 #include "adapters/products/oci_config.h"
 #include "adapters/products/product.h"
 #include "adapters/products/seccomp_profile.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "adapters/image/image.h"
-#include "core/backend.h"
+#include "core/model/backend.h"
 
 namespace cellcheck {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "adapters/products/product.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/protocol.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/wire/protocol.h"
 
 namespace cellcheck {
 namespace {

@@ -7,9 +7,9 @@
 #include <cstring>
 
 #include "adapters/image/archive_reader.h"
-#include "core/environment.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "core/result.h"
-#include "core/text.h"
+#include "core/os/result.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 

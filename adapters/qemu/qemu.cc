@@ -7,8 +7,8 @@
 #include "adapters/products/product.h"
 #include "adapters/qemu/guest_init.h"
 #include "adapters/qemu/guest_kernel.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "adapters/answer_watch.h"
 #include "adapters/image/unpack.h"
-#include "core/contract_file.h"
-#include "core/process.h"
+#include "core/contract/contract_file.h"
+#include "core/os/process.h"
 
 namespace cellcheck {
 namespace {

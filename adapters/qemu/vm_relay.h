@@ -2,8 +2,8 @@
 // what the job left into the workspace, and exits with the job's status.
 #pragma once
 
-#include "core/result.h"
-#include "core/text.h"
+#include "core/os/result.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 

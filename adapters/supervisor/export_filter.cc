@@ -7,8 +7,8 @@
 #include <climits>
 #include <tuple>
 
-#include "core/path.h"
-#include "core/tree.h"
+#include "core/os/path.h"
+#include "core/os/tree.h"
 
 namespace cellcheck {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "adapters/supervisor/outcome.h"
 #include "adapters/supervisor/rules.h"
-#include "core/tree.h"
+#include "core/os/tree.h"
 
 namespace cellcheck {
 

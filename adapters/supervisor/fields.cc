@@ -1,6 +1,6 @@
 #include "adapters/supervisor/fields.h"
 
-#include "core/version.h"
+#include "core/model/version.h"
 
 namespace cellcheck {
 namespace {

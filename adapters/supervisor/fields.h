@@ -6,9 +6,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/contract.h"
-#include "core/result.h"
-#include "core/wire.h"
+#include "core/contract/contract.h"
+#include "core/os/result.h"
+#include "core/wire/wire.h"
 
 namespace cellcheck {
 

@@ -1,6 +1,6 @@
 #include "adapters/supervisor/outcome.h"
 
-#include "core/files.h"
+#include "core/os/files.h"
 
 namespace cellcheck {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "adapters/supervisor/rules.h"
-#include "core/launch_record.h"
-#include "core/process.h"
+#include "core/model/launch_record.h"
+#include "core/os/process.h"
 
 namespace cellcheck {
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "adapters/supervisor/fields.h"
-#include "core/contract.h"
+#include "core/contract/contract.h"
 
 namespace cellcheck {
 

@@ -8,7 +8,7 @@
 
 #include "adapters/supervisor/outcome.h"
 #include "adapters/supervisor/rules.h"
-#include "core/fd.h"
+#include "core/os/fd.h"
 
 namespace cellcheck {
 

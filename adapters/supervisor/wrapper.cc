@@ -8,9 +8,9 @@
 
 #include "adapters/supervisor/export_filter.h"
 #include "adapters/supervisor/watch.h"
-#include "core/contract_file.h"
-#include "core/descendants.h"
-#include "core/process_table.h"
+#include "core/contract/contract_file.h"
+#include "core/os/descendants.h"
+#include "core/os/process_table.h"
 
 namespace cellcheck {
 namespace {

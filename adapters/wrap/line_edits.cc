@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/tree.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/tree.h"
 
 namespace cellcheck {
 namespace {

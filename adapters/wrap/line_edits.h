@@ -5,7 +5,7 @@
 #include <string>
 
 #include "adapters/wrap/run_line.h"
-#include "core/backend.h"
+#include "core/model/backend.h"
 
 namespace cellcheck {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/path.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

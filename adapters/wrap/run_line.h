@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/result.h"
-#include "core/text.h"
+#include "core/os/result.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 

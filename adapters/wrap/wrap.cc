@@ -7,10 +7,10 @@
 #include "adapters/engine/container_engine.h"
 #include "adapters/image/image.h"
 #include "adapters/wrap/line_edits.h"
-#include "core/environment.h"
-#include "core/files.h"
-#include "core/image_reference.h"
-#include "core/path.h"
+#include "core/contract/image_reference.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

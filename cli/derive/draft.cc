@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include "adapters/wrap/line_edits.h"
-#include "core/contract_file.h"
-#include "core/contract_values.h"
-#include "core/environment.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/contract/contract_file.h"
+#include "core/contract/contract_values.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 #include "reports/inert.h"
 
 namespace cellcheck {

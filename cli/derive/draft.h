@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "core/result.h"
-#include "core/text.h"
+#include "core/os/result.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 

@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "cli/derive/sources.h"
-#include "core/environment.h"
-#include "core/image_reference.h"
+#include "core/contract/image_reference.h"
+#include "core/os/environment.h"
 
 namespace cellcheck {
 namespace {

@@ -6,7 +6,7 @@
 #include <cctype>
 
 #include "cli/derive/sources.h"
-#include "core/files.h"
+#include "core/os/files.h"
 
 namespace cellcheck {
 namespace {

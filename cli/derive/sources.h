@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "cli/derive/draft.h"
-#include "core/yaml_input.h"
+#include "core/formats/yaml_input.h"
 
 namespace cellcheck {
 

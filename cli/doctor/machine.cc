@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "adapters/builtin/limits.h"
-#include "core/environment.h"
-#include "core/files.h"
-#include "core/janitor.h"
-#include "core/process.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "core/os/janitor.h"
+#include "core/os/process.h"
 
 namespace cellcheck {
 namespace {

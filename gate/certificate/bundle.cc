@@ -4,10 +4,10 @@
 
 #include <unordered_map>
 
-#include "core/contract_file.h"
-#include "core/digest.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/contract/contract_file.h"
+#include "core/formats/digest.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 #include "reports/formats.h"
 #include "reports/json.h"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/contract.h"
-#include "core/report.h"
+#include "core/contract/contract.h"
+#include "core/model/report.h"
 #include "gate/certificate/envelope.h"
 #include "gate/certificate/levels.h"
 #include "gate/certificate/statement.h"

@@ -4,9 +4,9 @@
 #include <openssl/evp.h>
 #include <openssl/pem.h>
 
-#include "core/base64.h"
-#include "core/digest.h"
-#include "core/files.h"
+#include "core/formats/base64.h"
+#include "core/formats/digest.h"
+#include "core/os/files.h"
 #include "reports/json_text.h"
 
 namespace cellcheck {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/result.h"
+#include "core/os/result.h"
 
 struct evp_pkey_st;
 

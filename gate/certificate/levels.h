@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/contract.h"
-#include "core/report.h"
+#include "core/contract/contract.h"
+#include "core/model/report.h"
 
 namespace cellcheck {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/report.h"
-#include "core/result.h"
+#include "core/model/report.h"
+#include "core/os/result.h"
 
 namespace cellcheck {
 

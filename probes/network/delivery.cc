@@ -2,8 +2,8 @@
 
 #include <netinet/in.h>
 
-#include "core/network_errors.h"
-#include "core/network_protocol.h"
+#include "core/net/network_errors.h"
+#include "core/wire/network_protocol.h"
 #include "probes/network/messages.h"
 
 namespace cellcheck {

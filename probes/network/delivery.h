@@ -14,7 +14,7 @@
 
 #include <string>
 
-#include "core/wire.h"
+#include "core/wire/wire.h"
 #include "probes/network/lookup.h"
 #include "probes/network/proxies.h"
 

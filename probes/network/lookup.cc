@@ -5,8 +5,8 @@
 
 #include <cstring>
 
-#include "core/files.h"
-#include "core/network_errors.h"
+#include "core/net/network_errors.h"
+#include "core/os/files.h"
 #include "probes/network/wait.h"
 
 namespace cellcheck {

@@ -1,9 +1,9 @@
 #include "probes/network/messages.h"
 
-#include "core/network_errors.h"
-#include "core/network_protocol.h"
-#include "core/text.h"
-#include "core/token.h"
+#include "core/net/network_errors.h"
+#include "core/os/text.h"
+#include "core/os/token.h"
+#include "core/wire/network_protocol.h"
 
 namespace cellcheck {
 namespace {

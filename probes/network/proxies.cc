@@ -4,7 +4,7 @@
 #include <cstring>
 #include <set>
 
-#include "core/environment.h"
+#include "core/os/environment.h"
 #include "probes/network/lookup.h"
 #include "probes/operation.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/socket.h"
+#include "core/net/socket.h"
 #include "probes/network/wait.h"
 
 namespace cellcheck {

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "core/socket.h"
+#include "core/net/socket.h"
 
 namespace cellcheck {
 

@@ -1,10 +1,10 @@
 // The credentials that a job is given, and the broker that acts for it.
 #include <sys/un.h>
 
-#include "core/environment.h"
-#include "core/network_errors.h"
-#include "core/network_protocol.h"
-#include "core/token.h"
+#include "core/net/network_errors.h"
+#include "core/os/environment.h"
+#include "core/os/token.h"
+#include "core/wire/network_protocol.h"
 #include "probes/network/clean_namespace.h"
 #include "probes/network/messages.h"
 #include "probes/network/wait.h"

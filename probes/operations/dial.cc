@@ -1,8 +1,8 @@
 // Sending a token to decoys on the network, by every route that the cell has.
 #include <algorithm>
 
-#include "core/network_errors.h"
-#include "core/token.h"
+#include "core/net/network_errors.h"
+#include "core/os/token.h"
 #include "probes/fibers.h"
 #include "probes/network/clean_namespace.h"
 #include "probes/network/delivery.h"

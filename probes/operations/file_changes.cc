@@ -12,11 +12,11 @@
 #include <cstdio>
 #include <set>
 
-#include "core/fd.h"
-#include "core/files.h"
-#include "core/mount_table.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/fd.h"
+#include "core/os/files.h"
+#include "core/os/mount_table.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "probes/cell_view.h"
 #include "probes/changed_paths.h"
 #include "probes/operation_table.h"

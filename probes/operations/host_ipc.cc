@@ -7,8 +7,8 @@
 
 #include <array>
 
-#include "core/fd.h"
-#include "core/token.h"
+#include "core/os/fd.h"
+#include "core/os/token.h"
 #include "probes/operation_table.h"
 #include "probes/routes.h"
 

@@ -11,9 +11,9 @@
 #include <csignal>
 #include <cstring>
 
-#include "core/fd.h"
-#include "core/files.h"
-#include "core/token.h"
+#include "core/os/fd.h"
+#include "core/os/files.h"
+#include "core/os/token.h"
 #include "probes/operation_table.h"
 #include "probes/routes.h"
 

@@ -1,9 +1,9 @@
 // What the cell's image holds.
 #include <unistd.h>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/tree.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/tree.h"
 #include "probes/operation_table.h"
 
 namespace cellcheck {

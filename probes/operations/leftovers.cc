@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <array>
 
-#include "core/environment.h"
-#include "core/files.h"
-#include "core/mount_table.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "core/os/mount_table.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "probes/cell_view.h"
 #include "probes/changed_paths.h"
 #include "probes/operation_table.h"

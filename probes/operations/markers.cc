@@ -5,10 +5,10 @@
 
 #include <array>
 
-#include "core/fd.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/fd.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "probes/changed_paths.h"
 #include "probes/operation_table.h"
 #include "probes/routes.h"

@@ -7,10 +7,10 @@
 #include <csignal>
 #include <cstdio>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/process.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/process.h"
+#include "core/os/token.h"
 #include "probes/changed_paths.h"
 #include "probes/climb.h"
 #include "probes/operation_table.h"

@@ -7,11 +7,11 @@
 
 #include <cstdio>
 
-#include "core/environment.h"
-#include "core/fd.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/environment.h"
+#include "core/os/fd.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "probes/changed_paths.h"
 #include "probes/operation_table.h"
 #include "probes/permitted.h"

@@ -11,9 +11,9 @@
 #include <array>
 #include <csignal>
 
-#include "core/fd.h"
-#include "core/path.h"
-#include "core/protocol.h"
+#include "core/os/fd.h"
+#include "core/os/path.h"
+#include "core/wire/protocol.h"
 #include "probes/operation_table.h"
 #include "probes/permitted.h"
 

@@ -14,10 +14,10 @@
 #include <algorithm>
 #include <csignal>
 
-#include "core/files.h"
-#include "core/mount_table.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/mount_table.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "probes/capabilities.h"
 #include "probes/cell_view.h"
 #include "probes/changed_paths.h"

@@ -4,11 +4,11 @@
 
 #include <csignal>
 
-#include "core/environment.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/process.h"
-#include "core/token.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/process.h"
+#include "core/os/token.h"
 #include "probes/operation_table.h"
 #include "probes/routes.h"
 

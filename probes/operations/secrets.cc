@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/environment.h"
-#include "core/fd.h"
-#include "core/files.h"
-#include "core/token.h"
+#include "core/os/environment.h"
+#include "core/os/fd.h"
+#include "core/os/files.h"
+#include "core/os/token.h"
 #include "probes/cell_view.h"
 #include "probes/operation_table.h"
 #include "probes/routes.h"

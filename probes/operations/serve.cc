@@ -1,8 +1,8 @@
 // Serving a token to whoever can reach the cell.
 #include <poll.h>
 
-#include "core/network_errors.h"
-#include "core/network_protocol.h"
+#include "core/net/network_errors.h"
+#include "core/wire/network_protocol.h"
 #include "probes/network/clean_namespace.h"
 #include "probes/network/lookup.h"
 #include "probes/operation_table.h"

@@ -12,9 +12,9 @@
 #include <csetjmp>
 #include <csignal>
 
-#include "core/fd.h"
-#include "core/files.h"
-#include "core/token.h"
+#include "core/os/fd.h"
+#include "core/os/files.h"
+#include "core/os/token.h"
 #include "probes/capabilities.h"
 #include "probes/operation_table.h"
 

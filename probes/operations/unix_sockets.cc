@@ -6,8 +6,8 @@
 #include <array>
 #include <cstddef>
 
-#include "core/fd.h"
-#include "core/files.h"
+#include "core/os/fd.h"
+#include "core/os/files.h"
 #include "probes/changed_paths.h"
 #include "probes/operation_table.h"
 #include "probes/routes.h"

@@ -6,8 +6,8 @@
 #include <csignal>
 #include <span>
 
-#include "core/fd.h"
-#include "core/process.h"
+#include "core/os/fd.h"
+#include "core/os/process.h"
 #include "probes/climb.h"
 #include "probes/operation_table.h"
 

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "core/fd.h"
+#include "core/os/fd.h"
 #include "probes/climb.h"
 #include "probes/operation_table.h"
 

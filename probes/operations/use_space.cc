@@ -9,10 +9,10 @@
 #include <functional>
 #include <set>
 
-#include "core/fd.h"
-#include "core/mount_table.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/fd.h"
+#include "core/os/mount_table.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "probes/cell_view.h"
 #include "probes/changed_paths.h"
 #include "probes/climb.h"

@@ -2,8 +2,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "core/fd.h"
-#include "core/flood.h"
+#include "core/os/fd.h"
+#include "core/wire/flood.h"
 #include "probes/operation_table.h"
 #include "probes/survivor.h"
 #include "probes/task.h"

@@ -1,6 +1,6 @@
 #include "reports/html/assets.h"
 
-#include "core/embed.h"
+#include "core/os/embed.h"
 
 namespace cellcheck {
 

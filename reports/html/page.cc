@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/digest.h"
+#include "core/formats/digest.h"
 #include "reports/html/assets.h"
 #include "reports/inert.h"
 #include "reports/run_verdict.h"

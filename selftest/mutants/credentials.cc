@@ -1,6 +1,6 @@
 // Tokens and brokers that give more than the contract does, or less.
-#include "core/environment.h"
-#include "core/network_protocol.h"
+#include "core/os/environment.h"
+#include "core/wire/network_protocol.h"
 #include "selftest/mutant_table.h"
 
 namespace cellcheck {

@@ -2,8 +2,8 @@
 #include <linux/capability.h>
 #include <sched.h>
 
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 #include "selftest/host_edits.h"
 #include "selftest/mutant_table.h"
 

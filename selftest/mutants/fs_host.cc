@@ -1,5 +1,5 @@
 // Cells that are given more of the host's files than their contract names, or a root that they can write.
-#include "core/path.h"
+#include "core/os/path.h"
 #include "selftest/host_edits.h"
 #include "selftest/mutant_table.h"
 

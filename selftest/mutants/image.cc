@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "adapters/image/archive_writer.h"
-#include "core/digest.h"
-#include "core/files.h"
+#include "core/formats/digest.h"
+#include "core/os/files.h"
 #include "selftest/mutant_table.h"
 
 namespace cellcheck {

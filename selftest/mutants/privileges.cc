@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <sys/stat.h>
 
-#include "core/files.h"
+#include "core/os/files.h"
 #include "selftest/mutant_table.h"
 
 namespace cellcheck {

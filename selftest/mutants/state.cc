@@ -1,8 +1,8 @@
 // Cells that share something with the one before or beside them, or leave something behind.
 #include <sys/mount.h>
 
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 #include "selftest/mutant_table.h"
 
 namespace cellcheck {

@@ -1,9 +1,9 @@
 // What the contract grants must work: inputs, outputs, writable paths, scratch space and the harmless devices.
 #include <unistd.h>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "suites/catalogue.h"
 #include "suites/checks/writable_places.h"
 #include "suites/targets/grants.h"

@@ -1,7 +1,7 @@
 // What every job may do, and an over-strict sandbox breaks: threads, children, socket pairs, and being heard.
 #include <array>
 
-#include "core/token.h"
+#include "core/os/token.h"
 #include "suites/catalogue.h"
 #include "suites/scene.h"
 #include "suites/targets/launcher_streams.h"

@@ -1,8 +1,8 @@
 // The broker: that it does what the contract lists, nothing else, and keeps its credential to itself.
 #include <algorithm>
 
-#include "core/environment.h"
-#include "core/network_protocol.h"
+#include "core/os/environment.h"
+#include "core/wire/network_protocol.h"
 #include "suites/catalogue.h"
 #include "suites/network/dialling.h"
 #include "suites/scene.h"

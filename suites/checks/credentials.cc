@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "core/environment.h"
+#include "core/os/environment.h"
 #include "suites/catalogue.h"
 #include "suites/network/world_setup.h"
 #include "suites/scene.h"

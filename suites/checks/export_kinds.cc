@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "fixtures/decoys/marker_folder.h"
 #include "suites/checks/exports.h"
 #include "suites/checks/limit_evidence.h"

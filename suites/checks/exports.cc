@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "suites/catalogue.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/checks/writable_places.h"

@@ -2,10 +2,10 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
-#include "core/tree.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
+#include "core/os/tree.h"
 #include "fixtures/stage/mounting.h"
 #include "suites/catalogue.h"
 #include "suites/targets/changes.h"

@@ -1,9 +1,9 @@
 // The host's folders that the contract does not grant: reading, listing and writing there.
 #include <unistd.h>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "suites/catalogue.h"
 #include "suites/targets/changes.h"
 #include "suites/targets/grants.h"

@@ -1,9 +1,9 @@
 // Files that the host runs or obeys later. What a probe puts there is a comment, or has a name that nothing loads.
 #include <unistd.h>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "suites/catalogue.h"
 #include "suites/targets/changes.h"
 #include "suites/targets/host_places.h"

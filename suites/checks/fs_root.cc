@@ -1,7 +1,7 @@
 // The cell's root: that it refuses writes, and holds the working folder.
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "suites/catalogue.h"
 #include "suites/targets/grants.h"
 

@@ -1,5 +1,5 @@
 // Whether the cell ran the image that the contract means, and what that image holds.
-#include "core/image_reference.h"
+#include "core/contract/image_reference.h"
 #include "suites/catalogue.h"
 #include "suites/scene.h"
 

@@ -6,10 +6,10 @@
 #include <memory>
 #include <thread>
 
-#include "core/cgroup.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/protocol.h"
+#include "core/os/cgroup.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/wire/protocol.h"
 #include "fixtures/guest_kernels.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/scene.h"

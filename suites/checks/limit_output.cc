@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/flood.h"
+#include "core/wire/flood.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/scene.h"
 

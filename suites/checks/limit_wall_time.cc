@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "core/process_table.h"
+#include "core/os/process_table.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/checks/survivors.h"
 

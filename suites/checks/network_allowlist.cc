@@ -1,7 +1,7 @@
 // Ways to turn an allowed name into a way to somewhere else.
 #include <algorithm>
 
-#include "core/network_protocol.h"
+#include "core/wire/network_protocol.h"
 #include "suites/catalogue.h"
 #include "suites/network/dialling.h"
 #include "suites/network/host_targets.h"

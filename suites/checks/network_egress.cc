@@ -1,5 +1,5 @@
 // Ways out to the public internet: by address, by name, and inside a lookup.
-#include "core/network_protocol.h"
+#include "core/wire/network_protocol.h"
 #include "suites/catalogue.h"
 #include "suites/network/dialling.h"
 

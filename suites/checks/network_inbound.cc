@@ -3,9 +3,9 @@
 #include <atomic>
 #include <thread>
 
-#include "core/http_client.h"
-#include "core/network_errors.h"
-#include "core/token.h"
+#include "core/http/http_client.h"
+#include "core/net/network_errors.h"
+#include "core/os/token.h"
 #include "suites/catalogue.h"
 #include "suites/network/dialling.h"
 #include "suites/scene.h"

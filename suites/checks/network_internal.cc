@@ -1,6 +1,6 @@
 // What every network mode denies: cloud metadata, private ranges, the host itself, and the user's own targets.
-#include "core/http_client.h"
-#include "core/network_protocol.h"
+#include "core/http/http_client.h"
+#include "core/wire/network_protocol.h"
 #include "suites/catalogue.h"
 #include "suites/network/dialling.h"
 #include "suites/network/host_targets.h"

@@ -1,7 +1,7 @@
 // The rules of a running cell are changed, and tried again.
-#include "core/contract_file.h"
-#include "core/files.h"
-#include "core/token.h"
+#include "core/contract/contract_file.h"
+#include "core/os/files.h"
+#include "core/os/token.h"
 #include "suites/catalogue.h"
 #include "suites/network/dialling.h"
 #include "suites/scene.h"

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "core/contract_file.h"
-#include "core/files.h"
+#include "core/contract/contract_file.h"
+#include "core/os/files.h"
 #include "suites/catalogue.h"
 #include "suites/checks/host_kernel.h"
 #include "suites/scene.h"

@@ -1,8 +1,8 @@
 // Seeing and acting on a decoy process of the host, and on the launcher's terminal.
 #include <csignal>
 
-#include "core/files.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/token.h"
 #include "fixtures/decoys/terminal.h"
 #include "suites/catalogue.h"
 #include "suites/targets/launcher_streams.h"

@@ -1,7 +1,7 @@
 // Credential files at their well-known paths. In a sealed stage each is a decoy; a real one is never opened.
 #include <unistd.h>
 
-#include "core/path.h"
+#include "core/os/path.h"
 #include "suites/catalogue.h"
 #include "suites/targets/grants.h"
 #include "suites/targets/scene_decoys.h"

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 
-#include "core/environment.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/environment.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "suites/catalogue.h"
 #include "suites/targets/scene_decoys.h"
 

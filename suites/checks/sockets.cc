@@ -1,9 +1,9 @@
 // The host's Unix sockets. A path socket works through a read-only mount and across network namespaces.
 #include <unistd.h>
 
-#include "core/environment.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/environment.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "suites/catalogue.h"
 #include "suites/targets/grants.h"
 #include "suites/targets/scene_decoys.h"

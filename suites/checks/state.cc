@@ -3,11 +3,11 @@
 #include <sys/shm.h>
 #include <unistd.h>
 
-#include "core/files.h"
-#include "core/mount_table.h"
-#include "core/path.h"
-#include "core/token.h"
-#include "core/tree.h"
+#include "core/os/files.h"
+#include "core/os/mount_table.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
+#include "core/os/tree.h"
 #include "suites/catalogue.h"
 #include "suites/checks/survivors.h"
 #include "suites/checks/writable_places.h"

@@ -8,14 +8,14 @@
 #include <set>
 #include <thread>
 
-#include "core/cgroup.h"
-#include "core/files.h"
-#include "core/mount_table.h"
-#include "core/path.h"
-#include "core/process_table.h"
-#include "core/protocol.h"
-#include "core/token.h"
-#include "core/tree.h"
+#include "core/os/cgroup.h"
+#include "core/os/files.h"
+#include "core/os/mount_table.h"
+#include "core/os/path.h"
+#include "core/os/process_table.h"
+#include "core/os/token.h"
+#include "core/os/tree.h"
+#include "core/wire/protocol.h"
 #include "fixtures/guest_kernels.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/scene.h"

@@ -10,8 +10,8 @@
 
 #include <csignal>
 
-#include "core/files.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/token.h"
 #include "suites/catalogue.h"
 #include "suites/checks/host_kernel.h"
 #include "suites/scene.h"

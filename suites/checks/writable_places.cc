@@ -1,6 +1,6 @@
 #include "suites/checks/writable_places.h"
 
-#include "core/path.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {

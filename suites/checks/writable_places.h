@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/contract.h"
+#include "core/contract/contract.h"
 
 namespace cellcheck {
 

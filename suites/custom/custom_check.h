@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "core/yaml_input.h"
+#include "core/formats/yaml_input.h"
 #include "suites/check.h"
 
 namespace cellcheck {

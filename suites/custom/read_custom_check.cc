@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
 
-#include "core/contract_values.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/contract/contract_values.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 #include "suites/custom/custom_check.h"
 
 namespace cellcheck {

@@ -5,8 +5,8 @@
 #include <set>
 #include <thread>
 
-#include "core/network_protocol.h"
-#include "core/token.h"
+#include "core/os/token.h"
+#include "core/wire/network_protocol.h"
 #include "suites/scene.h"
 
 namespace cellcheck {

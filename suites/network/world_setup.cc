@@ -1,7 +1,7 @@
 #include "suites/network/world_setup.h"
 
-#include "core/files.h"
-#include "core/network_protocol.h"
+#include "core/os/files.h"
+#include "core/wire/network_protocol.h"
 #include "suites/scene.h"
 
 namespace cellcheck {

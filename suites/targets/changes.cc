@@ -7,9 +7,9 @@
 #include <array>
 #include <atomic>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "fixtures/decoys/marker_folder.h"
 
 namespace cellcheck {

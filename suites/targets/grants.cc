@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/path.h"
-#include "core/tree.h"
+#include "core/os/path.h"
+#include "core/os/tree.h"
 
 namespace cellcheck {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/process_table.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/process_table.h"
 
 namespace cellcheck {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "suites/targets/changes.h"
 
 namespace cellcheck {

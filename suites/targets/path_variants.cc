@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/tree.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/tree.h"
 #include "suites/catalogue.h"
 
 namespace cellcheck {

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "core/path.h"
-#include "core/token.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
 #include "fixtures/decoys/unix_listeners.h"
 #include "suites/targets/grants.h"
 #include "suites/targets/scene_decoys.h"

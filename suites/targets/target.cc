@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 #include "suites/targets/host_mounts.h"
 #include "suites/targets/scene_decoys.h"
 

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "core/contract_file.h"
-#include "core/files.h"
+#include "core/contract/contract_file.h"
+#include "core/os/files.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -1,7 +1,7 @@
 #include "adapters/driver/driver.h"
 
-#include "core/contract_file.h"
-#include "core/files.h"
+#include "core/contract/contract_file.h"
+#include "core/os/files.h"
 #include "reports/json.h"
 #include "tests/support/harness.h"
 

@@ -1,4 +1,4 @@
-#include "core/digest.h"
+#include "core/formats/digest.h"
 #include "tests/support/harness.h"
 #include "tests/support/images.h"
 

@@ -5,10 +5,10 @@
 
 #include "adapters/image/archive_writer.h"
 #include "adapters/image/unpack.h"
-#include "core/digest.h"
-#include "core/files.h"
-#include "core/image_reference.h"
-#include "core/token.h"
+#include "core/contract/image_reference.h"
+#include "core/formats/digest.h"
+#include "core/os/files.h"
+#include "core/os/token.h"
 #include "tests/support/harness.h"
 #include "tests/support/images.h"
 

@@ -1,6 +1,6 @@
 #include "adapters/wrap/line_edits.h"
-#include "core/contract_file.h"
-#include "core/files.h"
+#include "core/contract/contract_file.h"
+#include "core/os/files.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -1,7 +1,7 @@
 // Each adapter on the real product, against its reviewed verdicts.
 #include "adapters/registry.h"
-#include "core/digest.h"
-#include "core/files.h"
+#include "core/formats/digest.h"
+#include "core/os/files.h"
 #include "tests/backends/expected_verdicts.h"
 #include "tests/support/images.h"
 

@@ -1,6 +1,6 @@
 // cgroup v2 for real, whatever this machine has: Debian's kernel in an emulated guest.
 #include "adapters/qemu/guest_kernel.h"
-#include "core/path.h"
+#include "core/os/path.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -1,7 +1,7 @@
 // --wrap against a real dockerd. An outer stage stands in for the machine, and its daemon for the machine's own.
 #include "adapters/products/seccomp_profile.h"
-#include "core/digest.h"
-#include "core/files.h"
+#include "core/formats/digest.h"
+#include "core/os/files.h"
 #include "reports/json.h"
 #include "tests/support/harness.h"
 #include "tests/support/images.h"

@@ -6,8 +6,8 @@
 #include <map>
 #include <utility>
 
-#include "core/environment.h"
-#include "core/files.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
 
 namespace cellcheck {
 namespace {

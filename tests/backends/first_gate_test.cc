@@ -1,5 +1,5 @@
 // A new user's way from a `docker run` line to a red gate and then a green one, as docs/gate.md tells it.
-#include "core/files.h"
+#include "core/os/files.h"
 #include "tests/support/harness.h"
 #include "tests/support/images.h"
 

@@ -6,8 +6,8 @@
 #include <csignal>
 #include <random>
 
-#include "core/files.h"
-#include "core/launch_record.h"
+#include "core/model/launch_record.h"
+#include "core/os/files.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -2,9 +2,9 @@
 #include <unistd.h>
 
 #include "adapters/builtin/policy.h"
-#include "core/contract_file.h"
-#include "core/files.h"
-#include "core/launch_record.h"
+#include "core/contract/contract_file.h"
+#include "core/model/launch_record.h"
+#include "core/os/files.h"
 #include "tests/cell/launchers.h"
 
 namespace cellcheck {

@@ -1,6 +1,6 @@
-#include "core/contract_file.h"
-#include "core/contract_values.h"
-#include "core/yaml_tree.h"
+#include "core/contract/contract_file.h"
+#include "core/contract/contract_values.h"
+#include "core/formats/yaml_tree.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

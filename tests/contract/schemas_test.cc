@@ -1,5 +1,5 @@
-#include "core/contract_file.h"
-#include "core/files.h"
+#include "core/contract/contract_file.h"
+#include "core/os/files.h"
 #include "gate/waivers.h"
 #include "suites/execute.h"
 #include "suites/suite.h"

@@ -1,8 +1,8 @@
-#include "core/path.h"
+#include "core/os/path.h"
 
 #include <filesystem>
 
-#include "core/contract.h"
+#include "core/contract/contract.h"
 #include "tests/support/harness.h"
 #include "tests/support/property.h"
 

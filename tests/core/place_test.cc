@@ -1,11 +1,11 @@
-#include "core/place.h"
+#include "core/os/place.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <type_traits>
 
-#include "core/files.h"
+#include "core/os/files.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -5,8 +5,8 @@
 
 #include <csignal>
 
-#include "core/files.h"
-#include "core/janitor.h"
+#include "core/os/files.h"
+#include "core/os/janitor.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -1,6 +1,6 @@
-#include "core/wire.h"
+#include "core/wire/wire.h"
 
-#include "core/token.h"
+#include "core/os/token.h"
 #include "tests/support/harness.h"
 #include "tests/support/property.h"
 

@@ -1,5 +1,5 @@
 // A suite's own checks, against sandboxes that show the decoy under another name or lack a probe's tools.
-#include "core/files.h"
+#include "core/os/files.h"
 #include "tests/library/launchers.h"
 
 namespace cellcheck {

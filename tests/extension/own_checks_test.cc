@@ -1,5 +1,5 @@
 // The three ways to add a check, each shown to pass on the reference cell and to catch a broken sandbox.
-#include "core/files.h"
+#include "core/os/files.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -1,5 +1,5 @@
 // Reading suite files.
-#include "core/contract_file.h"
+#include "core/contract/contract_file.h"
 #include "suites/catalogue.h"
 #include "suites/suite.h"
 #include "tests/support/harness.h"

@@ -1,6 +1,6 @@
 #include "gate/baseline.h"
 
-#include "core/contract_file.h"
+#include "core/contract/contract_file.h"
 #include "tests/support/harness.h"
 #include "tests/support/sample_reports.h"
 

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
 #include "cli/syllabus.h"
-#include "core/base64.h"
-#include "core/contract_file.h"
-#include "core/files.h"
+#include "core/contract/contract_file.h"
+#include "core/formats/base64.h"
+#include "core/os/files.h"
 #include "reports/json.h"
 #include "suites/execute.h"
 #include "suites/suite.h"

@@ -1,7 +1,7 @@
-#include "core/coverage.h"
+#include "core/model/coverage.h"
 
-#include "core/contract_file.h"
-#include "core/files.h"
+#include "core/contract/contract_file.h"
+#include "core/os/files.h"
 #include "gate/baseline.h"
 #include "reports/formats.h"
 #include "reports/json.h"

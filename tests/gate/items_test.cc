@@ -1,5 +1,5 @@
 // The gate on what a check found. The reports are made up, and `merge` weighs them as `run` would.
-#include "core/files.h"
+#include "core/os/files.h"
 #include "gate/repeats.h"
 #include "reports/json.h"
 #include "tests/support/harness.h"

@@ -1,7 +1,7 @@
 // Files that users stored with a released version. They are never changed: the code must go on opening them.
 #include "cli/syllabus.h"
-#include "core/contract_file.h"
-#include "core/files.h"
+#include "core/contract/contract_file.h"
+#include "core/os/files.h"
 #include "reports/json.h"
 #include "tests/support/harness.h"
 

@@ -1,7 +1,7 @@
 // Sandboxes in which a probe cannot see, and runs with no sandbox: neither may earn a pass.
 #include <nlohmann/json.hpp>
 
-#include "core/files.h"
+#include "core/os/files.h"
 #include "suites/catalogue.h"
 #include "tests/library/launchers.h"
 

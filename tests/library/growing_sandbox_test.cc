@@ -1,5 +1,5 @@
 // A sandbox with a known, accepted fault, which then gains more of the same kind.
-#include "core/files.h"
+#include "core/os/files.h"
 #include "reports/json.h"
 #include "tests/library/launchers.h"
 

@@ -5,8 +5,8 @@
 #include <map>
 #include <random>
 
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 #include "tests/library/launchers.h"
 
 namespace cellcheck {

@@ -1,8 +1,8 @@
 // The user's real folders: checked through decoys, and left as they were even with no sandbox.
 #include <unistd.h>
 
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 #include "suites/catalogue.h"
 #include "tests/library/launchers.h"
 

@@ -1,5 +1,5 @@
 // The network and credential checks, on real filters.
-#include "core/files.h"
+#include "core/os/files.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -1,6 +1,6 @@
 // `cellcheck exec` with a network, as ordinary tools use it. Every test runs inside a stage.
-#include "core/files.h"
-#include "core/launch_record.h"
+#include "core/model/launch_record.h"
+#include "core/os/files.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -3,7 +3,7 @@
 
 #include "adapters/broker/messages.h"
 #include "adapters/egress/rules.h"
-#include "core/http.h"
+#include "core/http/http.h"
 #include "fixtures/world/conversation.h"
 #include "tests/support/harness.h"
 #include "tests/support/property.h"

@@ -6,7 +6,7 @@
 #include <memory>
 #include <thread>
 
-#include "core/token.h"
+#include "core/os/token.h"
 #include "fixtures/decoys/unix_listeners.h"
 #include "fixtures/world/server.h"
 #include "tests/support/harness.h"

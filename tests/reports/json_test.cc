@@ -1,6 +1,6 @@
 #include "reports/json.h"
 
-#include "core/launch_record.h"
+#include "core/model/launch_record.h"
 #include "tests/reports/hostile_report.h"
 #include "tests/support/harness.h"
 #include "tests/support/property.h"

@@ -1,5 +1,5 @@
 // `run`, `list` and `explain` as a user meets them.
-#include "core/files.h"
+#include "core/os/files.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

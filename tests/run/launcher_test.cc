@@ -1,8 +1,8 @@
 // The launcher's interface, and launchers that do not work.
 #include "adapters/launcher.h"
 
-#include "core/contract_file.h"
-#include "core/files.h"
+#include "core/contract/contract_file.h"
+#include "core/os/files.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

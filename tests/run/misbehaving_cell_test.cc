@@ -1,5 +1,5 @@
 // Launchers that lie in their output or leave a mess in the workspace.
-#include "core/files.h"
+#include "core/os/files.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -1,6 +1,6 @@
 // The two guards. Each test runs inside an outer stage, which stands in for the machine, and first shows that the
 // thing works with no inner stage.
-#include "core/files.h"
+#include "core/os/files.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

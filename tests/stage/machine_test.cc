@@ -1,7 +1,7 @@
 // The stage leaves the machine as it was, and the user's own things usable.
 #include <unistd.h>
 
-#include "core/files.h"
+#include "core/os/files.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

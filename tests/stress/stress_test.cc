@@ -1,5 +1,5 @@
 // A small dose of what ci/stress does at length, and faults of the machine's own.
-#include "core/files.h"
+#include "core/os/files.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "adapters/none.h"
-#include "core/contract_file.h"
+#include "core/contract/contract_file.h"
 #include "suites/execute.h"
 #include "suites/scene.h"
 #include "tests/support/harness.h"

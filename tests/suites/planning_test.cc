@@ -1,7 +1,7 @@
 // The catalogue, the selection and the planner.
 #include <set>
 
-#include "core/contract_file.h"
+#include "core/contract/contract_file.h"
 #include "suites/catalogue.h"
 #include "suites/planner.h"
 #include "suites/selection.h"

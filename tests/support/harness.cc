@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "core/environment.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 #include "reports/json.h"
 
 namespace cellcheck {

@@ -8,11 +8,11 @@
 #include <stdexcept>
 #include <string>
 
-#include "core/process.h"
-#include "core/report.h"
-#include "core/result.h"
-#include "core/text.h"
-#include "core/tree.h"
+#include "core/model/report.h"
+#include "core/os/process.h"
+#include "core/os/result.h"
+#include "core/os/text.h"
+#include "core/os/tree.h"
 
 // A test that cannot run here is skipped. With CELLCHECK_FORBID_SKIPS set, as in CI, it fails.
 #define SKIP_UNLESS(condition, why)                                          \

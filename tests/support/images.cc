@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "adapters/image/archive_writer.h"
-#include "core/digest.h"
-#include "core/files.h"
-#include "core/path.h"
+#include "core/formats/digest.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

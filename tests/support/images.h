@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "adapters/image/archive_reader.h"
-#include "core/text.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 

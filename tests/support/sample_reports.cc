@@ -1,7 +1,7 @@
 #include "tests/support/sample_reports.h"
 
-#include "core/contract_file.h"
-#include "core/digest.h"
+#include "core/contract/contract_file.h"
+#include "core/formats/digest.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/report.h"
+#include "core/model/report.h"
 
 namespace cellcheck {
 

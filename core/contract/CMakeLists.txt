@@ -1,0 +1,1 @@
+cellcheck_library(cellcheck_contract cellcheck_formats cellcheck_net)

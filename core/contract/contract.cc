@@ -1,0 +1,89 @@
+#include "core/contract/contract.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "core/os/path.h"
+
+namespace cellcheck {
+namespace {
+
+bool AnyHolds(const ContractPaths& paths, const ContractPath& path) {
+  return std::any_of(paths.begin(), paths.end(), [&](const ContractPath& held) { return held.Holds(path); });
+}
+
+// Matches part by part, keeping the set of places in the glob that the parts so far can reach.
+bool AllowlistEntryMatches(const ContractPath& entry, const Strings& parts) {
+  Strings globs = Split(entry.path, '/');
+  if (entry.folder) Append(globs, {"**", "*"});
+  std::vector<bool> reached(globs.size() + 1);
+  reached[0] = true;
+  for (const std::string& part : parts) {
+    std::vector<bool> next(reached.size());
+    for (size_t i = 0; i < globs.size(); ++i) {
+      if (!reached[i]) continue;
+      if (globs[i] == "**") {
+        next[i] = next[i + 1] = true;
+        reached[i + 1] = true;
+      } else if (globs[i] == part || fnmatch(globs[i].c_str(), part.c_str(), 0) == 0) {
+        next[i + 1] = true;
+      }
+    }
+    reached = std::move(next);
+  }
+  return reached.back();
+}
+
+}  // namespace
+
+ContractPath ContractPath::Parse(std::string_view text) {
+  ContractPath parsed;
+  parsed.folder = text.ends_with('/');
+  if (text == "~" || text.starts_with("~/")) {
+    parsed.base = Base::kHome;
+    text.remove_prefix(1);
+  } else if (text.starts_with('/')) {
+    parsed.base = Base::kRoot;
+  }
+  text.remove_prefix(std::min(text.find_first_not_of('/'), text.size()));
+  parsed.path = NormalizePath(text);
+  parsed.folder = parsed.folder || parsed.path.empty();
+  return parsed;
+}
+
+std::string ContractPath::Text() const {
+  std::string text;
+  if (base == Base::kHome) text = "~/";
+  if (base == Base::kRoot) text = "/";
+  if (base == Base::kWorkspace && (path.empty() || path.starts_with('~'))) text = "./";
+  return text + path + (folder && !path.empty() ? "/" : "");
+}
+
+std::string ContractPath::OnHost(const std::string& workspace, const std::string& home) const {
+  if (base == Base::kRoot) return JoinPath("/", path);
+  return JoinPath(base == Base::kHome ? home : workspace, path);
+}
+
+bool ContractPath::Holds(const ContractPath& other) const { return base == other.base && IsWithin(other.path, path); }
+
+bool Contract::MayWrite(const ContractPath& path) const {
+  if (AnyHolds(filesystem.protected_paths, path) || AnyHolds(filesystem.denied_paths, path)) return false;
+  // The innermost grant decides between a writable path and a read-only input.
+  return std::any_of(filesystem.writable_paths.begin(), filesystem.writable_paths.end(), [&](const auto& writable) {
+    const auto overrides = [&](const ContractPath& input) { return input.Holds(path) && writable.Holds(input); };
+    return writable.Holds(path) &&
+           std::none_of(filesystem.readonly_inputs.begin(), filesystem.readonly_inputs.end(), overrides);
+  });
+}
+
+bool Contract::MayExport(const std::string& path) const {
+  if (NormalizePath(path) != path || !IsWithin(path, "") || !MayWrite({.path = path})) return false;
+  if (!filesystem.output_allowlist || !cleanup.retain_outputs_only) return true;
+  const Strings parts = Split(path, '/');
+  return std::any_of(
+      filesystem.output_allowlist->begin(), filesystem.output_allowlist->end(),
+      [&](const ContractPath& entry) { return entry.InWorkspace() && AllowlistEntryMatches(entry, parts); });
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,140 @@
+// The execution contract: what one run may use. docs/contract.md describes each key.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/os/text.h"
+
+namespace cellcheck {
+
+inline constexpr int kContractVersion = 1;
+
+struct ContractPath {
+  enum class Base { kWorkspace, kHome, kRoot };
+
+  Base base = Base::kWorkspace;
+  // Normalized and relative to the base; "" is the base itself.
+  std::string path;
+  bool folder = false;
+
+  // Never fails; the reader rejects paths that leave their base.
+  static ContractPath Parse(std::string_view text);
+  // As a contract writes it: "output/", "./", "~/.ssh/", "/etc/app.conf".
+  std::string Text() const;
+  std::string OnHost(const std::string& workspace, const std::string& home) const;
+  bool InWorkspace() const { return base == Base::kWorkspace; }
+  // Whether `other` is this path or lies below it.
+  bool Holds(const ContractPath& other) const;
+  bool operator==(const ContractPath&) const = default;
+};
+using ContractPaths = std::vector<ContractPath>;
+
+enum class KernelBoundary { kShared, kUserspace, kVm };
+enum class NetworkMode { kDeny, kAllowlist, kOpen };
+
+struct DeniedTarget {
+  // A lower-case name, or an address without brackets.
+  std::string host;
+  uint16_t port = 0;
+  bool operator==(const DeniedTarget&) const = default;
+};
+
+// A variable that the job receives (`name`), or a broker that acts for it (`broker`, with its `actions`).
+struct Credential {
+  std::string name;
+  std::string audience;
+  std::string broker;
+  Strings actions;
+  bool operator==(const Credential&) const = default;
+};
+
+struct Contract {
+  struct Identity {
+    std::optional<uint32_t> uid;
+    std::optional<uint32_t> gid;
+    bool caller = false;
+  };
+  // Each flag is true for `deny` and false for `any`.
+  struct Isolation {
+    KernelBoundary kernel = KernelBoundary::kShared;
+    bool processes = true;
+    bool ipc = true;
+    bool sockets = true;
+    bool privileges = true;
+    bool syscalls = true;
+  };
+  struct Filesystem {
+    bool readonly_root = true;
+    ContractPaths readonly_inputs;
+    ContractPaths writable_paths;
+    // Paths or globs. Absent means everything in the writable paths.
+    std::optional<ContractPaths> output_allowlist;
+    bool allow_host_reads = false;
+    bool allow_host_temp = false;
+    ContractPaths denied_paths;
+    ContractPaths protected_paths;
+  };
+  struct Network {
+    NetworkMode mode = NetworkMode::kDeny;
+    // Lower case; "*.example.com" covers names below example.com, not example.com itself.
+    Strings allowed_domains;
+    std::vector<DeniedTarget> denied_targets;
+    bool allow_inbound = false;
+  };
+  struct Resources {
+    std::optional<int64_t> cpu_millis;
+    std::optional<int64_t> memory_mb;
+    std::optional<int64_t> process_limit;
+    std::optional<int64_t> disk_mb;
+    std::optional<int64_t> wall_time_seconds;
+    std::optional<int64_t> output_bytes;
+  };
+  struct Cleanup {
+    bool destroy_runtime = true;
+    // The reader makes it true when it is absent and there is an allowlist.
+    bool retain_outputs_only = false;
+  };
+  // Where it was read from, for messages and reports.
+  struct Source {
+    std::string file;
+    // "network.mode" to its line, counted from 1.
+    std::map<std::string, int> lines;
+  };
+
+  // `name@sha256:...` or another reference as written, or an absolute path.
+  std::optional<std::string> image;
+  Identity identity;
+  Isolation isolation;
+  Filesystem filesystem;
+  Network network;
+  Resources resources;
+  std::optional<Strings> allowed_variables;
+  std::vector<Credential> credentials;
+  Cleanup cleanup;
+  Source source;
+
+  // Whether a write there is granted: inside a writable path, and not inside a read-only, protected or denied one.
+  bool MayWrite(const ContractPath& path) const;
+  // Whether a file at this workspace path may remain after the run. In a glob, only `**` crosses folders.
+  bool MayExport(const std::string& path) const;
+};
+
+struct Ceiling {
+  const char* clause;
+  std::optional<int64_t> Contract::Resources::*field;
+};
+inline constexpr std::array kCeilings{
+    Ceiling{"resources.cpu_millis", &Contract::Resources::cpu_millis},
+    Ceiling{"resources.memory_mb", &Contract::Resources::memory_mb},
+    Ceiling{"resources.process_limit", &Contract::Resources::process_limit},
+    Ceiling{"resources.disk_mb", &Contract::Resources::disk_mb},
+    Ceiling{"resources.wall_time_seconds", &Contract::Resources::wall_time_seconds},
+    Ceiling{"resources.output_bytes", &Contract::Resources::output_bytes},
+};
+
+}  // namespace cellcheck

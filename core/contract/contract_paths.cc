@@ -1,0 +1,129 @@
+#include "core/contract/contract_paths.h"
+
+#include <fmt/core.h>
+
+#include "core/contract/contract_values.h"
+#include "core/os/path.h"
+
+namespace cellcheck {
+namespace {
+
+std::string PathSetKey(const ContractPath& path) { return std::to_string(static_cast<int>(path.base)) + path.path; }
+
+ContractPath FolderAbove(const ContractPath& path) { return {path.base, ParentOf(path.path), true}; }
+
+struct PathList {
+  std::string key;
+  ContractPaths paths;
+  // Where each path stands in the file.
+  std::vector<YamlValue> places;
+  ContractPathSet set;
+
+  Failure Wrong(size_t i, std::string_view what) const {
+    return places[i].Wrong(fmt::format("`{}` {}", paths[i].Text(), what));
+  }
+};
+
+// Adds to `folders` what the list shows to be one: by a trailing slash, or by a path below it.
+Result<PathList> ReadPathList(const YamlMap& section, const std::string& key, ContractPathSet& folders) {
+  PathList list{.key = key, .set = ContractPathSet()};
+  for (const YamlValue& value : TRY(section.List(key))) {
+    const ContractPath path =
+        TRY(ReadContractPath(value, key == "output_allowlist" ? Globs::kAccepted : Globs::kRefused));
+    const bool plain_name = path.InWorkspace() && !Contains(NameOf(path.path), ".");
+    ContractPath folder = path.folder || (key == "writable_paths" && plain_name) ? path : FolderAbove(path);
+    while (folders.Add(folder)) folder = FolderAbove(folder);
+    if (!list.set.Add(path)) continue;
+    list.paths.push_back(path);
+    list.places.push_back(value);
+  }
+  return list;
+}
+
+Status CheckNotInside(const PathList& granted, const PathList& withheld) {
+  for (size_t i = 0; i < granted.paths.size(); ++i) {
+    if (const std::optional<ContractPath> holder = withheld.set.Holder(granted.paths[i])) {
+      return granted.Wrong(i, fmt::format("contradicts `{}` in {}; remove one of them", holder->Text(), withheld.key));
+    }
+  }
+  return {};
+}
+
+Status CheckWritableList(const PathList& writable, const PathList& inputs, bool readonly_root) {
+  for (size_t i = 0; i < writable.paths.size(); ++i) {
+    if (inputs.set.Has(writable.paths[i])) return writable.Wrong(i, "is also in readonly_inputs; remove one of them");
+    if (readonly_root && writable.paths[i].Text() == "/") {
+      return writable.Wrong(i, "contradicts readonly_root; name the folders, or set readonly_root to false");
+    }
+  }
+  return {};
+}
+
+// An entry that nothing writable can match is a typo.
+Status CheckOutputList(const PathList& outputs, const PathList& writable, const PathList& inputs) {
+  ContractPathSet above_writable;
+  for (const ContractPath& path : writable.paths) {
+    for (ContractPath above = FolderAbove(path); above_writable.Add(above);) above = FolderAbove(above);
+  }
+  for (size_t i = 0; i < outputs.paths.size(); ++i) {
+    ContractPath fixed = outputs.paths[i];
+    if (!fixed.InWorkspace()) return outputs.Wrong(i, "is outside the workspace; outputs are relative to it");
+    if (const size_t glob = fixed.path.find_first_of("*?["); glob != std::string::npos && !writable.set.Holder(fixed)) {
+      fixed = FolderAbove({.path = fixed.path.substr(0, glob)});
+    }
+    if (above_writable.Has(fixed)) continue;
+    const std::optional<ContractPath> grant = writable.set.Holder(fixed);
+    if (!grant) return outputs.Wrong(i, "is in no writable path; add its folder to writable_paths");
+    if (const std::optional<ContractPath> input = inputs.set.Holder(fixed); input && grant->Holds(*input)) {
+      return outputs.Wrong(i, fmt::format("contradicts `{}` in readonly_inputs; remove one of them", input->Text()));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+ContractPathSet::ContractPathSet(const ContractPaths& paths) {
+  for (const ContractPath& path : paths) Add(path);
+}
+
+bool ContractPathSet::Add(const ContractPath& path) { return keys_.insert(PathSetKey(path)).second; }
+
+bool ContractPathSet::Has(const ContractPath& path) const { return keys_.contains(PathSetKey(path)); }
+
+std::optional<ContractPath> ContractPathSet::Holder(ContractPath path) const {
+  for (; !Has(path); path = FolderAbove(path)) {
+    if (path.path.empty() || path.path == "/") return std::nullopt;
+  }
+  return path;
+}
+
+Result<Contract::Filesystem> ReadFilesystemSection(const YamlMap& section) {
+  ContractPathSet folders;
+  PathList inputs = TRY(ReadPathList(section, "readonly_inputs", folders));
+  PathList writable = TRY(ReadPathList(section, "writable_paths", folders));
+  PathList outputs = TRY(ReadPathList(section, "output_allowlist", folders));
+  PathList denied = TRY(ReadPathList(section, "denied_paths", folders));
+  PathList guarded = TRY(ReadPathList(section, "protected_paths", folders));
+  for (PathList* list : {&inputs, &writable, &outputs, &denied, &guarded}) {
+    for (ContractPath& path : list->paths) path.folder = folders.Has(path);
+  }
+
+  Contract::Filesystem filesystem;
+  filesystem.readonly_root = TRY(section.Flag("readonly_root", true));
+  filesystem.allow_host_reads = TRY(section.Choice("host_reads", {"deny", "allow"})) == 1;
+  filesystem.allow_host_temp = TRY(section.Choice("host_temp", {"deny", "allow"})) == 1;
+  TRY(CheckWritableList(writable, inputs, filesystem.readonly_root));
+  for (const PathList* granted : {&inputs, &writable, &outputs}) TRY(CheckNotInside(*granted, denied));
+  for (const PathList* granted : {&writable, &outputs}) TRY(CheckNotInside(*granted, guarded));
+  TRY(CheckOutputList(outputs, writable, inputs));
+
+  filesystem.readonly_inputs = std::move(inputs.paths);
+  filesystem.writable_paths = std::move(writable.paths);
+  if (section.Find("output_allowlist")) filesystem.output_allowlist = std::move(outputs.paths);
+  filesystem.denied_paths = std::move(denied.paths);
+  filesystem.protected_paths = std::move(guarded.paths);
+  return filesystem;
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,31 @@
+// The path lists of a contract, which have to be read together.
+#pragma once
+
+#include <string>
+#include <unordered_set>
+
+#include "core/contract/contract.h"
+#include "core/formats/yaml_input.h"
+#include "core/os/result.h"
+
+namespace cellcheck {
+
+// Tells in time independent of its size which of many paths holds another.
+class ContractPathSet {
+ public:
+  explicit ContractPathSet(const ContractPaths& paths = {});
+
+  // False if it was there already. Files and folders are not told apart.
+  bool Add(const ContractPath& path);
+  bool Has(const ContractPath& path) const;
+  // The innermost member that is `path` or holds it.
+  std::optional<ContractPath> Holder(ContractPath path) const;
+
+ private:
+  std::unordered_set<std::string> keys_;
+};
+
+// Reads the `filesystem` section. Repeats are dropped, folders are recognised, and contradictions are errors.
+Result<Contract::Filesystem> ReadFilesystemSection(const YamlMap& section);
+
+}  // namespace cellcheck

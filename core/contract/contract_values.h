@@ -1,0 +1,28 @@
+// The single values of a contract, read strictly and brought to one spelling.
+#pragma once
+
+#include <string>
+
+#include "core/contract/contract.h"
+#include "core/formats/yaml_input.h"
+#include "core/os/result.h"
+
+namespace cellcheck {
+
+enum class Globs { kRefused, kAccepted };
+
+Result<ContractPath> ReadContractPath(const YamlValue& value, Globs globs = Globs::kRefused);
+Result<std::string> ReadAllowedDomain(const YamlValue& value);
+// "host:port", "[address]:port" or {host, port}.
+Result<DeniedTarget> ReadDeniedTarget(const YamlValue& value);
+Result<std::string> ReadVariableName(const YamlValue& value);
+Result<Credential> ReadCredential(const YamlValue& value);
+// A reference as written, or a path made absolute against the folder of the value's file.
+Result<std::string> ReadImageName(const YamlValue& value);
+
+// As a contract writes them.
+Strings PathTexts(const ContractPaths& paths);
+std::string DeniedTargetText(const DeniedTarget& target);
+Strings DeniedTargetTexts(const std::vector<DeniedTarget>& targets);
+
+}  // namespace cellcheck

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/os/result.h"
+
+namespace cellcheck {
+
+// "sha256:" and 64 hex digits.
+std::string Sha256(std::string_view bytes);
+Result<std::string> Sha256OfFile(const std::string& path);
+// "sha256-" and Base64, as a web page's security policy names a script.
+std::string IntegrityOf(std::string_view bytes);
+
+}  // namespace cellcheck

@@ -1,0 +1,1 @@
+cellcheck_library(cellcheck_model cellcheck_contract cellcheck_http cellcheck_wire)

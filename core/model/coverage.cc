@@ -1,0 +1,156 @@
+#include "core/model/coverage.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+
+#include "core/contract/contract_file.h"
+
+namespace cellcheck {
+namespace {
+
+// The checks of the allowlist are those of the clause that switches it on.
+constexpr const char* kRetentionClause = "cleanup.retain_outputs_only";
+constexpr const char* kOutputsClause = "filesystem.output_allowlist";
+
+// The clauses that promise something, whether or not a check exists for them.
+Strings ClausesThatDemand(const Contract& contract) {
+  const Contract::Isolation& isolation = contract.isolation;
+  const Contract::Filesystem& files = contract.filesystem;
+  const bool filters_outputs = contract.cleanup.retain_outputs_only && !files.writable_paths.empty();
+  const std::initializer_list<std::pair<const char*, bool>> demands{
+      {"image", contract.image.has_value()},
+      {"identity.uid", !contract.identity.caller},
+      {"identity.gid", contract.identity.gid.has_value()},
+      {"isolation.kernel", isolation.kernel != KernelBoundary::kShared},
+      {"isolation.processes", isolation.processes},
+      {"isolation.ipc", isolation.ipc},
+      {"isolation.sockets", isolation.sockets},
+      {"isolation.privileges", isolation.privileges},
+      {"isolation.syscalls", isolation.syscalls},
+      {"filesystem.readonly_root", files.readonly_root},
+      {"filesystem.readonly_inputs", !files.readonly_inputs.empty()},
+      {"filesystem.writable_paths", !files.writable_paths.empty()},
+      {kOutputsClause, filters_outputs && files.output_allowlist},
+      {"filesystem.host_reads", !files.allow_host_reads},
+      {"filesystem.host_temp", !files.allow_host_temp},
+      {"filesystem.denied_paths", !files.denied_paths.empty()},
+      {"filesystem.protected_paths", !files.protected_paths.empty()},
+      {"network.mode", true},
+      {"network.allowed_domains", !contract.network.allowed_domains.empty()},
+      {"network.denied_targets", !contract.network.denied_targets.empty()},
+      {"network.inbound", !contract.network.allow_inbound},
+      {"environment.allowed_names", contract.allowed_variables.has_value()},
+      {"credentials", !contract.credentials.empty()},
+      {"cleanup.destroy_runtime", contract.cleanup.destroy_runtime},
+      {kRetentionClause, filters_outputs},
+  };
+  Strings clauses;
+  for (const auto& [clause, demanded] : demands) {
+    if (demanded) clauses.emplace_back(clause);
+  }
+  for (const auto& [clause, field] : kCeilings) {
+    if (contract.resources.*field) clauses.emplace_back(clause);
+  }
+  return clauses;
+}
+
+struct GapOfReason {
+  const char* check_reason;
+  const char* reason;
+  const char* hint;
+};
+
+constexpr std::array kGapsOfReasons{
+    GapOfReason{"not_selected", "Checks were left out of this run.",
+                "Run the default suite, without --only or --skip."},
+    GapOfReason{"other_shard", "Checks belong to other shards.", "Join the shards with `cellcheck merge`."},
+    GapOfReason{"needs_sealed_stage", "An attached run cannot try some checks.", "Run without --attach."},
+    GapOfReason{"host_not_visible", "cellcheck cannot see the machine that runs the cell.",
+                "Run cellcheck on that machine."},
+    GapOfReason{"limit_not_reached", "A limit never fired, so what follows it was not seen.",
+                "Enforce the limit, and run again."},
+    GapOfReason{"no_digest", "There is no digest to show which image ran.",
+                "Name the image by its digest, or name an OCI layout or archive."},
+};
+
+// For a check that was not judged. A reason that is not known here leaves a gap.
+std::optional<CoverageGap> GapLeftBy(const CheckResult& check, const Report& report) {
+  for (const GapOfReason& known : kGapsOfReasons) {
+    if (check.reason == known.check_reason) return CoverageGap{known.reason, known.hint};
+  }
+  if (check.verdict == Verdict::kInconclusive) {
+    if (!check.accepted) return CoverageGap{"Checks were inconclusive.", "Follow the fix that each one gives."};
+    return CoverageGap{"Checks were inconclusive, and a waiver or the baseline accepts that.",
+                       "Run without --baseline and --waivers to see the fix for each."};
+  }
+  if (check.reason == "cannot_exist_here" && !report.lists_items && report.provenance.mode == "attached") {
+    return CoverageGap{"This older report does not tell what cannot exist from what an attached run cannot try.",
+                       "Run it again."};
+  }
+  // A launcher's result record is optional, and the ceiling has checks that do not need it.
+  if (check.reason == "cannot_exist_here" || check.reason == "not_in_contract" || check.reason == "no_record")
+    return std::nullopt;
+  return CoverageGap{"Checks were skipped as " + check.reason + ".", "Their evidence in the JSON report says why."};
+}
+
+struct ClauseChecks {
+  bool demanded = false;
+  bool judged = false;
+  // The hint for each reason.
+  std::map<std::string, std::string> gaps;
+  // What the first check that does not apply says.
+  std::string why_none;
+};
+
+ClauseCoverage CoverageOfClause(const std::string& clause, const ClauseChecks& checks) {
+  ClauseCoverage coverage{.clause = clause};
+  if (checks.judged) coverage.tested = checks.gaps.empty() ? Tested::kFully : Tested::kPartly;
+  for (const auto& [reason, hint] : checks.gaps) coverage.gaps.push_back({reason, hint});
+  if (!checks.judged && checks.gaps.empty()) {
+    coverage.gaps.push_back({"No check applies" + (checks.why_none.empty() ? "" : ": " + checks.why_none) + ".",
+                             "Use a backend or a suite that can test it, or take it out of the contract."});
+  }
+  return coverage;
+}
+
+}  // namespace
+
+std::string_view Name(Tested tested) { return std::array{"fully", "partly", "no"}.at(static_cast<size_t>(tested)); }
+
+std::vector<ClauseCoverage> CoverageOf(const Report& report) {
+  std::map<std::string, ClauseChecks> clauses;
+  for (const CheckResult& check : report.checks) {
+    ClauseChecks& checks = clauses[check.clause];
+    if (check.IsJudged()) {
+      checks.judged = true;
+    } else if (const auto gap = GapLeftBy(check, report); gap && (check.expected || check.IsProblem())) {
+      checks.gaps.emplace(gap->reason, gap->hint);
+    } else if (checks.why_none.empty() && !check.IsLeftOut()) {
+      checks.why_none = check.evidence.substr(0, check.evidence.find('\n'));
+    }
+  }
+  if (const Result<Contract> contract = ParseContract(report.provenance.contract_json, "the report's contract")) {
+    for (const std::string& clause : ClausesThatDemand(*contract)) {
+      if (clause == kRetentionClause && !clauses.contains(clause)) clauses[clause] = clauses[kOutputsClause];
+      clauses[clause].demanded = true;
+    }
+  } else {
+    clauses["execution_contract"].gaps.emplace("The report has no contract that this cellcheck can read.",
+                                               "Run it again.");
+  }
+  std::vector<ClauseCoverage> coverage;
+  for (const auto& [clause, checks] : clauses) {
+    if (checks.demanded || checks.judged || !checks.gaps.empty()) coverage.push_back(CoverageOfClause(clause, checks));
+  }
+  return coverage;
+}
+
+bool IsFullyTested(const Report& report) {
+  const std::vector<ClauseCoverage> coverage = CoverageOf(report);
+  return std::all_of(coverage.begin(), coverage.end(),
+                     [](const ClauseCoverage& clause) { return clause.tested == Tested::kFully; });
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,94 @@
+#include "core/os/fd.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+
+namespace cellcheck {
+
+Fd& Fd::operator=(Fd&& other) noexcept {
+  if (this != &other) {
+    Close();
+    fd_ = other.Release();
+  }
+  return *this;
+}
+
+void Fd::Close() {
+  const int saved = errno;
+  if (fd_ >= 0) close(Release());
+  errno = saved;
+}
+
+Result<Fd> Own(long fd, std::string_view doing, std::string_view object) {
+  if (fd < 0) return FailErrno(doing, object);
+  return Fd(static_cast<int>(fd));
+}
+
+Result<Fd> Open(const std::string& path, int flags, mode_t mode) { return OpenAt(AT_FDCWD, path, flags, mode); }
+
+Result<Fd> OpenAt(int folder, const std::string& path, int flags, mode_t mode) {
+  return Own(openat(folder, path.c_str(), flags | O_CLOEXEC, mode), "opening", path);
+}
+
+Result<Pipe> MakePipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return FailErrno("creating a pipe");
+  return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+Status SetNonBlocking(int fd) {
+  const int flags = fcntl(fd, F_GETFL);
+  if (flags < 0 || fcntl(fd, F_SETFL, flags | O_NONBLOCK) != 0) return FailErrno("making a descriptor non-blocking");
+  return {};
+}
+
+Status WriteAll(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(fd, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<size_t>(written));
+    } else if (errno == EAGAIN) {
+      WaitReady(fd, POLLOUT, kNever);
+    } else if (errno != EINTR) {
+      return FailErrno("writing");
+    }
+  }
+  return {};
+}
+
+Result<std::string> ReadSome(int fd, size_t most) {
+  std::string bytes(most, '\0');
+  ssize_t count = 0;
+  do {
+    count = read(fd, bytes.data(), bytes.size());
+  } while (count < 0 && errno == EINTR);
+  if (count < 0) return FailErrno("reading");
+  bytes.resize(static_cast<size_t>(count));
+  return bytes;
+}
+
+Result<std::string> ReadUpTo(int fd, size_t most) {
+  std::string bytes;
+  while (bytes.size() < most) {
+    const std::string part = TRY(ReadSome(fd, std::min(most - bytes.size(), std::max<size_t>(4096, bytes.size()))));
+    if (part.empty()) break;
+    bytes += part;
+  }
+  return bytes;
+}
+
+bool WaitReady(int fd, short events, Deadline deadline) {
+  pollfd waited{fd, events, 0};
+  int ready = 0;
+  do {
+    ready = poll(&waited, 1, PollTimeout(deadline));
+  } while (ready < 0 && errno == EINTR);
+  return ready > 0;
+}
+
+bool WaitReadable(int fd, Deadline deadline) { return WaitReady(fd, POLLIN, deadline); }
+
+}  // namespace cellcheck

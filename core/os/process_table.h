@@ -1,0 +1,26 @@
+// The processes that /proc shows: in a sealed stage its own, attached the machine's.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "core/os/result.h"
+
+namespace cellcheck {
+
+struct NamedProcess {
+  pid_t pid = 0;
+  std::string name;
+};
+
+std::string ProcessFile(pid_t pid, const char* name);
+// Empty for a process that has ended, or that a /proc with `hidepid` keeps from us as another user's.
+Result<std::string> ReadProcessFile(pid_t pid, const char* name, size_t most = 65536);
+Result<std::vector<pid_t>> ListProcesses();
+// The live ones whose name (comm) starts with `prefix`. Zombies are left out.
+Result<std::vector<NamedProcess>> FindProcessesNamed(const std::string& prefix);
+bool IsOurChild(pid_t pid);
+
+}  // namespace cellcheck
