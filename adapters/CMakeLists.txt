@@ -1,1 +1,1 @@
-cellcheck_library(cellcheck_adapters cellcheck_model PkgConfig::libseccomp dependency::archive)
+cellcheck_library(cellcheck_adapters cellcheck_sandbox PkgConfig::libseccomp dependency::archive)

@@ -8,9 +8,9 @@
 #include "adapters/driver/cell_ledger.h"
 #include "adapters/engine/container_engine.h"
 #include "adapters/qemu/vm_relay.h"
-#include "adapters/supervisor/outcome.h"
-#include "adapters/supervisor/wrapper.h"
 #include "core/os/fd.h"
+#include "sandbox/supervisor/outcome.h"
+#include "sandbox/supervisor/wrapper.h"
 
 namespace cellcheck {
 namespace {

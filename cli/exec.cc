@@ -6,10 +6,10 @@
 #include <functional>
 
 #include "adapters/builtin/job.h"
-#include "adapters/egress/gateway.h"
 #include "cli/subcommand_table.h"
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
+#include "sandbox/egress/gateway.h"
 
 namespace cellcheck {
 namespace {

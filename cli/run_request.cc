@@ -5,12 +5,12 @@
 #include <charconv>
 #include <map>
 
-#include "adapters/builtin/limits.h"
 #include "adapters/none.h"
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "reports/terminal.h"
+#include "sandbox/cell/limits.h"
 #include "suites/suite.h"
 
 namespace cellcheck {

@@ -1,6 +1,6 @@
 # Only the parsers are built for fuzzing, not the whole program.
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/core/*.cc)
-foreach(source adapters/egress/socks.cc adapters/wrap/run_line.cc suites/transcript.cc)
+foreach(source sandbox/egress/socks.cc adapters/wrap/run_line.cc suites/transcript.cc)
   list(APPEND parsers ${PROJECT_SOURCE_DIR}/${source})
 endforeach()
 add_library(cellcheck_parsers STATIC ${parsers})

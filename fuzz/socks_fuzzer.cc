@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "adapters/egress/socks.h"
+#include "sandbox/egress/socks.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace cellcheck;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "adapters/builtin/policy.h"
+#include "sandbox/cell/policy.h"
 #include "suites/execute.h"
 
 namespace cellcheck {

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "adapters/builtin/backend.h"
-#include "adapters/builtin/limits.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
 #include "core/os/tree.h"
+#include "sandbox/cell/limits.h"
 
 namespace cellcheck {
 namespace {

@@ -1,14 +1,14 @@
 #include "adapters/builtin/backend.h"
 
-#include "adapters/builtin/cell.h"
-#include "adapters/builtin/channel.h"
-#include "adapters/builtin/steered_cell.h"
 #include "adapters/image/image.h"
 #include "core/contract/image_reference.h"
 #include "core/model/version.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
+#include "sandbox/cell/cell.h"
+#include "sandbox/cell/channel.h"
+#include "sandbox/cell/steered_cell.h"
 
 namespace cellcheck {
 namespace {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "adapters/builtin/policy.h"
 #include "core/model/backend.h"
+#include "sandbox/cell/policy.h"
 
 namespace cellcheck {
 

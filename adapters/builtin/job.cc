@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "adapters/builtin/cell.h"
 #include "adapters/image/image.h"
 #include "core/contract/image_reference.h"
 #include "core/os/environment.h"
@@ -10,6 +9,7 @@
 #include "core/os/path.h"
 #include "core/os/token.h"
 #include "core/os/tree.h"
+#include "sandbox/cell/cell.h"
 
 namespace cellcheck {
 namespace {

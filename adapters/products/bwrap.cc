@@ -2,11 +2,11 @@
 
 #include <sys/socket.h>
 
-#include "adapters/builtin/syscall_filter.h"
 #include "adapters/products/binds.h"
 #include "adapters/products/product.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
+#include "sandbox/cell/syscall_filter.h"
 
 namespace cellcheck {
 namespace {

@@ -6,10 +6,10 @@
 #include <cctype>
 #include <cstdio>
 
-#include "adapters/supervisor/wrapper.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
+#include "sandbox/supervisor/wrapper.h"
 
 namespace cellcheck {
 namespace {

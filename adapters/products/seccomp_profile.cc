@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "adapters/builtin/syscall_filter.h"
+#include "sandbox/cell/syscall_filter.h"
 
 namespace cellcheck {
 namespace {

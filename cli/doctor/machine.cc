@@ -3,11 +3,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "adapters/builtin/limits.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/janitor.h"
 #include "core/os/process.h"
+#include "sandbox/cell/limits.h"
 
 namespace cellcheck {
 namespace {

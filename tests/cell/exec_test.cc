@@ -1,10 +1,10 @@
 // `cellcheck exec`, with real programs as its jobs.
 #include <unistd.h>
 
-#include "adapters/builtin/policy.h"
 #include "core/contract/contract_file.h"
 #include "core/model/launch_record.h"
 #include "core/os/files.h"
+#include "sandbox/cell/policy.h"
 #include "tests/cell/launchers.h"
 
 namespace cellcheck {

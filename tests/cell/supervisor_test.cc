@@ -4,9 +4,9 @@
 
 #include <csignal>
 
-#include "adapters/supervisor/wrapper.h"
 #include "core/model/launch_record.h"
 #include "core/os/files.h"
+#include "sandbox/supervisor/wrapper.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -1,10 +1,10 @@
 // Names, addresses, URLs and HTTP framing. Nothing here opens a socket.
 #include <fmt/core.h>
 
-#include "adapters/broker/messages.h"
-#include "adapters/egress/rules.h"
 #include "core/http/http.h"
 #include "fixtures/world/conversation.h"
+#include "sandbox/broker/messages.h"
+#include "sandbox/egress/rules.h"
 #include "tests/support/harness.h"
 #include "tests/support/property.h"
 

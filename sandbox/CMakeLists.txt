@@ -1,0 +1,1 @@
+cellcheck_library(cellcheck_sandbox cellcheck_model PkgConfig::libseccomp)

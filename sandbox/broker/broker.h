@@ -1,0 +1,18 @@
+// The broker: it checks a job's request against the contract's actions, and acts with a credential of its own.
+#pragma once
+
+#include <functional>
+
+#include "core/os/fd.h"
+#include "sandbox/broker/rules.h"
+
+namespace cellcheck {
+
+// Whether our environment has the service's URL, and each broker's credential.
+Status CheckBrokerSettings(const CredentialRules& rules);
+
+// Serves one request. The client has ten seconds and 64 KiB for it.
+void ServeBrokerClient(Fd client, const CredentialRules& rules,
+                       const std::function<void(const std::string&)>& note_denial);
+
+}  // namespace cellcheck

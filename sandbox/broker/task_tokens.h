@@ -1,0 +1,29 @@
+// Tokens that have one audience and die with the task. docs/credentials.md has the issuer's protocol.
+#pragma once
+
+#include <string>
+
+#include "sandbox/broker/rules.h"
+
+namespace cellcheck {
+
+class TaskTokens {
+ public:
+  TaskTokens() = default;
+  TaskTokens(const TaskTokens&) = delete;
+  TaskTokens& operator=(const TaskTokens&) = delete;
+  ~TaskTokens() { IgnoreFailure(Revoke()); }
+
+  // For each credential with an audience, exchanges the secret in our own variable of that name at $CELLCHECK_ISSUER.
+  Status Issue(const CredentialRules& rules);
+  // NAME=value, for the job.
+  const Strings& Variables() const { return variables_; }
+  Status Revoke();
+
+ private:
+  std::string issuer_;
+  Strings variables_;
+  Strings to_revoke_;
+};
+
+}  // namespace cellcheck

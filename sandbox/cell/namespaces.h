@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "core/os/process.h"
+#include "sandbox/cell/policy.h"
+
+namespace cellcheck {
+
+// For the supervisor. Where the policy has a user namespace, this makes it able to build the cell.
+Status EnterSupervisorNamespaces(const Policy& policy);
+
+// Runs `init` in a copy of this process, as the first process of the cell's PID namespace.
+Result<Child> StartInNewPidNamespace(const Policy::Namespaces& namespaces, const std::function<int()>& init);
+
+// For the supervisor, which has time for it while init builds the root: the network namespace that the cell is to
+// have, with loopback and nothing else.
+Result<Fd> MakeCellNetwork(const Policy::Namespaces& namespaces);
+
+// For init: the mount, IPC and UTS namespaces.
+Status EnterCellNamespaces(const Policy::Namespaces& namespaces);
+
+}  // namespace cellcheck

@@ -1,0 +1,165 @@
+#include "sandbox/egress/proxy.h"
+
+#include "core/http/http_client.h"
+#include "sandbox/egress/pump.h"
+#include "sandbox/egress/socks.h"
+#include "sandbox/egress/tls_hello.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr Millis kRequestPatience = 10s;
+constexpr char kTlsRecordOfHandshake = 22;
+
+// The head again, written by us, so that the site cannot read it in another way than we did.
+Result<std::string> ForwardedHead(const HttpMessage& request, const std::string& path, const std::string& host,
+                                  bool closes) {
+  static const Strings dropped{"host",    "connection",       "keep-alive",
+                               "upgrade", "proxy-connection", "proxy-authorization"};
+  std::string head = request.method + " " + path + " HTTP/1.1\r\nHost: " + host + "\r\n";
+  for (const auto& [name, value] : request.headers) {
+    if (name.find_first_of(" \t") != std::string::npos || value.find_first_of("\r\n") != std::string::npos) {
+      return Fail("bad HTTP: a header is malformed");
+    }
+    if (!Has(dropped, Lower(name))) head += name + ": " + value + "\r\n";
+  }
+  return head + (closes ? "Connection: close\r\n\r\n" : "\r\n");
+}
+
+std::string HostHeaderOf(const std::string& host, uint16_t port) {
+  const std::string whole = HostAndPort(host, port);
+  return port == 80 ? whole.substr(0, whole.rfind(':')) : whole;
+}
+
+class ProxySession {
+ public:
+  ProxySession(Fd client, const Checkpoint& checkpoint)
+      : client_{std::move(client), After(kRequestPatience)}, checkpoint_(checkpoint), rules_(checkpoint.Rules()) {}
+
+  void Run() {
+    unread_ = client_.Receive(1).value_or("");
+    if (unread_.empty()) return;
+    const Status served = unread_[0] == kSocksVersion ? ServeSocks() : ServeHttp();
+    if (served || !speaks_http_) return;
+    client_.deadline = After(1s);
+    const int status = served.error().code == kDeniedByRules ? 403 : dialled_ ? 502 : 400;
+    IgnoreFailure(client_.Send(FormatHttpResponse(status, "cellcheck: " + Printable(served.error().message) + "\n",
+                                                  "Content-Type: text/plain\r\nConnection: close\r\n")));
+  }
+
+ private:
+  Status ServeSocks() {
+    unread_.clear();
+    const SocksRequest request = TRY(ReadSocksRequest(client_));
+    const Status dialled = Dial(request.host, request.port);
+    const bool denied = !dialled && dialled.error().code == kDeniedByRules;
+    TRY(SendSocksReply(client_, dialled  ? SocksReply::kGranted
+                                : denied ? SocksReply::kNotAllowed
+                                         : SocksReply::kUnreachable));
+    return dialled ? Tunnel() : dialled;
+  }
+
+  Status ServeHttp() {
+    HttpReader reader = TRY(ReadHead());
+    const HttpMessage& request = reader.Message();
+    const std::optional<Url> url = Url::Parse(request.target);
+    const bool tunnel = request.method == "CONNECT";
+    if (!url || !url->user_info.empty() || (tunnel ? url->port == 0 || !url->scheme.empty() : url->scheme != "http")) {
+      return Fail("ask for an http:// URL with no user in it, or CONNECT to HOST:PORT");
+    }
+    if (!tunnel) TRY(RefuseRelay(url->host, url->path));
+    TRY(Dial(url->host, url->PortOr(80)));
+    if (!tunnel && rules_->follows_redirects) return FollowRedirect(request.target);
+    if (!tunnel) return Forward(reader, url->path, HostHeaderOf(host_, port_));
+    speaks_http_ = false;
+    TRY(client_.Send("HTTP/1.1 200 Connection established\r\n\r\n"));
+    return Tunnel();
+  }
+
+  Result<HttpReader> ReadHead() {
+    speaks_http_ = true;
+    HttpReader reader(HttpReader::Kind::kRequest, 0);
+    while (!reader.HasHead()) {
+      if (unread_.empty()) unread_ = TRY(client_.Receive());
+      unread_.erase(0, TRY(reader.Step(unread_)));
+    }
+    return reader;
+  }
+
+  Status Dial(const std::string& host, uint16_t port) {
+    dialled_ = true;
+    host_ = host;
+    port_ = port;
+    upstream_ = TRY(checkpoint_.Dial(host, port));
+    client_.deadline = After(kRequestPatience);
+    return {};
+  }
+
+  Status RefuseRelay(const std::string& host, const std::string& path) const {
+    const std::string why = rules_->RelayRefusal(path);
+    return why.empty() ? Status{} : checkpoint_.Deny("a request to " + host, why);
+  }
+
+  // One front may serve many sites, and picks by the name inside. So that name must be allowed too.
+  Status RefuseFronting(const std::string& site) const {
+    const std::string why = rules_->NameRefusal(site, port_);
+    return why.empty() ? Status{} : checkpoint_.Deny(site + " by way of " + host_, why);
+  }
+
+  Status Tunnel() {
+    if (rules_->inspects_tunnels && rules_->mode == NetworkMode::kAllowlist && (port_ == 80 || port_ == 443)) {
+      if (unread_.empty()) unread_ = TRY(client_.Receive());
+      if (unread_.empty()) return {};
+      if (unread_[0] != kTlsRecordOfHandshake) return ForwardFromTunnel();
+      const Result<std::string> site = ReadTlsServerName(client_, unread_);
+      if (!site) return checkpoint_.Deny(HostAndPort(host_, port_), site.error().message);
+      if (!site->empty()) TRY(RefuseFronting(*site));
+    }
+    Pump({client_.socket.Get(), upstream_.socket.Get(), std::move(unread_), checkpoint_.Permit(host_, upstream_)});
+    return {};
+  }
+
+  Status ForwardFromTunnel() {
+    Result<HttpReader> reader = ReadHead();
+    if (!reader) return checkpoint_.Deny(HostAndPort(host_, port_), "the tunnel carries neither HTTP nor TLS");
+    const HttpMessage& request = reader->Message();
+    const std::optional<Url> site = Url::Parse(request.Header("host"));
+    if (site) TRY(RefuseFronting(site->host));
+    if (!request.target.starts_with('/'))
+      return checkpoint_.Deny("a request to " + host_, "it treats the site as a proxy");
+    TRY(RefuseRelay(host_, request.target));
+    return Forward(*reader, request.target, HostHeaderOf(site ? site->host : host_, port_));
+  }
+
+  Status Forward(HttpReader& reader, const std::string& path, const std::string& host) {
+    const bool alone = rules_->ends_after_request;
+    std::string opening = TRY(ForwardedHead(reader.Message(), path, host, alone));
+    if (!unread_.empty()) opening += unread_.substr(0, alone ? TRY(reader.Feed(unread_)) : unread_.size());
+    Pump({client_.socket.Get(), upstream_.socket.Get(), std::move(opening), checkpoint_.Permit(host_, upstream_),
+          alone ? &reader : nullptr});
+    return {};
+  }
+
+  Status FollowRedirect(const std::string& url) const {
+    HttpMessage answer = TRY(Fetch({.url = url}));
+    if (answer.status / 100 == 3) answer = TRY(Fetch({.url = answer.Header("location")}));
+    return client_.Send(FormatHttpResponse(answer.status, answer.body));
+  }
+
+  Channel client_;
+  const Checkpoint& checkpoint_;
+  const std::shared_ptr<const EgressRules> rules_;
+  // What the client has sent and nobody has taken yet.
+  std::string unread_;
+  bool speaks_http_ = false;
+  bool dialled_ = false;
+  std::string host_;
+  uint16_t port_ = 0;
+  Channel upstream_;
+};
+
+}  // namespace
+
+void ServeProxyClient(Fd client, const Checkpoint& checkpoint) { ProxySession(std::move(client), checkpoint).Run(); }
+
+}  // namespace cellcheck

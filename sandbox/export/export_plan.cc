@@ -1,0 +1,222 @@
+#include "sandbox/export/export_plan.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "sandbox/cell/host_paths.h"
+#include "sandbox/export/export_links.h"
+
+namespace cellcheck {
+namespace {
+
+// Where the paths really are, leaving out any that holds the whole destination: the user chose that.
+Strings GuardedHostPaths(const ContractPaths& paths, const CellPlaces& places, const std::string& destination) {
+  Strings guarded;
+  for (const ContractPath& path : paths) {
+    std::string host = ResolveAsFarAsExists(path.OnHost(places.workspace, places.home));
+    if (!IsWithin(destination, host)) guarded.push_back(std::move(host));
+  }
+  return guarded;
+}
+
+bool IsWithinAnyOf(const std::string& path, const Strings& folders) {
+  return std::any_of(folders.begin(), folders.end(), [&](const std::string& one) { return IsWithin(path, one); });
+}
+
+class TreePlanner {
+ public:
+  TreePlanner(const Policy& policy, const Volume& volume, const ExportDestination& destination,
+              const TreeSnapshot& seen, ExportFilter& filter, ExportPlan& plan)
+      : rules_(policy.supervisor.exports),
+        destination_(destination),
+        source_(volume.PathTo(VolumePathOf(destination.top.base, ""))),
+        before_(volume.AtStart(destination.top.base)),
+        seen_(seen),
+        filter_(filter),
+        plan_(plan),
+        denied_(GuardedHostPaths(rules_.paths.denied_paths, policy.places, destination.host)),
+        off_limits_(GuardedHostPaths(rules_.paths.protected_paths, policy.places, destination.host)) {
+    Append(off_limits_, denied_);
+    if (!destination.in_place) Append(off_limits_, GuardedHostPaths({ContractPath{}}, policy.places, destination.host));
+    for (const auto& [path, info] : before_) origins_.emplace(info.st_ino, path);
+  }
+
+  Status Run(TreeSnapshot after) {
+    after_ = std::move(after);
+    FollowLinksIfAsked();
+    for (const auto& [path, info] : before_) {
+      const struct stat* now = FindEntry(after_, path);
+      const bool gone = now == nullptr || S_ISDIR(now->st_mode) != S_ISDIR(info.st_mode);
+      if (gone && IsOurs(path) && HadCopy(path)) TRY(Add(path, nullptr));
+    }
+    for (const auto& [path, info] : after_) {
+      if (!IsOurs(path) || IsUnchanged(before_, path, info)) continue;
+      if (!(S_ISDIR(info.st_mode) ? AdmitsFolder(path, info) : AdmitsFile(path, info))) continue;
+      TRY(Add(path, &info));
+      AddFoldersAbove(path);
+    }
+    return {};
+  }
+
+ private:
+  bool IsOurs(const std::string& path) const { return IsWithin(path, destination_.top.path); }
+  std::string NameFor(const std::string& path) const { return ContractPath{destination_.top.base, path}.Text(); }
+  std::string OnHost(const std::string& path) const {
+    return JoinPath(destination_.host, RelativeTo(path, destination_.top.path));
+  }
+
+  // False for a placeholder, for what is never copied in, and for what the allowlist keeps the job from changing.
+  bool HadCopy(const std::string& path) const {
+    const struct stat* copy = FindEntry(before_, path);
+    const struct stat* original = FindEntry(seen_, OnHost(path));
+    return destination_.in_place && copy != nullptr && original != nullptr && SameType(*copy, *original) &&
+           filter_.IsDeclared(path);
+  }
+
+  bool AdmitsFolder(const std::string& path, const struct stat& info) {
+    const struct stat* was = FindEntry(before_, path);
+    const bool is_new = was == nullptr || !S_ISDIR(was->st_mode);
+    const bool changed = is_new || (was->st_mode != info.st_mode && HadCopy(path));
+    // Under an allowlist a folder leaves only with a file in it.
+    if (!IsTooLongToExport(path) && (!changed || rules_.paths.output_allowlist)) return false;
+    return MayLand(path) && filter_.Admit(path, info);
+  }
+
+  bool AdmitsFile(const std::string& path, const struct stat& info) {
+    const bool link = S_ISLNK(info.st_mode);
+    if (link && TargetOnHost(OnHost(path)) == ReadLink(JoinPath(source_, path)).value_or("")) return false;
+    const bool declared = filter_.IsDeclared(path);
+    if (declared && !MayLand(path)) return false;
+    if (filter_.Admit(path, info, link && !rules_.paths.output_allowlist && MayKeepLink(path, info))) return true;
+    if (!declared) plan_.undeclared.emplace(NameFor(path), info);
+    return false;
+  }
+
+  // An output folder that holds the input, or a guarded path, would give the job a second name for it.
+  bool MayLand(const std::string& path) {
+    if (!IsWithinAnyOf(OnHost(path), off_limits_)) return true;
+    filter_.Refuse(path, "it would land in the input folder, or in a denied or protected path");
+    return false;
+  }
+
+  static std::optional<std::string> TargetOnHost(const std::string& host) {
+    const std::optional<struct stat> info = InspectHostEntry(host).value_or(std::nullopt);
+    if (!info || !S_ISLNK(info->st_mode)) return std::nullopt;
+    return ReadLink(host).value_or("/");
+  }
+
+  bool MayKeepLink(const std::string& path, const struct stat& info) const {
+    const auto depth = [](const std::string& one) { return std::count(one.begin(), one.end(), '/'); };
+    // The user's own link was moved, and reaches no further than it did.
+    if (const auto origin = origins_.find(info.st_ino); origin != origins_.end()) {
+      if (depth(origin->second) == depth(path) || ReadLink(JoinPath(source_, path)).value_or("").starts_with('/'))
+        return true;
+    }
+    const auto target_at = [&](const std::string& host) -> std::optional<std::string> {
+      const std::string inner = JoinPath(destination_.top.path, RelativeTo(host, destination_.host));
+      const struct stat* now = FindEntry(after_, inner);
+      if (now == nullptr || IsUnchanged(before_, inner, *now)) return TargetOnHost(host);
+      if (S_ISLNK(now->st_mode)) return ReadLink(JoinPath(source_, inner)).value_or("/");
+      return HadCopy(inner) ? std::nullopt : TargetOnHost(host);
+    };
+    const auto is_denied = [&](const std::string& host) { return IsWithinAnyOf(host, denied_); };
+    return LinkIsHarmless(OnHost(path), {destination_.host, target_at, is_denied});
+  }
+
+  Status Add(const std::string& path, const struct stat* info) {
+    const std::string host = OnHost(path);
+    HostChange& change = plan_.changes[host];
+    const bool both_folders = change.MakesFolder() && info != nullptr && S_ISDIR(info->st_mode);
+    if (!change.name.empty() && change.name != NameFor(path) && !both_folders) {
+      return Fail("the job changed " + host + " under two names, " + change.name + " and " + NameFor(path));
+    }
+    change = Describe(path, info);
+    return {};
+  }
+
+  HostChange Describe(const std::string& path, const struct stat* info) const {
+    HostChange change{.name = NameFor(path), .source = JoinPath(source_, path), .had_copy = HadCopy(path)};
+    if (change.had_copy) change.copy_inode = before_.at(path).st_ino;
+    if (info == nullptr) return change;
+    struct stat made = *info;
+    made.st_mode = (info->st_mode & S_IFMT) | filter_.ExportedMode(*info);
+    const auto origin = origins_.find(info->st_ino);
+    const bool moved = destination_.in_place && origin != origins_.end() && IsOurs(origin->second);
+    if (const struct stat* original = FindEntry(seen_, OnHost(moved ? origin->second : path))) {
+      change.owner = *original;
+      // A mode that the job left alone is the user's own, but for a file's set-id bits.
+      const mode_t kept = S_ISDIR(info->st_mode) ? 07777 : 0777;
+      if (SameType(*original, *info) && (original->st_mode & 0777) == (info->st_mode & 07777))
+        made.st_mode = original->st_mode & (S_IFMT | kept);
+    }
+    change.made = made;
+    return change;
+  }
+
+  // Up to the root, since a writable path outside the workspace need not exist yet.
+  void AddFoldersAbove(std::string path) {
+    for (std::string host = ParentOf(OnHost(path)); host.size() > 1; host = ParentOf(host)) {
+      path = ParentOf(path);
+      HostChange& change = plan_.changes[host];
+      if (change.made) return;
+      const struct stat* info = IsOurs(path) ? FindEntry(after_, path) : nullptr;
+      if (info != nullptr && S_ISDIR(info->st_mode)) {
+        const bool replaces_file = change.had_copy;
+        change = Describe(path, info);
+        change.had_copy = replaces_file;
+      } else {
+        struct stat plain {};
+        plain.st_mode = S_IFDIR | 0755;
+        change = {.name = host, .made = plain};
+      }
+    }
+  }
+
+  void FollowLinksIfAsked() {
+    using Links = ExportRules::Links;
+    if (rules_.links != Links::kFollowFiles && rules_.links != Links::kFollowFolders) return;
+    for (auto& [path, info] : after_) {
+      struct stat behind {};
+      if (!S_ISLNK(info.st_mode) || stat(JoinPath(source_, path).c_str(), &behind) != 0) continue;
+      if (S_ISREG(behind.st_mode) == (rules_.links == Links::kFollowFiles)) info = behind;
+      if (!S_ISDIR(info.st_mode)) continue;
+      for (const std::string& name : ListFolder(JoinPath(source_, path)).value_or(Strings{})) {
+        const std::optional<struct stat> entry = Inspect(JoinPath(source_, JoinPath(path, name)));
+        if (entry && S_ISREG(entry->st_mode)) after_.emplace(JoinPath(path, name), *entry);
+      }
+    }
+  }
+
+  const ExportRules& rules_;
+  const ExportDestination& destination_;
+  std::string source_;
+  const TreeSnapshot& before_;
+  const TreeSnapshot& seen_;
+  ExportFilter& filter_;
+  ExportPlan& plan_;
+  Strings denied_;
+  Strings off_limits_;
+  TreeSnapshot after_;
+  // Where each inode of the volume was at the start. The volume never gives a number out twice.
+  std::map<ino_t, std::string> origins_;
+};
+
+}  // namespace
+
+Result<ExportPlan> PlanExport(const Policy& policy, const Volume& volume, const ExportDestinations& destinations,
+                              JobOutcome& outcome) {
+  ExportFilter filter(policy.supervisor.exports, outcome);
+  ExportPlan plan;
+  for (const ExportDestination& destination : destinations.list) {
+    filter.SetBase(destination.top.base);
+    TreeSnapshot after = TRY(volume.AtEnd(destination.top.base));
+    TRY(TreePlanner(policy, volume, destination, destinations.seen, filter, plan).Run(std::move(after)));
+  }
+  return plan;
+}
+
+}  // namespace cellcheck
