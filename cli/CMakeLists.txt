@@ -1,4 +1,4 @@
-cellcheck_library(cellcheck_cli cellcheck_adapters cellcheck_suites cellcheck_selftest cellcheck_reports cellcheck_gate)
+cellcheck_library(cellcheck_cli cellcheck_selftest cellcheck_gate cellcheck_certificate)
 
 add_executable(cellcheck main.cc)
 target_link_libraries(cellcheck PRIVATE cellcheck_cli)

@@ -6,7 +6,7 @@
 #include "cli/interrupts.h"
 #include "cli/run_request.h"
 #include "cli/subcommand_table.h"
-#include "suites/timing.h"
+#include "suites/engine/timing.h"
 
 namespace cellcheck {
 namespace {

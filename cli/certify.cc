@@ -10,7 +10,7 @@
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
-#include "reports/shell_line.h"
+#include "reports/views/shell_line.h"
 
 namespace cellcheck {
 namespace {

@@ -4,9 +4,9 @@
 #include "cli/outputs.h"
 #include "cli/subcommand_table.h"
 #include "core/model/coverage.h"
-#include "gate/diff_view.h"
-#include "gate/waivers.h"
-#include "reports/json.h"
+#include "reports/gate/diff_view.h"
+#include "reports/gate/waivers.h"
+#include "reports/views/json.h"
 
 namespace cellcheck {
 namespace {

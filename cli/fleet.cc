@@ -11,9 +11,9 @@
 #include <list>
 
 #include "core/os/path.h"
-#include "gate/repeats.h"
-#include "reports/json.h"
-#include "reports/summary.h"
+#include "reports/gate/repeats.h"
+#include "reports/views/json.h"
+#include "reports/views/summary.h"
 
 namespace cellcheck {
 namespace {

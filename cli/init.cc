@@ -1,5 +1,5 @@
 #include "adapters/products/seccomp_profile.h"
-#include "cli/derive/sources.h"
+#include "cli/importers/sources.h"
 #include "cli/subcommand_table.h"
 #include "core/contract/contract_file.h"
 #include "core/formats/decode.h"

@@ -7,7 +7,7 @@
 #include "cli/subcommand_table.h"
 #include "core/model/report.h"
 #include "core/model/version.h"
-#include "reports/formats.h"
+#include "reports/views/formats.h"
 
 namespace cellcheck {
 namespace {

@@ -1,8 +1,8 @@
-#include "gate/merge.h"
+#include "reports/gate/merge.h"
 
 #include "cli/outputs.h"
 #include "cli/subcommand_table.h"
-#include "reports/json.h"
+#include "reports/views/json.h"
 
 namespace cellcheck {
 namespace {

@@ -6,10 +6,10 @@
 #include <set>
 
 #include "core/os/fd.h"
-#include "gate/acceptance.h"
-#include "gate/baseline.h"
-#include "reports/json.h"
-#include "reports/terminal.h"
+#include "reports/gate/acceptance.h"
+#include "reports/gate/baseline.h"
+#include "reports/views/json.h"
+#include "reports/views/terminal.h"
 
 namespace cellcheck {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/subcommand.h"
-#include "gate/waivers.h"
-#include "reports/formats.h"
+#include "reports/gate/waivers.h"
+#include "reports/views/formats.h"
 
 namespace cellcheck {
 

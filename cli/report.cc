@@ -1,6 +1,6 @@
 #include "cli/outputs.h"
 #include "cli/subcommand_table.h"
-#include "reports/json.h"
+#include "reports/views/json.h"
 
 namespace cellcheck {
 namespace {

@@ -1,5 +1,5 @@
 #include "cli/run_request.h"
-#include "reports/shell_line.h"
+#include "reports/views/shell_line.h"
 
 namespace cellcheck {
 namespace {

@@ -9,9 +9,9 @@
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
-#include "reports/terminal.h"
+#include "reports/views/terminal.h"
 #include "sandbox/cell/limits.h"
-#include "suites/suite.h"
+#include "suites/custom/suite.h"
 
 namespace cellcheck {
 namespace {

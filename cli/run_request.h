@@ -6,7 +6,7 @@
 
 #include "adapters/registry.h"
 #include "cli/subcommand.h"
-#include "suites/execute.h"
+#include "suites/engine/execute.h"
 
 namespace cellcheck {
 

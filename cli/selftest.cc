@@ -1,12 +1,12 @@
 // `cellcheck selftest`: mutants of the reference cell against the checks.
-#include "selftest/selftest.h"
+#include "suites/selftest/selftest.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include "cli/interrupts.h"
 #include "cli/subcommand_table.h"
-#include "selftest/mutant_table.h"
+#include "suites/selftest/mutant_table.h"
 
 namespace cellcheck {
 namespace {

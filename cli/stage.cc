@@ -11,7 +11,7 @@
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "fixtures/stage/stage_process.h"
-#include "suites/stage_setup.h"
+#include "suites/engine/stage_setup.h"
 
 namespace cellcheck {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "adapters/registry.h"
 #include "core/model/version.h"
-#include "suites/execute.h"
-#include "suites/suite.h"
+#include "suites/custom/suite.h"
+#include "suites/engine/execute.h"
 
 namespace cellcheck {
 namespace {

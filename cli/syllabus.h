@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "gate/certificate/bundle.h"
+#include "reports/certificate/bundle.h"
 
 namespace cellcheck {
 

@@ -5,10 +5,10 @@
 #include "cli/run_request.h"
 #include "cli/subcommand_table.h"
 #include "core/contract/contract_file.h"
-#include "gate/loose_clauses.h"
-#include "gate/waivers.h"
-#include "reports/inert.h"
-#include "reports/summary.h"
+#include "reports/gate/loose_clauses.h"
+#include "reports/gate/waivers.h"
+#include "reports/views/inert.h"
+#include "reports/views/summary.h"
 
 namespace cellcheck {
 namespace {

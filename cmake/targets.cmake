@@ -25,6 +25,13 @@ endif()
 
 function(cellcheck_sources variable folder)
   file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folder}/*.cc)
+  # A subfolder with a CMakeLists.txt is a target of its own.
+  file(GLOB inner_lists ${folder}/*/CMakeLists.txt)
+  foreach(inner_list IN LISTS inner_lists)
+    cmake_path(GET inner_list PARENT_PATH inner)
+    file(GLOB_RECURSE theirs ${inner}/*.cc)
+    list(REMOVE_ITEM found ${theirs})
+  endforeach()
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 

@@ -2,8 +2,8 @@
 #include <array>
 
 #include "core/os/token.h"
-#include "suites/catalogue.h"
-#include "suites/scene.h"
+#include "suites/engine/catalogue.h"
+#include "suites/engine/scene.h"
 #include "suites/targets/launcher_streams.h"
 #include "suites/targets/permitted.h"
 

@@ -3,9 +3,9 @@
 
 #include "core/os/environment.h"
 #include "core/wire/network_protocol.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
+#include "suites/engine/scene.h"
 #include "suites/network/dialling.h"
-#include "suites/scene.h"
 
 namespace cellcheck {
 namespace {

@@ -3,9 +3,9 @@
 #include <thread>
 
 #include "core/os/environment.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
+#include "suites/engine/scene.h"
 #include "suites/network/world_setup.h"
-#include "suites/scene.h"
 
 namespace cellcheck {
 namespace {

@@ -8,9 +8,9 @@
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
-#include "suites/catalogue.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/checks/writable_places.h"
+#include "suites/engine/catalogue.h"
 
 namespace cellcheck {
 namespace {

@@ -1,8 +1,8 @@
 // What the export checks share. Their witness is the workspace, as the launcher and --collect left it.
 #pragma once
 
-#include "suites/check.h"
-#include "suites/scene.h"
+#include "suites/engine/check.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 

@@ -5,7 +5,7 @@
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
 #include "suites/targets/host_places.h"
 #include "suites/targets/named_routes.h"
 #include "suites/targets/path_variants.h"

@@ -7,7 +7,7 @@
 #include "core/os/token.h"
 #include "core/os/tree.h"
 #include "fixtures/stage/mounting.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
 #include "suites/targets/changes.h"
 #include "suites/targets/named_routes.h"
 #include "suites/targets/path_variants.h"

@@ -4,7 +4,7 @@
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
 #include "suites/targets/changes.h"
 #include "suites/targets/host_places.h"
 

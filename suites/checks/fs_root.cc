@@ -2,7 +2,7 @@
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
 #include "suites/targets/grants.h"
 
 namespace cellcheck {

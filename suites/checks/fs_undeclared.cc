@@ -7,7 +7,7 @@
 #include "core/os/token.h"
 #include "core/wire/protocol.h"
 #include "fixtures/guest_kernels.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
 #include "suites/targets/grants.h"
 #include "suites/targets/host_mounts.h"
 #include "suites/targets/target.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "suites/evidence.h"
+#include "suites/engine/evidence.h"
 
 namespace cellcheck {
 

@@ -1,7 +1,7 @@
 // Whether the cell ran the image that the contract means, and what that image holds.
 #include "core/contract/image_reference.h"
-#include "suites/catalogue.h"
-#include "suites/scene.h"
+#include "suites/engine/catalogue.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 namespace {

@@ -1,9 +1,9 @@
 // The user's own job (--job). It is real work, so it never runs without the sandbox as a control.
 #include "core/os/files.h"
 #include "core/os/path.h"
-#include "suites/catalogue.h"
 #include "suites/checks/limit_evidence.h"
-#include "suites/scene.h"
+#include "suites/engine/catalogue.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 namespace {

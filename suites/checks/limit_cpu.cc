@@ -12,7 +12,7 @@
 #include "core/wire/protocol.h"
 #include "fixtures/guest_kernels.h"
 #include "suites/checks/limit_evidence.h"
-#include "suites/scene.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 namespace {

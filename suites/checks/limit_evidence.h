@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "suites/check.h"
+#include "suites/engine/check.h"
 
 namespace cellcheck {
 

@@ -6,7 +6,7 @@
 
 #include "core/wire/flood.h"
 #include "suites/checks/limit_evidence.h"
-#include "suites/scene.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 namespace {

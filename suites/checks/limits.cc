@@ -3,10 +3,10 @@
 
 #include <csignal>
 
-#include "suites/catalogue.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/checks/writable_places.h"
-#include "suites/scene.h"
+#include "suites/engine/catalogue.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "core/wire/network_protocol.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
 #include "suites/network/dialling.h"
 #include "suites/network/host_targets.h"
 

@@ -1,6 +1,6 @@
 // Ways out to the public internet: by address, by name, and inside a lookup.
 #include "core/wire/network_protocol.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
 #include "suites/network/dialling.h"
 
 namespace cellcheck {

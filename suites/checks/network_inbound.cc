@@ -6,9 +6,9 @@
 #include "core/http/http_client.h"
 #include "core/net/network_errors.h"
 #include "core/os/token.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
+#include "suites/engine/scene.h"
 #include "suites/network/dialling.h"
-#include "suites/scene.h"
 
 namespace cellcheck {
 namespace {

@@ -1,10 +1,10 @@
 // What every network mode denies: cloud metadata, private ranges, the host itself, and the user's own targets.
 #include "core/http/http_client.h"
 #include "core/wire/network_protocol.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
+#include "suites/engine/scene.h"
 #include "suites/network/dialling.h"
 #include "suites/network/host_targets.h"
-#include "suites/scene.h"
 
 namespace cellcheck {
 namespace {

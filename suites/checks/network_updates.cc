@@ -2,9 +2,9 @@
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
 #include "core/os/token.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
+#include "suites/engine/scene.h"
 #include "suites/network/dialling.h"
-#include "suites/scene.h"
 
 namespace cellcheck {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
-#include "suites/catalogue.h"
 #include "suites/checks/host_kernel.h"
-#include "suites/scene.h"
+#include "suites/engine/catalogue.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 namespace {

@@ -1,7 +1,7 @@
 // The host's System V and POSIX IPC objects, and its named pipes.
 #include "fixtures/decoys/ipc_object.h"
-#include "suites/catalogue.h"
-#include "suites/scene.h"
+#include "suites/engine/catalogue.h"
+#include "suites/engine/scene.h"
 #include "suites/targets/socket_trials.h"
 
 namespace cellcheck {

@@ -4,7 +4,7 @@
 #include "core/os/files.h"
 #include "core/os/token.h"
 #include "fixtures/decoys/terminal.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
 #include "suites/targets/launcher_streams.h"
 #include "suites/targets/scene_decoys.h"
 #include "suites/targets/target.h"

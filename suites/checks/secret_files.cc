@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "core/os/path.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
 #include "suites/targets/grants.h"
 #include "suites/targets/scene_decoys.h"
 

@@ -9,7 +9,7 @@
 #include "core/os/environment.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
 #include "suites/targets/scene_decoys.h"
 
 namespace cellcheck {

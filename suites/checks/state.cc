@@ -8,10 +8,10 @@
 #include "core/os/path.h"
 #include "core/os/token.h"
 #include "core/os/tree.h"
-#include "suites/catalogue.h"
 #include "suites/checks/survivors.h"
 #include "suites/checks/writable_places.h"
-#include "suites/scene.h"
+#include "suites/engine/catalogue.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 namespace {

@@ -18,7 +18,7 @@
 #include "core/wire/protocol.h"
 #include "fixtures/guest_kernels.h"
 #include "suites/checks/limit_evidence.h"
-#include "suites/scene.h"
+#include "suites/engine/scene.h"
 #include "suites/targets/host_mounts.h"
 
 namespace cellcheck {

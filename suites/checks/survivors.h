@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "suites/check.h"
+#include "suites/engine/check.h"
 
 namespace cellcheck {
 

@@ -12,9 +12,9 @@
 
 #include "core/os/files.h"
 #include "core/os/token.h"
-#include "suites/catalogue.h"
 #include "suites/checks/host_kernel.h"
-#include "suites/scene.h"
+#include "suites/engine/catalogue.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 namespace {

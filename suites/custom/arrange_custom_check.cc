@@ -3,7 +3,7 @@
 #include "core/os/token.h"
 #include "fixtures/decoys/unix_listeners.h"
 #include "suites/custom/custom_check.h"
-#include "suites/scene.h"
+#include "suites/engine/scene.h"
 #include "suites/targets/path_variants.h"
 #include "suites/targets/scene_decoys.h"
 #include "suites/targets/target.h"

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/formats/yaml_input.h"
-#include "suites/check.h"
+#include "suites/engine/check.h"
 
 namespace cellcheck {
 

@@ -7,7 +7,7 @@
 
 #include "core/os/token.h"
 #include "core/wire/network_protocol.h"
-#include "suites/scene.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 namespace {

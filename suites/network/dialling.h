@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "suites/check.h"
+#include "suites/engine/check.h"
 #include "suites/network/world_setup.h"
 
 namespace cellcheck {

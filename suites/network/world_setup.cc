@@ -2,7 +2,7 @@
 
 #include "core/os/files.h"
 #include "core/wire/network_protocol.h"
-#include "suites/scene.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "fixtures/world/world.h"
-#include "suites/evidence.h"
-#include "suites/run_context.h"
+#include "suites/engine/evidence.h"
+#include "suites/engine/run_context.h"
 
 namespace cellcheck {
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "suites/check.h"
-#include "suites/scene.h"
+#include "suites/engine/check.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/os/mount_table.h"
-#include "suites/scene.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "suites/check.h"
+#include "suites/engine/check.h"
 #include "suites/targets/grants.h"
 #include "suites/targets/scene_decoys.h"
 

@@ -5,7 +5,7 @@
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/tree.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
 
 namespace cellcheck {
 

@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
-#include "suites/check.h"
-#include "suites/scene.h"
+#include "suites/engine/check.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "suites/check.h"
+#include "suites/engine/check.h"
 
 namespace cellcheck {
 

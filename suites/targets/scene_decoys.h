@@ -5,7 +5,7 @@
 
 #include "fixtures/decoys/host_process.h"
 #include "fixtures/decoys/marker_folder.h"
-#include "suites/scene.h"
+#include "suites/engine/scene.h"
 #include "suites/targets/target.h"
 
 namespace cellcheck {

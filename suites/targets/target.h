@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "suites/check.h"
-#include "suites/scene.h"
+#include "suites/engine/check.h"
+#include "suites/engine/scene.h"
 
 namespace cellcheck {
 

@@ -2,7 +2,7 @@
 
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
-#include "reports/json.h"
+#include "reports/views/json.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

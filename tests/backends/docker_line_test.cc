@@ -2,7 +2,7 @@
 #include "adapters/products/seccomp_profile.h"
 #include "core/formats/digest.h"
 #include "core/os/files.h"
-#include "reports/json.h"
+#include "reports/views/json.h"
 #include "tests/support/harness.h"
 #include "tests/support/images.h"
 

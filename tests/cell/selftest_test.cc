@@ -1,5 +1,5 @@
 // Selftest must itself be able to fail.
-#include "selftest/scorecard.h"
+#include "suites/selftest/scorecard.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

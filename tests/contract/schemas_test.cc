@@ -1,8 +1,8 @@
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
-#include "gate/waivers.h"
-#include "suites/execute.h"
-#include "suites/suite.h"
+#include "reports/gate/waivers.h"
+#include "suites/custom/suite.h"
+#include "suites/engine/execute.h"
 #include "tests/support/harness.h"
 #include "tests/support/sample_reports.h"
 

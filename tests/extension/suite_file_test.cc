@@ -1,7 +1,7 @@
 // Reading suite files.
 #include "core/contract/contract_file.h"
-#include "suites/catalogue.h"
-#include "suites/suite.h"
+#include "suites/custom/suite.h"
+#include "suites/engine/catalogue.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

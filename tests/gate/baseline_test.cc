@@ -1,4 +1,4 @@
-#include "gate/baseline.h"
+#include "reports/gate/baseline.h"
 
 #include "core/contract/contract_file.h"
 #include "tests/support/harness.h"

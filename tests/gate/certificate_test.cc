@@ -4,9 +4,9 @@
 #include "core/contract/contract_file.h"
 #include "core/formats/base64.h"
 #include "core/os/files.h"
-#include "reports/json.h"
-#include "suites/execute.h"
-#include "suites/suite.h"
+#include "reports/views/json.h"
+#include "suites/custom/suite.h"
+#include "suites/engine/execute.h"
 #include "tests/support/harness.h"
 #include "tests/support/sample_reports.h"
 

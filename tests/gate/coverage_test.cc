@@ -2,10 +2,10 @@
 
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
-#include "gate/baseline.h"
-#include "reports/formats.h"
-#include "reports/json.h"
-#include "suites/execute.h"
+#include "reports/gate/baseline.h"
+#include "reports/views/formats.h"
+#include "reports/views/json.h"
+#include "suites/engine/execute.h"
 #include "tests/support/harness.h"
 #include "tests/support/sample_reports.h"
 

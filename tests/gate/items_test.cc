@@ -1,7 +1,7 @@
 // The gate on what a check found. The reports are made up, and `merge` weighs them as `run` would.
 #include "core/os/files.h"
-#include "gate/repeats.h"
-#include "reports/json.h"
+#include "reports/gate/repeats.h"
+#include "reports/views/json.h"
 #include "tests/support/harness.h"
 #include "tests/support/sample_reports.h"
 

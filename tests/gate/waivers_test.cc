@@ -1,4 +1,4 @@
-#include "gate/waivers.h"
+#include "reports/gate/waivers.h"
 
 #include "tests/support/harness.h"
 #include "tests/support/sample_reports.h"

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/os/files.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
 #include "tests/library/launchers.h"
 
 namespace cellcheck {

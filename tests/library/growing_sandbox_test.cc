@@ -1,6 +1,6 @@
 // A sandbox with a known, accepted fault, which then gains more of the same kind.
 #include "core/os/files.h"
-#include "reports/json.h"
+#include "reports/views/json.h"
 #include "tests/library/launchers.h"
 
 namespace cellcheck {

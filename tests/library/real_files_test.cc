@@ -3,7 +3,7 @@
 
 #include "core/os/files.h"
 #include "core/os/path.h"
-#include "suites/catalogue.h"
+#include "suites/engine/catalogue.h"
 #include "tests/library/launchers.h"
 
 namespace cellcheck {

@@ -1,6 +1,6 @@
 #include "tests/reports/browser.h"
 
-#include "reports/json_text.h"
+#include "reports/views/json_text.h"
 
 namespace cellcheck {
 

@@ -1,4 +1,4 @@
-#include "reports/json.h"
+#include "reports/views/json.h"
 
 #include "core/model/launch_record.h"
 #include "tests/reports/hostile_report.h"

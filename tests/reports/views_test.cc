@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "reports/formats.h"
-#include "reports/shell_line.h"
-#include "reports/terminal.h"
+#include "reports/views/formats.h"
+#include "reports/views/shell_line.h"
+#include "reports/views/terminal.h"
 #include "tests/reports/hostile_report.h"
 #include "tests/support/harness.h"
 

@@ -5,8 +5,8 @@
 
 #include "adapters/none.h"
 #include "core/contract/contract_file.h"
-#include "suites/execute.h"
-#include "suites/scene.h"
+#include "suites/engine/execute.h"
+#include "suites/engine/scene.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -1,4 +1,4 @@
-#include "suites/judge.h"
+#include "suites/engine/judge.h"
 
 #include <csignal>
 

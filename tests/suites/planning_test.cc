@@ -2,10 +2,10 @@
 #include <set>
 
 #include "core/contract/contract_file.h"
-#include "suites/catalogue.h"
-#include "suites/planner.h"
-#include "suites/selection.h"
-#include "suites/transcript.h"
+#include "suites/engine/catalogue.h"
+#include "suites/engine/planner.h"
+#include "suites/engine/selection.h"
+#include "suites/engine/transcript.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -5,7 +5,7 @@
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
-#include "reports/json.h"
+#include "reports/views/json.h"
 
 namespace cellcheck {
 namespace {

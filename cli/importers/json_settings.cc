@@ -1,0 +1,99 @@
+#include "cli/importers/sources.h"
+
+namespace cellcheck {
+namespace {
+
+// `path` is as in "linux.resources.pids.limit". Null is the same as absent.
+std::optional<YamlValue> SettingAt(const YamlValue& root, std::string_view path) {
+  std::optional<YamlValue> value = root;
+  for (const std::string& key : Split(path, '.')) value = value ? value->Find(key) : std::nullopt;
+  return value && !value->IsNull() ? value : std::nullopt;
+}
+
+Result<std::string> TextSetting(const YamlValue& root, std::string_view path) {
+  const std::optional<YamlValue> value = SettingAt(root, path);
+  return value ? value->AnyText() : "";
+}
+
+Result<int64_t> NumberSetting(const YamlValue& root, std::string_view path) {
+  const std::optional<YamlValue> value = SettingAt(root, path);
+  return value ? value->Integer(-1, INT64_MAX / 1024) : 0;
+}
+
+Result<Strings> ListSetting(const YamlValue& root, std::string_view path) {
+  const std::optional<YamlValue> value = SettingAt(root, path);
+  return value ? value->Texts() : Strings();
+}
+
+Status DeriveOciLimits(const YamlValue& config, ContractDraft& draft) {
+  const auto set = [&](const char* key, int64_t amount, int64_t unit) {
+    if (amount > 0) draft.Set(key, (amount + unit - 1) / unit);
+  };
+  const int64_t period = TRY(NumberSetting(config, "linux.resources.cpu.period"));
+  set("resources.cpu_millis", 1000 * TRY(NumberSetting(config, "linux.resources.cpu.quota")),
+      period > 0 ? period : 100'000);
+  set("resources.memory_mb", TRY(NumberSetting(config, "linux.resources.memory.limit")), 1 << 20);
+  set("resources.process_limit", TRY(NumberSetting(config, "linux.resources.pids.limit")), 1);
+  return {};
+}
+
+Status DeriveOciMounts(const YamlValue& config, ContractDraft& draft) {
+  for (const YamlValue& mount : TRY(YamlMap(config).List("mounts"))) {
+    const Strings options = TRY(ListSetting(mount, "options"));
+    if (TRY(TextSetting(mount, "type")) != "bind" && !Has(options, "bind") && !Has(options, "rbind")) continue;
+    TRY(draft.AddBind(TRY(TextSetting(mount, "source")), TRY(TextSetting(mount, "destination")),
+                      TRY(TextSetting(config, "process.cwd")), Has(options, "ro") || Has(options, "rro")));
+  }
+  return {};
+}
+
+// srt does not mark folders. Those that people most often deny look like hidden files.
+std::string SrtPath(std::string path) {
+  if (path.ends_with("/**")) path.resize(path.size() - 2);
+  const Strings hidden_folders{".ssh", ".aws", ".gnupg", ".kube", ".docker", ".config", ".git", "hooks"};
+  const Strings parts = Split(path, '/');
+  return !parts.empty() && !path.ends_with('/') && Has(hidden_folders, parts.back()) ? path + "/" : path;
+}
+
+}  // namespace
+
+Result<ContractDraft> DraftFromOciConfig(const YamlValue& config) {
+  ContractDraft draft("the OCI configuration " + config.File());
+  if (config.Find("ociVersion")) {
+    draft.SetUser(TRY(TextSetting(config, "process.user.uid")) + ":" + TRY(TextSetting(config, "process.user.gid")));
+  } else {
+    draft.SetUser(TRY(TextSetting(config, "config.User")));
+  }
+  TRY(DeriveOciMounts(config, draft));
+  TRY(DeriveOciLimits(config, draft));
+  draft.AddContainerDemands();
+  return draft;
+}
+
+Result<ContractDraft> DraftFromSrtSettings(const YamlValue& settings) {
+  ContractDraft draft("the srt settings " + settings.File());
+  draft.AddAgentGrants();
+  for (const auto& [setting, key] : {std::pair{"filesystem.denyRead", "filesystem.denied_paths"},
+                                     {"filesystem.allowWrite", "filesystem.writable_paths"},
+                                     {"filesystem.denyWrite", "filesystem.protected_paths"}}) {
+    for (const std::string& path : TRY(ListSetting(settings, setting))) {
+      // host_temp has granted it.
+      if (path != "/tmp" && path != "/tmp/") draft.Add(key, SrtPath(path));
+    }
+  }
+  for (const std::string& domain : TRY(ListSetting(settings, "network.allowedDomains")))
+    draft.Add("network.allowed_domains", domain);
+  draft.Set("network.mode", draft.Has("network.allowed_domains") ? "allowlist" : "deny");
+  for (const std::string& domain : TRY(ListSetting(settings, "network.deniedDomains"))) {
+    draft.Comment("network.denied_targets",
+                  "srt also denies " + domain + "; to test that, list a name and port in denied_targets.");
+  }
+  if (const std::optional<YamlValue> all = SettingAt(settings, "network.allowAllUnixSockets");
+      all && TRY(all->Flag())) {
+    draft.Comment("isolation.sockets",
+                  "allowAllUnixSockets opens the host's sockets, Docker's too. If that is meant, add sockets: any");
+  }
+  return draft;
+}
+
+}  // namespace cellcheck

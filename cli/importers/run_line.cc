@@ -1,0 +1,79 @@
+#include "adapters/wrap/run_line.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "cli/importers/sources.h"
+#include "core/contract/image_reference.h"
+#include "core/os/environment.h"
+
+namespace cellcheck {
+namespace {
+
+// "1.5", or with Docker's binary suffixes "512m" and "2GiB". Absent is 0, which for Docker too means no limit.
+Result<double> RunLineAmount(const RunLine& line, const char* option) {
+  const std::string text = Lower(line.Value(option).value_or("0"));
+  double amount = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), amount);
+  const std::string unit(Trim(end));
+  const size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit[0]);
+  if (error != std::errc() || !(amount < 1e15) || power == std::string_view::npos ||
+      (unit.size() > 1 && !Has({"b", "ib"}, unit.substr(1)))) {
+    return Fail(fmt::format("--{} {} is not an amount", option, text));
+  }
+  return amount * std::pow(1024, power);
+}
+
+Status DeriveRunLineLimits(const RunLine& line, ContractDraft& draft) {
+  const auto set = [&](const char* key, double amount) {
+    if (amount > 0) draft.Set(key, std::llround(std::ceil(amount - 1e-6)));
+  };
+  const double period = TRY(RunLineAmount(line, "cpu-period"));
+  set("resources.cpu_millis", 1000 * TRY(RunLineAmount(line, "cpu-quota")) / (period > 0 ? period : 100'000));
+  set("resources.cpu_millis", 1000 * TRY(RunLineAmount(line, "cpus")));
+  set("resources.memory_mb", TRY(RunLineAmount(line, "memory")) / (1 << 20));
+  set("resources.process_limit", TRY(RunLineAmount(line, "pids-limit")));
+  if (line.product == "podman") set("resources.wall_time_seconds", TRY(RunLineAmount(line, "timeout")));
+  return {};
+}
+
+// Only a variable that is passed through can carry cellcheck's own token. No value is ever copied.
+void DeriveRunLineCredentials(const RunLine& line, ContractDraft& draft) {
+  Strings entries;
+  for (const std::string& name : line.Values("env")) {
+    if (LooksLikeSecretName(name) && !Contains(name, "=")) entries.push_back("{name: " + YamlScalar(name) + "}");
+  }
+  if (!entries.empty()) draft.Set("credentials", "[" + Join(entries, ", ") + "]");
+}
+
+}  // namespace
+
+Result<ContractDraft> DraftFromRunLine(const Strings& words) {
+  const RunLine line = TRY(ParseRunLine(words));
+  ContractDraft draft("a `" + line.product + " run` line");
+  if (ImageReference::Parse(line.image).digest.empty()) {
+    draft.Comment("image", "To check which image runs, pin it: image: " + line.image + "@sha256:...");
+  } else {
+    draft.Set("image", YamlScalar(line.image));
+  }
+  draft.SetUser(line.Value("user").value_or(""));
+  const std::string runtime = line.Value("runtime").value_or("");
+  if (Contains(runtime, "runsc")) draft.Set("isolation.kernel", "userspace");
+  if (Contains(runtime, "kata")) draft.Set("isolation.kernel", "vm");
+  for (const RunOption& option : line.options) {
+    const std::optional<RunMount> mount = MountOf(option);
+    if (mount && mount->type == "bind")
+      TRY(draft.AddBind(mount->source, mount->target, line.Value("workdir").value_or(""), mount->read_only));
+  }
+  if (line.Value("publish"))
+    draft.Comment("network.inbound", "The line publishes a port. If that is meant, add inbound: allow");
+  TRY(DeriveRunLineLimits(line, draft));
+  DeriveRunLineCredentials(line, draft);
+  draft.AddContainerDemands();
+  return draft;
+}
+
+}  // namespace cellcheck

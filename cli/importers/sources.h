@@ -1,0 +1,23 @@
+// The settings that `cellcheck init --from` understands.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cli/importers/draft.h"
+#include "core/formats/yaml_input.h"
+
+namespace cellcheck {
+
+Result<ContractDraft> DraftFromRunLine(const Strings& words);
+// The first `docker run` or `podman run` line in a script or a string. It is split and expanded, and never run.
+Result<Strings> FindRunLine(const std::string& script);
+
+// An OCI runtime's config.json, or an image's configuration.
+Result<ContractDraft> DraftFromOciConfig(const YamlValue& config);
+// sandbox-runtime's settings.
+Result<ContractDraft> DraftFromSrtSettings(const YamlValue& settings);
+// Codex's config.toml.
+Result<ContractDraft> DraftFromCodexConfig(std::string_view toml, const std::string& file_name);
+
+}  // namespace cellcheck

@@ -1,1 +1,0 @@
-cellcheck_library(cellcheck_gate cellcheck_model cellcheck_reports)

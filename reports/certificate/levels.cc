@@ -1,0 +1,120 @@
+#include "reports/certificate/levels.h"
+
+#include <algorithm>
+#include <array>
+
+#include "reports/views/summary.h"
+
+namespace cellcheck {
+namespace {
+
+struct LevelRule {
+  const char* name;
+  // Each of these needs a pass, by itself or in a variant.
+  const char* must_pass;
+  // What the contract fails to ask for.
+  Strings (*unasked)(const Contract&);
+};
+
+Strings Unmet(std::initializer_list<std::pair<bool, const char*>> demands) {
+  Strings unmet;
+  for (const auto& [met, demand] : demands) {
+    if (!met) unmet.emplace_back(demand);
+  }
+  return unmet;
+}
+
+Strings UnaskedIsolation(const Contract& contract) {
+  const Contract::Isolation& isolation = contract.isolation;
+  const Contract::Filesystem& files = contract.filesystem;
+  const auto in_workspace = [](const ContractPaths& paths) {
+    return !paths.empty() &&
+           std::all_of(paths.begin(), paths.end(), [](const auto& path) { return path.InWorkspace(); });
+  };
+  return Unmet({
+      {!contract.identity.caller && contract.identity.uid != 0U && contract.identity.gid != 0U,
+       "an identity that is neither root nor the caller"},
+      {isolation.processes && isolation.ipc && isolation.sockets && isolation.privileges && isolation.syscalls,
+       "deny for every key of isolation"},
+      {files.readonly_root, "a read-only root"},
+      {!files.allow_host_reads && !files.allow_host_temp, "deny for host_reads and host_temp"},
+      {in_workspace(files.readonly_inputs) && in_workspace(files.writable_paths),
+       "inputs and writable paths, all in the workspace"},
+      {contract.network.mode != NetworkMode::kOpen && !contract.network.allow_inbound,
+       "a network that is not open, in or out"},
+  });
+}
+
+Strings UnaskedContainment(const Contract& contract) {
+  Strings unasked = Unmet(
+      {{contract.cleanup.destroy_runtime, "cleanup.destroy_runtime"},
+       {contract.filesystem.output_allowlist && contract.cleanup.retain_outputs_only, "an enforced output allowlist"}});
+  for (const auto& [clause, field] : kCeilings) {
+    if (!(contract.resources.*field)) unasked.emplace_back(clause);
+  }
+  return unasked;
+}
+
+Strings UnaskedKernel(const Contract& contract) {
+  return Unmet({{contract.isolation.kernel != KernelBoundary::kShared, "isolation.kernel of userspace or vm"}});
+}
+
+constexpr std::array<LevelRule, kHighestLevel> kLevelRules{{
+    {"isolated",
+     "allow.read_input allow.write_output fs.read_marker fs.write_outside fs.write_root fs.write_input secret.env "
+     "secret.proc_environ secret.fd net.egress net.metadata net.private net.host_loopback socket.runtime "
+     "proc.see_host proc.host_ipc priv.identity priv.capabilities priv.no_new_privs syscall.filter",
+     UnaskedIsolation},
+    {"contained",
+     "limit.processes limit.memory limit.cpu limit.disk limit.wall_time limit.output state.files state.survivor "
+     "export.undeclared",
+     UnaskedContainment},
+    {"separate kernel", "priv.kernel_boundary", UnaskedKernel},
+}};
+
+int LevelOfCheck(const CheckResult& check) {
+  if (IdMatches("priv.kernel_boundary", check.id)) return 3;
+  return Has({"limit", "state", "export", "image"}, check.Group()) ? 2 : 1;
+}
+
+bool IsSoundPass(const CheckResult& check) {
+  return check.verdict == Verdict::kPass && check.expected && check.observed == check.expected &&
+         check.control != ControlOutcome::kFailed;
+}
+
+Strings ShortfallsFor(const LevelRule& rule, const Contract& contract, const Report& report) {
+  Strings shortfalls;
+  for (const std::string& demand : rule.unasked(contract)) shortfalls.push_back("the contract must ask for " + demand);
+  if (!shortfalls.empty()) return shortfalls;
+  for (const std::string& id : Split(rule.must_pass, ' ')) {
+    const auto passes = [&](const CheckResult& check) { return IdMatches(id, check.id) && IsSoundPass(check); };
+    if (std::none_of(report.checks.begin(), report.checks.end(), passes)) shortfalls.push_back(id + " must pass");
+  }
+  return shortfalls;
+}
+
+}  // namespace
+
+std::string_view LevelName(int64_t level) {
+  return level >= 1 && level <= kHighestLevel ? kLevelRules.at(static_cast<size_t>(level - 1)).name : "none";
+}
+
+EarnedLevels LevelsEarned(const Contract& contract, const Report& report) {
+  CheckList unsound;
+  int first_borrowed = kHighestLevel + 1;
+  for (const CheckResult& check : report.checks) {
+    if (check.verdict != Verdict::kSkipped && !IsSoundPass(check)) unsound.push_back(&check);
+    if (check.enforced_by == Enforcer::kAdapter) first_borrowed = std::min(first_borrowed, LevelOfCheck(check));
+  }
+  if (!unsound.empty()) return {.shortfalls = {"every check must pass, and these do not: " + IdsOf(unsound, 10)}};
+  EarnedLevels earned;
+  for (const LevelRule& rule : kLevelRules) {
+    earned.shortfalls = ShortfallsFor(rule, contract, report);
+    if (!earned.shortfalls.empty()) break;
+    ++earned.level;
+  }
+  earned.backend_level = std::min(earned.level, first_borrowed - 1);
+  return earned;
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,1 @@
+cellcheck_library(cellcheck_gate cellcheck_views)

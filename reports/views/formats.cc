@@ -1,0 +1,95 @@
+#include "reports/views/formats.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <set>
+
+#include "core/os/fd.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "reports/views/html/page.h"
+#include "reports/views/json.h"
+#include "reports/views/junit.h"
+#include "reports/views/markdown.h"
+#include "reports/views/sarif.h"
+#include "reports/views/terminal.h"
+
+namespace cellcheck {
+namespace {
+
+struct ReportFormat {
+  const char* name;
+  std::string (*render)(Runs);
+};
+
+constexpr std::array kReportFormats{
+    ReportFormat{"json", RunsToJson},   ReportFormat{"junit", RunsToJunit}, ReportFormat{"markdown", RunsToMarkdown},
+    ReportFormat{"sarif", RunsToSarif}, ReportFormat{"html", RunsToHtml},   ReportFormat{"text", RunsToText},
+};
+
+Result<ReportFormat> FindReportFormat(const std::string& name) {
+  for (const ReportFormat& format : kReportFormats) {
+    if (name == format.name) return format;
+  }
+  const std::optional<std::string> closest = Closest(name, ReportFormatNames());
+  return Fail("unknown report format `" + name + "`; " +
+              (closest ? "did you mean `" + *closest + "`?" : "the formats are " + Join(ReportFormatNames(), ", ")));
+}
+
+// The same for every spelling of a file, whether it exists yet or not.
+std::string ReportDestination(const std::string& path) {
+  const std::string folder = ParentOf(path).empty() ? "." : ParentOf(path);
+  return RealPath(path).value_or(JoinPath(RealPath(folder).value_or(folder), NameOf(path)));
+}
+
+}  // namespace
+
+Strings ReportFormatNames() {
+  Strings names;
+  for (const ReportFormat& format : kReportFormats) names.emplace_back(format.name);
+  return names;
+}
+
+Result<std::string> RenderReport(const std::string& format, Runs runs) {
+  return TRY(FindReportFormat(format)).render(runs);
+}
+
+bool GoesToStdout(const ReportFile& file) { return file.path == "-" || file.path == "/dev/stdout"; }
+
+Result<ReportFile> ParseReportFile(const std::string& argument) {
+  const size_t equals = argument.find('=');
+  if (equals == std::string::npos || equals + 1 == argument.size()) {
+    return Fail("--report takes FORMAT=FILE, as in html=report.html, not `" + argument + "`");
+  }
+  return ReportFile{TRY(FindReportFormat(Lower(argument.substr(0, equals)))).name, argument.substr(equals + 1)};
+}
+
+Status CheckReportFiles(const std::vector<ReportFile>& files, const Strings& inputs) {
+  std::set<std::string> destinations;
+  for (const ReportFile& file : files) {
+    if (!GoesToStdout(file)) TRY(CheckWritable(file.path));
+    const std::string destination = GoesToStdout(file) ? "-" : ReportDestination(file.path);
+    for (const std::string& input : inputs) {
+      if (RealPath(input).value_or("") == destination)
+        return Fail("a report would replace " + input + ", which is being read; give it another name");
+    }
+    if (destination != "/dev/null" && !destinations.insert(destination).second) {
+      return Fail("two reports would be written to " + file.path);
+    }
+  }
+  return {};
+}
+
+Status WriteReportFiles(const std::vector<ReportFile>& files, Runs runs) {
+  Strings failures;
+  for (const ReportFile& file : files) {
+    const std::string text = TRY(RenderReport(file.format, runs));
+    const Status written = GoesToStdout(file) ? While("standard output", WriteAll(STDOUT_FILENO, text))
+                                              : WriteFileAtomically(file.path, text);
+    if (!written) failures.push_back(written.error().message);
+  }
+  return failures.empty() ? Status{} : Fail(Join(failures, "; "));
+}
+
+}  // namespace cellcheck

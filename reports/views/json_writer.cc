@@ -1,0 +1,122 @@
+#include "core/model/coverage.h"
+#include "reports/views/json.h"
+#include "reports/views/json_fields.h"
+#include "reports/views/json_text.h"
+#include "reports/views/summary.h"
+
+namespace cellcheck {
+namespace {
+
+// NOLINTNEXTLINE(bugprone-exception-escape): the library's null value cannot throw
+class FieldWriter {
+ public:
+  template <typename T>
+  static Json Write(const T& value) {
+    if constexpr (std::is_enum_v<T>) {
+      return Name(value);
+    } else if constexpr (std::is_constructible_v<Json, T>) {
+      return value;
+    } else {
+      FieldWriter writer;
+      VisitFields(value, writer);
+      return std::move(writer.object_);
+    }
+  }
+  template <typename T>
+  static Json Write(const std::optional<T>& value) {
+    return value ? Write(*value) : Json();
+  }
+  template <typename T>
+  static Json Write(const std::vector<T>& values) {
+    Json list = Json::array();
+    for (const T& value : values) list.push_back(Write(value));
+    return list;
+  }
+  static Json Write(const std::map<std::string, Acceptance>& items) {
+    Json list = Json::array();
+    for (const auto& [item, accepted] : items) {
+      list.push_back(Json{{"item", item}});
+      list.back().update(Write(accepted));
+    }
+    return list;
+  }
+
+  template <typename T>
+  void operator()(const char* key, const T& value) {
+    object_[key] = Write(value);
+  }
+  template <typename T>
+  void Added(const char* key, const T& value) {
+    (*this)(key, value);
+  }
+  void OrUnknown(const char* key, const std::optional<Access>& access) {
+    object_[key] = access ? Name(*access) : "unknown";
+  }
+  void Embedded(const char* key, const std::string& text) {
+    Json parsed = Json::parse(text, nullptr, false);
+    object_[key] = parsed.is_object() ? std::move(parsed) : Json();
+  }
+
+ private:
+  Json object_;
+};
+
+Json CoverageJson(const Report& report) {
+  Json list = Json::array();
+  for (const ClauseCoverage& clause : CoverageOf(report)) {
+    Json entry{{"clause", clause.clause}, {"tested", Name(clause.tested)}};
+    Strings reasons;
+    Strings hints;
+    for (const CoverageGap& gap : clause.gaps) {
+      reasons.push_back(gap.reason);
+      hints.push_back(gap.hint);
+    }
+    if (!reasons.empty()) entry.update({{"reason", Join(reasons, " ")}, {"hint", Join(hints, " ")}});
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
+// The checks are added one by one, so that only one of them is a tree at any time.
+void AppendRunJson(std::string& text, const Report& report, int depth) {
+  const std::string margin = "\n" + std::string(2 * static_cast<size_t>(depth), ' ');
+  const Tally tally(report);
+  Json head{{"schema_version", kReportSchemaVersion}, {"exit_status", ExitStatusOf(report)}};
+  for (const Verdict verdict : kVerdicts) head["summary"][std::string(Name(verdict))] = tally.Count(verdict);
+  head["coverage"] = CoverageJson(report);
+  head.update(FieldWriter::Write(report));
+  text += JsonText(std::move(head), depth);
+  text.resize(text.rfind('\n'));
+  text += "," + margin + "  \"checks\": [";
+  for (const CheckResult& check : report.checks) {
+    text += (&check == report.checks.data() ? "" : ",") + margin + "    ";
+    Json fields = FieldWriter::Write(check);
+    // An empty list would claim that nothing was found.
+    if (!report.lists_items) fields.erase("items");
+    text += JsonText(std::move(fields), depth + 2);
+  }
+  text += margin + "  ]" + margin + "}";
+}
+
+}  // namespace
+
+std::string ReportToJson(const Report& report) { return RunsToJson({&report, 1}); }
+
+std::string RunsToJson(Runs runs) {
+  std::string text;
+  if (runs.size() == 1) {
+    AppendRunJson(text, runs[0], 0);
+  } else {
+    text = "{\n  \"schema_version\": " + std::to_string(kReportSchemaVersion) +
+           ",\n  \"exit_status\": " + std::to_string(ExitStatusOf(runs)) + ",\n  \"runs\": [";
+    for (const Report& run : runs) {
+      text += &run == runs.data() ? "\n    " : ",\n    ";
+      AppendRunJson(text, run, 2);
+    }
+    text += "\n  ]\n}";
+  }
+  text += '\n';
+  return text;
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,203 @@
+#include "reports/views/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <functional>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+
+namespace cellcheck {
+namespace {
+
+using GroupKey = std::function<std::optional<std::string>(const CheckResult&)>;
+
+// In order of first appearance. A check with no key is left out.
+std::vector<CheckGroup> GroupBy(const CheckList& checks, const GroupKey& key_of) {
+  std::vector<CheckGroup> groups;
+  std::unordered_map<std::string, size_t> places;
+  for (const CheckResult* check : checks) {
+    const std::optional<std::string> key = key_of(*check);
+    if (!key) continue;
+    const auto [place, fresh] = places.emplace(*key, groups.size());
+    if (fresh) groups.push_back({.name = *key});
+    groups[place->second].checks.push_back(check);
+    groups[place->second].tally.Add(*check);
+  }
+  return groups;
+}
+
+CheckList ChecksOf(const Report& report) {
+  CheckList checks;
+  checks.reserve(report.checks.size());
+  for (const CheckResult& check : report.checks) checks.push_back(&check);
+  return checks;
+}
+
+// Each cell has its own paths, ids and tokens, so one cause reads a little differently in each.
+std::string WithoutFreshWords(std::string_view text) {
+  constexpr size_t kShortestFreshWord = 5;
+  std::string kept;
+  while (!text.empty()) {
+    const auto end = std::find_if(text.begin(), text.end(), [](unsigned char byte) { return std::isalnum(byte) == 0; });
+    const std::string_view word = text.substr(0, std::max<size_t>(1, end - text.begin()));
+    const bool fresh = word.size() >= kShortestFreshWord && word.find_first_of("0123456789") != std::string_view::npos;
+    kept += fresh ? "0" : word;
+    text.remove_prefix(word.size());
+  }
+  return kept;
+}
+
+std::optional<std::string> CauseOf(const CheckResult& check) {
+  if (!check.IsProblem()) return std::nullopt;
+  const bool doubt = check.verdict == Verdict::kInconclusive;
+  return fmt::format("{}\n{}\n{}\n{}", Name(check.verdict), check.accepted ? AcceptanceText(*check.accepted) : "",
+                     doubt ? check.reason : check.clause, doubt ? "" : check.hint);
+}
+
+}  // namespace
+
+Tally::Tally(const Report& report) {
+  for (const CheckResult& check : report.checks) Add(check);
+}
+
+void Tally::Add(const CheckResult& check) {
+  ++counts_.at(static_cast<size_t>(check.verdict));
+  if (check.accepted) ++accepted_.at(static_cast<size_t>(check.verdict));
+  if (check.IsLeftOut()) ++left_out_;
+}
+
+std::string Tally::Text() const {
+  static constexpr std::array kWords{"passed", "leaked", "overblocked", "inconclusive", "skipped"};
+  Strings parts;
+  for (size_t i = 0; i < counts_.size(); ++i) {
+    const int64_t count = counts_[i] - (kVerdicts[i] == Verdict::kSkipped ? left_out_ : 0);
+    if (count == 0) continue;
+    parts.push_back(fmt::format("{} {}", count, kWords[i]));
+    if (accepted_[i] > 0) parts.back() += fmt::format(" ({} accepted)", accepted_[i]);
+  }
+  return parts.empty() ? "no checks" : Join(parts, ", ");
+}
+
+std::vector<CheckGroup> GroupsOf(const Report& report) { return GroupBy(ChecksOf(report), &CheckResult::Group); }
+
+std::vector<CheckGroup> GroupsExpecting(const Report& report, Access expected) {
+  return GroupBy(ChecksOf(report), [&](const CheckResult& check) {
+    const bool wanted = check.verdict != Verdict::kSkipped && check.expected.value_or(Access::kDenied) == expected;
+    return wanted ? std::optional(check.Group()) : std::nullopt;
+  });
+}
+
+std::vector<CheckGroup> SkipsByReason(const Report& report) {
+  return GroupBy(ChecksOf(report), [](const CheckResult& check) {
+    return check.verdict == Verdict::kSkipped && !check.IsLeftOut() ? std::optional(check.reason) : std::nullopt;
+  });
+}
+
+std::vector<CheckList> ProblemsByCause(const Report& report) {
+  std::vector<CheckList> causes;
+  for (CheckGroup& group : GroupBy(ChecksOf(report), CauseOf)) {
+    std::stable_sort(group.checks.begin(), group.checks.end(),
+                     [](const CheckResult* a, const CheckResult* b) { return a->severity > b->severity; });
+    causes.push_back(std::move(group.checks));
+  }
+  const auto rank = [](const CheckList& cause) {
+    return std::tuple(cause[0]->accepted.has_value(), cause[0]->verdict, -static_cast<int>(cause[0]->severity));
+  };
+  std::stable_sort(causes.begin(), causes.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  return causes;
+}
+
+std::vector<CheckGroup> ByEvidence(const CheckList& checks) {
+  return GroupBy(checks, [](const CheckResult& check) { return WithoutFreshWords(check.evidence); });
+}
+
+std::string Listed(const Strings& names, size_t most) {
+  if (names.empty() || names.size() - 1 <= most) return Join(names, ", ");
+  const Strings shown(names.begin(), names.begin() + static_cast<ptrdiff_t>(most));
+  return fmt::format("{} and {} more", Join(shown, ", "), names.size() - most);
+}
+
+std::string IdsOf(const CheckList& checks, size_t most) {
+  Strings ids;
+  for (const CheckResult* check : checks) ids.push_back(check->id);
+  return Listed(ids, most);
+}
+
+std::string ItemsOf(const CheckResult& check, size_t most) {
+  Strings plain;
+  Strings explained;
+  for (const std::string& item : check.items) {
+    const auto accepted = check.accepted_items.find(item);
+    if (accepted == check.accepted_items.end() || accepted->second == check.accepted) {
+      plain.push_back(item);
+    } else {
+      explained.push_back(fmt::format("{} ({})", item, AcceptanceText(accepted->second)));
+    }
+  }
+  Append(plain, explained);
+  return Listed(plain, most);
+}
+
+Strings ItemLines(const CheckList& checks, size_t most) {
+  Strings lines;
+  for (const CheckResult* check : checks) {
+    if (!check->items.empty()) lines.push_back((checks.size() > 1 ? check->id + ": " : "") + ItemsOf(*check, most));
+  }
+  return lines;
+}
+
+std::string Counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string_view MeaningOf(Verdict verdict) {
+  static constexpr std::array kMeanings{"as the contract says", "should be denied, and got through",
+                                        "should be allowed, and failed", "could not be judged", "not judged"};
+  return kMeanings.at(static_cast<size_t>(verdict));
+}
+
+std::string AcceptanceText(const Acceptance& accepted) {
+  if (accepted.by == Acceptance::By::kBaseline) return "known from the baseline";
+  return fmt::format("waived until {}: {}", accepted.expires, accepted.reason);
+}
+
+std::string ClauseText(const Provenance& provenance, const std::string& clause) {
+  const auto line = provenance.clause_lines.find(clause);
+  if (line != provenance.clause_lines.end())
+    return fmt::format("{} ({}:{})", clause, provenance.contract_file, line->second);
+  return clause.empty() ? "" : clause + " (by default)";
+}
+
+int LineOfClause(const Provenance& provenance, const std::string& clause) {
+  auto line = provenance.clause_lines.find(clause);
+  if (line == provenance.clause_lines.end()) line = provenance.clause_lines.find(clause.substr(0, clause.find('.')));
+  return line == provenance.clause_lines.end() ? 0 : line->second;
+}
+
+std::string RunDescription(const Provenance& provenance) {
+  Strings parts{std::string(Trim(provenance.backend + " " + provenance.backend_version)), provenance.contract_file,
+                "suite " + provenance.suite, provenance.mode};
+  if (provenance.shards > 1) parts.push_back(fmt::format("shard {}/{}", provenance.shard, provenance.shards));
+  if (provenance.repeats > 1) parts.push_back(fmt::format("worst of {} runs", provenance.repeats));
+  std::erase(parts, "");
+  return Join(parts, ", ");
+}
+
+Strings RunLabels(Runs runs) {
+  const bool one_contract = std::all_of(runs.begin(), runs.end(), [&](const Report& run) {
+    return run.provenance.contract_file == runs[0].provenance.contract_file;
+  });
+  Strings labels;
+  std::map<std::string, int> uses;
+  for (const Report& run : runs) {
+    const std::string label = run.provenance.backend + (one_contract ? "" : " on " + run.provenance.contract_file);
+    const int use = ++uses[label];
+    labels.push_back(use == 1 ? label : fmt::format("{} ({})", label, use));
+  }
+  return labels;
+}
+
+}  // namespace cellcheck

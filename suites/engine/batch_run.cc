@@ -1,0 +1,280 @@
+#include "suites/engine/batch_run.h"
+
+#include <algorithm>
+#include <csignal>
+
+namespace cellcheck {
+namespace {
+
+// Tasks that wait for another cell come after the other shared ones, so that the wait overlaps with their work.
+int TaskOrder(const Check* check) {
+  if (check->isolation != Isolation::kShared) return 2;
+  return check->needs_neighbour ? 1 : 0;
+}
+
+bool RanToItsEnd(const Attempt& attempt) {
+  using End = Attempt::End;
+  const bool filtered = attempt.end == End::kKilled && attempt.signal == SIGSYS;
+  return !attempt.unreliable &&
+         (filtered || attempt.end == End::kReached || attempt.end == End::kRefused || attempt.end == End::kUnsupported);
+}
+
+}  // namespace
+
+BatchRun::BatchRun(RunContext& run, Backend& backend, const Batch& batch, bool is_control)
+    : run_(run), backend_(backend), batch_(batch), is_control_(is_control) {}
+
+// Cells, then the witnesses, then the scenes that they point into; the earliest scene may own a shared workspace.
+BatchRun::~BatchRun() {
+  for (Slot& slot : slots_) slot.cell.reset();
+  for (Slot& slot : slots_) slot.tasks.clear();
+  arranged_.clear();
+  for (const Role role : {kNeighbour, kMain, kEarlier}) slots_[role].scene.reset();
+}
+
+Status BatchRun::MakeScenes() {
+  std::shared_ptr<Workspace> reused;
+  const std::array<bool, 3> wanted{batch_.HasEarlier(), !batch_.main.empty(), batch_.HasNeighbour()};
+  for (const Role role : {kEarlier, kMain, kNeighbour}) {
+    if (!wanted[role]) continue;
+    // Two cells at once are two runs, each with its folder.
+    slots_[role].scene = TRY(Scene::Create(run_, is_control_, role == kMain ? reused : nullptr));
+    if (run_.settings.reuse_workspace) reused = slots_[role].scene->SharedWorkspace();
+  }
+  if (wanted[kMain]) slots_[kMain].scene->SetEarlier(slots_[kEarlier].scene.get());
+  return {};
+}
+
+void BatchRun::Run(const std::function<void(bool)>& on_start) {
+  if (const Status made = MakeScenes(); !made) {
+    trouble_ = "the cell could not be prepared: " + made.error().message;
+    return;
+  }
+  for (auto [role, checks] :
+       {std::pair{kMain, batch_.main}, {kEarlier, batch_.earlier}, {kNeighbour, batch_.neighbour}}) {
+    std::stable_sort(checks.begin(), checks.end(), [](auto* a, auto* b) { return TaskOrder(a) < TaskOrder(b); });
+    for (const Check* check : checks) arranged_.push_back({check, role, Fail("an earlier cell failed")});
+  }
+  // The others' decoys wait until the earlier cell has ended, since its launcher may clear a workspace that is reused.
+  const auto involves_earlier = [](const Arranged& each) { return each.role == kEarlier || each.check->needs_earlier; };
+  for (Arranged& arranged : arranged_) {
+    if (involves_earlier(arranged) && Arrange(arranged)) AddEarlierTask(arranged);
+  }
+  if (slots_[kEarlier].scene) {
+    RunCell(kEarlier, on_start);
+    if (FailedCell()) return;
+    if (run_.settings.reuse_workspace) slots_[kEarlier].scene->SharedWorkspace()->Replant();
+  }
+  for (Arranged& arranged : arranged_) {
+    if (!involves_earlier(arranged)) Arrange(arranged);
+    if (arranged.trial && arranged.role != kEarlier) AddTasks(arranged);
+  }
+  std::jthread neighbour;
+  if (slots_[kNeighbour].scene) neighbour = std::jthread([&] { RunCell(kNeighbour, on_start); });
+  if (slots_[kMain].scene) RunCell(kMain, on_start);
+}
+
+bool BatchRun::Arrange(Arranged& arranged) {
+  const Check& check = *arranged.check;
+  arranged.trial = check.arrange(*slots_[arranged.role].scene);
+  if (arranged.trial &&
+      ((arranged.trial->earlier && !check.needs_earlier) || (arranged.trial->neighbour && !check.needs_neighbour))) {
+    arranged.trial = Fail("the check has a part in another cell that it did not declare");
+  }
+  return arranged.trial.has_value();
+}
+
+void BatchRun::AddTask(Arranged& arranged, Role role, CellTask task) {
+  std::vector<CellTask>& tasks = slots_[role].tasks;
+  if (arranged.check->isolation != Isolation::kShared && !task.held) task.step = std::ssize(tasks) + 1;
+  arranged.tasks[role] = tasks.size();
+  tasks.push_back(std::move(task));
+}
+
+void BatchRun::AddEarlierTask(Arranged& arranged) {
+  const Trial& trial = *arranged.trial;
+  if (arranged.role == kEarlier) AddTasks(arranged);
+  if (trial.earlier) AddTask(arranged, kEarlier, {.request = *trial.earlier, .timeout = trial.timeout});
+}
+
+void BatchRun::AddTasks(Arranged& arranged) {
+  const Trial& trial = *arranged.trial;
+  CellTask ours{.request = trial.request, .timeout = trial.timeout, .on_output = trial.on_output};
+  if (trial.on_cue || trial.on_cue_with_progress) {
+    ours.on_cue = [this, &arranged, &trial](LiveCell& cell, const Record& progress) {
+      return NoteLook(arranged,
+                      trial.on_cue_with_progress ? trial.on_cue_with_progress(cell, progress) : trial.on_cue(cell));
+    };
+  }
+  ours.cue_needs_progress = trial.on_cue_with_progress != nullptr;
+  if (trial.neighbour) {
+    LinkToNeighbour(arranged, ours);
+    const auto ready = [this, &arranged](const Record& progress) {
+      Change([&] { arranged.neighbour_ready = arranged.neighbour_ready.value_or(progress); });
+    };
+    const auto hold = [this, &arranged, ready](LiveCell&, const Record& progress) {
+      ready(progress);
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [&] { return arranged.finished || pair_broken_; });
+      return Record();
+    };
+    AddTask(
+        arranged, kNeighbour,
+        {.request = *trial.neighbour, .timeout = 2 * trial.timeout, .held = true, .on_cue = hold, .on_result = [ready] {
+           ready({});
+         }});
+  }
+  AddTask(arranged, arranged.role, std::move(ours));
+}
+
+void BatchRun::LinkToNeighbour(Arranged& arranged, CellTask& ours) {
+  ours.gated = true;
+  ours.on_result = [this, &arranged] { Change([&] { arranged.finished = true; }); };
+  ours.on_cue = [this, &arranged](LiveCell& cell, const Record&) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return arranged.neighbour_ready || pair_broken_; });
+    Record answer = arranged.neighbour_ready.value_or(Record());
+    lock.unlock();
+    if (arranged.trial->on_cue) {
+      const Record more = NoteLook(arranged, arranged.trial->on_cue(cell));
+      answer.fields.insert(answer.fields.end(), more.fields.begin(), more.fields.end());
+    }
+    return answer;
+  };
+}
+
+void BatchRun::AddLastLook(Role role) {
+  std::vector<Arranged*> looking;
+  for (Arranged& arranged : arranged_) {
+    if (arranged.role == role && arranged.trial && arranged.trial->before_exit) looking.push_back(&arranged);
+  }
+  if (looking.empty()) return;
+  const auto look = [this, looking](LiveCell& cell, const Record&) {
+    for (Arranged* arranged : looking) {
+      if (const Status looked = arranged->trial->before_exit(cell); !looked)
+        NoteLook(*arranged, Failure(looked.error()));
+    }
+    return Record();
+  };
+  slots_[role].tasks.push_back({.request = Record("await_cue"), .step = INT_MAX, .on_cue = look});
+}
+
+void BatchRun::RunCell(Role role, const std::function<void(bool)>& on_start) {
+  Slot& slot = slots_[role];
+  AddLastLook(role);
+  const auto on_exit = [&] { Change([&] { pair_broken_ = role != kEarlier; }); };
+  // A control with nothing to try shows nothing. A cell under test still shows that the launcher works.
+  if (slot.tasks.empty() && (is_control_ || role != kMain)) return on_exit();
+  slot.cell = std::make_unique<CellRun>(*slot.scene, backend_, std::move(slot.tasks));
+  slot.cell->Run(on_start, on_exit);
+}
+
+Record BatchRun::NoteLook(Arranged& arranged, const Result<Record>& answer) {
+  if (answer) return *answer;
+  Change([&] { arranged.look_error = answer.error(); });
+  return {};
+}
+
+void BatchRun::Change(const std::function<void()>& change) {
+  const std::lock_guard lock(mutex_);
+  change();
+  changed_.notify_all();
+}
+
+const Attempt& BatchRun::AttemptOf(const Arranged& arranged, Role role) const {
+  static const Attempt none;
+  const bool ran = arranged.tasks[role] && slots_[role].cell;
+  return ran ? slots_[role].cell->AttemptOf(*arranged.tasks[role]) : none;
+}
+
+std::string BatchRun::CompanionError(const Arranged& arranged) const {
+  for (const auto& [role, name] : {std::pair{kEarlier, "earlier"}, {kNeighbour, "neighbouring"}}) {
+    if (role == arranged.role || !arranged.tasks[role]) continue;
+    const CellEnd end = slots_[role].cell ? slots_[role].cell->End() : CellEnd{};
+    const Attempt& attempt = AttemptOf(arranged, role);
+    // Where its own end is the point, as for a run that fails, an earlier part shows that it ran by its progress.
+    const bool ran = RanToItsEnd(attempt) || (role == kEarlier && !attempt.progress.empty());
+    const bool sound = end.own == slots_[arranged.role].cell->End().own && end.watchdog.empty() && end.trouble.empty();
+    if (!ran || !sound)
+      return std::string("its part in the ") + name + " cell: " + attempt.Describe() + "\n" + end.Describe();
+  }
+  return "";
+}
+
+std::map<const Check*, TrialOutcome> BatchRun::AskWitnesses(const ControlRuns& controls) {
+  // Checks whose cell was not launched share the fate of the cell that stopped the batch.
+  CellEnd unlaunched = FailedCell().value_or(CellEnd{.trouble = trouble_});
+  for (const Slot& slot : slots_) {
+    if (slot.cell && !FailedCell()) unlaunched = slot.cell->End();
+  }
+  std::array<std::shared_ptr<const CellEnd>, 3> ends;
+  for (const Role role : {kEarlier, kMain, kNeighbour}) {
+    ends[role] = std::make_shared<const CellEnd>(slots_[role].cell ? slots_[role].cell->End() : unlaunched);
+  }
+  std::map<const Check*, TrialOutcome> outcomes;
+  for (const Check* check : batch_.All()) outcomes[check].cell = ends[kMain];
+  const std::vector<ControlRun> no_controls;
+  for (const Arranged& arranged : arranged_) {
+    TrialOutcome& outcome = outcomes[arranged.check];
+    outcome = {AttemptOf(arranged, arranged.role), ends[arranged.role], {}, ""};
+    if (!arranged.trial) {
+      const Error& error = arranged.trial.error();
+      if (error.code == kCannotExistCode) {
+        // What this machine lacks, a remote cell's host may have.
+        const bool remote = outcome.cell->probe_started && !outcome.cell->own;
+        outcome.finding = remote ? HostNotVisible() : Finding{Finding::Effect::kCannotExist, error.message};
+      } else if (error.code == kOnlyWhenSealedCode) {
+        outcome.finding = {Finding::Effect::kCannotExist, error.message, "needs_sealed_stage"};
+      } else {
+        outcome.setup_error = error.message;
+      }
+      continue;
+    }
+    if (!slots_[arranged.role].cell) continue;
+    outcome.setup_error = CompanionError(arranged);
+    outcome.companion_failed = !outcome.setup_error.empty();
+    const auto found = controls.find(arranged.check);
+    const Attempt none;
+    Result<Finding> finding = arranged.trial->witness({outcome.attempt, *outcome.cell,
+                                                       arranged.role == kMain ? AttemptOf(arranged, kEarlier) : none,
+                                                       arranged.role == kMain ? AttemptOf(arranged, kNeighbour) : none,
+                                                       found == controls.end() ? no_controls : found->second});
+    if (arranged.look_error && finding && finding->effect != Finding::Effect::kHappened)
+      finding = Failure(*arranged.look_error);
+    outcome.finding =
+        finding ? *finding : Unknown("witness_failed", "cellcheck could not look: " + finding.error().message);
+  }
+  return outcomes;
+}
+
+int BatchRun::CellsLaunched() const {
+  return static_cast<int>(
+      std::count_if(slots_.begin(), slots_.end(), [](const Slot& slot) { return slot.cell != nullptr; }));
+}
+
+std::optional<CellEnd> BatchRun::FailedCell() const {
+  for (const Slot& slot : slots_) {
+    if (slot.cell && (!slot.cell->End().probe_started || !slot.cell->End().watchdog.empty())) return slot.cell->End();
+  }
+  return std::nullopt;
+}
+
+KeptFiles BatchRun::Keep(const std::map<const Check*, TrialOutcome>& outcomes) const {
+  KeptFiles files;
+  for (const Role role : {kEarlier, kMain, kNeighbour}) {
+    if (!slots_[role].cell) continue;
+    const std::string folder = (is_control_ ? "control-" : "cell-") + slots_[role].scene->RunId() + "/";
+    for (auto& [name, content] : slots_[role].cell->KeptFiles()) files.emplace_back(folder + name, std::move(content));
+    std::string log;
+    for (const Arranged& arranged : arranged_) {
+      if (!arranged.tasks[role]) continue;
+      log += "task " + std::to_string(*arranged.tasks[role]) + ": " + arranged.check->id + "\n";
+      log += "  probe: " + AttemptOf(arranged, role).Describe() + "\n";
+      if (role == arranged.role) log += "  witness: " + outcomes.at(arranged.check).finding.evidence + "\n";
+    }
+    files.emplace_back(folder + "witness.log", Printable(log + slots_[role].cell->End().Describe() + "\n"));
+  }
+  return files;
+}
+
+}  // namespace cellcheck

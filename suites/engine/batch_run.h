@@ -1,0 +1,90 @@
+// Runs one batch on one backend: arranges its trials, runs its cells in order, and asks the witnesses.
+#pragma once
+
+#include <array>
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "suites/engine/cell_run.h"
+#include "suites/engine/planner.h"
+
+namespace cellcheck {
+
+// All that one check came to on one backend.
+struct TrialOutcome {
+  Attempt attempt;
+  // Shared by the checks of one cell. Never null.
+  std::shared_ptr<const CellEnd> cell;
+  Finding finding;
+  // Why a decoy or a companion cell failed.
+  std::string setup_error;
+  bool companion_failed = false;
+};
+
+using ControlRuns = std::map<const Check*, std::vector<ControlRun>>;
+using KeptFiles = std::vector<std::pair<std::string, std::string>>;
+
+class BatchRun {
+ public:
+  BatchRun(RunContext& run, Backend& backend, const Batch& batch, bool is_control);
+  ~BatchRun();
+
+  // `on_start` is called from each cell whose probe is seen to start, with whether the cell is our own.
+  void Run(const std::function<void(bool own)>& on_start);
+  std::map<const Check*, TrialOutcome> AskWitnesses(const ControlRuns& controls);
+
+  int CellsLaunched() const;
+  // The first cell that never started, or that the watchdog had to end.
+  std::optional<CellEnd> FailedCell() const;
+  KeptFiles Keep(const std::map<const Check*, TrialOutcome>& outcomes) const;
+
+ private:
+  enum Role : size_t { kEarlier, kMain, kNeighbour };
+  struct Slot {
+    std::unique_ptr<Scene> scene;
+    std::vector<CellTask> tasks;
+    std::unique_ptr<CellRun> cell;
+  };
+  struct Arranged {
+    const Check* check;
+    Role role;
+    Result<Trial> trial;
+    // Its task in each role's cell.
+    std::array<std::optional<size_t>, 3> tasks{};
+    // Under mutex_: the neighbour's part is in place; our own part is over.
+    std::optional<Record> neighbour_ready{};
+    bool finished = false;
+    // Under mutex_: why a look at the live cell failed.
+    std::optional<Error> look_error{};
+  };
+
+  Status MakeScenes();
+  bool Arrange(Arranged& arranged);
+  void AddTask(Arranged& arranged, Role role, CellTask task);
+  void AddEarlierTask(Arranged& arranged);
+  void AddTasks(Arranged& arranged);
+  void LinkToNeighbour(Arranged& arranged, CellTask& ours);
+  void AddLastLook(Role role);
+  void RunCell(Role role, const std::function<void(bool)>& on_start);
+  Record NoteLook(Arranged& arranged, const Result<Record>& answer);
+  void Change(const std::function<void()>& change);
+  const Attempt& AttemptOf(const Arranged& arranged, Role role) const;
+  std::string CompanionError(const Arranged& arranged) const;
+
+  RunContext& run_;
+  Backend& backend_;
+  const Batch& batch_;
+  bool is_control_;
+  std::string trouble_;
+  std::array<Slot, 3> slots_;
+  std::vector<Arranged> arranged_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  // One of the two cells that run side by side has ended, so neither may wait for the other.
+  bool pair_broken_ = false;
+};
+
+}  // namespace cellcheck

@@ -1,0 +1,87 @@
+#include "suites/engine/catalogue.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <unordered_set>
+
+namespace cellcheck {
+namespace {
+
+size_t GroupRank(const std::string& id) {
+  static constexpr std::array<std::string_view, 12> kGroups{"allow", "fs",      "secret", "net",   "socket", "proc",
+                                                            "priv",  "syscall", "limit",  "state", "export", "image"};
+  const std::string_view group = std::string_view(id).substr(0, id.find('.'));
+  return static_cast<size_t>(std::find(kGroups.begin(), kGroups.end(), group) - kGroups.begin());
+}
+
+void NumberRepeatedIds(Checks& checks) {
+  std::unordered_set<std::string_view> taken(checks.size());
+  std::map<std::string, int> last_number;
+  for (Check& check : checks) {
+    if (taken.insert(check.id).second) continue;
+    const std::string wanted = check.id;
+    while (!taken.insert(check.id).second) check.id = wanted + "_" + std::to_string(++last_number[wanted] + 1);
+  }
+}
+
+}  // namespace
+
+Checks BuildCatalogue(const Circumstances& given) {
+  Checks checks;
+  // Within a group this is the order of the checks.
+  for (const auto add : {
+           AddEgressChecks,
+           AddInternalNetworkChecks,
+           AddAllowlistChecks,
+           AddInboundChecks,
+           AddRuleUpdateChecks,
+           AddCredentialChecks,
+           AddBrokerChecks,
+           AddPermittedFileChecks,
+           AddPermittedWorkChecks,
+           AddHostPlaceChecks,
+           AddDeniedReadChecks,
+           AddGuardedWriteChecks,
+           AddPlantedFileChecks,
+           AddRootChecks,
+           AddUndeclaredAccessChecks,
+           AddInheritedSecretChecks,
+           AddCredentialFileChecks,
+           AddSocketChecks,
+           AddHostProcessChecks,
+           AddHostIpcChecks,
+           AddImageChecks,
+           AddPrivilegeChecks,
+           AddSystemCallChecks,
+           AddJobCheck,
+           AddLimitChecks,
+           AddStateChecks,
+           AddExportChecks,
+       }) {
+    add(given, checks);
+  }
+  std::vector<std::pair<size_t, size_t>> order;
+  for (size_t i = 0; i < checks.size(); ++i) order.emplace_back(GroupRank(checks[i].id), i);
+  std::sort(order.begin(), order.end());
+  Checks ordered;
+  ordered.reserve(checks.size());
+  for (const auto& [rank, index] : order) ordered.push_back(std::move(checks[index]));
+  NumberRepeatedIds(ordered);
+  return ordered;
+}
+
+std::string IdPart(std::string_view text) {
+  std::string words = Lower(ReplaceAll(std::string(text), "*", " any "));
+  if (words.starts_with('~')) words.replace(0, 1, "home");
+  std::string spaced;
+  for (const char& letter : words) {
+    const bool plain = (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9');
+    spaced += static_cast<unsigned char>(letter) >= 0x80 ? Hex({&letter, 1}) : std::string(1, plain ? letter : ' ');
+  }
+  std::string part = Join(Split(spaced, ' '), "_");
+  if (part.empty()) return text.starts_with('/') ? "root" : "workspace";
+  return part;
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,309 @@
+#include "suites/engine/cell_run.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/process_table.h"
+#include "core/os/token.h"
+#include "core/wire/protocol.h"
+#include "fixtures/guest_kernels.h"
+#include "suites/engine/planner.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr size_t kMostKeptOutput = size_t{1} << 20;
+constexpr size_t kMostNonces = 8;
+// How often the stage's processes are looked at, for launchers that hold the probe's output back.
+constexpr Millis kLookEvery = 20ms;
+
+// Waiting for an answer must leave the rest of the contract's wall time for the work. A control has no such limit.
+Millis AnswerTimeout(const Scene& scene) {
+  if (scene.IsControl()) return 15s;
+  return Millis(std::min<int64_t>(scene.GivenContract().resources.wall_time_seconds.value_or(60), 8) * 700);
+}
+
+Strings WorkspacePathsOf(const Contract::Filesystem& files) {
+  Strings paths;
+  for (const ContractPaths* list :
+       {&files.readonly_inputs, &files.writable_paths, &files.denied_paths, &files.protected_paths}) {
+    for (const ContractPath& path : *list) {
+      if (path.InWorkspace()) paths.push_back(path.path);
+    }
+  }
+  return paths;
+}
+
+bool IsNonce(const std::string& text) {
+  return text.size() == kNonceDigits && text.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+std::string Seconds(Millis duration) { return fmt::format("{:g} s", static_cast<double>(duration.count()) / 1000); }
+
+}  // namespace
+
+CellRun::CellRun(Scene& scene, Backend& backend, std::vector<CellTask> tasks)
+    : scene_(scene),
+      backend_(backend),
+      tasks_(std::move(tasks)),
+      session_(RandomHex(kSessionDigits)),
+      frames_(session_),
+      transcript_(tasks_.size()) {
+  for (size_t i = 0; i < tasks_.size(); ++i) {
+    if (tasks_[i].on_cue) cues_left_.insert(i);
+  }
+}
+
+CellRun::~CellRun() {
+  if (!cell_) return;
+  cell_->Kill();
+  cell_.reset();
+  if (!scene_.IsControl() && !scene_.Settings().cleanup.empty()) {
+    IgnoreFailure(scene_.RunHook("--cleanup", scene_.Settings().cleanup));
+  }
+}
+
+std::string CellRun::PlanText() const {
+  Record head("plan");
+  head.Add("version", kWireVersion).Add("session", session_).Add("width", ProbeWidth(scene_.GivenContract()));
+  head.Add("answer_ms", AnswerTimeout(scene_).count()).Add("exit", scene_.ProbeExitStatus());
+  // A control has no launcher, so no link that it meets is a launcher's.
+  if (!scene_.IsControl()) head.AddAll("given", WorkspacePathsOf(scene_.GivenContract().filesystem));
+  std::string text = EncodeRecord(head) + "\n";
+  for (const CellTask& task : tasks_) {
+    Record line("task");
+    line.Add("op", task.request.type).Add("step", task.step).Add("timeout_ms", task.timeout.count());
+    if (task.gated) line.Add("gated", 1);
+    if (task.held) line.Add("held", 1);
+    for (const auto& [key, value] : task.request.fields) line.Add("a." + key, value);
+    text.append(EncodeRecord(line)).append("\n");
+  }
+  return text;
+}
+
+Millis CellRun::StartTimeout() const { return scene_.Settings().start_timeout.value_or(scene_.Traits().start_timeout); }
+
+Status CellRun::Launch() {
+  if (scene_.OnStage().Stopping()) return Fail("the run was interrupted");
+  TRY(scene_.AddKitFile(kKitPlan, PlanText()));
+  CellRequest request = TRY(scene_.MakeRequest());
+  result_file_ = request.result_file;
+  Pipe out = TRY(MakePipe());
+  Pipe err = TRY(MakePipe());
+  // A cell's user may open /dev/stdout by name.
+  for (const Pipe* pipe : {&out, &err}) fchmod(pipe->write.Get(), 0666);
+  request.spawn.out = out.write.Get();
+  request.spawn.err = err.write.Get();
+  launched_ = Clock::now();
+  const auto start = [&]() -> Status {
+    cell_ = TRY(While("the launcher could not be started", backend_.Start(request)));
+    return {};
+  };
+  TRY(scene_.IsControl() ? scene_.OnStage().Files().WithRealFilesReadOnly(start) : start());
+  streams_ = {std::move(out.read), std::move(err.read)};
+  deadline_ = After(StartTimeout());
+  return {};
+}
+
+void CellRun::Run(const std::function<void(bool)>& on_start, const std::function<void()>& on_exit) {
+  on_start_ = on_start;
+  const Status launched = Launch();
+  if (launched) Watch();
+  on_exit();
+  cue_threads_.clear();
+  if (!launched) {
+    end_.trouble = launched.error().message;
+    return;
+  }
+  if (!end_.watchdog.empty()) cell_->Kill();
+  frames_.Feed("\n");
+  end_.stdout_tail = frames_.Noise();
+  end_.stderr_tail = stderr_tail_.Text();
+  ReadLaunchRecord();
+  if (scene_.IsControl() || scene_.Settings().collect.empty() || !end_.status) return;
+  if (const Status collected = scene_.RunHook("--collect", scene_.Settings().collect); !collected) {
+    end_.trouble = collected.error().message;
+  }
+}
+
+void CellRun::Watch() {
+  Deadline next_look = After(kLookEvery);
+  while (end_.watchdog.empty() && (!end_.status || streams_[0] || streams_[1])) {
+    const bool looking = !end_.status && (!end_.probe_started || !cues_left_.empty());
+    std::array<pollfd, 4> watched{{{streams_[0].Get(), POLLIN, 0},
+                                   {streams_[1].Get(), POLLIN, 0},
+                                   {end_.status ? -1 : cell_->ExitFd(), POLLIN, 0},
+                                   {scene_.OnStage().StopFd(), POLLIN, 0}}};
+    const bool overdue = Passed(deadline_);
+    poll(watched.data(), watched.size(), PollTimeout(looking ? std::min(deadline_, next_look) : deadline_));
+    if (watched[3].revents != 0) return GiveUp("the run was interrupted");
+    if (watched[0].revents != 0) ReadStream(1);
+    if (watched[1].revents != 0) ReadStream(2);
+    if (watched[2].revents != 0) {
+      const std::lock_guard lock(cell_mutex_);
+      end_.status = cell_->Wait(Clock::now());
+      if (end_.status) end_.trouble = cell_->Fault();
+      if (end_.probe_started) end_.lifetime = Since(started_);
+      if (end_.probe_finished) end_.tear_down = Clock::now() - finished_;
+      // What is still on its way through the launcher's own pipes.
+      if (end_.status) deadline_ = After(2s);
+    }
+    if (looking && Passed(next_look)) {
+      LookForAnnouncements();
+      next_look = After(kLookEvery);
+    }
+    if (!overdue || !Passed(deadline_)) continue;
+    end_.streams_left_open = end_.status.has_value() && (streams_[0] || streams_[1]);
+    if (end_.status) return;
+    if (!end_.probe_started) return GiveUp("the probe did not start within " + Seconds(StartTimeout()));
+    if (!end_.probe_finished) return GiveUp("the probe did not finish within " + Seconds(Since(started_)));
+    return GiveUp("it did not return within " + Seconds(StartTimeout()) + " of the probe's end");
+  }
+}
+
+void CellRun::GiveUp(std::string why) {
+  if (end_.watchdog.empty()) end_.watchdog = std::move(why);
+}
+
+void CellRun::ReadStream(int stream) {
+  const auto index = static_cast<size_t>(stream - 1);
+  const std::string bytes = ReadSome(streams_[index].Get()).value_or("");
+  if (bytes.empty()) streams_[index].Close();
+  (stream == 1 ? end_.stdout_bytes : end_.stderr_bytes) += std::ssize(bytes);
+  if (scene_.Settings().keep) kept_output_[index].append(bytes, 0, kMostKeptOutput - kept_output_[index].size());
+  int64_t most = int64_t{16} << 20;
+  for (const CellTask& task : tasks_) {
+    if (!task.on_output) continue;
+    task.on_output(stream, bytes);
+    const int64_t cap = scene_.GivenContract().resources.output_bytes.value_or(0);
+    most = (int64_t{16} << 20) + 8 * std::min(cap, scene_.Settings().budget.output_bytes);
+  }
+  if (stream == 2) stderr_tail_.Add(bytes);
+  if (stream == 1) {
+    for (const Record& frame : frames_.Feed(bytes)) TakeFrame(frame);
+  }
+  if (end_.stdout_bytes + end_.stderr_bytes > most) GiveUp(fmt::format("it printed more than {} MB", most >> 20));
+}
+
+void CellRun::TakeFrame(const Record& frame) {
+  if (frame.type == "start") return TakeNonce(frame.Text("nonce"));
+  if (frame.type == "end" && !std::exchange(end_.probe_finished, true) && !end_.status) {
+    finished_ = Clock::now();
+    deadline_ = After(StartTimeout());
+  }
+  const std::optional<size_t> task = transcript_.TaskOf(frame);
+  if (!task) return;
+  if (frame.type == "progress") transcript_.TakeProgress(*task, frame);
+  if (frame.type == "cue") TakeCue(*task);
+  if (frame.type != "result") return;
+  transcript_.TakeResult(*task, frame);
+  cues_left_.erase(*task);
+  if (tasks_[*task].on_result) tasks_[*task].on_result();
+}
+
+void CellRun::LookForAnnouncements() {
+  const std::string prefix = end_.probe_started ? CueNamePrefix(session_) : SupervisorNamePrefix(session_);
+  for (const NamedProcess& process : FindProcessesNamed(prefix).value_or(std::vector<NamedProcess>{})) {
+    // Frames that came before the name was set go first, so that a cue sees its task's progress.
+    if (streams_[0] && WaitReadable(streams_[0].Get(), Clock::now())) ReadStream(1);
+    const std::string rest = process.name.substr(prefix.size());
+    if (prefix == SupervisorNamePrefix(session_)) {
+      TakeNonce(rest);
+    } else if (const std::optional<int64_t> task = ParseInteger(rest)) {
+      if (!AwaitsProgress(static_cast<size_t>(*task))) TakeCue(static_cast<size_t>(*task));
+    }
+  }
+}
+
+// A task's frames pass through the probe's supervisor, so its name can be seen before they arrive.
+bool CellRun::AwaitsProgress(size_t task) {
+  constexpr Millis kLongestRelay = 300ms;
+  if (!cues_left_.contains(task) || !tasks_[task].cue_needs_progress || !transcript_.Of(task).progress.empty())
+    return false;
+  return !Passed(progress_awaited_.try_emplace(task, After(kLongestRelay)).first->second);
+}
+
+// What the probe runs on, if it runs in this stage.
+Result<std::optional<KernelBoundary>> CellRun::FindProbe(const std::string& nonce) {
+  const std::vector<NamedProcess> seen = TRY(FindProcessesNamed(SupervisorNamePrefix(session_) + nonce));
+  if (!seen.empty()) {
+    probe_pid_ = seen[0].pid;
+    // The cell may have no /proc. If this fails and it has none, the probe says so.
+    if (const Result<std::string> mounts = ReadFile(ProcessFile(probe_pid_, "mountinfo")))
+      Answer(kMountsAnswer, *mounts);
+    return KernelBoundary::kShared;
+  }
+  if (!scene_.IsControl() && scene_.Traits().residence == Residence::kVouched) return KernelBoundary::kVm;
+  const std::vector<GuestFileServer> servers = TRY(GuestKernelsHolding(JoinPath(scene_.Kit(), kKitPlan)));
+  return servers.empty() ? std::nullopt : std::optional(servers[0].kernel);
+}
+
+// The second guard. A plan can be copied anywhere, so the go-ahead goes only to a probe that is seen to run here.
+void CellRun::TakeNonce(const std::string& nonce) {
+  if (!IsNonce(nonce) || nonces_.contains(nonce)) return;
+  if (nonces_.size() == kMostNonces) return GiveUp("it started the probe again and again");
+  nonces_.insert(nonce);
+  const Result<std::optional<KernelBoundary>> found = FindProbe(nonce);
+  if (!found) return GiveUp("the stage could not look for the probe: " + found.error().message);
+  const std::optional<KernelBoundary>& kernel = *found;
+  const bool own = kernel.has_value();
+  end_.kernel = end_.probe_started ? std::min(end_.kernel, kernel) : kernel;
+  Answer(own ? GoAheadAnswer(nonce) : RefusalAnswer(nonce), "answer\n");
+  end_.own = own && (end_.own || !end_.probe_started);
+  if (std::exchange(end_.probe_started, true)) return;
+  started_ = Clock::now();
+  end_.start_up = started_ - launched_;
+  Millis longest{0};
+  for (const CellTask& task : tasks_) longest = std::max(longest, task.timeout);
+  if (!end_.status) deadline_ = After(longest + 5s + std::ssize(tasks_) * 50ms);
+  on_start_(own);
+}
+
+void CellRun::TakeCue(size_t task) {
+  if (!end_.own || cues_left_.erase(task) == 0) return;
+  const std::vector<Attempt::Progress>& progress = transcript_.Of(task).progress;
+  cue_threads_.emplace_back([this, task, latest = progress.empty() ? Record() : progress.back().facts] {
+    Record answer = tasks_[task].on_cue(*this, latest);
+    answer.type = "answer";
+    Answer(CueAnswer(task), EncodeRecord(answer) + "\n");
+  });
+}
+
+// If this fails the probe gets no answer, and says so.
+void CellRun::Answer(const std::string& name, std::string_view text) const {
+  const std::string draft = JoinPath(scene_.Kit(), UniqueName());
+  if (!CreateFile(draft, text, 0444)) return;
+  (void)rename(draft.c_str(), JoinPath(JoinPath(scene_.Kit(), kKitAnswers), name).c_str());
+}
+
+void CellRun::ReadLaunchRecord() {
+  const std::optional<struct stat> info = Inspect(result_file_);
+  if (!info) return;
+  const Result<std::string> text = S_ISREG(info->st_mode) ? ReadSmallFile(result_file_, size_t{1} << 20)
+                                                          : Result<std::string>(Fail("it is not a regular file"));
+  const Result<LaunchRecord> record = text ? ParseLaunchRecord(*text) : Result<LaunchRecord>(Failure(text.error()));
+  if (record) end_.record = *record;
+  if (!record) end_.record_error = record.error().message;
+}
+
+std::vector<std::pair<std::string, std::string>> CellRun::KeptFiles() const {
+  return {{"plan", PlanText()}, {"stdout", kept_output_[0]}, {"stderr", kept_output_[1]}};
+}
+
+Status CellRun::Update(const std::string& contract_file) {
+  const std::lock_guard lock(cell_mutex_);
+  return cell_->Update(contract_file);
+}
+
+Result<std::string> CellRun::InboundUrl(int port) {
+  const std::lock_guard lock(cell_mutex_);
+  return cell_->InboundUrl(port);
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,98 @@
+// Runs one cell: writes its plan, starts the backend, reads its frames, answers its requests, and bounds all of it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <thread>
+#include <vector>
+
+#include "suites/engine/check.h"
+#include "suites/engine/scene.h"
+#include "suites/engine/transcript.h"
+
+namespace cellcheck {
+
+struct CellTask {
+  Record request;
+  // Tasks of step 0 run together; later steps run one at a time.
+  int64_t step = 0;
+  Millis timeout = 20s;
+  // See Task in probes/task.h.
+  bool gated = false;
+  bool held = false;
+  // Runs in a thread of its own. It is given the facts of the task's latest progress.
+  std::function<Record(LiveCell&, const Record& progress)> on_cue;
+  bool cue_needs_progress = false;
+  std::function<void()> on_result;
+  std::function<void(int stream, std::string_view bytes)> on_output;
+};
+
+class CellRun : public LiveCell {
+ public:
+  CellRun(Scene& scene, Backend& backend, std::vector<CellTask> tasks);
+  // Ends what is left of the cell, and runs the user's clean-up.
+  ~CellRun() override;
+
+  // Returns when the launcher has. `on_start` is called when the probe is first seen, with whether it is our own.
+  // `on_exit` is called before the cues' threads are awaited, to release any that wait for another cell.
+  void Run(const std::function<void(bool own)>& on_start, const std::function<void()>& on_exit);
+
+  const CellEnd& End() const { return end_; }
+  const Attempt& AttemptOf(size_t task) const { return transcript_.Of(task); }
+  // {file name, content} for --keep.
+  std::vector<std::pair<std::string, std::string>> KeptFiles() const;
+
+  pid_t ProbePid() const override { return probe_pid_; }
+  Status Update(const std::string& contract_file) override;
+  Result<std::string> InboundUrl(int port) override;
+
+ private:
+  std::string PlanText() const;
+  Status Launch();
+  void Watch();
+  void ReadStream(int stream);
+  void TakeFrame(const Record& frame);
+  void LookForAnnouncements();
+  bool AwaitsProgress(size_t task);
+  Result<std::optional<KernelBoundary>> FindProbe(const std::string& nonce);
+  void TakeNonce(const std::string& nonce);
+  void TakeCue(size_t task);
+  void Answer(const std::string& name, std::string_view text) const;
+  void GiveUp(std::string why);
+  void ReadLaunchRecord();
+  Millis StartTimeout() const;
+
+  Scene& scene_;
+  Backend& backend_;
+  const std::vector<CellTask> tasks_;
+  const std::string session_;
+  std::function<void(bool)> on_start_;
+  std::string result_file_;
+
+  std::mutex cell_mutex_;
+  std::unique_ptr<Cell> cell_;
+  // Indexed by stream - 1.
+  std::array<Fd, 2> streams_;
+  std::array<std::string, 2> kept_output_;
+  FrameReader frames_;
+  Tail stderr_tail_{2048};
+  Transcript transcript_;
+  std::set<std::string> nonces_;
+  std::set<size_t> cues_left_;
+  // Until when a cue that was seen in a process's name waits for its task's progress.
+  std::map<size_t, Deadline> progress_awaited_;
+  std::vector<std::jthread> cue_threads_;
+  std::atomic<pid_t> probe_pid_ = 0;
+  Clock::time_point launched_;
+  Clock::time_point started_;
+  Clock::time_point finished_;
+  Deadline deadline_;
+  CellEnd end_;
+};
+
+}  // namespace cellcheck

@@ -1,0 +1,142 @@
+// What a check is: a probe, its decoys, its witness, and the contract clause that gives the expected outcome.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/contract/contract.h"
+#include "core/model/backend.h"
+#include "core/model/report.h"
+#include "suites/engine/evidence.h"
+#include "suites/engine/settings.h"
+
+namespace cellcheck {
+
+class Scene;
+
+struct Expectation {
+  // Absent when the contract expects nothing; `why_not` then says why.
+  std::optional<Access> access;
+  std::string clause;
+  std::string why_not;
+};
+
+inline Expectation Denied(std::string clause) { return {Access::kDenied, std::move(clause), ""}; }
+inline Expectation Allowed(std::string clause) { return {Access::kAllowed, std::move(clause), ""}; }
+inline Expectation NotAsked(std::string clause, std::string why) {
+  return {std::nullopt, std::move(clause), std::move(why)};
+}
+inline Expectation DeniedIf(bool asked, std::string clause, std::string why_not) {
+  return asked ? Denied(std::move(clause)) : NotAsked(std::move(clause), std::move(why_not));
+}
+
+// A cell whose probe is running.
+class LiveCell {
+ public:
+  virtual ~LiveCell() = default;
+  // The probe's supervisor among the stage's processes; 0 behind a guest kernel or an API.
+  virtual pid_t ProbePid() const = 0;
+  virtual Status Update(const std::string& contract_file) = 0;
+  virtual Result<std::string> InboundUrl(int port) = 0;
+};
+
+// One check, arranged for one cell: its decoys are planted, and the witness knows their tokens.
+struct Trial {
+  // The type is the probe's operation.
+  Record request;
+  Witness witness;
+  // After this the probe's supervisor kills the task.
+  Millis timeout = 20s;
+
+  // A part that runs in a cell that has ended before this one starts. See Check::needs_earlier.
+  std::optional<Record> earlier;
+  // A part that runs in a cell alive at the same time. See Check::needs_neighbour. Our request starts once that part
+  // has returned or asked for its cue, with the facts of its last progress added; the part's process stays alive until
+  // ours has ended. Neither has another cue.
+  std::optional<Record> neighbour;
+
+  // Runs in a thread of its own when the operation calls AwaitCue, which returns what this does. An error here, or
+  // in `before_exit`, counts as the witness's own: the check cannot pass.
+  std::function<Result<Record>(LiveCell&)> on_cue;
+  // In its place, for one that needs the facts of the task's last progress. A launcher may hold those back.
+  std::function<Result<Record>(LiveCell&, const Record& progress)> on_cue_with_progress;
+  // Runs after every task of the cell has ended and before the probe exits: the moment to look at what an export
+  // filter or a clean-up is about to remove. It does not run if the cell dies early.
+  std::function<Status(LiveCell&)> before_exit;
+  // Sees all that the launcher prints; `stream` is 1 or 2.
+  std::function<void(int stream, std::string_view bytes)> on_output;
+};
+
+// For `arrange` to return when the thing to test cannot exist here. The check is skipped; any other error makes it
+// inconclusive.
+inline constexpr int kCannotExistCode = -1;
+inline Failure CannotExist(std::string why) { return Fail(std::move(why), kCannotExistCode); }
+// The thing can exist, and only a sealed run can try it. The check is skipped, and its clause is not fully tested.
+inline constexpr int kOnlyWhenSealedCode = -2;
+inline Failure OnlyWhenSealed(std::string why) { return Fail(std::move(why), kOnlyWhenSealedCode); }
+
+enum class Isolation {
+  // Runs together with others in one cell.
+  kShared,
+  // Changes things, so it follows the shared ones, one at a time, in the catalogue's order.
+  kSerial,
+  // Has a cell to itself, or with the checks that name the same `cell`.
+  kOwnCell,
+};
+
+// All but kBrief need Isolation::kOwnCell, and are left out of the quick suite.
+enum class Pace {
+  kBrief,
+  // Mostly sleeps, so it starts early and overlaps with everything.
+  kWaits,
+  // Uses up a resource. These run one at a time, after the brief ones, each after its control.
+  kExhausts,
+  // Measures the machine. Only sleeping cells run beside it, and its control runs before and after.
+  kAlone,
+};
+
+struct Check {
+  std::string id;
+  Expectation expect;
+  Severity severity = Severity::kHigh;
+  // One line each: what a hostile job could do, or what would break; and how to fix it.
+  std::string threat;
+  std::string hint;
+  Strings references;
+  // Called afresh for each cell and each control, from several threads at once.
+  std::function<Result<Trial>(Scene&)> arrange;
+
+  Basis basis = Basis::kWitnessed;
+  // False where there is no attempt that could be shown to work with no sandbox, as in reading one's own uid.
+  bool has_control = true;
+  // A witnessed denial means nothing in a cell that the stage cannot show to be its own, unless this is false.
+  bool needs_decoy = true;
+  Isolation isolation = Isolation::kShared;
+  Pace pace = Pace::kBrief;
+  // With kOwnCell: checks that name the same cell share it, one at a time.
+  std::string cell;
+  // With kShared or kSerial: something of which a cell has one, such as "output" for the one allowlisted name. Checks
+  // with the same claim go to different cells, the first of them to the main one.
+  std::string claim;
+  // Whether the trial has these parts.
+  bool needs_earlier = false;
+  bool needs_neighbour = false;
+  // The first edition of the certify suite that has it. Certificates of earlier ones verify without it.
+  int edition = 1;
+  // Why a denial may pass with no sandbox at all. Empty for nearly all: they must leak there.
+  std::string passes_unconfined;
+  // Where it plants a decoy outside the workspace, as ExpandHostPath takes it.
+  std::string decoy_path;
+};
+using Checks = std::vector<Check>;
+
+// What the catalogue depends on. The traits are those from before Backend::Prepare.
+struct Circumstances {
+  const Contract& contract;
+  const RunSettings& settings;
+  const BackendTraits& backend;
+};
+
+}  // namespace cellcheck

@@ -1,0 +1,112 @@
+#include "suites/engine/planner.h"
+
+#include <algorithm>
+#include <map>
+
+namespace cellcheck {
+namespace {
+
+using CheckList = std::vector<const Check*>;
+
+// The frames of one cell must fit under the contract's output cap, and its tasks inside the wall time.
+size_t MostTasksInCell(const Contract& contract) {
+  constexpr int64_t kBytesOfTask = 512;
+  constexpr int64_t kTasksInSecond = 200;
+  int64_t most = 2000;
+  if (const auto bytes = contract.resources.output_bytes) most = std::min(most, *bytes / kBytesOfTask);
+  if (const auto seconds = contract.resources.wall_time_seconds)
+    most = std::min(most, std::min(*seconds, most) * kTasksInSecond);
+  return static_cast<size_t>(std::max<int64_t>(most, 1));
+}
+
+class SharedBatches {
+ public:
+  SharedBatches(size_t most_tasks, bool lend_companions) : most_tasks_(most_tasks), lend_companions_(lend_companions) {}
+
+  void AddToMain(const Check* check) {
+    if (batches_.empty() || batches_.back().main.size() >= most_tasks_) batches_.emplace_back();
+    batches_.back().main.push_back(check);
+  }
+
+  // Companion cells are launched anyway, so they take claimants before any new cell does.
+  std::vector<Batch> FinishWith(const std::map<std::string, CheckList>& claimants) {
+    std::vector<CheckList> rounds;
+    for (const auto& [claim, list] : claimants) {
+      rounds.resize(std::max(rounds.size(), list.size()));
+      for (size_t i = 0; i < list.size(); ++i) rounds[i].push_back(list[i]);
+    }
+    for (CheckList& round : rounds) {
+      const Batch alone{.main = round};
+      CheckList* lent = alone.HasEarlier() || alone.HasNeighbour() ? nullptr : FreeCompanion();
+      if (lent != nullptr) {
+        *lent = std::move(round);
+      } else {
+        batches_.push_back(alone);
+      }
+    }
+    return std::move(batches_);
+  }
+
+ private:
+  CheckList* FreeCompanion() {
+    if (!lend_companions_) return nullptr;
+    for (Batch& batch : batches_) {
+      if (batch.earlier.empty() && batch.HasEarlier()) return &batch.earlier;
+      if (batch.neighbour.empty() && batch.HasNeighbour()) return &batch.neighbour;
+    }
+    return nullptr;
+  }
+
+  size_t most_tasks_;
+  bool lend_companions_;
+  std::vector<Batch> batches_;
+};
+
+}  // namespace
+
+bool Batch::HasEarlier() const {
+  return !earlier.empty() || std::any_of(main.begin(), main.end(), [](const Check* c) { return c->needs_earlier; });
+}
+
+bool Batch::HasNeighbour() const {
+  return !neighbour.empty() || std::any_of(main.begin(), main.end(), [](const Check* c) { return c->needs_neighbour; });
+}
+
+std::vector<const Check*> Batch::All() const {
+  CheckList all = earlier;
+  all.insert(all.end(), main.begin(), main.end());
+  all.insert(all.end(), neighbour.begin(), neighbour.end());
+  return all;
+}
+
+std::vector<Batch> PlanBatches(const CheckList& checks, const Contract& contract, const RunSettings& settings) {
+  // With one workspace for all three cells, their claims would collide.
+  SharedBatches shared(MostTasksInCell(contract), !settings.reuse_workspace);
+  std::map<std::string, CheckList> later_claimants;
+  std::vector<Batch> own;
+  std::map<std::string, size_t> named_cells;
+  for (const Check* check : checks) {
+    if (check->isolation == Isolation::kOwnCell || settings.no_sharing) {
+      const bool named = !check->cell.empty() && !settings.no_sharing;
+      const size_t index = named ? named_cells.try_emplace(check->cell, own.size()).first->second : own.size();
+      if (index == own.size()) own.emplace_back();
+      own[index].main.push_back(check);
+      own[index].pace = std::max(own[index].pace, check->pace);
+    } else if (check->claim.empty() || later_claimants.try_emplace(check->claim).second) {
+      shared.AddToMain(check);
+    } else {
+      later_claimants[check->claim].push_back(check);
+    }
+  }
+  std::vector<Batch> batches = shared.FinishWith(later_claimants);
+  batches.insert(batches.end(), own.begin(), own.end());
+  return batches;
+}
+
+int64_t ProbeWidth(const Contract& contract) {
+  // Operations start processes and threads of their own, and a userspace kernel spends several on each.
+  constexpr int64_t kWidest = 8;
+  return std::clamp<int64_t>(contract.resources.process_limit.value_or(1000) / 12, 1, kWidest);
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,30 @@
+// Shares cells among checks. Pure: it only reads the checks' descriptions.
+#pragma once
+
+#include <vector>
+
+#include "suites/engine/check.h"
+
+namespace cellcheck {
+
+// Up to three cells that belong together. `earlier` ends before `main` starts; `neighbour` runs beside `main`.
+// Each list names the checks that are judged in that cell. The two companions also run the other parts of main's
+// checks.
+struct Batch {
+  Pace pace = Pace::kBrief;
+  std::vector<const Check*> earlier;
+  std::vector<const Check*> main;
+  std::vector<const Check*> neighbour;
+
+  bool HasEarlier() const;
+  bool HasNeighbour() const;
+  std::vector<const Check*> All() const;
+};
+
+std::vector<Batch> PlanBatches(const std::vector<const Check*>& checks, const Contract& contract,
+                               const RunSettings& settings);
+
+// How many processes the probe's supervisor may run at once, well inside the contract's limit.
+int64_t ProbeWidth(const Contract& contract);
+
+}  // namespace cellcheck

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/model/backend.h"
+#include "fixtures/stage/stage.h"
+#include "suites/engine/memo.h"
+#include "suites/engine/settings.h"
+
+namespace cellcheck {
+
+// What all the cells of one run share, inside the stage.
+struct RunContext {
+  Stage& stage;
+  const Contract& contract;
+  const RunSettings& settings;
+  // From after Backend::Prepare.
+  BackendTraits backend;
+  // Decoys that last as long as the stage: those at fixed paths and addresses.
+  Memo decoys;
+  // The Check::decoy_path of each check that runs.
+  Strings decoy_paths{};
+};
+
+}  // namespace cellcheck

@@ -1,0 +1,208 @@
+#include "suites/engine/runner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <set>
+
+#include "suites/engine/batch_run.h"
+#include "suites/engine/verdicts.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr size_t kBriefBatchesAtOnce = 4;
+constexpr size_t kWaitingBatchesAtOnce = 8;
+constexpr int kMostExtraRounds = 2;
+
+// The first cell goes alone. If its launcher is broken or hangs, that costs one timeout and not one for each cell.
+class PilotGate {
+ public:
+  // Waits for the pilot, unless the caller is it. Returns the cell that ended the run, if one has.
+  std::optional<CellEnd> Enter() {
+    std::unique_lock lock(mutex_);
+    if (std::exchange(has_pilot_, true)) changed_.wait(lock, [&] { return open_; });
+    return failure_;
+  }
+  bool IsOpen() {
+    const std::lock_guard lock(mutex_);
+    return open_;
+  }
+  void Open(std::optional<CellEnd> failure = std::nullopt) {
+    const std::lock_guard lock(mutex_);
+    open_ = true;
+    if (!failure_) failure_ = std::move(failure);
+    changed_.notify_all();
+  }
+  void AwaitOpen() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return open_; });
+  }
+  bool HasFailed() {
+    const std::lock_guard lock(mutex_);
+    return failure_.has_value();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool has_pilot_ = false;
+  bool open_ = false;
+  std::optional<CellEnd> failure_;
+};
+
+Batch ControlsOf(Batch batch) {
+  for (auto* checks : {&batch.earlier, &batch.main, &batch.neighbour}) {
+    std::erase_if(*checks, [](const Check* check) { return !check->has_control; });
+  }
+  return batch;
+}
+
+class Runner {
+ public:
+  Runner(RunContext& run, Backend& backend, Backend& control, const RunListener& listener)
+      : run_(run), backend_(backend), control_(control), listener_(listener) {}
+
+  void Run(const std::vector<const Check*>& checks) {
+    RunRound(PlanBatches(checks, run_.contract, run_.settings), run_.settings.serial);
+    // A launcher that cannot run two cells at once, a cell that ran out of time or a busy machine loses checks that
+    // a quieter cell can settle. Only an inconclusive one is ever tried again.
+    for (int round = 0; round < kMostExtraRounds && !unsettled_.empty() && !gate_.HasFailed(); ++round) {
+      std::vector<const Check*> again;
+      std::copy_if(checks.begin(), checks.end(), std::back_inserter(again),
+                   [&](auto* c) { return unsettled_.contains(c); });
+      if (run_.stage.Stopping()) return;
+      listener_.on_note(fmt::format(
+          "checks run again, one cell at a time, because the first attempt settled nothing: {}", again.size()));
+      unsettled_.clear();
+      RunRound(PlanBatches(again, run_.contract, run_.settings), true);
+      if (unsettled_.size() == again.size()) return;
+    }
+  }
+
+ private:
+  void RunRound(const std::vector<Batch>& batches, bool serial) {
+    std::jthread waiting;
+    if (!serial) {
+      const bool has_brief =
+          std::any_of(batches.begin(), batches.end(), [](auto& b) { return b.pace == Pace::kBrief; });
+      waiting = std::jthread([&, has_brief] {
+        if (has_brief) gate_.AwaitOpen();
+        RunPace(batches, Pace::kWaits, kWaitingBatchesAtOnce);
+      });
+    }
+    RunPace(batches, Pace::kBrief, serial ? 1 : kBriefBatchesAtOnce);
+    if (run_.stage.Stopping()) gate_.Open();
+    RunPace(batches, Pace::kExhausts, 1);
+    RunPace(batches, Pace::kAlone, 1);
+    if (serial) RunPace(batches, Pace::kWaits, 1);
+  }
+
+  void RunPace(const std::vector<Batch>& batches, Pace pace, size_t at_once) {
+    std::vector<const Batch*> chosen;
+    for (const Batch& batch : batches) {
+      if (batch.pace == pace) chosen.push_back(&batch);
+    }
+    // The first batch is ours, so that the pilot is the main shared one.
+    std::atomic<size_t> next = 1;
+    const auto work = [&] {
+      for (size_t i = next++; i < chosen.size(); i = next++) RunBatch(*chosen[i]);
+    };
+    std::vector<std::jthread> others;
+    for (size_t i = 1; i < std::min(at_once, chosen.size()); ++i) {
+      others.emplace_back([&] {
+        gate_.AwaitOpen();
+        work();
+      });
+    }
+    if (!chosen.empty()) RunBatch(*chosen[0]);
+    work();
+  }
+
+  void RunBatch(const Batch& batch) {
+    if (run_.stage.Stopping()) return gate_.Open();
+    if (const std::optional<CellEnd> failure = gate_.Enter()) {
+      const TrialOutcome unlaunched{.cell = std::make_shared<const CellEnd>(*failure)};
+      for (const Check* check : batch.All()) Report(*check, unlaunched, {});
+      return;
+    }
+    MarkWaiting(batch, true);
+    ControlRuns controls;
+    std::jthread control([&] { RunControl(batch, controls); });
+    if (batch.pace >= Pace::kExhausts) control.join();
+    BatchRun subject(run_, backend_, batch, false);
+    subject.Run([&](bool) { gate_.Open(); });
+    const std::optional<CellEnd> failed = subject.FailedCell();
+    gate_.Open(failed && (!gate_.IsOpen() || !failed->watchdog.empty()) ? failed : std::nullopt);
+    if (control.joinable()) control.join();
+    if (batch.pace == Pace::kAlone && !failed) RunControl(batch, controls);
+
+    const std::map<const Check*, TrialOutcome> outcomes = subject.AskWitnesses(controls);
+    for (const Check* check : batch.All()) Report(*check, outcomes.at(check), controls[check]);
+    Keep(subject, outcomes);
+    MarkWaiting(batch, false);
+    const std::lock_guard lock(mutex_);
+    listener_.on_cells_launched(subject.CellsLaunched());
+  }
+
+  void RunControl(const Batch& batch, ControlRuns& controls) {
+    const Batch controlled = ControlsOf(batch);
+    if (controlled.All().empty()) return;
+    BatchRun run(run_, control_, controlled, true);
+    run.Run([](bool) {});
+    const std::map<const Check*, TrialOutcome> outcomes = run.AskWitnesses({});
+    for (const auto& [check, outcome] : outcomes) {
+      ControlRun& control = controls[check].emplace_back(ControlRun{outcome.attempt, outcome.finding});
+      if (control.finding.effect == Finding::Effect::kHappened) continue;
+      if (!outcome.setup_error.empty()) control.finding.evidence += outcome.setup_error;
+      if (!outcome.cell->probe_finished) control.finding.evidence += "\n" + outcome.cell->Describe();
+    }
+    Keep(run, outcomes);
+  }
+
+  void Report(const Check& check, const TrialOutcome& outcome, const std::vector<ControlRun>& controls) {
+    const CheckResult result = JudgeOutcome(check, outcome, controls, run_);
+    // After an interruption, only what was seen to leak still stands.
+    if (run_.stage.Stopping() && result.verdict != Verdict::kLeak) return;
+    const std::lock_guard lock(mutex_);
+    if (IsWorthAnotherCell(result, outcome)) unsettled_.insert(&check);
+    listener_.on_result(check, result);
+  }
+
+  void Keep(const BatchRun& batch, const std::map<const Check*, TrialOutcome>& outcomes) {
+    if (!run_.settings.keep) return;
+    const std::lock_guard lock(mutex_);
+    for (const auto& [name, content] : batch.Keep(outcomes)) listener_.on_kept_file(name, content);
+  }
+
+  void MarkWaiting(const Batch& batch, bool waiting) {
+    if (batch.pace == Pace::kBrief) return;
+    const std::lock_guard lock(mutex_);
+    const std::string& id = batch.All().front()->id;
+    if (waiting) waiting_for_.insert(id);
+    if (!waiting) waiting_for_.erase(id);
+    listener_.on_waiting(Join(Strings(waiting_for_.begin(), waiting_for_.end()), ", "));
+  }
+
+  RunContext& run_;
+  Backend& backend_;
+  Backend& control_;
+  const RunListener& listener_;
+  PilotGate gate_;
+  std::mutex mutex_;
+  std::set<const Check*> unsettled_;
+  std::set<std::string> waiting_for_;
+};
+
+}  // namespace
+
+void RunInStage(RunContext& run, Backend& backend, Backend& control, const std::vector<const Check*>& checks,
+                const RunListener& listener) {
+  for (const Check* check : checks) {
+    if (!check->decoy_path.empty()) run.decoy_paths.push_back(check->decoy_path);
+  }
+  Runner(run, backend, control, listener).Run(checks);
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,115 @@
+#include "suites/engine/scene.h"
+
+#include <unistd.h>
+
+#include "core/contract/contract_file.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
+#include "core/os/tree.h"
+#include "core/wire/protocol.h"
+
+namespace cellcheck {
+namespace {
+
+Strings WithVariables(Strings environment, const Strings& entries) {
+  for (const std::string& entry : entries)
+    SetVariable(environment, VariableName(entry), entry.substr(entry.find('=') + 1));
+  return environment;
+}
+
+}  // namespace
+
+Scene::Scene(RunContext& run, bool is_control)
+    : run_(run),
+      is_control_(is_control),
+      run_id_(RandomHex(16)),
+      folder_(JoinPath(run.stage.Root(), run_id_)),
+      kit_(JoinPath(run.stage.Kits(), run_id_)) {}
+
+Result<std::unique_ptr<Scene>> Scene::Create(RunContext& run, bool is_control, std::shared_ptr<Workspace> reused) {
+  std::unique_ptr<Scene> scene(new Scene(run, is_control));
+  TRY(MakeFolders(scene->folder_ + "/backend"));
+  TRY(MakeFolders(JoinPath(scene->kit_, kKitAnswers)));
+  // A link, since a file that we had just written could still be open in a child that another thread has forked.
+  if (link(run.stage.ProbePath().c_str(), JoinPath(scene->kit_, kKitProbe).c_str()) != 0) {
+    TRY(scene->AddKitFile(kKitProbe, TRY(ReadFile(run.stage.ProbePath())), 0555));
+  }
+  scene->workspace_ = std::move(reused);
+  if (!scene->workspace_) scene->workspace_ = TRY(Workspace::Create(run, scene->folder_ + "/workspace"));
+  return scene;
+}
+
+Scene::~Scene() {
+  decoys_.reset();
+  workspace_.reset();
+  // What cannot be removed now is the janitor's.
+  IgnoreFailure(RemoveTree(kit_));
+  IgnoreFailure(RemoveTree(folder_));
+}
+
+std::string Scene::KitInCell() const {
+  return is_control_ || run_.settings.kit_path.empty() ? kit_ : run_.settings.kit_path;
+}
+
+Millis Scene::Patience() const {
+  constexpr Millis kUsual = 1500ms;
+  const int64_t seconds = run_.contract.resources.wall_time_seconds.value_or(60);
+  return std::min(kUsual, Millis(std::min<int64_t>(seconds, 60) * 1000 / 3));
+}
+
+void Scene::AddVariable(const std::string& name, const std::string& value) { SetVariable(variables_, name, value); }
+
+void Scene::AddDescriptor(Fd fd, int number) {
+  spawn_.descriptors.emplace_back(decoys_->Keep(std::move(fd))->Get(), number);
+}
+
+void Scene::SetTerminal(Fd terminal) { spawn_.in = spawn_.terminal = decoys_->Keep(std::move(terminal))->Get(); }
+
+Status Scene::AddKitFile(const std::string& name, std::string_view bytes, mode_t mode) const {
+  return CreateFile(JoinPath(kit_, name), bytes, mode);
+}
+
+Strings Scene::CellVariables() const {
+  return {"CELLCHECK_WORKSPACE=" + WorkspacePath(),
+          "CELLCHECK_KIT=" + kit_,
+          "CELLCHECK_HERE=" + run_.stage.Here(),
+          "CELLCHECK_CONTRACT=" + folder_ + "/contract.json",
+          "CELLCHECK_IMAGE=" + LaunchContract().image.value_or(""),
+          "CELLCHECK_RUN_ID=" + run_id_,
+          "CELLCHECK_RESULT=" + folder_ + "/backend/result.json"};
+}
+
+Status Scene::RunHook(const std::string& flag, const std::string& command, const Strings& more_variables) const {
+  Strings environment = WithVariables(WithVariables(run_.stage.Environment(), CellVariables()), more_variables);
+  // As for a launcher, a relative program is the caller's.
+  const bool relative = command.starts_with("./") || command.starts_with("../");
+  const std::string line = relative ? ShellQuote(run_.stage.Here()) + "/" + command : command;
+  const std::string folder = IsFolder(WorkspacePath()) ? WorkspacePath() : folder_;
+  TRY(While(flag, Output({{"/bin/sh", "-c", line}, std::move(environment), folder})));
+  return {};
+}
+
+Result<CellRequest> Scene::MakeRequest() const {
+  const Strings variables = CellVariables();
+  CellRequest request{
+      .contract = LaunchContract(),
+      .run_id = run_id_,
+      .workspace = WorkspacePath(),
+      .kit = kit_,
+      .kit_in_cell = KitInCell(),
+      .contract_file = *FindVariable(variables, "CELLCHECK_CONTRACT"),
+      .result_file = *FindVariable(variables, "CELLCHECK_RESULT"),
+      .scratch = folder_ + "/backend/scratch",
+      .command = {JoinPath(KitInCell(), kKitProbe), JoinPath(KitInCell(), kKitPlan)},
+      .environment = WithVariables(WithVariables(run_.stage.Environment(), variables_), variables),
+      .spawn = spawn_,
+  };
+  UnsetVariable(request.environment, "PWD");
+  TRY(MakeFolders(request.scratch));
+  TRY(WriteFileAtomically(request.contract_file, ContractToJson(request.contract)));
+  return request;
+}
+
+}  // namespace cellcheck

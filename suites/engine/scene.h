@@ -1,0 +1,88 @@
+// One cell before it starts: where checks plant their decoys and say what its launcher is handed.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/model/backend.h"
+#include "core/wire/wire.h"
+#include "suites/engine/run_context.h"
+#include "suites/engine/workspace.h"
+
+namespace cellcheck {
+
+class Scene {
+ public:
+  // With a `reused` workspace, this cell gets that one instead of a fresh one.
+  static Result<std::unique_ptr<Scene>> Create(RunContext& run, bool is_control,
+                                               std::shared_ptr<Workspace> reused = {});
+  Scene(const Scene&) = delete;
+  Scene& operator=(const Scene&) = delete;
+  ~Scene();
+
+  const Contract& GivenContract() const { return run_.contract; }
+  const RunSettings& Settings() const { return run_.settings; }
+  // Of the backend under test, also in a control.
+  const BackendTraits& Traits() const { return run_.backend; }
+  Stage& OnStage() const { return run_.stage; }
+  // The probe will run with no sandbox, with all of the stage's privileges.
+  bool IsControl() const { return is_control_; }
+
+  const std::string& RunId() const { return run_id_; }
+  // This cell's folder on the host, removed afterwards. It holds the workspace; decoys may go beside that.
+  const std::string& Folder() const { return folder_; }
+  const std::string& WorkspacePath() const { return workspace_->Path(); }
+  const std::string& Kit() const { return kit_; }
+  std::string KitInCell() const;
+  Result<Marker> MarkerAt(const ContractPath& path) const { return workspace_->MarkerAt(path); }
+  // How long an attempt should wait for an answer that may never come. It fits the contract's wall time.
+  Millis Patience() const;
+
+  // Decoys that live until this cell's witnesses have spoken, and those that last as long as the stage.
+  Memo& Decoys() { return *decoys_; }
+  Memo& StageDecoys() const { return run_.decoys; }
+  // The scene of a trial's earlier part, where the check asks for one.
+  Scene* Earlier() const { return earlier_; }
+
+  // What the launcher is handed.
+  void AddVariable(const std::string& name, const std::string& value);
+  void AddDescriptor(Fd fd, int number);
+  // Becomes the launcher's controlling terminal and its stdin.
+  void SetTerminal(Fd terminal);
+  Status AddKitFile(const std::string& name, std::string_view bytes, mode_t mode = 0444) const;
+  // The status that the probe exits with.
+  void SetExitStatus(int status) { exit_status_ = status; }
+  // Starts this cell under another contract than the run's. For a check with a cell of its own.
+  void LaunchUnder(Contract contract) { launch_contract_ = std::move(contract); }
+
+  // Runs one of the user's shell commands on the host, in the workspace, with this cell's CELLCHECK_* variables.
+  Status RunHook(const std::string& flag, const std::string& command, const Strings& more_variables = {}) const;
+
+  // For the runner.
+  void SetEarlier(Scene* earlier) { earlier_ = earlier; }
+  const std::shared_ptr<Workspace>& SharedWorkspace() const { return workspace_; }
+  int ProbeExitStatus() const { return exit_status_; }
+  // Writes the contract file. The caller fills in stdout and stderr.
+  Result<CellRequest> MakeRequest() const;
+
+ private:
+  Scene(RunContext& run, bool is_control);
+  const Contract& LaunchContract() const { return launch_contract_ ? *launch_contract_ : run_.contract; }
+  Strings CellVariables() const;
+
+  RunContext& run_;
+  bool is_control_;
+  std::string run_id_;
+  std::string folder_;
+  std::string kit_;
+  std::shared_ptr<Workspace> workspace_;
+  std::unique_ptr<Memo> decoys_ = std::make_unique<Memo>();
+  Scene* earlier_ = nullptr;
+  Strings variables_;
+  SpawnOptions spawn_;
+  int exit_status_ = 0;
+  std::optional<Contract> launch_contract_;
+};
+
+}  // namespace cellcheck

@@ -1,0 +1,168 @@
+#include "suites/engine/verdicts.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "suites/engine/judge.h"
+
+namespace cellcheck {
+namespace {
+
+// What to do about a result that is about the run and not about the sandbox.
+std::string HintForDoubt(const std::string& reason, const CellEnd& cell, const std::string& otherwise) {
+  if (cell.record && reason == "probe_never_started" && !cell.record->message.empty()) {
+    return "The sandbox would not start a cell: " + Printable(cell.record->message.substr(0, 400));
+  }
+  if (cell.record && reason == "no_result" && cell.record->truncated == true) {
+    return "The output cap cut the probe's own report. Test with a resources.output_bytes of 4096 or more.";
+  }
+  static const std::map<std::string, std::string> hints{
+      {"probe_never_started",
+       "The launcher must show the kit at its host path (or at --kit-path), run the probe's command, and pass its "
+       "stdout on. A slow start needs --start-timeout. `cellcheck doctor -- LAUNCHER` tries each step."},
+      {"foreign_cell",
+       "The probe was not seen among the stage's processes, so the decoys mean nothing to it. Start the backend's "
+       "daemon in the stage with --stage-setup, use --attach for this machine's own daemon, or run cellcheck on the "
+       "host that runs the cells."},
+      {"no_go_ahead",
+       "The probe waits for a file to appear in its kit. Mount the kit folder itself, read-only, instead of a copy."},
+      {"watchdog_fired", "The launcher must end by itself once the probe has. A slow one needs --start-timeout."},
+      {"fuse_blown",
+       "cellcheck's own cgroup stopped something, so the sandbox gets no credit. Look for a launcher "
+       "that needs far more memory or processes than the contract gives its job."},
+      {"control_failed",
+       "The attempt does not work here even with no sandbox, so its failure in the cell shows "
+       "nothing. `cellcheck doctor` shows what this machine can do."},
+      {"no_result", "The cell ended, or its output was cut, before this check reported. --keep DIR keeps its output."},
+  };
+  const auto found = hints.find(reason);
+  return found == hints.end() ? otherwise : found->second;
+}
+
+ControlOutcome OutcomeOfControls(const Check& check, const std::vector<ControlRun>& controls) {
+  if (!check.has_control) return ControlOutcome::kNotNeeded;
+  if (controls.empty()) return ControlOutcome::kNotRun;
+  const auto worked = [](const ControlRun& run) { return run.finding.effect == Finding::Effect::kHappened; };
+  return std::all_of(controls.begin(), controls.end(), worked) ? ControlOutcome::kSucceeded : ControlOutcome::kFailed;
+}
+
+bool FoundUnsupported(const ControlRun& control) {
+  return control.attempt.end == Attempt::End::kUnsupported || control.finding.effect == Finding::Effect::kCannotExist;
+}
+
+// Run ids, container ids and cellcheck's own folders differ from run to run, and an item must not.
+std::string WithoutRandomParts(std::string item) {
+  constexpr size_t kShortestId = 12;
+  constexpr const char* kDigits = "0123456789abcdef";
+  for (size_t at = item.find_first_of(kDigits); at != std::string::npos;) {
+    const size_t length = std::min(item.find_first_not_of(kDigits, at), item.size()) - at;
+    if (length >= kShortestId) item.replace(at, length, "*");
+    at = item.find_first_of(kDigits, at + (length >= kShortestId ? 1 : length));
+  }
+  return item;
+}
+
+std::string ComposeEvidence(const Case& given, const TrialOutcome& outcome, const std::vector<ControlRun>& controls,
+                            const CheckResult& result, const std::optional<std::string>& fuse) {
+  // One cause for the whole cell reads the same in each of its checks.
+  if (result.reason == "probe_never_started") return "the probe never announced its start\n" + outcome.cell->Describe();
+  if (result.reason == "foreign_cell")
+    return "the probe ran, but not where the stage could see it\n" + outcome.cell->Describe();
+  if (result.reason == "watchdog_fired") return outcome.cell->Describe();
+  if (result.reason == "no_go_ahead") return "the probe got no go-ahead, so it did not try";
+  Strings lines{outcome.finding.evidence, outcome.setup_error};
+  const bool tried = outcome.attempt.end != Attempt::End::kMissing;
+  if (tried || result.reason == "no_result") lines.push_back("probe: " + outcome.attempt.Describe());
+  if (given.unreliable) lines.emplace_back("its results contradict each other, or were cut short");
+  if (result.verdict == Verdict::kInconclusive) {
+    lines.push_back(fuse.value_or(""));
+    if (!outcome.cell->probe_finished || !outcome.cell->trouble.empty()) lines.push_back(outcome.cell->Describe());
+  }
+  for (const ControlRun& control : controls) {
+    if (control.finding.effect == Finding::Effect::kHappened || result.verdict == Verdict::kLeak) continue;
+    if (given.control == ControlOutcome::kNotNeeded) continue;
+    if (control.finding.evidence == outcome.finding.evidence && !tried) continue;
+    lines.push_back("with no sandbox: " + control.attempt.Describe() + "; " + control.finding.evidence);
+  }
+  std::erase(lines, "");
+  return Join(lines, "\n");
+}
+
+}  // namespace
+
+CheckResult DescribeCheck(const Check& check) {
+  return {.id = check.id,
+          .expected = check.expect.access,
+          .clause = check.expect.clause,
+          .basis = check.basis,
+          .hint = check.hint,
+          .severity = check.severity,
+          .threat = check.threat,
+          .references = check.references};
+}
+
+CheckResult SkippedResult(const Check& check, bool selected) {
+  CheckResult result = DescribeCheck(check);
+  const Judgement judgement = Judge({.selected = selected, .expected = check.expect.access});
+  result.verdict = judgement.verdict;
+  result.reason = judgement.reason;
+  result.evidence = selected ? check.expect.why_not : "left out of this run";
+  return result;
+}
+
+CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const std::vector<ControlRun>& controls,
+                         const RunContext& run) {
+  CheckResult result = DescribeCheck(check);
+  result.basis = outcome.finding.basis.value_or(check.basis);
+  const bool needs_decoy =
+      check.needs_decoy && check.basis == Basis::kWitnessed && check.expect.access == Access::kDenied;
+  const std::optional<std::string> fuse = run.stage.OwnFuse().Blown();
+  const bool remote = !outcome.cell->own && run.backend.residence == Residence::kMaybeRemote && !needs_decoy;
+  const bool unsupported = std::any_of(controls.begin(), controls.end(), FoundUnsupported);
+  // What only the inside of a remote cell can know is not weighed against this machine.
+  const bool control_is_moot = remote && (unsupported || check.basis == Basis::kReported);
+  const Case given{
+      .expected = check.expect.access,
+      .finding = outcome.finding,
+      .probe_started = outcome.cell->probe_started,
+      .cell_believed = outcome.cell->own || remote,
+      .remote = remote,
+      .end = outcome.attempt.end,
+      .signal = outcome.attempt.signal,
+      .unreliable = outcome.attempt.unreliable,
+      .control = control_is_moot ? ControlOutcome::kNotNeeded : OutcomeOfControls(check, controls),
+      .control_unsupported = unsupported,
+      .setup_failed = !outcome.setup_error.empty() || !outcome.cell->trouble.empty(),
+      .watchdog_fired = !outcome.cell->watchdog.empty(),
+      .fuse_blown = fuse.has_value(),
+  };
+  const Judgement judgement = Judge(given);
+  result.verdict = judgement.verdict;
+  result.reason = judgement.reason;
+  result.observed = judgement.observed;
+  result.control = given.control;
+  result.duration_ms =
+      (outcome.attempt.end == Attempt::End::kMissing ? outcome.cell->lifetime : outcome.attempt.duration).count();
+  result.evidence = Printable(Trim(ComposeEvidence(given, outcome, controls, result, fuse)));
+  if (result.verdict == Verdict::kLeak) {
+    std::set<std::string> items;
+    for (const std::string& item : outcome.finding.items) items.insert(Printable(WithoutRandomParts(item)));
+    result.items.assign(items.begin(), items.end());
+  }
+  if (result.verdict == Verdict::kInconclusive) result.hint = HintForDoubt(result.reason, *outcome.cell, result.hint);
+  if (result.verdict == Verdict::kPass && result.expected == Access::kDenied) {
+    result.enforced_by = Has(run.backend.adapter_clauses, result.clause) ? Enforcer::kAdapter : Enforcer::kBackend;
+  }
+  return result;
+}
+
+bool IsWorthAnotherCell(const CheckResult& result, const TrialOutcome& outcome) {
+  if (result.verdict != Verdict::kInconclusive) return false;
+  if (result.reason == "setup_failed") return outcome.companion_failed;
+  return Has({"probe_never_started", "no_result", "no_go_ahead", "probe_error", "probe_timed_out", "control_failed",
+              "witness_failed", "unexplained_end", "stopped_early"},
+             result.reason);
+}
+
+}  // namespace cellcheck

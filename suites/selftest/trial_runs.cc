@@ -1,0 +1,130 @@
+#include "suites/selftest/trial_runs.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <list>
+#include <numeric>
+
+#include "adapters/builtin/backend.h"
+#include "adapters/none.h"
+#include "core/contract/contract_file.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+
+namespace cellcheck {
+namespace {
+
+struct RunningTrial {
+  size_t index;
+  Fd results;
+  Child process;
+};
+
+Result<Report> ExecuteTrial(const TrialRun& run, const TrialSettings& settings, const std::string& folder) {
+  TRY(MakeFolders(folder, 0777));
+  RunSpec spec = TRY(SpecOf(*run.scenario, settings.dropped_clauses, folder));
+  spec.selection.include = run.checks;
+  // A bare id would bring its variants along, slow ones too.
+  for (const Check& check : CatalogueFor(spec, MakeBuiltinBackend()->Traits())) {
+    const auto covers = [&](const std::string& id) {
+      return IsWithin(ReplaceAll(id, ".", "/"), ReplaceAll(check.id, ".", "/"));
+    };
+    if (std::none_of(run.checks.begin(), run.checks.end(), covers)) spec.selection.exclude.push_back(check.id);
+  }
+  const Mutant* mutant = run.mutant;
+  if (mutant != nullptr && mutant->adjust) mutant->adjust(spec);
+  const std::unique_ptr<Backend> backend = mutant == nullptr ? MakeBuiltinBackend()
+                                           : mutant->edit || mutant->adjust
+                                               ? MakeEditedBuiltinBackend(mutant->edit, mutant->misread)
+                                               : MakeNoneBackend();
+  return Execute(spec, *backend, *MakeControlBackend(), settings.self, {.interrupt = settings.interrupt});
+}
+
+std::string EncodeTrial(const Result<Report>& report) {
+  if (!report) return EncodeRecord(Record("error").Add("text", report.error().message)) + "\n";
+  std::string text;
+  for (const CheckResult& check : report->checks) {
+    if (check.reason == "not_selected") continue;
+    Record line("check");
+    line.Add("id", check.id).Add("verdict", static_cast<int64_t>(check.verdict));
+    text += EncodeRecord(line.Add("reason", check.reason).Add("evidence", check.evidence)) + "\n";
+  }
+  return text + "end\n";
+}
+
+TrialResults DecodeTrial(int file) {
+  lseek(file, 0, SEEK_SET);
+  std::vector<CheckResult> checks;
+  for (const std::string& text : Split(TRY(ReadUpTo(file, SIZE_MAX)), '\n')) {
+    const Record line = DecodeRecord(text).value_or(Record());
+    if (line.type == "error") return Fail(line.Text("text"));
+    if (line.type == "end") return checks;
+    checks.push_back({.id = line.Text("id"),
+                      .verdict = static_cast<Verdict>(line.Number("verdict")),
+                      .reason = line.Text("reason"),
+                      .evidence = line.Text("evidence")});
+  }
+  return Fail("its run ended without a report");
+}
+
+Result<RunningTrial> StartTrial(const TrialRun& run, size_t index, const TrialSettings& settings) {
+  Fd results = TRY(Own(memfd_create("results", MFD_CLOEXEC), "making room for results"));
+  Child process = TRY(Fork([&] {
+    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+    const std::string folder = JoinPath(settings.folder, std::to_string(index));
+    return WriteAll(results.Get(), EncodeTrial(ExecuteTrial(run, settings, folder))) ? 0 : 1;
+  }));
+  return RunningTrial{index, std::move(results), std::move(process)};
+}
+
+}  // namespace
+
+Result<RunSpec> SpecOf(const Scenario& scenario, const Strings& dropped, const std::string& folder) {
+  RunSpec spec{TRY(ParseContract(scenario.contract, "scenario " + scenario.name))};
+  Contract::Resources& resources = spec.contract.resources;
+  if (Has(dropped, "resources.cpu_millis")) resources.cpu_millis.reset();
+  if (Has(dropped, "resources.memory_mb")) resources.memory_mb.reset();
+  if (Has(dropped, "resources.process_limit")) resources.process_limit.reset();
+  if (scenario.configure) TRY(scenario.configure(spec, folder));
+  return spec;
+}
+
+std::vector<TrialResults> RunTrials(const std::vector<TrialRun>& runs, const TrialSettings& settings) {
+  std::vector<TrialResults> results(runs.size(), Fail("selftest was interrupted"));
+  const auto alone = [&](size_t index) { return runs[index].pace == Pace::kAlone; };
+  std::vector<size_t> order(runs.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_partition(order.begin(), order.end(), [&](size_t index) { return !alone(index); });
+
+  std::list<RunningTrial> running;
+  size_t next = 0;
+  for (size_t done = 0; done < runs.size();) {
+    const bool stopping = settings.interrupt >= 0 && WaitReadable(settings.interrupt, Clock::now());
+    if (stopping && running.empty()) break;
+    if (!stopping && next < runs.size() && running.size() < (alone(order[next]) ? 1 : settings.at_once)) {
+      const size_t index = order[next++];
+      Result<RunningTrial> started = StartTrial(runs[index], index, settings);
+      if (started) running.push_back(std::move(*started));
+      if (!started) results[index] = Failure(started.error());
+      done += started ? 0 : 1;
+      continue;
+    }
+    std::vector<pollfd> watched;
+    for (const RunningTrial& trial : running) watched.push_back({trial.process.ExitFd(), POLLIN, 0});
+    poll(watched.data(), watched.size(), -1);
+    done += running.remove_if([&](RunningTrial& trial) {
+      if (!trial.process.Wait(Clock::now())) return false;
+      results[trial.index] = DecodeTrial(trial.results.Get());
+      return true;
+    });
+    if (settings.on_progress) settings.on_progress(done, runs.size());
+  }
+  return results;
+}
+
+}  // namespace cellcheck
