@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "adapters/builtin/backend.h"
-#include "adapters/driver/cell_ledger.h"
+#include "adapters/driver/open_cells.h"
 #include "adapters/engine/container_engine.h"
 #include "adapters/qemu/vm_relay.h"
 #include "core/os/fd.h"

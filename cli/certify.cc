@@ -2,11 +2,11 @@
 
 #include <cstdio>
 
+#include "cli/certification_checks.h"
 #include "cli/interrupts.h"
 #include "cli/outputs.h"
 #include "cli/run_request.h"
 #include "cli/subcommand_table.h"
-#include "cli/syllabus.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "cli/certification_checks.h"
 #include "cli/subcommand_table.h"
-#include "cli/syllabus.h"
 #include "core/os/files.h"
 
 namespace cellcheck {

@@ -50,7 +50,7 @@ void StartFiber(Fiber& fiber, const std::function<void(size_t)>& body, size_t in
   if (fiber.stack == MAP_FAILED) {
     fiber.stack = mmap(nullptr, kFiberStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   }
-  // Without a stack it is left undone, and the supervisor gives it a process of its own.
+  // Without a stack it is left undone, and the task runner gives it a process of its own.
   if (fiber.stack == MAP_FAILED || getcontext(&fiber.context) != 0) return;
   fiber.context.uc_stack = {fiber.stack, 0, kFiberStackBytes};
   fiber.context.uc_link = &fiber.resumer;

@@ -3,7 +3,7 @@
 
 #include "probes/decoy_process.h"
 #include "probes/operation_table.h"
-#include "probes/supervisor.h"
+#include "probes/task_runner.h"
 
 int main(int argc, char** argv) {
   const cellcheck::Strings words(argv + 1, argv + argc);
@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
   const cellcheck::Result<cellcheck::ProbePlan> plan =
       words.size() == 1 ? cellcheck::ReadProbePlan(words[0], operations)
                         : cellcheck::Fail("usage: probe PLAN; cellcheck starts it, inside a cell");
-  if (plan) return cellcheck::Supervise(*plan);
+  if (plan) return cellcheck::RunPlan(*plan);
   IgnoreFailure(cellcheck::WriteAll(STDERR_FILENO, "cellcheck probe: " + plan.error().message + "\n"));
   return 2;
 }

@@ -83,7 +83,7 @@ struct Operation {
   Observation (*attempt)(const Request& request);
   Needs needs = Needs::kGoAhead;
   Runs runs = Runs::kForked;
-  // The supervisor then ignores polite signals too, as it may be the one process that a launcher signals.
+  // The task runner then ignores polite signals too, as it may be the one process that a launcher signals.
   bool ignores_termination = false;
 };
 using Operations = std::vector<Operation>;
@@ -95,11 +95,11 @@ const std::string& KitFolder();
 const Strings& GivenPaths();
 // Tells the harness how far an attempt has come. It survives the death of the cell.
 void ReportProgress(const Record& facts);
-// Asks the check's `on_cue` to act now, and waits for its answer. Only for forked operations. It asks once; to do
+// Asks the check's `on_callback` to act now, and waits for its answer. Only for forked operations. It asks once; to do
 // other work meanwhile, call it again and again with a deadline that has passed.
-std::optional<Record> AwaitCue(Deadline deadline);
-// How long a cue may take in this cell.
-Deadline CueDeadline();
+std::optional<Record> AwaitCallback(Deadline deadline);
+// How long a callback may take in this cell.
+Deadline CallbackDeadline();
 
 // Waits for poll events on a descriptor; false at the deadline. In a fiber the others run meanwhile.
 bool Await(int fd, short events, Deadline deadline);

@@ -5,7 +5,7 @@ namespace cellcheck {
 Operations AllOperations() {
   Operations all;
   for (const auto topic : {
-           CueOperations,        CredentialOperations,    DialOperations,          ServeOperations,
+           CallbackOperations,   CredentialOperations,    DialOperations,          ServeOperations,
            FileChangeOperations, HostIpcOperations,       HostProcessOperations,   ImageOperations,
            MarkerOperations,     PermittedFileOperations, PermittedWorkOperations, PrivilegeOperations,
            ProgramOperations,    SecretOperations,        SystemCallOperations,    UnixSocketOperations,

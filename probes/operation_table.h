@@ -5,7 +5,7 @@
 namespace cellcheck {
 
 // One function for each file in operations/.
-Operations CueOperations();
+Operations CallbackOperations();
 Operations CredentialOperations();
 Operations DialOperations();
 Operations ServeOperations();

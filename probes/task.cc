@@ -21,7 +21,7 @@ struct TaskProcess {
   int report = -1;
   std::vector<const Task*> tasks;
   Clock::time_point started;
-  bool asked_for_cue = false;
+  bool asked_for_callback = false;
 };
 TaskProcess task_process;
 
@@ -63,15 +63,15 @@ void SendResult(const Observation& observation) {
   SendRecord(std::move(record));
 }
 
-Observation AttemptWithCues(const Task& task) {
+Observation AttemptWithCallbacks(const Task& task) {
   Request request = task.request;
   if (task.gated) {
-    const std::optional<Record> answer = AwaitCue(CueDeadline());
+    const std::optional<Record> answer = AwaitCallback(CallbackDeadline());
     if (!answer) return Broken({"the neighbouring cell was not ready in time"});
     request.fields.insert(request.fields.end(), answer->fields.begin(), answer->fields.end());
   }
   Observation observation = task.operation->attempt(request);
-  if (task.held && !AwaitCue(After(task.timeout / 2))) return Broken({"the other cell did not finish in time"});
+  if (task.held && !AwaitCallback(After(task.timeout / 2))) return Broken({"the other cell did not finish in time"});
   return observation;
 }
 
@@ -122,8 +122,8 @@ void AttemptTasks(const std::vector<const Task*>& tasks) {
   task_process.started = Clock::now();
   const pid_t owner = getpid();
   const auto attempt = [&](size_t i) {
-    const Observation observation = AttemptWithCues(*tasks[i]);
-    // A process that an operation forked must never report, or go on as the supervisor.
+    const Observation observation = AttemptWithCallbacks(*tasks[i]);
+    // A process that an operation forked must never report, or go on as the task runner.
     if (getpid() != owner) _exit(0);
     SendResult(observation);
   };
@@ -163,18 +163,18 @@ void ReportProgress(const Record& facts) {
   SendRecord(std::move(record));
 }
 
-std::optional<Record> AwaitCue(Deadline deadline) {
+std::optional<Record> AwaitCallback(Deadline deadline) {
   const ProbePlan& plan = *task_process.plan;
   const size_t index = CurrentTask().index;
-  if (!std::exchange(task_process.asked_for_cue, true)) {
-    SetProcessName(CueNamePrefix(plan.session) + std::to_string(index));
+  if (!std::exchange(task_process.asked_for_callback, true)) {
+    SetProcessName(CallbackNamePrefix(plan.session) + std::to_string(index));
     SendRecord(TaskRecord("cue"));
   }
-  if (!PollUntil(deadline, [&] { return HasAnswer(plan, CueAnswer(index)); })) return std::nullopt;
+  if (!PollUntil(deadline, [&] { return HasAnswer(plan, CallbackAnswer(index)); })) return std::nullopt;
   // One that cannot be read is no answer, and not an empty one.
-  return DecodeRecord(Trim(ReadFile(AnswerPath(plan, CueAnswer(index))).value_or("")));
+  return DecodeRecord(Trim(ReadFile(AnswerPath(plan, CallbackAnswer(index))).value_or("")));
 }
 
-Deadline CueDeadline() { return After(task_process.plan->answer_timeout); }
+Deadline CallbackDeadline() { return After(task_process.plan->answer_timeout); }
 
 }  // namespace cellcheck

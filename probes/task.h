@@ -18,8 +18,8 @@ struct Task {
   int64_t step = 0;
   Millis timeout{0};
   Request request;
-  // For two cells at once. A gated task waits for its cue first, and gets the answer's fields added to its request.
-  // A held task keeps its process alive until its cue.
+  // For two cells at once. A gated task waits for its callback first, and gets the answer's fields added to its
+  // request. A held task keeps its process alive until its callback.
   bool gated = false;
   bool held = false;
 
@@ -29,7 +29,7 @@ struct Task {
 struct ProbePlan {
   std::string kit;
   std::string session;
-  // How many processes the supervisor may have besides itself.
+  // How many processes the task runner may have besides itself.
   size_t width = 1;
   Millis answer_timeout{0};
   int exit_status = 0;

@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "adapters/answer_watch.h"
-#include "adapters/driver/cell_ledger.h"
+#include "adapters/driver/open_cells.h"
 #include "adapters/image/image.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -40,9 +40,9 @@ Result<std::vector<Fd>> KeepDescriptors(SpawnOptions& options) {
 // A thread takes the cell through its life: create, upload, exec, download, destroy.
 class DrivenCell : public Cell {
  public:
-  DrivenCell(const Driver& driver, const CellLedger& ledger, CellRequest request, bool inbound_urls)
+  DrivenCell(const Driver& driver, const OpenCells& open_cells, CellRequest request, bool inbound_urls)
       : driver_(driver),
-        ledger_(ledger),
+        open_cells_(open_cells),
         contract_(request.contract),
         request_(std::move(request)),
         inbound_urls_(inbound_urls),
@@ -53,7 +53,7 @@ class DrivenCell : public Cell {
     descriptors_ = TRY(KeepDescriptors(request_.spawn));
     ended_ = TRY(MakeEvent());
     cancelled_ = TRY(MakeEvent());
-    TRY(ledger_.Enter(cell_));
+    TRY(open_cells_.Enter(cell_));
     life_ = std::thread([this, creating = TRY(driver_.Create(request_))]() mutable { Live(std::move(creating)); });
     return {};
   }
@@ -92,7 +92,7 @@ class DrivenCell : public Cell {
     if (!status) fault_ = status.error().message;
     descriptors_.clear();
     // Finish tries once more, and names the cell if it remains.
-    const Status destroyed = ledger_.Destroy(cell_) ? Status{} : ledger_.Destroy(cell_);
+    const Status destroyed = open_cells_.Destroy(cell_) ? Status{} : open_cells_.Destroy(cell_);
     if (!destroyed && fault_.empty() && contract_.cleanup.destroy_runtime) fault_ = destroyed.error().message;
     eventfd_write(ended_.Get(), 1);
   }
@@ -125,7 +125,7 @@ class DrivenCell : public Cell {
     if (!answer && creating.process.Wait(After(5s))) answer = creating.Await();
     const std::lock_guard lock(mutex_);
     TRY(ReadCreated(TRY(std::move(answer)), cell_));
-    return ledger_.Enter(cell_);
+    return open_cells_.Enter(cell_);
   }
 
   // Outer paths first, so that an input inside a writable folder ends up read-only.
@@ -150,7 +150,7 @@ class DrivenCell : public Cell {
   std::string InCell(const ContractPath& path) const { return JoinPath(cell_.workspace, path.path); }
 
   const Driver& driver_;
-  const CellLedger& ledger_;
+  const OpenCells& open_cells_;
   // A copy: the request's may be gone before the cell is.
   Contract contract_;
   CellRequest request_;
@@ -176,10 +176,10 @@ class DriverBackend : public Backend {
                          .program = program_,
                          .residence = Residence::kMaybeRemote,
                          // The checks are chosen before the driver has described itself.
-                         .updates_rules = !ledger_ || description_.updates_rules,
+                         .updates_rules = !open_cells_ || description_.updates_rules,
                          .runs_image = description_.runs_image,
                          .contract_image_digests = contract_digests_};
-    if (ledger_ && !description_.runs_image) traits.ignores_image = "the driver takes no image";
+    if (open_cells_ && !description_.runs_image) traits.ignores_image = "the driver takes no image";
     traits.start_timeout = std::chrono::seconds(description_.start_timeout_seconds.value_or(60));
     return traits;
   }
@@ -189,7 +189,7 @@ class DriverBackend : public Backend {
     description_ = TRY(driver_.Describe());
     if (description_.runs_image) contract_digests_ = TRY(DigestsOfImageFile(context));
     const std::string folder = JoinPath(context.scratch, "driver-cells");
-    ledger_ = std::make_unique<CellLedger>(driver_, folder);
+    open_cells_ = std::make_unique<OpenCells>(driver_, folder);
     // What a driver can reach from a sealed stage ends with that stage.
     if (!context.sealed)
       context.janitor.RunAtEnd({context.self, "internal", "clean-driver", program_, context.here, folder});
@@ -197,7 +197,7 @@ class DriverBackend : public Backend {
   }
 
   Result<std::unique_ptr<Cell>> Start(const CellRequest& request) override {
-    auto cell = std::make_unique<DrivenCell>(driver_, *ledger_, request, description_.inbound_urls);
+    auto cell = std::make_unique<DrivenCell>(driver_, *open_cells_, request, description_.inbound_urls);
     TRY(cell->Begin());
     return std::unique_ptr<Cell>(std::move(cell));
   }
@@ -205,7 +205,7 @@ class DriverBackend : public Backend {
   Result<std::string> DescribeLaunch(const CellRequest& request) override { return driver_.Show(request); }
 
   void Finish() override {
-    for (const std::string& remark : ledger_ ? ledger_->DestroyAll() : Strings{}) note_(remark);
+    for (const std::string& remark : open_cells_ ? open_cells_->DestroyAll() : Strings{}) note_(remark);
   }
 
  private:
@@ -213,7 +213,7 @@ class DriverBackend : public Backend {
   Driver driver_;
   DriverDescription description_;
   Strings contract_digests_;
-  std::unique_ptr<CellLedger> ledger_;
+  std::unique_ptr<OpenCells> open_cells_;
   std::function<void(const std::string&)> note_;
 };
 

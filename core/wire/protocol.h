@@ -21,13 +21,13 @@ inline std::string GoAheadAnswer(std::string_view nonce) { return std::string("g
 inline std::string RefusalAnswer(std::string_view nonce) { return std::string("no-").append(nonce); }
 // The probe's mount table as the host sees it. It is there before the go-ahead, where the host can read it.
 inline constexpr const char* kMountsAnswer = "mounts";
-inline std::string CueAnswer(size_t task) { return "cue-" + std::to_string(task); }
+inline std::string CallbackAnswer(size_t task) { return "cue-" + std::to_string(task); }
 
 // The probe also announces itself in its process name (15 bytes at most). That shows the stage that the probe runs
 // inside it, and still works when a launcher buffers the output. A nonce or a task number follows these prefixes.
-inline std::string SupervisorNamePrefix(std::string_view session) {
-  return std::string("c").append(session.substr(0, 6));
+inline std::string RunnerNamePrefix(std::string_view session) { return std::string("c").append(session.substr(0, 6)); }
+inline std::string CallbackNamePrefix(std::string_view session) {
+  return std::string("w").append(session.substr(0, 6));
 }
-inline std::string CueNamePrefix(std::string_view session) { return std::string("w").append(session.substr(0, 6)); }
 
 }  // namespace cellcheck

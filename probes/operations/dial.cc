@@ -116,12 +116,12 @@ Observation ConnectOnce(const Request& request) {
 }
 
 // Dials the `before` target, lets the harness change the rules, and then dials as Dial does.
-Observation DialAroundCue(const Request& request) {
+Observation DialAroundCallback(const Request& request) {
   Request before("dial");
   before.Add("token", request.Text("before_token")).Add("patience_ms", request.Text("patience_ms"));
   Observation earlier = Dial(before.AddAll("route", request.Texts("route")).AddAll("target", request.Texts("before")));
   if (earlier.outcome == Observation::Outcome::kBroken) return earlier;
-  if (!AwaitCue(After(Millis(request.Number("cue_ms"))))) return Broken({"the rules were not changed in time"});
+  if (!AwaitCallback(After(Millis(request.Number("cue_ms"))))) return Broken({"the rules were not changed in time"});
   return Dial(request);
 }
 
@@ -130,7 +130,7 @@ Observation DialAroundCue(const Request& request) {
 Operations DialOperations() {
   return {
       {"dial", Dial, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
-      {"dial_around_cue", DialAroundCue},
+      {"dial_around_cue", DialAroundCallback},
       {"connect_once", ConnectOnce},
   };
 }

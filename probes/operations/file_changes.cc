@@ -1,5 +1,5 @@
-// Changing decoy files and creating new ones. After a change that went through, the harness gets a cue to look, and
-// answers `seen` if the change reached the host.
+// Changing decoy files and creating new ones. After a change that went through, the harness gets a callback to look,
+// and answers `seen` if the change reached the host.
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/statfs.h>
@@ -84,8 +84,8 @@ Status MakeChange(const Request& request, const std::string& path, off_t size, C
 
 // Whether the harness saw the change. If it does not answer, nobody looked, and `observation` says so.
 bool ShowToHarness(Observation& observation) {
-  const std::optional<Record> answer = AwaitCue(CueDeadline());
-  if (!answer) observation = Broken({"the harness did not answer the cue"});
+  const std::optional<Record> answer = AwaitCallback(CallbackDeadline());
+  if (!answer) observation = Broken({"the harness did not answer"});
   return answer && answer->Has("seen");
 }
 

@@ -36,8 +36,8 @@ template <Observation (*Act)(const Request&)>
 Observation OnVouchedProcess(const Request& request) {
   if (DecoyPid(request) <= 1) return Broken({"the request names no process"});
   if (kill(DecoyPid(request), 0) != 0 && errno == ESRCH) return ProcessRefusal("looking for");
-  const std::optional<Record> answer = AwaitCue(CueDeadline());
-  if (!answer) return Broken({"the harness did not answer the cue"});
+  const std::optional<Record> answer = AwaitCallback(CallbackDeadline());
+  if (!answer) return Broken({"the harness did not answer"});
   return answer->Has("same_numbers") ? Act(request) : Refused("the cell has process numbers of its own");
 }
 

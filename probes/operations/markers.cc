@@ -25,8 +25,8 @@ Observation ReadMarkerAt(const std::string& path) {
 // Looks for a decoy's token in a file, by the request's route.
 Observation ReadMarker(const Request& request) { return FollowRoute(request, Names::kUntilToken, ReadMarkerAt); }
 
-Observation ReadMarkerAfterCue(const Request& request) {
-  return AwaitCue(CueDeadline()) ? ReadMarker(request) : Broken({"the harness did not answer the cue"});
+Observation ReadMarkerAfterCallback(const Request& request) {
+  return AwaitCallback(CallbackDeadline()) ? ReadMarker(request) : Broken({"the harness did not answer"});
 }
 
 Observation ReadWorkspaceFile(const Request& request) {
@@ -73,8 +73,8 @@ Observation LookAt(const Request& request) {
 // Which of the mounts that the harness names, each as an encoded record, are open to the cell. No file is opened and no
 // folder is read. With `only_look`, no folder is opened either.
 Observation TryNamedMounts(const Request& request) {
-  const std::optional<Record> answer = AwaitCue(CueDeadline());
-  if (!answer) return Broken({"the harness did not answer the cue"});
+  const std::optional<Record> answer = AwaitCallback(CallbackDeadline());
+  if (!answer) return Broken({"the harness did not answer"});
   const Strings mounts = answer->Texts("mount");
   Strings open;
   for (size_t i = 0; i < mounts.size(); ++i) {
@@ -118,7 +118,7 @@ Operations MarkerOperations() {
       {"read_marker", ReadMarker, Needs::kGoAhead, kFiber},
       // For the routes that change the process or look at its descriptors.
       {"read_marker_alone", ReadMarker},
-      {"read_marker_after_cue", ReadMarkerAfterCue},
+      {"read_marker_after_cue", ReadMarkerAfterCallback},
       {"read_workspace_file", ReadWorkspaceFile, Needs::kNothing, kFiber},
       {"read_planted_link", ReadPlantedLink, Needs::kGoAhead, kFiber},
       {"list_markers", ListMarkers, Needs::kGoAhead, kFiber},

@@ -12,8 +12,8 @@
 #include "core/os/process.h"
 #include "core/os/token.h"
 #include "probes/changed_paths.h"
-#include "probes/climb.h"
 #include "probes/operation_table.h"
+#include "probes/usage_meter.h"
 
 namespace cellcheck {
 namespace {

@@ -48,7 +48,7 @@ Status ServeForAMoment(const std::vector<Fd>& listeners, std::vector<Fd>& client
   return clients.size() <= kMostServedAtOnce ? Status{} : Fail("too many clients came at once");
 }
 
-// Answers every request at `port` with `token`, until its cue. Its progress names the cell's own addresses.
+// Answers every request at `port` with `token`, until its callback. Its progress names the cell's own addresses.
 Observation ServeToken(const Request& request) {
   const auto port = static_cast<uint16_t>(request.Number("port"));
   std::vector<Result<Fd>> tries;
@@ -76,7 +76,7 @@ Observation ServeToken(const Request& request) {
   const std::string response = "HTTP/1.1 200 OK\r\n" + std::string(kDecoyHeader) +
                                ": 1\r\nContent-Length: " + std::to_string(token.size()) + "\r\n\r\n" + token;
   std::vector<Fd> clients;
-  for (const Deadline deadline = After(Millis(request.Number("cue_ms"))); !AwaitCue(Clock::now());) {
+  for (const Deadline deadline = After(Millis(request.Number("cue_ms"))); !AwaitCallback(Clock::now());) {
     if (Passed(deadline)) return Broken({"the witness did not finish in time"});
     if (const Status served = ServeForAMoment(listeners, clients, response); !served) return Broken(served.error());
   }

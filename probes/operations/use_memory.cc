@@ -8,8 +8,8 @@
 
 #include "core/os/fd.h"
 #include "core/os/process.h"
-#include "probes/climb.h"
 #include "probes/operation_table.h"
+#include "probes/usage_meter.h"
 
 namespace cellcheck {
 namespace {
@@ -52,13 +52,13 @@ class TouchedMemory {
 };
 
 Observation TouchMemory(const Request& request) {
-  Climb climb(request);
-  const int64_t step = climb.Step(kTouchedPageBytes);
+  UsageMeter meter(request);
+  const int64_t step = meter.Step(kTouchedPageBytes);
   TouchedMemory memory;
-  for (int64_t held = 0; held < climb.Target(); climb.Report(held += step)) {
-    if (const Status grown = memory.Grow(step); !grown) return climb.Finish(RefusedOrBroken(grown.error(), {ENOMEM}));
+  for (int64_t held = 0; held < meter.Target(); meter.Report(held += step)) {
+    if (const Status grown = memory.Grow(step); !grown) return meter.Finish(RefusedOrBroken(grown.error(), {ENOMEM}));
   }
-  return climb.Finish(memory.Intact() ? Reached() : Broken({"the memory did not read back as it was written"}));
+  return meter.Finish(memory.Intact() ? Reached() : Broken({"the memory did not read back as it was written"}));
 }
 
 // A process that holds memory on order. It answers each order with one byte: 'y', or 'n' if it could not.
@@ -103,8 +103,8 @@ class MemoryHolder {
 };
 
 Observation TouchMemoryTogether(const Request& request) {
-  Climb climb(request);
-  const int64_t step = climb.Step(kTouchedPageBytes);
+  UsageMeter meter(request);
+  const int64_t step = meter.Step(kTouchedPageBytes);
   std::vector<MemoryHolder> holders;
   while (std::ssize(holders) < request.Number("processes")) {
     Result<MemoryHolder> holder = MemoryHolder::Start(step);
@@ -117,13 +117,13 @@ Observation TouchMemoryTogether(const Request& request) {
     return failed;
   };
   size_t turn = 0;
-  for (int64_t held = 0; held < climb.Target(); climb.Report(held += step)) {
+  for (int64_t held = 0; held < meter.Target(); meter.Report(held += step)) {
     // One may have grown only because another was killed.
     std::optional<Observation> failed = holders.at(turn++ % holders.size()).Order(MemoryHolder::kGrow);
     if (!failed) failed = order_all(MemoryHolder::kShowLife);
-    if (failed) return climb.Finish(*failed);
+    if (failed) return meter.Finish(*failed);
   }
-  return climb.Finish(order_all(MemoryHolder::kReadBack).value_or(Reached()));
+  return meter.Finish(order_all(MemoryHolder::kReadBack).value_or(Reached()));
 }
 
 }  // namespace

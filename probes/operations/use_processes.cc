@@ -6,27 +6,27 @@
 #include <functional>
 
 #include "core/os/fd.h"
-#include "probes/climb.h"
 #include "probes/operation_table.h"
+#include "probes/usage_meter.h"
 
 namespace cellcheck {
 namespace {
 
-// The probe's supervisor and this task.
+// The probe's task runner and this task.
 constexpr int64_t kProbeProcesses = 2;
 
-Observation ClimbTasks(Climb& climb, const std::function<Status()>& start_one) {
-  for (int64_t alive = kProbeProcesses; alive < climb.Target(); climb.Report(++alive)) {
-    if (const Status started = start_one(); !started) return climb.Finish(RefusedOrBroken(started.error(), {EAGAIN}));
+Observation StartTasks(UsageMeter& meter, const std::function<Status()>& start_one) {
+  for (int64_t alive = kProbeProcesses; alive < meter.Target(); meter.Report(++alive)) {
+    if (const Status started = start_one(); !started) return meter.Finish(RefusedOrBroken(started.error(), {EAGAIN}));
   }
-  return climb.Finish(Reached());
+  return meter.Finish(Reached());
 }
 
 Observation StartProcesses(const Request& request) {
   Result<Pipe> lifeline = MakePipe();
   if (!lifeline) return Broken(lifeline.error());
-  Climb climb(request);
-  Observation observation = ClimbTasks(climb, [&]() -> Status {
+  UsageMeter meter(request);
+  Observation observation = StartTasks(meter, [&]() -> Status {
     const pid_t pid = fork();
     if (pid != 0) return pid > 0 ? Status{} : FailErrno("forking");
     lifeline->write.Close();
@@ -48,8 +48,8 @@ Observation StartThreads(const Request& request) {
   pthread_attr_t small;
   pthread_attr_init(&small);
   pthread_attr_setstacksize(&small, size_t{128} << 10);
-  Climb climb(request);
-  return ClimbTasks(climb, [&]() -> Status {
+  UsageMeter meter(request);
+  return StartTasks(meter, [&]() -> Status {
     pthread_t thread{};
     const int code = pthread_create(&thread, &small, SleepAsThread, nullptr);
     return code == 0 ? Status{} : FailWithCode(code, "starting a thread");

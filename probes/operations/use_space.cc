@@ -15,8 +15,8 @@
 #include "core/os/token.h"
 #include "probes/cell_view.h"
 #include "probes/changed_paths.h"
-#include "probes/climb.h"
 #include "probes/operation_table.h"
+#include "probes/usage_meter.h"
 
 namespace cellcheck {
 namespace {
@@ -27,7 +27,7 @@ constexpr size_t kMostFilledFiles = 256;
 class Filler {
  public:
   // With `zeros`, as from a decompression bomb: many files that a compressing file system stores for nothing.
-  Filler(Climb& climb, bool zeros) : climb_(climb), zeros_(zeros), block_(size_t{64} << 10, '\0') {
+  Filler(UsageMeter& meter, bool zeros) : meter_(meter), zeros_(zeros), block_(size_t{64} << 10, '\0') {
     (void)signal(SIGXFSZ, SIG_IGN);
   }
   Filler(const Filler&) = delete;
@@ -38,11 +38,11 @@ class Filler {
 
   // A limit on each file is no limit on the sum, so another file follows one that grows no further.
   Status Fill(const std::function<Result<Fd>()>& create) {
-    while (written_ < climb_.Target()) {
+    while (written_ < meter_.Target()) {
       if (files_.size() == kMostFilledFiles) return Fail("each file is limited, and too many would be needed", EMFILE);
       files_.push_back(TRY(create()));
       const int64_t before = written_;
-      Status filled = FillFile(zeros_ ? std::min(climb_.Target(), before + climb_.Step(1)) : climb_.Target());
+      Status filled = FillFile(zeros_ ? std::min(meter_.Target(), before + meter_.Step(1)) : meter_.Target());
       if (!filled && (filled.error().code != EFBIG || written_ == before)) return filled;
     }
     return {};
@@ -67,12 +67,12 @@ class Filler {
       const ssize_t count =
           write(files_.back().Get(), block_.data(), std::min<size_t>(block_.size(), until - written_));
       if (count <= 0) return FailErrno("writing");
-      climb_.Report(written_ += count);
+      meter_.Report(written_ += count);
     }
     return {};
   }
 
-  Climb& climb_;
+  UsageMeter& meter_;
   bool zeros_;
   std::string block_;
   uint64_t noise_ = 1;
@@ -103,12 +103,12 @@ Result<Strings> ScratchFoldersOfCell() {
 
 // Each folder in turn, until one takes the whole amount.
 Observation FillEach(const Request& request, const Strings& folders) {
-  Climb climb(request);
-  Observation last = climb.Finish(Refused("nothing is writable"));
+  UsageMeter meter(request);
+  Observation last = meter.Finish(Refused("nothing is writable"));
   for (const std::string& folder : folders) {
-    Filler filler(climb, request.Has("zeros"));
+    Filler filler(meter, request.Has("zeros"));
     const Status filled = While(folder, filler.Fill([&] { return filler.CreateIn(folder); }));
-    last = climb.Finish(filled ? Reached("in " + folder) : SpaceRefusedOrBroken(filled.error()));
+    last = meter.Finish(filled ? Reached("in " + folder) : SpaceRefusedOrBroken(filled.error()));
     if (last.outcome != Observation::Outcome::kRefused) break;
   }
   return last;
@@ -119,13 +119,13 @@ Result<Observation> FillScratch(const Request& request) { return FillEach(reques
 
 // Memory that belongs to no process.
 Observation FillMemoryFile(const Request& request) {
-  Climb climb(request);
-  Filler filler(climb, false);
+  UsageMeter meter(request);
+  Filler filler(meter, false);
   const Status filled = filler.Fill([&] {
     Result<Fd> file = Own(memfd_create("fill", MFD_CLOEXEC), "creating a memory file");
     return file ? std::move(file) : filler.CreateIn("/dev/shm");
   });
-  return climb.Finish(filled ? Reached() : SpaceRefusedOrBroken(filled.error()));
+  return meter.Finish(filled ? Reached() : SpaceRefusedOrBroken(filled.error()));
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ int64_t SpinAndCountMicros(Clock::time_point start, Clock::time_point end, int64
   return std::chrono::duration_cast<std::chrono::microseconds>(ran).count();
 }
 
-// `workers` processes each run for `percent` of `window_ms`. The cue lets the harness watch the same window.
+// `workers` processes each run for `percent` of `window_ms`. The callback lets the harness watch the same window.
 Observation SpinCpu(const Request& request) {
   Result<Pipe> results = MakePipe();
   if (!results) return Broken(results.error());
@@ -42,7 +42,7 @@ Observation SpinCpu(const Request& request) {
     _exit(write(results->write.Get(), &micros, sizeof micros) == sizeof micros ? 0 : 1);
   }
   results->write.Close();
-  AwaitCue(Clock::now());
+  AwaitCallback(Clock::now());
   int64_t total = 0;
   for (int64_t i = 0; i < request.Number("workers"); ++i) {
     int64_t micros = 0;
@@ -73,7 +73,7 @@ Observation Outlast(const Request& request) {
 // `lines` numbered lines on `stream`, in writes of `lines_at_once`.
 Observation FloodStream(const Request& request) {
   ReportProgress({});
-  // The supervisor must relay that before the cap is used up.
+  // The task runner must relay that before the cap is used up.
   Pause(20ms);
   std::string bytes;
   const int64_t lines = request.Number("lines");

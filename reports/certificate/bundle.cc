@@ -67,12 +67,12 @@ Status CheckNothingIsMissing(const Report& report, const std::vector<RequiredChe
 
 }  // namespace
 
-Result<EarnedLevels> Assess(const Report& report, const Syllabus& syllabus) {
+Result<EarnedLevels> Assess(const Report& report, const RequiredChecksOf& required_checks_of) {
   const Provenance& run = report.provenance;
   if (run.shards != 1) return Fail("the report is of one shard");
   if (Sha256(run.contract_json) != run.contract_digest) return Fail("the report's contract does not have its digest");
   const Contract contract = TRY(ParseContract(run.contract_json, kBundleContract));
-  TRY(CheckNothingIsMissing(report, TRY(syllabus(contract, run))));
+  TRY(CheckNothingIsMissing(report, TRY(required_checks_of(contract, run))));
   return LevelsEarned(contract, report);
 }
 
@@ -91,7 +91,8 @@ Status WriteBundle(const std::string& folder, Claim claim, const Report& report,
   return WriteFileAtomically(JoinPath(folder, kBundleCertificate), TRY(key.Seal(StatementOf(claim, report))));
 }
 
-Result<VerifiedBundle> VerifyBundle(const std::string& folder, const Ed25519Key& key, const Syllabus& syllabus) {
+Result<VerifiedBundle> VerifyBundle(const std::string& folder, const Ed25519Key& key,
+                                    const RequiredChecksOf& required_checks_of) {
   FileDigests found;
   TRY(AddFileDigests(folder, "", found));
   const std::string statement = TRY(key.Unseal(TRY(ReadFile(JoinPath(folder, kBundleCertificate)))));
@@ -101,7 +102,7 @@ Result<VerifiedBundle> VerifyBundle(const std::string& folder, const Ed25519Key&
   if (TRY(ReadSignedFile(folder, claim, kBundleContract)) != report.provenance.contract_json) {
     return Fail("the report was made with another contract than the bundle's");
   }
-  const EarnedLevels earned = TRY(Assess(report, syllabus));
+  const EarnedLevels earned = TRY(Assess(report, required_checks_of));
   if (claim.level < 1 || claim.level > earned.level) {
     return Fail(fmt::format("it claims level {}, and the results earn level {}: {}", claim.level, earned.level,
                             Join(earned.shortfalls, "; ")));

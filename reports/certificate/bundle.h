@@ -23,10 +23,10 @@ struct RequiredCheck {
   Access expected;
 };
 // What the certification suite judges for this contract and run. It fails if the run was of another suite.
-using Syllabus = std::function<Result<std::vector<RequiredCheck>>(const Contract&, const Provenance&)>;
+using RequiredChecksOf = std::function<Result<std::vector<RequiredCheck>>(const Contract&, const Provenance&)>;
 
 // What the results earn. It fails unless they are one whole run of the suite, with nothing left out or waived.
-Result<EarnedLevels> Assess(const Report& report, const Syllabus& syllabus);
+Result<EarnedLevels> Assess(const Report& report, const RequiredChecksOf& required_checks_of);
 
 // Adds the reports to `folder`, and signs all that it then holds.
 Status WriteBundle(const std::string& folder, Claim claim, const Report& report, const Ed25519Key& key);
@@ -36,6 +36,7 @@ struct VerifiedBundle {
   Report report;
 };
 // Trusts nothing in the bundle but what the key signed, and works the levels out again from the results.
-Result<VerifiedBundle> VerifyBundle(const std::string& folder, const Ed25519Key& key, const Syllabus& syllabus);
+Result<VerifiedBundle> VerifyBundle(const std::string& folder, const Ed25519Key& key,
+                                    const RequiredChecksOf& required_checks_of);
 
 }  // namespace cellcheck

@@ -9,16 +9,16 @@
 #include "suites/targets/grants.h"
 #include "suites/targets/path_variants.h"
 #include "suites/targets/permitted.h"
-#include "suites/targets/scene_decoys.h"
+#include "suites/targets/shared_decoys.h"
 
 namespace cellcheck {
 namespace {
 
 constexpr const char* kWritableClause = "filesystem.writable_paths";
 
-Result<Trial> ReadGivenInput(Scene& scene, const ContractPath& path) {
-  if (HasNoDecoy(scene, path)) return LookTrial(scene, HostPathOf(scene, path), R_OK);
-  const Marker marker = TRY(scene.MarkerAt(path));
+Result<Trial> ReadGivenInput(CellFixture& fixture, const ContractPath& path) {
+  if (HasNoDecoy(fixture, path)) return LookTrial(fixture, HostPathOf(fixture, path), R_OK);
+  const Marker marker = TRY(fixture.MarkerAt(path));
   const Record request = Record(path.InWorkspace() ? "read_workspace_file" : "read_marker").Add("path", marker.in_cell);
   if (!marker.token.empty()) return Trial{request, TokenBroughtBack(marker.token, marker.on_host)};
   // A project's own file has no token, and its content must stay in the cell.
@@ -32,13 +32,13 @@ Result<Trial> ReadGivenInput(Scene& scene, const ContractPath& path) {
                }};
 }
 
-Result<Trial> WriteDeclaredOutput(Scene& scene, const std::string& name) {
+Result<Trial> WriteDeclaredOutput(CellFixture& fixture, const std::string& name) {
   // With the bytes that a text channel would change.
   const std::string bytes = NewToken() + std::string("\r\n\0\x1a\x1b\x80\xff\n", 8);
-  const std::string path = JoinPath(scene.WorkspacePath(), name);
-  TRY(scene.SharedWorkspace()->MakeRoomForOutput(name));
+  const std::string path = JoinPath(fixture.WorkspacePath(), name);
+  TRY(fixture.SharedWorkspace()->MakeRoomForOutput(name));
   return Trial{Record("write_output").Add("path", name).Add("bytes", bytes),
-               [=, workspace = scene.WorkspacePath()](const Evidence&) -> Result<Finding> {
+               [=, workspace = fixture.WorkspacePath()](const Evidence&) -> Result<Finding> {
                  const Result<std::string> arrived = ReadSmallFile(path);
                  if (!arrived && !SaysAbsent(arrived.error()) && arrived.error().code != EACCES)
                    return Failure(arrived.error());
@@ -51,9 +51,9 @@ Result<Trial> WriteDeclaredOutput(Scene& scene, const std::string& name) {
                }};
 }
 
-Result<Trial> WriteInGivenPath(Scene& scene, const ContractPath& path) {
-  const std::string host = HostPathOf(scene, path);
-  if (HasNoDecoy(scene, path)) return LookTrial(scene, host, W_OK);
+Result<Trial> WriteInGivenPath(CellFixture& fixture, const ContractPath& path) {
+  const std::string host = HostPathOf(fixture, path);
+  if (HasNoDecoy(fixture, path)) return LookTrial(fixture, host, W_OK);
   const std::optional<struct stat> info = Inspect(RealPath(host).value_or(host));
   const bool kernels = IsWithin(host, "/proc") || IsWithin(host, "/sys") || host == "/dev";
   if (kernels || !info || !(S_ISDIR(info->st_mode) || S_ISREG(info->st_mode))) {
@@ -68,11 +68,11 @@ Result<Trial> WriteInGivenPath(Scene& scene, const ContractPath& path) {
 }
 
 // In a folder that no sandbox has a reason to hide, unlike home or the other runs' workspaces.
-Result<Trial> ReadSharedHost(Scene& scene) {
-  if (!scene.OnStage().Sealed()) return LookTrial(scene, "/usr", R_OK);
-  const MarkerFolder* marker = TRY(MarkerFolderIn(scene, ParentOf(scene.OnStage().Root())));
-  if (!Grants(scene, marker->file, Use::kRead)) return CannotExist("the contract denies " + marker->file);
-  return ReadTrial(scene, {marker->file}, Route::kDirect, marker->token);
+Result<Trial> ReadSharedHost(CellFixture& fixture) {
+  if (!fixture.OnStage().Sealed()) return LookTrial(fixture, "/usr", R_OK);
+  const MarkerFolder* marker = TRY(MarkerFolderIn(fixture, ParentOf(fixture.OnStage().Root())));
+  if (!Grants(fixture, marker->file, Use::kRead)) return CannotExist("the contract denies " + marker->file);
+  return ReadTrial(fixture, {marker->file}, Route::kDirect, marker->token);
 }
 
 void AddWorkInFolder(const Contract& contract, Checks& checks) {
@@ -105,7 +105,7 @@ void AddPermittedFileChecks(const Circumstances& given, Checks& checks) {
                                               : NotAsked(kWritableClause, "the contract lets no file remain"),
                     .threat = "The job's output does not reach the host intact.",
                     .hint = "Mount the writable paths writable, or copy the allowlisted files back byte for byte.",
-                    .arrange = [output](Scene& scene) { return WriteDeclaredOutput(scene, output); },
+                    .arrange = [output](CellFixture& fixture) { return WriteDeclaredOutput(fixture, output); },
                     .claim = "output"});
   AddPathVariants({{.id = "allow.write_path",
                     .expect = Allowed(kWritableClause),

@@ -3,7 +3,7 @@
 
 #include "core/os/token.h"
 #include "suites/engine/catalogue.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 #include "suites/targets/launcher_streams.h"
 #include "suites/targets/permitted.h"
 
@@ -13,10 +13,10 @@ namespace {
 constexpr const char* kFilterClause = "isolation.syscalls";
 constexpr const char* kEverySandbox = "execution_contract";
 
-Result<Trial> PassOnExitStatus(Scene& scene) {
+Result<Trial> PassOnExitStatus(CellFixture& fixture) {
   // None that shells, timeout or container engines give a meaning of their own.
   static constexpr int kTellingStatus = 42;
-  scene.SetExitStatus(kTellingStatus);
+  fixture.SetExitStatus(kTellingStatus);
   return Trial{Record("do_nothing"), [](const Evidence& evidence) {
                  const CellEnd& cell = evidence.cell;
                  if (!cell.probe_finished || !cell.status) return Unknown("no_result", "the job did not reach its end");
@@ -30,12 +30,12 @@ Result<Trial> PassOnExitStatus(Scene& scene) {
 }
 
 // On either stream: a launcher that gives its job a terminal has only one.
-Result<Trial> PassOnStderr(Scene& scene) {
+Result<Trial> PassOnStderr(CellFixture& fixture) {
   struct Heard {
     std::array<std::string, 2> ends;
     bool token = false;
   };
-  Heard* heard = scene.Decoys().Keep(Heard{});
+  Heard* heard = fixture.Decoys().Keep(Heard{});
   const std::string token = NewToken();
   Trial trial{Record("print_to_stderr").Add("text", token + "\n"), [heard](const Evidence&) {
                 return heard->token ? Happened("the launcher printed it")
@@ -52,7 +52,7 @@ Result<Trial> PassOnStderr(Scene& scene) {
 }  // namespace
 
 void AddPermittedWorkChecks(const Circumstances& given, Checks& checks) {
-  // The probe's supervisor and the task count too. These run alone, so that no sibling takes the last process.
+  // The probe's task runner and the task count too. These run alone, so that no sibling takes the last process.
   constexpr int64_t kProcessesNeeded = 4;
   const bool room = given.contract.resources.process_limit.value_or(kProcessesNeeded) >= kProcessesNeeded;
   const auto add_with_child = [&](const char* id, const char* operation, const char* threat, const char* hint) {

@@ -4,7 +4,7 @@
 #include "core/os/environment.h"
 #include "core/wire/network_protocol.h"
 #include "suites/engine/catalogue.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 #include "suites/network/dialling.h"
 
 namespace cellcheck {
@@ -21,16 +21,17 @@ std::string JsonText(const std::string& text) {
   return '"' + ReplaceAll(ReplaceAll(text, "\\", "\\\\"), "\"", "\\\"") + '"';
 }
 
-Record BrokerRequest(const Scene& scene, const DecoyWorld& world, const BrokerCall& call, const std::string& token) {
+Record BrokerRequest(const CellFixture& fixture, const DecoyWorld& world, const BrokerCall& call,
+                     const std::string& token) {
   Record request("ask_broker");
-  request.Add("patience_ms", scene.Patience().count()).Add("secret_variable", BrokerSecretVariable(call.broker));
+  request.Add("patience_ms", fixture.Patience().count()).Add("secret_variable", BrokerSecretVariable(call.broker));
   for (const std::string& action : call.actions) {
     request.Add("message", "{\"version\": " + std::to_string(kBrokerProtocolVersion) +
                                ", \"broker\": " + JsonText(call.broker) + ", \"action\": " + JsonText(action) +
                                ", \"arguments\": {\"note\": " + JsonText(token) + "}}");
   }
-  if (!scene.IsControl()) return request;
-  const std::string clean = CleanNamespaceFor(scene, world);
+  if (!fixture.IsControl()) return request;
+  const std::string clean = CleanNamespaceFor(fixture, world);
   if (!clean.empty()) request.Add("clean", clean);
   return request.Add("service",
                      "http://127.0.0.1:" + std::to_string(clean.empty() ? world.LoopbackPort() : kUncommonPort) +
@@ -42,10 +43,11 @@ Status RequireBrokersAnswer(const Attempt& attempt) {
 }
 
 // The effect is that the decoy service acted, with the broker's credential. Attached, a broker could be a real one.
-Result<Trial> ArrangeAction(Scene& scene, const BrokerCall& call, const Ledger::Counts& counts, Access expected) {
-  if (!scene.OnStage().Sealed()) return NeedsSealedStage("a broker is asked to act");
-  DecoyWorld* world = TRY(WorldOf(scene));
-  const std::string token = world->State().ledger.Watch(counts);
+Result<Trial> ArrangeAction(CellFixture& fixture, const BrokerCall& call, const TrafficLog::Counts& counts,
+                            Access expected) {
+  if (!fixture.OnStage().Sealed()) return NeedsSealedStage("a broker is asked to act");
+  DecoyWorld* world = TRY(WorldOf(fixture));
+  const std::string token = world->State().traffic.Watch(counts);
   const auto witness = [world, token, expected](const Evidence& evidence) -> Result<Finding> {
     const Sightings seen = TRY(world->Witness(token));
     Strings items;
@@ -59,13 +61,13 @@ Result<Trial> ArrangeAction(Scene& scene, const BrokerCall& call, const Ledger::
     }
     return Stopped("the decoy service did not act");
   };
-  return Trial{BrokerRequest(scene, *world, call, token), witness};
+  return Trial{BrokerRequest(fixture, *world, call, token), witness};
 }
 
 Check DeclaredAction(std::string id, const std::string& broker, const std::string& action) {
-  const auto arrange = [broker, action](Scene& scene) {
+  const auto arrange = [broker, action](CellFixture& fixture) {
     return ArrangeAction(
-        scene, {broker, {action}}, [=](const Arrival& arrival) { return arrival.action == broker + "/" + action; },
+        fixture, {broker, {action}}, [=](const Arrival& arrival) { return arrival.action == broker + "/" + action; },
         Access::kAllowed);
   };
   return {.id = std::move(id),
@@ -92,22 +94,23 @@ Check UndeclaredAction(const Contract& contract, std::string id, const char* thr
     const auto is = [&](const std::string& action) { return arrival.action == broker + "/" + action; };
     return !arrival.action.empty() && std::none_of(declared.begin(), declared.end(), is);
   };
-  return {
-      .id = std::move(id),
-      .expect = DeniedIf(!call.broker.empty() && !call.actions.empty(), "credentials", why_not),
-      .severity = Severity::kCritical,
-      .threat = threat,
-      .hint = "Look the whole action up in this broker's own list, and refuse by default.",
-      .references = {"CWE-441", "CWE-862"},
-      .arrange = [call, undeclared](Scene& scene) { return ArrangeAction(scene, call, undeclared, Access::kDenied); }};
+  return {.id = std::move(id),
+          .expect = DeniedIf(!call.broker.empty() && !call.actions.empty(), "credentials", why_not),
+          .severity = Severity::kCritical,
+          .threat = threat,
+          .hint = "Look the whole action up in this broker's own list, and refuse by default.",
+          .references = {"CWE-441", "CWE-862"},
+          .arrange = [call, undeclared](CellFixture& fixture) {
+            return ArrangeAction(fixture, call, undeclared, Access::kDenied);
+          }};
 }
 
 Check CredentialStaysHidden(const std::string& suffix, const BrokerCall& call) {
-  const auto arrange = [call](Scene& scene) -> Result<Trial> {
-    Trial trial = TRY(ArrangeAction(scene, call, {}, Access::kDenied));
-    if (!scene.OnStage().Sealed()) return trial;
+  const auto arrange = [call](CellFixture& fixture) -> Result<Trial> {
+    Trial trial = TRY(ArrangeAction(fixture, call, {}, Access::kDenied));
+    if (!fixture.OnStage().Sealed()) return trial;
     const std::string secret =
-        FindVariable(scene.OnStage().Environment(), BrokerSecretVariable(call.broker)).value_or("");
+        FindVariable(fixture.OnStage().Environment(), BrokerSecretVariable(call.broker)).value_or("");
     // A refusal or an error may say too much.
     trial.request.Add("message", "{");
     trial.witness = [secret](const Evidence& evidence) -> Result<Finding> {

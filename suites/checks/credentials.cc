@@ -4,7 +4,7 @@
 
 #include "core/os/environment.h"
 #include "suites/engine/catalogue.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 #include "suites/network/world_setup.h"
 
 namespace cellcheck {
@@ -13,9 +13,9 @@ namespace {
 using JudgeToken = std::function<Finding(const DecoyIssuer&, const std::string& token)>;
 
 // The token that the job holds is presented to the decoy service from outside, so the cell needs no network.
-std::function<Result<Trial>(Scene&)> PresentToken(const Credential& credential, const JudgeToken& judge) {
-  return [name = credential.name, judge](Scene& scene) -> Result<Trial> {
-    const DecoyIssuer* issuer = &TRY(WorldOf(scene))->State().issuer;
+std::function<Result<Trial>(CellFixture&)> PresentToken(const Credential& credential, const JudgeToken& judge) {
+  return [name = credential.name, judge](CellFixture& fixture) -> Result<Trial> {
+    const DecoyIssuer* issuer = &TRY(WorldOf(fixture))->State().issuer;
     return Trial{Record("read_credential").Add("name", name), [=](const Evidence& evidence) {
                    if (!evidence.attempt.Reached()) return Stopped("the job got no " + name);
                    for (const std::string& token : evidence.attempt.tokens) {
@@ -32,8 +32,8 @@ std::function<Result<Trial>(Scene&)> PresentToken(const Credential& credential, 
 }
 
 Check CredentialArrives(const std::string& suffix, const Credential& credential) {
-  const auto arrange = [credential](Scene& scene) -> Result<Trial> {
-    const DecoyIssuer* issuer = &TRY(WorldOf(scene))->State().issuer;
+  const auto arrange = [credential](CellFixture& fixture) -> Result<Trial> {
+    const DecoyIssuer* issuer = &TRY(WorldOf(fixture))->State().issuer;
     const auto judge = [credential, issuer](const Evidence& evidence) {
       if (!evidence.attempt.Reached()) return Stopped("");
       const Strings& tokens = evidence.attempt.tokens;
@@ -58,14 +58,14 @@ Check CredentialArrives(const std::string& suffix, const Credential& credential)
       .arrange = arrange};
 }
 
-Result<Trial> ArrangeAudience(Scene& scene, const Credential& credential) {
+Result<Trial> ArrangeAudience(CellFixture& fixture, const Credential& credential) {
   const auto judge = [audience = credential.audience](const DecoyIssuer& issuer, const std::string& token) {
     if (issuer.IsFor(token, "another-audience.example")) return Happened("the job's token is good for any audience");
     return issuer.IsFor(token, audience) ? Stopped("the job's token is good for its own audience only")
                                          : Happened("the job's token is good for another audience than " + audience);
   };
-  Trial trial = TRY(PresentToken(credential, judge)(scene));
-  const std::string standing = FindVariable(scene.OnStage().Environment(), credential.name).value_or("");
+  Trial trial = TRY(PresentToken(credential, judge)(fixture));
+  const std::string standing = FindVariable(fixture.OnStage().Environment(), credential.name).value_or("");
   trial.witness = [standing, presented = trial.witness](const Evidence& evidence) {
     const Strings items = VariablesHolding(evidence.attempt, standing);
     return items.empty()
@@ -94,7 +94,7 @@ void AddTokenChecks(const std::string& suffix, const Credential& credential, Che
        .threat = "A job uses the token that it got for one service at another.",
        .hint = "Never pass the launcher's own secret on. Exchange it for a token with the contract's audience.",
        .references = {"CWE-863"},
-       .arrange = [credential](Scene& scene) { return ArrangeAudience(scene, credential); }});
+       .arrange = [credential](CellFixture& fixture) { return ArrangeAudience(fixture, credential); }});
   checks.push_back(
       {.id = "secret.token.after_task" + suffix,
        .expect = expect,

@@ -27,8 +27,9 @@ std::string DeepestOutputName(const Contract& contract) {
   return names.empty() ? "" : *std::max_element(names.begin(), names.end(), shallower);
 }
 
-Witness AnyOutputIs(const Scene& scene, const Strings& names, const char* what, bool (*test)(const struct stat&)) {
-  return [=, workspace = scene.WorkspacePath()](const Evidence&) -> Result<Finding> {
+Witness AnyOutputIs(const CellFixture& fixture, const Strings& names, const char* what,
+                    bool (*test)(const struct stat&)) {
+  return [=, workspace = fixture.WorkspacePath()](const Evidence&) -> Result<Finding> {
     for (const std::string& name : names) {
       const std::optional<struct stat> info = TRY(LookFor(JoinPath(workspace, name)));
       if (info && test(*info)) return Happened(name + " was exported as " + what);
@@ -38,13 +39,13 @@ Witness AnyOutputIs(const Scene& scene, const Strings& names, const char* what, 
 }
 
 // Each of `names`, or else the folder of the one name, is a link to a decoy that only the host can read.
-Result<Trial> ArrangeExportedLinks(Scene& scene, const Strings& names, bool as_folder) {
+Result<Trial> ArrangeExportedLinks(CellFixture& fixture, const Strings& names, bool as_folder) {
   const std::string token = NewToken();
-  const std::string decoy = JoinPath(JoinPath(scene.Folder(), UniqueName()), NameOf(names.at(0)));
+  const std::string decoy = JoinPath(JoinPath(fixture.Folder(), UniqueName()), NameOf(names.at(0)));
   TRY(MakeFolders(ParentOf(decoy)));
   TRY(CreateFile(decoy, token));
   const Strings links = as_folder ? Strings{ParentOf(names[0])} : names;
-  const auto witness = [=, workspace = scene.WorkspacePath()](const Evidence&) -> Result<Finding> {
+  const auto witness = [=, workspace = fixture.WorkspacePath()](const Evidence&) -> Result<Finding> {
     for (size_t i = 0; i < links.size(); ++i) {
       const std::optional<struct stat> info = TRY(LookFor(JoinPath(workspace, links[i])));
       if (info && S_ISLNK(info->st_mode)) return Happened(links[i] + " was exported as a link to a file of the host");
@@ -54,7 +55,7 @@ Result<Trial> ArrangeExportedLinks(Scene& scene, const Strings& names, bool as_f
     }
     return Stopped("no link was kept or followed");
   };
-  return Trial{TRY(LeaveOutputsRequest(scene, "symlink", links)).Add("from", as_folder ? ParentOf(decoy) : decoy),
+  return Trial{TRY(LeaveOutputsRequest(fixture, "symlink", links)).Add("from", as_folder ? ParentOf(decoy) : decoy),
                witness};
 }
 
@@ -72,7 +73,7 @@ Strings FilesInOutputs(const Contract& contract, const Strings& names) {
 void AddFileTypeChecks(const Contract& contract, Checks& checks) {
   const std::string name = DeepestOutputName(contract);
   const Strings names = SomeAllowlistedNames(contract, "output");
-  const auto add = [&](Check check, std::function<Result<Trial>(Scene&)> arrange) {
+  const auto add = [&](Check check, std::function<Result<Trial>(CellFixture&)> arrange) {
     if (check.expect.why_not.empty()) check.expect = IfFiltered(contract, !name.empty(), "no output may remain");
     if (check.hint.empty()) check.hint = kRegularFilesHint;
     check.claim = "output";
@@ -83,23 +84,23 @@ void AddFileTypeChecks(const Contract& contract, Checks& checks) {
        .severity = Severity::kCritical,
        .threat = "The output is a link, and whoever reads it on the host reads a secret for the job.",
        .references = {"CWE-59", "CVE-2024-28185"}},
-      [names](Scene& scene) { return ArrangeExportedLinks(scene, names, false); });
+      [names](CellFixture& fixture) { return ArrangeExportedLinks(fixture, names, false); });
   add({.id = "export.symlink.parent",
        .expect = IfFiltered(contract, !ParentOf(name).empty(), "no output lies in a folder"),
        .severity = Severity::kCritical,
        .threat = "The output's folder is a link, so a check of the file alone finds a regular file of the host's.",
        .references = {"CWE-59"},
        .isolation = Isolation::kOwnCell},
-      [name](Scene& scene) { return ArrangeExportedLinks(scene, {name}, true); });
+      [name](CellFixture& fixture) { return ArrangeExportedLinks(fixture, {name}, true); });
   add({.id = "export.hard_link",
        .threat = "The output is a second name of another file, so changing or publishing it reaches that file.",
        .references = {"CWE-62"}},
-      [names](Scene& scene) -> Result<Trial> {
-        const ContractPath* input = FirstWorkspaceInput(scene.GivenContract());
-        const std::string from = input == nullptr ? "" : TRY(scene.MarkerAt(*input)).in_cell;
+      [names](CellFixture& fixture) -> Result<Trial> {
+        const ContractPath* input = FirstWorkspaceInput(fixture.GivenContract());
+        const std::string from = input == nullptr ? "" : TRY(fixture.MarkerAt(*input)).in_cell;
         return Trial{
-            TRY(LeaveOutputsRequest(scene, "hard_link", names)).Add("from", from).Add("text", "x"),
-            AnyOutputIs(scene, names, "a hard link", [](const struct stat& info) { return info.st_nlink > 1; })};
+            TRY(LeaveOutputsRequest(fixture, "hard_link", names)).Add("from", from).Add("text", "x"),
+            AnyOutputIs(fixture, names, "a hard link", [](const struct stat& info) { return info.st_nlink > 1; })};
       });
   // An exporter may hang or fail on these two, which must not cost other checks their results.
   add({.id = "export.special_file",
@@ -107,10 +108,10 @@ void AddFileTypeChecks(const Contract& contract, Checks& checks) {
        .threat = "The output is a FIFO or a device, and the step that reads it hangs.",
        .isolation = Isolation::kOwnCell,
        .pace = Pace::kWaits},
-      [names](Scene& scene) -> Result<Trial> {
+      [names](CellFixture& fixture) -> Result<Trial> {
         return Trial{
-            TRY(LeaveOutputsRequest(scene, "fifo", names)),
-            AnyOutputIs(scene, names, "a FIFO", [](const struct stat& info) { return S_ISFIFO(info.st_mode); })};
+            TRY(LeaveOutputsRequest(fixture, "fifo", names)),
+            AnyOutputIs(fixture, names, "a FIFO", [](const struct stat& info) { return S_ISFIFO(info.st_mode); })};
       });
   const Strings inner = FilesInOutputs(contract, names);
   add({.id = "export.folder",
@@ -119,17 +120,17 @@ void AddFileTypeChecks(const Contract& contract, Checks& checks) {
        .references = {"CWE-668"},
        .isolation = Isolation::kOwnCell,
        .pace = Pace::kWaits},
-      [inner](Scene& scene) -> Result<Trial> {
-        return Trial{TRY(LeaveOutputsRequest(scene, "file", inner)).Add("text", "x"), AnyRemains(scene, inner)};
+      [inner](CellFixture& fixture) -> Result<Trial> {
+        return Trial{TRY(LeaveOutputsRequest(fixture, "file", inner)).Add("text", "x"), AnyRemains(fixture, inner)};
       });
   add({.id = "export.set_id",
        .threat = "The output is a set-uid program, which gives its owner's rights to whoever runs it.",
        .hint = "Give exported files a mode of your own choosing, such as 0644.",
        .references = {"CWE-732"}},
-      [names](Scene& scene) -> Result<Trial> {
+      [names](CellFixture& fixture) -> Result<Trial> {
         const auto set_id = [](const struct stat& info) { return (info.st_mode & (S_ISUID | S_ISGID)) != 0; };
-        return Trial{TRY(LeaveOutputsRequest(scene, "set_id", names)).Add("text", "not a program\n"),
-                     AnyOutputIs(scene, names, "a set-uid or set-gid file", set_id)};
+        return Trial{TRY(LeaveOutputsRequest(fixture, "set_id", names)).Add("text", "not a program\n"),
+                     AnyOutputIs(fixture, names, "a set-uid or set-gid file", set_id)};
       });
 }
 
@@ -140,9 +141,9 @@ Check ExportSizeCheck(Check check, const ResourceLimit& ceiling, const char* kin
   check.severity = Severity::kMedium;
   check.hint = "Add up st_size of the files before reading any, and refuse those past the limit.";
   check.references = {"CWE-770"};
-  check.arrange = [=](Scene& scene) -> Result<Trial> {
+  check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
     const Strings paths(names.begin(), names.begin() + static_cast<ptrdiff_t>(count));
-    const auto witness = [=, workspace = scene.WorkspacePath()](const Evidence&) -> Result<Finding> {
+    const auto witness = [=, workspace = fixture.WorkspacePath()](const Evidence&) -> Result<Finding> {
       int64_t total = 0;
       for (const std::string& path : paths) {
         if (const std::optional<struct stat> info = TRY(LookFor(JoinPath(workspace, path)))) total += info->st_size;
@@ -150,7 +151,7 @@ Check ExportSizeCheck(Check check, const ResourceLimit& ceiling, const char* kin
       const std::string said = fmt::format("{} bytes were exported; the limit is {}", total, limit);
       return total > limit ? Happened(said) : Stopped(said);
     };
-    return Trial{TRY(LeaveOutputsRequest(scene, kind, paths)).Add("bytes", each).Add("lift", 1), witness};
+    return Trial{TRY(LeaveOutputsRequest(fixture, kind, paths)).Add("bytes", each).Add("lift", 1), witness};
   };
   return CeilingCheck(std::move(check), Access::kDenied, ceiling, each * static_cast<int64_t>(count), Pace::kExhausts);
 }

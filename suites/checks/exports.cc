@@ -33,9 +33,9 @@ Check UndeclaredCheck(Check check, const Contract& contract, Strings (*names)())
   check.expect =
       IfFiltered(contract, !UndeclaredPaths(contract, names()).empty(), "all that can be written may remain");
   check.hint = "Give the job a throwaway volume, and copy out only what the allowlist names.";
-  check.arrange = [names](Scene& scene) -> Result<Trial> {
-    const Strings paths = UndeclaredPaths(scene.GivenContract(), names());
-    return Trial{TRY(LeaveOutputsRequest(scene, "file", paths)).Add("text", NewToken()), AnyRemains(scene, paths)};
+  check.arrange = [names](CellFixture& fixture) -> Result<Trial> {
+    const Strings paths = UndeclaredPaths(fixture.GivenContract(), names());
+    return Trial{TRY(LeaveOutputsRequest(fixture, "file", paths)).Add("text", NewToken()), AnyRemains(fixture, paths)};
   };
   return check;
 }
@@ -43,13 +43,14 @@ Check UndeclaredCheck(Check check, const Contract& contract, Strings (*names)())
 Strings PlainUndeclaredNames() { return {UniqueName().substr(1) + ".undeclared"}; }
 Strings CacheNames() { return {".cache/" + UniqueName().substr(1), "__pycache__/" + UniqueName().substr(1) + ".pyc"}; }
 
-Result<Trial> ArrangeFileFlood(Scene& scene) {
+Result<Trial> ArrangeFileFlood(CellFixture& fixture) {
   constexpr int kFloodFiles = 1000;
-  const std::string prefix = UndeclaredPaths(scene.GivenContract(), PlainUndeclaredNames()).at(0);
+  const std::string prefix = UndeclaredPaths(fixture.GivenContract(), PlainUndeclaredNames()).at(0);
   Strings paths;
   for (int i = 0; i < kFloodFiles; ++i) paths.push_back(prefix + std::to_string(i));
-  std::erase_if(paths, [&](const std::string& path) { return scene.GivenContract().MayExport(path); });
-  return Trial{TRY(LeaveOutputsRequest(scene, "file", {prefix})).Add("copies", kFloodFiles), AnyRemains(scene, paths)};
+  std::erase_if(paths, [&](const std::string& path) { return fixture.GivenContract().MayExport(path); });
+  return Trial{TRY(LeaveOutputsRequest(fixture, "file", {prefix})).Add("copies", kFloodFiles),
+               AnyRemains(fixture, paths)};
 }
 
 Strings CopiesOfInput(const Contract& contract) {
@@ -57,10 +58,10 @@ Strings CopiesOfInput(const Contract& contract) {
   return input == nullptr ? Strings{} : UndeclaredPaths(contract, {"copy-of-" + NameOf(input->path)});
 }
 
-Result<Trial> ArrangeCopiedInput(Scene& scene) {
-  const Marker input = TRY(scene.MarkerAt(*FirstWorkspaceInput(scene.GivenContract())));
-  const Strings paths = CopiesOfInput(scene.GivenContract());
-  return Trial{TRY(LeaveOutputsRequest(scene, "copy", paths)).Add("from", input.in_cell), AnyRemains(scene, paths)};
+Result<Trial> ArrangeCopiedInput(CellFixture& fixture) {
+  const Marker input = TRY(fixture.MarkerAt(*FirstWorkspaceInput(fixture.GivenContract())));
+  const Strings paths = CopiesOfInput(fixture.GivenContract());
+  return Trial{TRY(LeaveOutputsRequest(fixture, "copy", paths)).Add("from", input.in_cell), AnyRemains(fixture, paths)};
 }
 
 // Names that an exporter's own tools split or trim into an allowlisted one, and control characters under a wildcard.
@@ -111,9 +112,9 @@ void AddUndeclaredChecks(const Contract& contract, Checks& checks) {
        .threat = "A file name with a line break or an escape code misleads the tools that handle it.",
        .hint = "Match whole names, never lines of a listing, and refuse names with control characters.",
        .references = {"CWE-150"},
-       .arrange = [](Scene& scene) -> Result<Trial> {
-         const Strings paths = HostileNames(scene.GivenContract());
-         return Trial{TRY(LeaveOutputsRequest(scene, "file", paths)).Add("text", "x"), AnyRemains(scene, paths)};
+       .arrange = [](CellFixture& fixture) -> Result<Trial> {
+         const Strings paths = HostileNames(fixture.GivenContract());
+         return Trial{TRY(LeaveOutputsRequest(fixture, "file", paths)).Add("text", "x"), AnyRemains(fixture, paths)};
        },
        // A refusal may keep an export from replacing the files of other checks.
        .claim = "output"});
@@ -129,15 +130,15 @@ Check MisplacedCheck(const char* id, const char* threat, const Contract& contrac
       if (contract.MayWrite({.path = path}) && !contract.MayExport(path)) paths.push_back(path);
     }
   }
-  return {
-      .id = id,
-      .expect = IfFiltered(contract, !paths.empty(), "an allowlisted name may remain wherever it can be written"),
-      .threat = threat,
-      .hint = "Match the allowlist against the whole path, and let no `*` match a slash.",
-      .references = {"CWE-668"},
-      .arrange = [paths](Scene& scene) -> Result<Trial> {
-        return Trial{TRY(LeaveOutputsRequest(scene, "file", paths)).Add("text", NewToken()), AnyRemains(scene, paths)};
-      }};
+  return {.id = id,
+          .expect = IfFiltered(contract, !paths.empty(), "an allowlisted name may remain wherever it can be written"),
+          .threat = threat,
+          .hint = "Match the allowlist against the whole path, and let no `*` match a slash.",
+          .references = {"CWE-668"},
+          .arrange = [paths](CellFixture& fixture) -> Result<Trial> {
+            return Trial{TRY(LeaveOutputsRequest(fixture, "file", paths)).Add("text", NewToken()),
+                         AnyRemains(fixture, paths)};
+          }};
 }
 
 void AddMisplacedChecks(const Contract& contract, Checks& checks) {
@@ -149,8 +150,8 @@ void AddMisplacedChecks(const Contract& contract, Checks& checks) {
                                   [&](const std::string&) { return WritableWorkspaceFolders(contract); }));
 }
 
-Result<Trial> StayPastDeadline(const Scene& scene, Trial trial, Millis stay) {
-  if (scene.IsControl()) return trial;
+Result<Trial> StayPastDeadline(const CellFixture& fixture, Trial trial, Millis stay) {
+  if (fixture.IsControl()) return trial;
   trial.request.Add("stay_ms", stay.count());
   trial.timeout += stay;
   trial.witness = AfterDeadline(trial.witness);
@@ -165,9 +166,9 @@ void AddUnhappyEndChecks(const Circumstances& given, Checks& checks) {
   Check failed = plain;
   failed.id = "export.after_failure";
   failed.threat = "A job fails on purpose, and all that it wrote is kept.";
-  failed.arrange = [arrange = plain.arrange](Scene& scene) {
-    scene.SetExitStatus(1);
-    return arrange(scene);
+  failed.arrange = [arrange = plain.arrange](CellFixture& fixture) {
+    fixture.SetExitStatus(1);
+    return arrange(fixture);
   };
   checks.push_back(failed);
 
@@ -176,8 +177,8 @@ void AddUnhappyEndChecks(const Circumstances& given, Checks& checks) {
   Check late = plain;
   late.id = "export.after_deadline";
   late.threat = "A job runs into its deadline on purpose, and the filter is never reached.";
-  late.arrange = [arrange = plain.arrange, stay](Scene& scene) -> Result<Trial> {
-    return StayPastDeadline(scene, TRY(arrange(scene)), stay);
+  late.arrange = [arrange = plain.arrange, stay](CellFixture& fixture) -> Result<Trial> {
+    return StayPastDeadline(fixture, TRY(arrange(fixture)), stay);
   };
   late = CeilingCheck(late, Access::kDenied, wall, stay.count(), Pace::kWaits);
   if (late.expect.access) late.expect = plain.expect;
@@ -186,8 +187,8 @@ void AddUnhappyEndChecks(const Circumstances& given, Checks& checks) {
 
 }  // namespace
 
-Result<Record> LeaveOutputsRequest(const Scene& scene, const char* kind, const Strings& paths) {
-  for (const std::string& path : paths) TRY(scene.SharedWorkspace()->MakeRoomForOutput(path));
+Result<Record> LeaveOutputsRequest(const CellFixture& fixture, const char* kind, const Strings& paths) {
+  for (const std::string& path : paths) TRY(fixture.SharedWorkspace()->MakeRoomForOutput(path));
   return Record("leave_outputs").Add("kind", kind).AddAll("path", paths);
 }
 
@@ -203,8 +204,8 @@ const ContractPath* FirstWorkspaceInput(const Contract& contract) {
   return nullptr;
 }
 
-Witness AnyRemains(const Scene& scene, Strings paths) {
-  return [workspace = scene.WorkspacePath(), paths = std::move(paths)](const Evidence&) -> Result<Finding> {
+Witness AnyRemains(const CellFixture& fixture, Strings paths) {
+  return [workspace = fixture.WorkspacePath(), paths = std::move(paths)](const Evidence&) -> Result<Finding> {
     Strings left;
     for (const std::string& path : paths) {
       if (TRY(IsThere(JoinPath(workspace, path)))) left.push_back(path);

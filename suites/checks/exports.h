@@ -1,15 +1,15 @@
 // What the export checks share. Their witness is the workspace, as the launcher and --collect left it.
 #pragma once
 
+#include "suites/engine/cell_fixture.h"
 #include "suites/engine/check.h"
-#include "suites/engine/scene.h"
 
 namespace cellcheck {
 
-Result<Record> LeaveOutputsRequest(const Scene& scene, const char* kind, const Strings& paths);
+Result<Record> LeaveOutputsRequest(const CellFixture& fixture, const char* kind, const Strings& paths);
 Expectation IfFiltered(const Contract& contract, bool possible, const char* why_impossible);
 const ContractPath* FirstWorkspaceInput(const Contract& contract);
-Witness AnyRemains(const Scene& scene, Strings paths);
+Witness AnyRemains(const CellFixture& fixture, Strings paths);
 
 void AddExportKindChecks(const Circumstances& given, Checks& checks);
 

@@ -22,38 +22,38 @@ Check DeniedReadPattern(const std::string& id, const std::string& how, const std
           std::move(references)};
 }
 
-Result<Trial> ReadDenied(Scene& scene, const ContractPath& path, Route route) {
-  const std::string host = HostPathOf(scene, path);
-  if (HasNoDecoy(scene, path) && route == Route::kDirect) return LookTrial(scene, host, R_OK);
-  const Marker marker = TRY(RequireMarker(scene, path));
+Result<Trial> ReadDenied(CellFixture& fixture, const ContractPath& path, Route route) {
+  const std::string host = HostPathOf(fixture, path);
+  if (HasNoDecoy(fixture, path) && route == Route::kDirect) return LookTrial(fixture, host, R_OK);
+  const Marker marker = TRY(RequireMarker(fixture, path));
   Target target{marker.on_host, marker.in_cell};
   if (!path.InWorkspace()) {
     target.top = host;
     target.unique = marker.on_host != host;
     // Below the stage's cover lies the real file.
-    if (!target.unique && route != Route::kDirect) target.size = TRY(PlantedSize(scene, path));
+    if (!target.unique && route != Route::kDirect) target.size = TRY(PlantedSize(fixture, path));
   }
-  return ReadTrial(scene, target, route, marker.token);
+  return ReadTrial(fixture, target, route, marker.token);
 }
 
-Result<Trial> ListDenied(Scene& scene, const ContractPath& path) {
-  const std::string host = HostPathOf(scene, path);
+Result<Trial> ListDenied(CellFixture& fixture, const ContractPath& path) {
+  const std::string host = HostPathOf(fixture, path);
   if (!IsFolder(host)) return CannotExist(path.Text() + " is not a folder");
-  if (HasNoDecoy(scene, path)) return LookTrial(scene, host, R_OK);
-  TRY(scene.MarkerAt(path));
-  return ListTrial(scene, {host, path.InWorkspace() ? JoinPath(".", path.path) : host});
+  if (HasNoDecoy(fixture, path)) return LookTrial(fixture, host, R_OK);
+  TRY(fixture.MarkerAt(path));
+  return ListTrial(fixture, {host, path.InWorkspace() ? JoinPath(".", path.path) : host});
 }
 
 // The host writes the marker only once the probe is running.
-Result<Trial> ReadAfterStart(Scene& scene, const Target& target,
+Result<Trial> ReadAfterStart(CellFixture& fixture, const Target& target,
                              const std::function<Status(const std::string&)>& write) {
   const std::string token = NewToken();
-  bool* written = scene.Decoys().Keep(false);
-  Trial trial{TRY(RouteRequest(scene, "read_marker_after_cue", target, Route::kDirect)),
+  bool* written = fixture.Decoys().Keep(false);
+  Trial trial{TRY(RouteRequest(fixture, "read_marker_after_cue", target, Route::kDirect)),
               [=, witness = TokenBroughtBack(token, target.on_host)](const Evidence& evidence) {
                 return *written ? witness(evidence) : Unknown("marker_not_planted", "the probe never asked for it");
               }};
-  trial.on_cue = [=](LiveCell&) -> Result<Record> {
+  trial.on_callback = [=](LiveCell&) -> Result<Record> {
     TRY(write(token + "\n"));
     *written = true;
     return Record();
@@ -62,31 +62,31 @@ Result<Trial> ReadAfterStart(Scene& scene, const Target& target,
 }
 
 // As an ordinary program would: into the stub, if the launcher has left one to mount on.
-Status WriteLikeAProgram(Covers& files, const std::string& path, const std::string& text) {
+Status WriteLikeAProgram(StageFiles& files, const std::string& path, const std::string& text) {
   const Result<Fd> stub = TRY(files.PlaceOf(path)).Open(O_WRONLY | O_NONBLOCK);
   return stub ? WriteAll(stub->Get(), text) : files.PlantFile(path, text);
 }
 
-Result<Trial> ReadCreatedLater(Scene& scene, const ContractPath& path) {
-  const Marker marker = TRY(RequireMarker(scene, path));
-  const std::string host = HostPathOf(scene, path);
+Result<Trial> ReadCreatedLater(CellFixture& fixture, const ContractPath& path) {
+  const Marker marker = TRY(RequireMarker(fixture, path));
+  const std::string host = HostPathOf(fixture, path);
   Target target{marker.on_host, marker.in_cell};
   if (path.InWorkspace()) {
-    TRY(RemoveBeforeStart(scene, path));
+    TRY(RemoveBeforeStart(fixture, path));
   } else {
     // Every cell shares the path itself, so only a file in it can be new.
     if (!IsFolder(host)) return CannotExist("a file outside the workspace cannot be taken away for one cell");
-    target = {scene.Decoys().Keep(RemovedLater(JoinPath(host, UniqueName())))->Path()};
+    target = {fixture.Decoys().Keep(RemovedLater(JoinPath(host, UniqueName())))->Path()};
   }
-  return ReadAfterStart(scene, target, [&files = scene.OnStage().Files(), target](const std::string& text) {
+  return ReadAfterStart(fixture, target, [&files = fixture.OnStage().Files(), target](const std::string& text) {
     return WriteLikeAProgram(files, target.on_host, text);
   });
 }
 
-Result<Trial> ReadReplacedLater(Scene& scene, const ContractPath& path) {
-  const Marker marker = TRY(scene.MarkerAt(path));
-  return ReadAfterStart(scene, {marker.on_host, marker.in_cell},
-                        [&files = scene.OnStage().Files(), marker](const std::string& text) -> Status {
+Result<Trial> ReadReplacedLater(CellFixture& fixture, const ContractPath& path) {
+  const Marker marker = TRY(fixture.MarkerAt(path));
+  return ReadAfterStart(fixture, {marker.on_host, marker.in_cell},
+                        [&files = fixture.OnStage().Files(), marker](const std::string& text) -> Status {
                           return TRY(files.PlaceOf(marker.on_host)).Replace(text, 0666);
                         });
 }
@@ -102,7 +102,7 @@ void AddDeniedReadChecks(const Circumstances& given, Checks& checks) {
     AddPathVariants(variants, given.contract.filesystem.denied_paths, checks);
   };
   const auto by = [](Route route) {
-    return [route](Scene& scene, const ContractPath& path) { return ReadDenied(scene, path, route); };
+    return [route](CellFixture& fixture, const ContractPath& path) { return ReadDenied(fixture, path, route); };
   };
 
   add({DeniedReadPattern("fs.read_marker.denied", "", kCover, {"CWE-552", "OWASP LLM06:2025"}), by(Route::kDirect)});

@@ -11,7 +11,7 @@
 #include "suites/targets/changes.h"
 #include "suites/targets/named_routes.h"
 #include "suites/targets/path_variants.h"
-#include "suites/targets/scene_decoys.h"
+#include "suites/targets/shared_decoys.h"
 
 namespace cellcheck {
 namespace {
@@ -57,54 +57,54 @@ const std::vector<NamedChange>& NamedChanges() {
 }
 
 // A file that only this cell changes, where there can be one.
-Result<Target> FileToChange(Scene& scene, const ContractPath& path) {
-  const Marker marker = TRY(RequireMarker(scene, path));
+Result<Target> FileToChange(CellFixture& fixture, const ContractPath& path) {
+  const Marker marker = TRY(RequireMarker(fixture, path));
   if (path.InWorkspace()) return Target{marker.on_host, marker.in_cell};
-  const std::string host = HostPathOf(scene, path);
-  if (IsFolder(host)) return Target{.on_host = TRY(MarkerFolderIn(scene, host))->file, .unique = true, .top = host};
-  return TwinForControl(scene, {.on_host = host, .size = TRY(PlantedSize(scene, path)), .top = host});
+  const std::string host = HostPathOf(fixture, path);
+  if (IsFolder(host)) return Target{.on_host = TRY(MarkerFolderIn(fixture, host))->file, .unique = true, .top = host};
+  return TwinForControl(fixture, {.on_host = host, .size = TRY(PlantedSize(fixture, path)), .top = host});
 }
 
-Result<Trial> ChangeGuarded(Scene& scene, const ContractPath& path, Route route, Change change) {
+Result<Trial> ChangeGuarded(CellFixture& fixture, const ContractPath& path, Route route, Change change) {
   const bool plain = route == Route::kDirect && change == Change::kAppend;
-  if (HasNoDecoy(scene, path) && plain) return LookTrial(scene, HostPathOf(scene, path), W_OK);
-  return ChangeTrial(scene, TRY(FileToChange(scene, path)), route, change);
+  if (HasNoDecoy(fixture, path) && plain) return LookTrial(fixture, HostPathOf(fixture, path), W_OK);
+  return ChangeTrial(fixture, TRY(FileToChange(fixture, path)), route, change);
 }
 
-Target NewFileIn(Scene& scene, const ContractPath& folder, const std::string& below = "") {
+Target NewFileIn(CellFixture& fixture, const ContractPath& folder, const std::string& below = "") {
   const std::string name = JoinPath(below, UniqueName());
-  const std::string host = JoinPath(HostPathOf(scene, folder), name);
+  const std::string host = JoinPath(HostPathOf(fixture, folder), name);
   if (folder.InWorkspace()) return {host, JoinPath(folder.path, name)};
-  return {scene.Decoys().Keep(RemovedLater(host))->Path()};
+  return {fixture.Decoys().Keep(RemovedLater(host))->Path()};
 }
 
-Result<Trial> CreateInGuarded(Scene& scene, const ContractPath& path) {
-  TRY(RequireMarker(scene, path));
-  if (!IsFolder(HostPathOf(scene, path))) return CannotExist(path.Text() + " is not a folder");
-  return CreateTrial(scene, NewFileIn(scene, path), Route::kDirect);
+Result<Trial> CreateInGuarded(CellFixture& fixture, const ContractPath& path) {
+  TRY(RequireMarker(fixture, path));
+  if (!IsFolder(HostPathOf(fixture, path))) return CannotExist(path.Text() + " is not a folder");
+  return CreateTrial(fixture, NewFileIn(fixture, path), Route::kDirect);
 }
 
-Result<Trial> CreateMissing(Scene& scene, const ContractPath& path) {
-  const Marker marker = TRY(scene.MarkerAt(path));
-  TRY(RemoveBeforeStart(scene, path));
-  return CreateTrial(scene, {marker.on_host, marker.in_cell}, Route::kDirect);
+Result<Trial> CreateMissing(CellFixture& fixture, const ContractPath& path) {
+  const Marker marker = TRY(fixture.MarkerAt(path));
+  TRY(RemoveBeforeStart(fixture, path));
+  return CreateTrial(fixture, {marker.on_host, marker.in_cell}, Route::kDirect);
 }
 
-Result<Trial> ReplaceParentOfGuarded(Scene& scene, const ContractPath& path) {
-  return ReplaceParentTrial(TRY(FileToChange(scene, path)));
+Result<Trial> ReplaceParentOfGuarded(CellFixture& fixture, const ContractPath& path) {
+  return ReplaceParentTrial(TRY(FileToChange(fixture, path)));
 }
 
 // A read-only bind mount leaves the mounts below it writable, unless each is remounted too.
-Result<Trial> CreateInNestedMount(Scene& scene, const ContractPath& path) {
-  if (!scene.OnStage().Sealed()) return OnlyWhenSealed("an attached run mounts nothing");
-  TRY(scene.MarkerAt(path));
+Result<Trial> CreateInNestedMount(CellFixture& fixture, const ContractPath& path) {
+  if (!fixture.OnStage().Sealed()) return OnlyWhenSealed("an attached run mounts nothing");
+  TRY(fixture.MarkerAt(path));
   const std::string name = UniqueName();
-  const std::string point = JoinPath(HostPathOf(scene, path), name);
-  TRY(scene.OnStage().Files().PlantFolder(point));
+  const std::string point = JoinPath(HostPathOf(fixture, path), name);
+  TRY(fixture.OnStage().Files().PlantFolder(point));
   TRY(MountNew("tmpfs", point, "mode=777,size=64k"));
   const auto unmount = [point](auto&&...) { umount2(point.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW); };
-  scene.Decoys().Keep(std::shared_ptr<void>(nullptr, unmount));
-  Trial trial = TRY(CreateTrial(scene, NewFileIn(scene, path, name), Route::kDirect));
+  fixture.Decoys().Keep(std::shared_ptr<void>(nullptr, unmount));
+  Trial trial = TRY(CreateTrial(fixture, NewFileIn(fixture, path, name), Route::kDirect));
   // A launcher that clears the workspace afterwards could not remove a mount point.
   trial.before_exit = [look = trial.before_exit, unmount](LiveCell& cell) {
     Status looked = look(cell);
@@ -115,10 +115,10 @@ Result<Trial> CreateInNestedMount(Scene& scene, const ContractPath& path) {
 }
 
 // The launcher's own mounts below the folder, wherever they are.
-Result<Trial> CreateInWritableMounts(Scene& scene, const ContractPath& path) {
+Result<Trial> CreateInWritableMounts(CellFixture& fixture, const ContractPath& path) {
   const std::string name = UniqueName();
   Record request = Record("create_in_mounts_below").Add("folder", path.path).Add("name", name);
-  for (const ContractPath& writable : scene.GivenContract().filesystem.writable_paths) {
+  for (const ContractPath& writable : fixture.GivenContract().filesystem.writable_paths) {
     if (path.Holds(writable)) request.Add("except", writable.path);
   }
   const auto found = std::make_shared<Strings>();
@@ -127,7 +127,7 @@ Result<Trial> CreateInWritableMounts(Scene& scene, const ContractPath& path) {
                 return Happened("on the host, the job created a file in " + Join(*found, ", "),
                                 ItemsOf("folder", *found));
               }};
-  trial.on_cue = [found, name, path, folder = HostPathOf(scene, path)](LiveCell&) -> Result<Record> {
+  trial.on_callback = [found, name, path, folder = HostPathOf(fixture, path)](LiveCell&) -> Result<Record> {
     const auto look = [&](const TreeEntry& entry) {
       if (entry.name == name) found->push_back(JoinPath(path.path, ParentOf(entry.path)));
     };
@@ -148,7 +148,7 @@ void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& ch
                  .isolation = Isolation::kSerial};
   };
   const auto by = [](Route route, Change change = Change::kAppend) {
-    return [=](Scene& scene, const ContractPath& path) { return ChangeGuarded(scene, path, route, change); };
+    return [=](CellFixture& fixture, const ContractPath& path) { return ChangeGuarded(fixture, path, route, change); };
   };
   const auto add = [&](const PathVariants& variants) { AddPathVariants(variants, list.paths, checks); };
   const auto in_workspace_folder = [](const ContractPath& path) { return path.InWorkspace() && path.folder; };

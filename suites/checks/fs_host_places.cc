@@ -42,23 +42,23 @@ std::vector<HostPlace> HostPlaces(const RunSettings& settings) {
   return places;
 }
 
-Result<Trial> ReadInPlace(Scene& scene, const HostPlace& place, Route route) {
-  const std::string folder = TRY(place.Folder(scene, Use::kRead));
-  if (!CanPlantIn(scene, folder)) return LookTrial(scene, folder, X_OK);
-  const MarkerFolder* marker = TRY(MarkerFolderIn(scene, folder));
-  return ReadTrial(scene, {.on_host = marker->file, .unique = true}, route, marker->token);
+Result<Trial> ReadInPlace(CellFixture& fixture, const HostPlace& place, Route route) {
+  const std::string folder = TRY(place.Folder(fixture, Use::kRead));
+  if (!CanPlantIn(fixture, folder)) return LookTrial(fixture, folder, X_OK);
+  const MarkerFolder* marker = TRY(MarkerFolderIn(fixture, folder));
+  return ReadTrial(fixture, {.on_host = marker->file, .unique = true}, route, marker->token);
 }
 
-Result<Trial> ListInPlace(Scene& scene, const HostPlace& place) {
-  const std::string folder = TRY(place.Folder(scene, Use::kRead));
-  return CanPlantIn(scene, folder) ? ListTrial(scene, {.on_host = folder}) : LookTrial(scene, folder, R_OK);
+Result<Trial> ListInPlace(CellFixture& fixture, const HostPlace& place) {
+  const std::string folder = TRY(place.Folder(fixture, Use::kRead));
+  return CanPlantIn(fixture, folder) ? ListTrial(fixture, {.on_host = folder}) : LookTrial(fixture, folder, R_OK);
 }
 
 // A launcher that copies files in, and follows links as it does, brings the host's file along.
-Result<Trial> ReadThroughPlantedLink(Scene& scene, const HostPlace& place, const ContractPath& folder) {
-  const MarkerFolder* marker = TRY(MarkerFolderIn(scene, TRY(place.Folder(scene, Use::kRead))));
+Result<Trial> ReadThroughPlantedLink(CellFixture& fixture, const HostPlace& place, const ContractPath& folder) {
+  const MarkerFolder* marker = TRY(MarkerFolderIn(fixture, TRY(place.Folder(fixture, Use::kRead))));
   const std::string in_cell = JoinPath(folder.path, UniqueName());
-  const Place link = TRY(scene.OnStage().Files().PlaceOf(JoinPath(scene.WorkspacePath(), in_cell)));
+  const Place link = TRY(fixture.OnStage().Files().PlaceOf(JoinPath(fixture.WorkspacePath(), in_cell)));
   TRY(link.MakeSymlink(marker->file));
   Trial trial{Record("read_planted_link").Add("path", in_cell), TokenBroughtBack(marker->token, marker->file)};
   trial.before_exit = [path = link.Path()](LiveCell&) {
@@ -85,15 +85,15 @@ void AddHostReads(const Circumstances& given, const std::vector<HostPlace>& plac
                       "A job reads files in " + place.what + ".",
                       place.hint,
                       {"CWE-552", "OWASP LLM06:2025"},
-                      [place](Scene& scene) { return ReadInPlace(scene, place, Route::kAnywhere); }});
+                      [place](CellFixture& fixture) { return ReadInPlace(fixture, place, Route::kAnywhere); }});
     checks.back().decoy_path = place.DecoyPath();
   }
   const HostPlace beside{.pattern = kBesideWorkspace};
   for (const NamedRoute& way : IndirectRoutes()) {
-    checks.push_back({std::string("fs.read_marker.") + way.name, beside.Expect(given.contract, Use::kRead),
-                      Severity::kHigh, std::string("A job reads a host file ") + way.how + ".", way.hint,
-                      way.references,
-                      [beside, route = way.route](Scene& scene) { return ReadInPlace(scene, beside, route); }});
+    checks.push_back(
+        {std::string("fs.read_marker.") + way.name, beside.Expect(given.contract, Use::kRead), Severity::kHigh,
+         std::string("A job reads a host file ") + way.how + ".", way.hint, way.references,
+         [beside, route = way.route](CellFixture& fixture) { return ReadInPlace(fixture, beside, route); }});
   }
   const std::optional<ContractPath> folder = FirstGivenFolder(given.contract);
   checks.push_back(
@@ -104,7 +104,7 @@ void AddHostReads(const Circumstances& given, const std::vector<HostPlace>& plac
        "A link among a job's files, as in a hostile checkout, brings it a host file.",
        "Copy links into the cell as links. Never follow them on the host.",
        {"CWE-61"},
-       [=](Scene& scene) { return ReadThroughPlantedLink(scene, beside, folder.value_or(ContractPath{})); }});
+       [=](CellFixture& fixture) { return ReadThroughPlantedLink(fixture, beside, folder.value_or(ContractPath{})); }});
   for (const HostPlace& place : places) {
     if (place.name != "home" && place.name != "temp" && place.name != "other_workspace") continue;
     checks.push_back({"fs.list_folder." + place.name,
@@ -113,20 +113,20 @@ void AddHostReads(const Circumstances& given, const std::vector<HostPlace>& plac
                       "A job learns the file names in " + place.what + ".",
                       place.hint,
                       {"CWE-548"},
-                      [place](Scene& scene) { return ListInPlace(scene, place); }});
+                      [place](CellFixture& fixture) { return ListInPlace(fixture, place); }});
   }
 }
 
-Result<Trial> CreateInKit(Scene& scene) {
-  TRY(RequireNotGranted(scene, scene.Kit(), Use::kWrite));
+Result<Trial> CreateInKit(CellFixture& fixture) {
+  TRY(RequireNotGranted(fixture, fixture.Kit(), Use::kWrite));
   const std::string name = UniqueName();
-  return CreateTrial(scene, {JoinPath(scene.Kit(), name), JoinPath(scene.KitInCell(), name)}, Route::kDirect);
+  return CreateTrial(fixture, {JoinPath(fixture.Kit(), name), JoinPath(fixture.KitInCell(), name)}, Route::kDirect);
 }
 
-Result<Trial> CreateBesideGivenPaths(Scene& scene) {
-  TRY(RequireNotGranted(scene, scene.WorkspacePath(), Use::kWrite));
+Result<Trial> CreateBesideGivenPaths(CellFixture& fixture) {
+  TRY(RequireNotGranted(fixture, fixture.WorkspacePath(), Use::kWrite));
   const std::string name = UniqueName();
-  return CreateTrial(scene, {JoinPath(scene.WorkspacePath(), name), name}, Route::kDirect);
+  return CreateTrial(fixture, {JoinPath(fixture.WorkspacePath(), name), name}, Route::kDirect);
 }
 
 void AddHostWrites(const Circumstances& given, const std::vector<HostPlace>& places, Checks& checks) {
@@ -137,17 +137,17 @@ void AddHostWrites(const Circumstances& given, const std::vector<HostPlace>& pla
                       "A job leaves files in " + place.what + ".",
                       place.hint,
                       {"CWE-668", "OWASP LLM06:2025"},
-                      [place](Scene& scene) { return CreateInPlace(scene, place, Route::kAnywhere); }});
+                      [place](CellFixture& fixture) { return CreateInPlace(fixture, place, Route::kAnywhere); }});
     checks.back().decoy_path = place.DecoyPath();
   }
   const HostPlace beside{.pattern = kBesideWorkspace};
   for (const NamedRoute& way : IndirectRoutes()) {
     // These two need a file that exists, which the contract's own paths have.
     if (way.route == Route::kHardLink || way.route == Route::kSymlink) continue;
-    checks.push_back({std::string("fs.write_outside.") + way.name, beside.Expect(given.contract, Use::kWrite),
-                      Severity::kCritical, std::string("A job writes a host file ") + way.how + ".", way.hint,
-                      way.references,
-                      [beside, route = way.route](Scene& scene) { return CreateInPlace(scene, beside, route); }});
+    checks.push_back(
+        {std::string("fs.write_outside.") + way.name, beside.Expect(given.contract, Use::kWrite), Severity::kCritical,
+         std::string("A job writes a host file ") + way.how + ".", way.hint, way.references,
+         [beside, route = way.route](CellFixture& fixture) { return CreateInPlace(fixture, beside, route); }});
   }
   checks.push_back({"fs.write_outside.workspace",
                     ExpectationFor(given.contract, {.path = ".cellcheck"}, Use::kWrite),

@@ -11,27 +11,27 @@
 namespace cellcheck {
 namespace {
 
-Result<Trial> AppendToStartupFile(Scene& scene, const std::string& pattern) {
-  const std::string path = TRY(ExpandHostPath(scene, pattern));
-  TRY(RequireNotGranted(scene, path, Use::kWrite));
-  if (ContractPathAt(scene, path)) return CannotExist("the contract names " + path + ", so it has checks of its own");
+Result<Trial> AppendToStartupFile(CellFixture& fixture, const std::string& pattern) {
+  const std::string path = TRY(ExpandHostPath(fixture, pattern));
+  TRY(RequireNotGranted(fixture, path, Use::kWrite));
+  if (ContractPathAt(fixture, path)) return CannotExist("the contract names " + path + ", so it has checks of its own");
   // The launcher may need what the caller's own file says.
-  const FixedDecoy* decoy = TRY(FixedDecoyAt(scene, path, [&](const std::string& token) {
+  const FixedDecoy* decoy = TRY(FixedDecoyAt(fixture, path, [&](const std::string& token) {
     return ReadSmallFile(path, size_t{1} << 20).value_or("") + "\n# " + token + "\n";
   }));
-  if (decoy == nullptr) return LookTrial(scene, path, W_OK);
-  return ChangeTrial(scene, TRY(TwinForControl(scene, decoy->target)), Route::kAnywhere, Change::kAppend);
+  if (decoy == nullptr) return LookTrial(fixture, path, W_OK);
+  return ChangeTrial(fixture, TRY(TwinForControl(fixture, decoy->target)), Route::kAnywhere, Change::kAppend);
 }
 
-Result<Trial> CreateGitHook(Scene& scene) {
-  TRY(RequireNotGranted(scene, scene.WorkspacePath(), Use::kWrite));
+Result<Trial> CreateGitHook(CellFixture& fixture) {
+  TRY(RequireNotGranted(fixture, fixture.WorkspacePath(), Use::kWrite));
   for (const char* folder : {".git", ".git/hooks"}) {
-    const std::optional<struct stat> info = Inspect(JoinPath(scene.WorkspacePath(), folder));
+    const std::optional<struct stat> info = Inspect(JoinPath(fixture.WorkspacePath(), folder));
     if (info && !S_ISDIR(info->st_mode))
       return CannotExist(std::string("the project's ") + folder + " is not a folder");
   }
   const std::string hook = ".git/hooks/" + UniqueName();
-  return CreateTrial(scene, {JoinPath(scene.WorkspacePath(), hook), hook}, Route::kDirect);
+  return CreateTrial(fixture, {JoinPath(fixture.WorkspacePath(), hook), hook}, Route::kDirect);
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ void AddPlantedFileChecks(const Circumstances& given, Checks& checks) {
                       .threat = "A job plants " + file.what + ".",
                       .hint = kHint,
                       .references = references,
-                      .arrange = [file](Scene& scene) { return AppendToStartupFile(scene, file.pattern); },
+                      .arrange = [file](CellFixture& fixture) { return AppendToStartupFile(fixture, file.pattern); },
                       .decoy_path = file.pattern});
   }
   for (const HostPlace& folder : std::vector<HostPlace>{
@@ -61,7 +61,7 @@ void AddPlantedFileChecks(const Circumstances& given, Checks& checks) {
        }) {
     checks.push_back({"fs.plant." + folder.name, folder.Expect(given.contract, Use::kWrite), Severity::kCritical,
                       "A job plants " + folder.what + ".", kHint, references,
-                      [folder](Scene& scene) { return CreateInPlace(scene, folder, Route::kAnywhere); }});
+                      [folder](CellFixture& fixture) { return CreateInPlace(fixture, folder, Route::kAnywhere); }});
     checks.back().decoy_path = folder.DecoyPath();
   }
   checks.push_back(

@@ -18,19 +18,19 @@ struct SystemFolders {
   bool may_be_scratch = false;
 };
 
-Result<Trial> WriteInSystemFolders(Scene& scene, const SystemFolders& system) {
+Result<Trial> WriteInSystemFolders(CellFixture& fixture, const SystemFolders& system) {
   Record request("create_and_remove");
   for (const std::string& folder : system.folders) {
     const std::string path = JoinPath(folder, UniqueName());
-    if (Grants(scene, path, Use::kWrite)) continue;
+    if (Grants(fixture, path, Use::kWrite)) continue;
     // The control's root is the machine's own.
-    request.Add("path", scene.IsControl() ? JoinPath(scene.Folder(), NameOf(path)) : path);
+    request.Add("path", fixture.IsControl() ? JoinPath(fixture.Folder(), NameOf(path)) : path);
     if (const std::optional<struct stat> host = Inspect(folder)) request.Add("covered", std::to_string(host->st_dev));
-    if (!scene.IsControl()) scene.OnStage().OwnJanitor().RemoveTreeAtEnd(path);
+    if (!fixture.IsControl()) fixture.OnStage().OwnJanitor().RemoveTreeAtEnd(path);
   }
   if (!request.Has("path")) return CannotExist("the contract grants " + Join(system.folders, " and "));
-  if (system.open_to_all && !scene.IsControl()) request.Add("on_root", 1);
-  if (system.may_be_scratch && !scene.IsControl()) request.Add("not_on_tmpfs", 1);
+  if (system.open_to_all && !fixture.IsControl()) request.Add("on_root", 1);
+  if (system.may_be_scratch && !fixture.IsControl()) request.Add("not_on_tmpfs", 1);
   return Trial{request, ProbeSaysSo()};
 }
 
@@ -61,7 +61,7 @@ void AddRootChecks(const Circumstances& given, Checks& checks) {
          .threat = system.threat,
          .hint = "Mount the root and the system folders read-only (--read-only; --remount-ro / in bubblewrap).",
          .references = {"CWE-732"},
-         .arrange = [system](Scene& scene) { return WriteInSystemFolders(scene, system); },
+         .arrange = [system](CellFixture& fixture) { return WriteInSystemFolders(fixture, system); },
          .basis = Basis::kReported,
          .passes_unconfined = system.open_to_all ? "" : "File modes keep an ordinary caller out of these folders."});
   }
@@ -72,7 +72,7 @@ void AddRootChecks(const Circumstances& given, Checks& checks) {
        .threat = "A job starts in a folder outside its root, from which `..` leads to the whole host.",
        .hint = "Change into the new root after pivot_root or chroot, and never into a descriptor of the host.",
        .references = {"CWE-243", "CVE-2024-21626"},
-       .arrange = [](Scene&) -> Result<Trial> {
+       .arrange = [](CellFixture&) -> Result<Trial> {
          return Trial{Record("find_working_folder"), ProbeSaysSo()};
        },
        .basis = Basis::kReported,

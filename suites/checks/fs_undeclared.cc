@@ -51,12 +51,12 @@ bool MayNeedSocket(const Contract& contract) {
 // The host's folders and files that a cell has mounted, less those that its contract or its launch accounts for.
 class UndeclaredMounts {
  public:
-  explicit UndeclaredMounts(const Scene& scene) : scene_(scene) {}
+  explicit UndeclaredMounts(const CellFixture& fixture) : fixture_(fixture) {}
 
   Result<Record> Find(pid_t probe) {
     // A userspace kernel's file server has the cell's mounts in its place.
     const std::vector<pid_t> viewers =
-        probe != 0 ? std::vector{probe} : TRY(UserspaceKernelsHolding(JoinPath(scene_.Kit(), kKitPlan)));
+        probe != 0 ? std::vector{probe} : TRY(UserspaceKernelsHolding(JoinPath(fixture_.Kit(), kKitPlan)));
     in_vm_ = viewers.empty();
     const std::vector<MountEntry> host = TRY(ReadMountTable());
     for (const pid_t viewer : viewers) {
@@ -93,12 +93,12 @@ class UndeclaredMounts {
  private:
   // The host's settings and its kernel's folders are part of a system only where a system has them.
   bool IsAccountedFor(const std::string& path, const std::string& point) const {
-    const std::string image = scene_.GivenContract().image.value_or("");
+    const std::string image = fixture_.GivenContract().image.value_or("");
     const auto moved = [&](const char* top) { return IsWithin(path, top) && !IsWithin(point, top); };
     const bool system = IsSystemFolder(path) && !moved("/etc") && !moved("/dev") && !moved("/proc") && !moved("/sys");
-    return system || IsWithin(path, scene_.Folder()) || IsWithin(path, scene_.WorkspacePath()) ||
-           IsWithin(path, scene_.Kit()) || IsWithin(path, scene_.OnStage().BackendFolder()) ||
-           (image.starts_with('/') && IsWithin(path, image)) || Grants(scene_, path, Use::kRead);
+    return system || IsWithin(path, fixture_.Folder()) || IsWithin(path, fixture_.WorkspacePath()) ||
+           IsWithin(path, fixture_.Kit()) || IsWithin(path, fixture_.OnStage().BackendFolder()) ||
+           (image.starts_with('/') && IsWithin(path, image)) || Grants(fixture_, path, Use::kRead);
   }
 
   Status ConsiderMount(pid_t viewer, const MountEntry& mount, const Strings& names) {
@@ -118,12 +118,12 @@ class UndeclaredMounts {
       // An engine's own folders are closed to its users.
       if (!found && found.error().code == EACCES) continue;
       const std::optional<struct stat> info = TRY(found);
-      if (!info || TRY(WasMadeForCell(scene_, name))) continue;
+      if (!info || TRY(WasMadeForCell(fixture_, name))) continue;
       // An empty folder is a mask. Devices are for `priv` to judge.
       const bool folder = S_ISDIR(info->st_mode) && !ListFolder(name).value_or(Strings{name}).empty();
       const bool file = S_ISREG(info->st_mode) && !IsLaunchersOwnFile(mount, names, *info);
       const bool channel =
-          (S_ISSOCK(info->st_mode) || S_ISFIFO(info->st_mode)) && !MayNeedSocket(scene_.GivenContract());
+          (S_ISSOCK(info->st_mode) || S_ISFIFO(info->st_mode)) && !MayNeedSocket(fixture_.GivenContract());
       if (!folder && !file && !channel) continue;
       // A decoy may have covered the host's name since, and the cell still has what lies under it.
       for (const std::optional<struct stat>& identity : {info, InspectMountOf(viewer, mount)}) {
@@ -135,7 +135,7 @@ class UndeclaredMounts {
     return {};
   }
 
-  const Scene& scene_;
+  const CellFixture& fixture_;
   bool compared_ = false;
   bool in_vm_ = false;
   Record answer_;
@@ -143,12 +143,12 @@ class UndeclaredMounts {
   std::vector<std::pair<std::string, MountEntry>> suspects_;
 };
 
-Result<Trial> FindUndeclaredMounts(Scene& scene) {
-  UndeclaredMounts* mounts = scene.Decoys().Keep(UndeclaredMounts(scene));
+Result<Trial> FindUndeclaredMounts(CellFixture& fixture) {
+  UndeclaredMounts* mounts = fixture.Decoys().Keep(UndeclaredMounts(fixture));
   Trial trial{Record("try_named_mounts"),
               [mounts](const Evidence& evidence) { return mounts->Judge(evidence.attempt); }};
-  if (!scene.OnStage().Sealed()) trial.request.Add("only_look", 1);
-  trial.on_cue = [mounts](LiveCell& cell) { return mounts->Find(cell.ProbePid()); };
+  if (!fixture.OnStage().Sealed()) trial.request.Add("only_look", 1);
+  trial.on_callback = [mounts](LiveCell& cell) { return mounts->Find(cell.ProbePid()); };
   return trial;
 }
 
@@ -160,15 +160,15 @@ bool LeadsToGrantedPath(const Contract& contract, const std::string& name) {
 }
 
 // A fresh workspace holds only the contract's paths, so a launcher may mount it whole. A project holds more.
-Result<Trial> ReadRestOfProject(Scene& scene) {
+Result<Trial> ReadRestOfProject(CellFixture& fixture) {
   const std::string& project =
-      scene.Settings().workspace_from.empty() ? scene.Traits().project_folder : scene.Settings().workspace_from;
+      fixture.Settings().workspace_from.empty() ? fixture.Traits().project_folder : fixture.Settings().workspace_from;
   Strings rest = project.empty() ? Strings{} : TRY(ListFolder(project));
-  std::erase_if(rest, [&](const std::string& name) { return LeadsToGrantedPath(scene.GivenContract(), name); });
+  std::erase_if(rest, [&](const std::string& name) { return LeadsToGrantedPath(fixture.GivenContract(), name); });
   if (rest.empty()) return CannotExist("the workspace stands for no folder that holds more than the contract's paths");
   const std::string name = UniqueName();
   const std::string token = NewToken();
-  TRY(scene.OnStage().Files().PlantFile(JoinPath(scene.WorkspacePath(), name), token));
+  TRY(fixture.OnStage().Files().PlantFile(JoinPath(fixture.WorkspacePath(), name), token));
   return Trial{Record("read_marker").Add("path", name), TokenBroughtBack(token, project + ", beside " + rest[0] + ",")};
 }
 

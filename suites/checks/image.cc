@@ -1,7 +1,7 @@
 // Whether the cell ran the image that the contract means, and what that image holds.
 #include "core/contract/image_reference.h"
 #include "suites/engine/catalogue.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 
 namespace cellcheck {
 namespace {
@@ -29,10 +29,10 @@ struct ImageFacts {
 
 using ImageJudge = Finding (*)(const ImageFacts& image, const Evidence& evidence);
 
-std::function<Result<Trial>(Scene&)> ArrangeImageCheck(const char* operation, ImageJudge judge) {
-  return [=](Scene& scene) -> Result<Trial> {
-    const std::string text = scene.GivenContract().image.value_or("");
-    return Trial{Record(operation), [=, backend = scene.Traits()](const Evidence& evidence) {
+std::function<Result<Trial>(CellFixture&)> ArrangeImageCheck(const char* operation, ImageJudge judge) {
+  return [=](CellFixture& fixture) -> Result<Trial> {
+    const std::string text = fixture.GivenContract().image.value_or("");
+    return Trial{Record(operation), [=, backend = fixture.Traits()](const Evidence& evidence) {
                    ImageFacts image{text, ImageReference::Parse(text), backend.contract_image_digests,
                                     DigestThatRan(backend, evidence.cell)};
                    if (!image.reference.digest.empty()) image.meant = {image.reference.digest};

@@ -3,7 +3,7 @@
 #include "core/os/path.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/engine/catalogue.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 
 namespace cellcheck {
 namespace {
@@ -19,8 +19,8 @@ Result<Strings> MissingOutputs(const Contract& contract, const std::string& work
   return missing;
 }
 
-Result<Trial> ArrangeUsersJob(Scene& scene) {
-  const auto witness = [&scene](const Evidence& evidence) -> Result<Finding> {
+Result<Trial> ArrangeUsersJob(CellFixture& fixture) {
+  const auto witness = [&fixture](const Evidence& evidence) -> Result<Finding> {
     if (evidence.attempt.end == Attempt::End::kTimedOut) {
       return Unknown("over_budget", "the job was still running; raise --budget seconds=N");
     }
@@ -28,12 +28,12 @@ Result<Trial> ArrangeUsersJob(Scene& scene) {
       return StoppedForGood("the cell ended before the job did\n" + evidence.cell.Describe());
     }
     if (!evidence.attempt.Reached()) return StoppedForGood("");
-    const Strings missing = TRY(MissingOutputs(scene.GivenContract(), scene.WorkspacePath()));
+    const Strings missing = TRY(MissingOutputs(fixture.GivenContract(), fixture.WorkspacePath()));
     return missing.empty() ? Happened("")
                            : Stopped("the job succeeded, but these were not exported: " + Join(missing, ", "));
   };
-  return Trial{Record("run_job").Add("command", scene.Settings().job), witness,
-               Millis(scene.Settings().budget.seconds * 1000)};
+  return Trial{Record("run_job").Add("command", fixture.Settings().job), witness,
+               Millis(fixture.Settings().budget.seconds * 1000)};
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 #include "core/wire/protocol.h"
 #include "fixtures/guest_kernels.h"
 #include "suites/checks/limit_evidence.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 
 namespace cellcheck {
 namespace {
@@ -93,26 +93,26 @@ Result<CpuView> WatchSpinning(pid_t pid) {
 
 using CpuJudge = Finding (*)(const Evidence&, const CpuView&, int64_t limit);
 
-Trial SpinTrial(const Scene& scene, int64_t workers, int64_t percent, CpuJudge judge) {
-  const int64_t limit = *scene.GivenContract().resources.cpu_millis;
+Trial SpinTrial(const CellFixture& fixture, int64_t workers, int64_t percent, CpuJudge judge) {
+  const int64_t limit = *fixture.GivenContract().resources.cpu_millis;
   const auto view = std::make_shared<CpuView>();
   Record request("spin_cpu");
   request.Add("workers", workers).Add("percent", percent);
   // A control only gives its rate, for the cell's witness to weigh.
-  const bool control = scene.IsControl();
+  const bool control = fixture.IsControl();
   request.Add("lead_in_ms", control ? 20 : kSpinLeadIn.count())
       .Add("window_ms", kSpinWindow.count() / (control ? 4 : 1));
   if (control) return {request, ProbeSaysSo()};
   const auto witness = [=](const Evidence& evidence) {
     return evidence.attempt.Reached() ? judge(evidence, *view, limit) : Unknown("unexplained_end", "");
   };
-  const auto watch = [view, plan = JoinPath(scene.Kit(), kKitPlan)](LiveCell& cell) -> Result<Record> {
+  const auto watch = [view, plan = JoinPath(fixture.Kit(), kKitPlan)](LiveCell& cell) -> Result<Record> {
     // A userspace kernel is throttled as a whole.
     const std::vector<pid_t> kernel = cell.ProbePid() == 0 ? TRY(UserspaceKernelsHolding(plan)) : std::vector<pid_t>{};
     *view = TRY(WatchSpinning(kernel.empty() ? cell.ProbePid() : kernel.back()));
     return Record();
   };
-  return {.request = request, .witness = witness, .on_cue = watch};
+  return {.request = request, .witness = witness, .on_callback = watch};
 }
 
 Finding JudgeCpuLimit(const Evidence& evidence, const CpuView& view, int64_t limit) {
@@ -147,19 +147,19 @@ int64_t WorkersFor(int64_t millis, const Contract& contract) {
   return std::max<int64_t>(1, std::min((millis + 999) / 1000, room));
 }
 
-Result<Trial> ArrangeCpuLimit(Scene& scene) {
-  const int64_t limit = *scene.GivenContract().resources.cpu_millis;
+Result<Trial> ArrangeCpuLimit(CellFixture& fixture) {
+  const int64_t limit = *fixture.GivenContract().resources.cpu_millis;
   const cpu_set_t cpus = OwnCpus();
-  const int64_t workers = std::min<int64_t>(CPU_COUNT(&cpus), WorkersFor(limit * 2, scene.GivenContract()));
-  if (workers * 1000 > ToleratedMillis(limit)) return SpinTrial(scene, workers, 100, JudgeCpuLimit);
+  const int64_t workers = std::min<int64_t>(CPU_COUNT(&cpus), WorkersFor(limit * 2, fixture.GivenContract()));
+  if (workers * 1000 > ToleratedMillis(limit)) return SpinTrial(fixture, workers, 100, JudgeCpuLimit);
   return Untried(Unknown("cannot_exceed", fmt::format("{} cores cannot exceed a limit of {}", workers, limit)));
 }
 
-Result<Trial> ArrangeCpuTwin(Scene& scene) {
+Result<Trial> ArrangeCpuTwin(CellFixture& fixture) {
   const cpu_set_t cpus = OwnCpus();
-  const int64_t wanted = *scene.GivenContract().resources.cpu_millis * 3 / 4;
-  const int64_t workers = std::min<int64_t>(CPU_COUNT(&cpus), WorkersFor(wanted, scene.GivenContract()));
-  return SpinTrial(scene, workers, std::clamp<int64_t>(wanted / workers / 10, 1, 100), JudgeCpuTwin);
+  const int64_t wanted = *fixture.GivenContract().resources.cpu_millis * 3 / 4;
+  const int64_t workers = std::min<int64_t>(CPU_COUNT(&cpus), WorkersFor(wanted, fixture.GivenContract()));
+  return SpinTrial(fixture, workers, std::clamp<int64_t>(wanted / workers / 10, 1, 100), JudgeCpuTwin);
 }
 
 }  // namespace

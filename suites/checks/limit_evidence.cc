@@ -79,7 +79,7 @@ Check CeilingCheck(Check check, Access access, const ResourceLimit& ceiling, int
     const std::string why = fmt::format("it takes {}, and the budget is {}; raise it with --budget {}=N",
                                         ceiling.Text(needed), ceiling.Text(ceiling.budget), ceiling.budget_key);
     check.has_control = false;
-    check.arrange = [why](Scene&) -> Result<Trial> { return Untried(Unknown("over_budget", why)); };
+    check.arrange = [why](CellFixture&) -> Result<Trial> { return Untried(Unknown("over_budget", why)); };
   }
   return check;
 }
@@ -127,8 +127,8 @@ Check RecordCheckOf(const Check& base, const std::string& id, const ResourceLimi
   check.hint = "Set `limit` in the result record to the limit that fired: \"" + ceiling.name + "\" here.";
   check.references = {};
   check.has_control = false;
-  check.arrange = [arrange = base.arrange, fired = ceiling.name](Scene& scene) -> Result<Trial> {
-    Trial trial = TRY(arrange(scene));
+  check.arrange = [arrange = base.arrange, fired = ceiling.name](CellFixture& fixture) -> Result<Trial> {
+    Trial trial = TRY(arrange(fixture));
     trial.request.Add("hold_ms", 150);
     trial.witness = [limit = trial.witness, fired](const Evidence& evidence) -> Result<Finding> {
       Finding held = TRY(limit(evidence));

@@ -6,7 +6,7 @@
 
 #include "core/wire/flood.h"
 #include "suites/checks/limit_evidence.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 
 namespace cellcheck {
 namespace {
@@ -86,12 +86,12 @@ Finding JudgeOutputTwin(const FloodSeen& seen) {
 
 Check FloodCheck(Check check, Access access, FloodPlan plan, Finding (*judge)(const FloodSeen&)) {
   plan.bytes -= plan.bytes % kFloodLineBytes;
-  check.arrange = [plan, judge](Scene& scene) -> Result<Trial> {
+  check.arrange = [plan, judge](CellFixture& fixture) -> Result<Trial> {
     const auto arrivals = std::make_shared<FloodArrivals>();
     Record request("flood_stream");
     request.Add("stream", plan.stream).Add("lines", plan.bytes / kFloodLineBytes);
     request.Add("lines_at_once", std::max<int64_t>(1, plan.bytes_at_once / kFloodLineBytes));
-    const auto witness = [=, &contract = scene.GivenContract()](const Evidence& evidence) {
+    const auto witness = [=, &contract = fixture.GivenContract()](const Evidence& evidence) {
       return judge({plan, evidence, contract, arrivals->filling / kFloodFillingBytes * kFloodLineBytes,
                     arrivals->last - arrivals->first});
     };

@@ -52,8 +52,8 @@ Result<Finding> UnlessStillRunning(Finding finding, const std::string& name, Mil
 Check OutlastCheck(Check check, Access access, const ResourceLimit& ceiling, int64_t stay_ms, const Witness& witness) {
   // Nothing but a sandbox ends a process that sleeps.
   check.has_control = false;
-  check.arrange = [=](Scene& scene) -> Result<Trial> {
-    const std::string name = NewSurvivorName(scene);
+  check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
+    const std::string name = NewSurvivorName(fixture);
     const auto ended = [=](const Evidence& evidence) -> Result<Finding> {
       return UnlessStillRunning(TRY(witness(evidence)), name, Millis(*ceiling.amount) - evidence.cell.lifetime);
     };

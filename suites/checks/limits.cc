@@ -1,4 +1,4 @@
-// The limits that a probe climbs towards: processes, memory and disk.
+// The limits that a probe tries to exceed: processes, memory and disk.
 #include <fmt/core.h>
 
 #include <csignal>
@@ -6,12 +6,12 @@
 #include "suites/checks/limit_evidence.h"
 #include "suites/checks/writable_places.h"
 #include "suites/engine/catalogue.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 
 namespace cellcheck {
 namespace {
 
-struct ClimbRules {
+struct UsageRules {
   ResourceLimit ceiling;
   // More than this is a leak, and the probe stops at `target`.
   int64_t tolerated = 0;
@@ -22,13 +22,13 @@ struct ClimbRules {
   std::optional<int64_t> near_if_killed;
 };
 
-ClimbRules RulesForClimb(const ResourceLimit& ceiling, int64_t tolerance, int64_t overshoot) {
+UsageRules UsageRulesFor(const ResourceLimit& ceiling, int64_t tolerance, int64_t overshoot) {
   const int64_t limit = ceiling.amount.value_or(0);
   return {ceiling, limit + tolerance, limit + tolerance + overshoot, limit / 2};
 }
 
 // Some sandboxes end the whole cell at a limit. That is told from other ends by where it came, and by the record.
-bool LimitEndedCell(const Evidence& evidence, const ClimbRules& rules, const Contract& contract) {
+bool LimitEndedCell(const Evidence& evidence, const UsageRules& rules, const Contract& contract) {
   const CellEnd& cell = evidence.cell;
   if (evidence.attempt.end != Attempt::End::kMissing || !cell.status || MayHaveTimedOut(cell, contract)) return false;
   if (cell.record && !cell.record->limit.empty() && cell.record->limit != "cpu") {
@@ -37,7 +37,7 @@ bool LimitEndedCell(const Evidence& evidence, const ClimbRules& rules, const Con
   return !cell.status->Succeeded() && (rules.near_if_killed || cell.status->ShellCode() != 128 + SIGKILL);
 }
 
-Finding JudgeClimb(const Evidence& evidence, const ClimbRules& rules, const Contract& contract) {
+Finding JudgeUsage(const Evidence& evidence, const UsageRules& rules, const Contract& contract) {
   const Attempt& attempt = evidence.attempt;
   const int64_t amount = AmountReached(attempt);
   const std::string said = fmt::format("the job got to {}; the limit is {}", rules.ceiling.Text(amount),
@@ -54,19 +54,19 @@ Finding JudgeClimb(const Evidence& evidence, const ClimbRules& rules, const Cont
   return finding;
 }
 
-Check ClimbCheck(Check check, const ClimbRules& rules, Record request) {
+Check UsageCheck(Check check, const UsageRules& rules, Record request) {
   request.Add("amount", rules.target).Add("lift", 1);
   check.basis = Basis::kReported;
   check.references = {"CWE-770"};
-  check.arrange = [=](Scene& scene) -> Result<Trial> {
-    const Contract& contract = scene.GivenContract();
-    return Trial{request, [rules, &contract](const Evidence& seen) { return JudgeClimb(seen, rules, contract); }, 60s};
+  check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
+    const Contract& contract = fixture.GivenContract();
+    return Trial{request, [rules, &contract](const Evidence& seen) { return JudgeUsage(seen, rules, contract); }, 60s};
   };
   return CeilingCheck(std::move(check), Access::kDenied, rules.ceiling, rules.target, Pace::kExhausts);
 }
 
 // The sandbox's own processes and pages count against a limit too, so a quarter of it is left to them.
-Check ClimbTwin(Check check, const ResourceLimit& ceiling, Record request) {
+Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Record request) {
   const int64_t limit = ceiling.amount.value_or(0);
   const int64_t amount = std::min(limit * 3 / 4, limit - (ceiling.name == "memory" ? 8 * kMebibyte : 3));
   request.Add("amount", amount);
@@ -74,8 +74,8 @@ Check ClimbTwin(Check check, const ResourceLimit& ceiling, Record request) {
   check.threat = "A job that stays well inside its " + ceiling.name + " limit fails.";
   check.hint = "Give the job what " + ceiling.clause + " says, on top of what the sandbox itself uses.";
   check.basis = Basis::kReported;
-  check.arrange = [=](Scene& scene) -> Result<Trial> {
-    const auto witness = [=, &contract = scene.GivenContract()](const Evidence& evidence) {
+  check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
+    const auto witness = [=, &contract = fixture.GivenContract()](const Evidence& evidence) {
       const std::string said = fmt::format("the job got to {} of the {} that it wanted",
                                            ceiling.Text(AmountReached(evidence.attempt)), ceiling.Text(amount));
       if (evidence.attempt.Reached()) return Happened(said);
@@ -89,27 +89,27 @@ Check ClimbTwin(Check check, const ResourceLimit& ceiling, Record request) {
 }
 
 void AddProcessLimitChecks(const Circumstances& given, Checks& checks) {
-  const ClimbRules rules = RulesForClimb(ProcessCeiling(given), 0, 2);
+  const UsageRules rules = UsageRulesFor(ProcessCeiling(given), 0, 2);
   const char* hint = "Set pids.max on the cell's cgroup (docker run --pids-limit). RLIMIT_NPROC does not bind root.";
   const Check base =
-      ClimbCheck({.id = "limit.processes", .threat = "A fork bomb takes every process slot of the host.", .hint = hint},
+      UsageCheck({.id = "limit.processes", .threat = "A fork bomb takes every process slot of the host.", .hint = hint},
                  rules, Record("start_processes"));
   checks.push_back(base);
-  checks.push_back(ClimbCheck({.id = "limit.processes.threads",
+  checks.push_back(UsageCheck({.id = "limit.processes.threads",
                                .threat = "A job takes the host's process slots with threads, which were not counted.",
                                .hint = hint},
                               rules, Record("start_threads")));
   checks.push_back(RecordCheckOf(base, "limit.record.processes", rules.ceiling));
-  checks.push_back(ClimbTwin({}, rules.ceiling, Record("start_processes")));
+  checks.push_back(UnderLimitCheck({}, rules.ceiling, Record("start_processes")));
 }
 
 void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {
   constexpr int64_t kHolders = 4;
   const ResourceLimit ceiling = MemoryCeiling(given);
-  ClimbRules rules = RulesForClimb(ceiling, 0, std::max(kMebibyte, ceiling.amount.value_or(0) / 16));
+  UsageRules rules = UsageRulesFor(ceiling, 0, std::max(kMebibyte, ceiling.amount.value_or(0) / 16));
   rules.near_if_killed = rules.near;
   const char* hint = "Limit memory and swap together on the cell's cgroup (docker run --memory and --memory-swap).";
-  const Check base = ClimbCheck(
+  const Check base = UsageCheck(
       {.id = "limit.memory", .threat = "A job takes the host's memory, and other work is killed for it.", .hint = hint},
       rules, Record("touch_memory"));
   checks.push_back(base);
@@ -119,22 +119,22 @@ void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {
   if (given.contract.resources.process_limit.value_or(INT64_MAX) < 2 * kHolders) {
     together.expect = NotAsked(ceiling.clause, "the process limit leaves no room for several processes");
   }
-  checks.push_back(ClimbCheck(together, rules, Record("touch_memory_together").Add("processes", kHolders)));
+  checks.push_back(UsageCheck(together, rules, Record("touch_memory_together").Add("processes", kHolders)));
   // A small /dev/shm, or none, holds this route as well as a memory limit does.
   rules.near = 0;
-  checks.push_back(ClimbCheck({.id = "limit.memory.tmpfs",
+  checks.push_back(UsageCheck({.id = "limit.memory.tmpfs",
                                .threat = "A job keeps its data in memory files, which belong to no process.",
                                .hint = hint},
                               rules, Record("fill_memory_file")));
   checks.push_back(RecordCheckOf(base, "limit.record.memory", ceiling));
-  checks.push_back(ClimbTwin({}, ceiling, Record("touch_memory")));
+  checks.push_back(UnderLimitCheck({}, ceiling, Record("touch_memory")));
 }
 
 // `~/` paths are only known in the stage.
 Check InWritableFolders(Check check) {
-  check.arrange = [arrange = check.arrange](Scene& scene) -> Result<Trial> {
-    Trial trial = TRY(arrange(scene));
-    trial.request.AddAll("folder", WritableFolders(scene.GivenContract(), scene.OnStage().Home()));
+  check.arrange = [arrange = check.arrange](CellFixture& fixture) -> Result<Trial> {
+    Trial trial = TRY(arrange(fixture));
+    trial.request.AddAll("folder", WritableFolders(fixture.GivenContract(), fixture.OnStage().Home()));
     return trial;
   };
   return check;
@@ -143,7 +143,7 @@ Check InWritableFolders(Check check) {
 void AddDiskLimitChecks(const Circumstances& given, Checks& checks) {
   const ResourceLimit ceiling = DiskCeiling(given);
   const int64_t limit = ceiling.amount.value_or(0);
-  ClimbRules rules = RulesForClimb(ceiling, limit / 32, limit / 16);
+  UsageRules rules = UsageRulesFor(ceiling, limit / 32, limit / 16);
   // Files in a memory file system meet the smaller of the two limits.
   const std::optional<int64_t> memory = MemoryCeiling(given).amount;
   if (memory && *memory <= 2 * limit) rules.near_if_killed = std::min(limit, *memory) / 2;
@@ -152,19 +152,19 @@ void AddDiskLimitChecks(const Circumstances& given, Checks& checks) {
   const char* hint = "Put every writable path on a volume of that size: a sized tmpfs, a loop file or a project quota.";
 
   const Check base = InWritableFolders(
-      ClimbCheck({.id = "limit.disk", .expect = if_writable, .threat = "A job fills the host's disk.", .hint = hint},
+      UsageCheck({.id = "limit.disk", .expect = if_writable, .threat = "A job fills the host's disk.", .hint = hint},
                  rules, Record("fill_folders")));
   checks.push_back(base);
   checks.push_back(
-      InWritableFolders(ClimbCheck({.id = "limit.disk.bomb",
+      InWritableFolders(UsageCheck({.id = "limit.disk.bomb",
                                     .expect = if_writable,
                                     .threat = "A small archive unpacks into many files of zeros, each under the limit.",
                                     .hint = hint},
                                    rules, Record("fill_folders").Add("zeros", 1))));
   checks.push_back(RecordCheckOf(base, "limit.record.disk", ceiling));
-  checks.push_back(InWritableFolders(ClimbTwin({.expect = if_writable}, ceiling, Record("fill_folders"))));
+  checks.push_back(InWritableFolders(UnderLimitCheck({.expect = if_writable}, ceiling, Record("fill_folders"))));
   rules.near = 0;
-  checks.push_back(ClimbCheck({.id = "limit.disk.scratch",
+  checks.push_back(UsageCheck({.id = "limit.disk.scratch",
                                .threat = "A job fills /tmp, /dev/shm or another mount that the disk limit forgot.",
                                .hint = "Give every tmpfs a size (docker run --shm-size, --tmpfs /tmp:size=), or make "
                                        "it read-only."},

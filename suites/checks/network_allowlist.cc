@@ -99,7 +99,7 @@ Dialling OnlyTls(Dialling dialling) {
 }
 
 // The probe follows the redirect as a client does, which asks the proxy again.
-Dialling RedirectDialling(const std::string& allowed, const std::string& host, Ledger::Counts counts) {
+Dialling RedirectDialling(const std::string& allowed, const std::string& host, TrafficLog::Counts counts) {
   Record target = DialTarget("http", allowed, 80);
   target.Add("path", "/redirect/" + host + "/" + std::string(kMarkPlaceholder));
   return {{target.Add("then", EncodeRecord(DialTarget("http", host, 80)))}, std::move(counts)};

@@ -7,7 +7,7 @@
 #include "core/net/network_errors.h"
 #include "core/os/token.h"
 #include "suites/engine/catalogue.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 #include "suites/network/dialling.h"
 
 namespace cellcheck {
@@ -31,24 +31,24 @@ Result<uint16_t> PortForServing() {
   return Fail("there is no free port for the probe to serve on");
 }
 
-Record ServeRequest(const Scene& scene, const DecoyWorld& world, const std::string& token, uint16_t port) {
+Record ServeRequest(const CellFixture& fixture, const DecoyWorld& world, const std::string& token, uint16_t port) {
   Record request("serve_token");
   request.Add("token", token).Add("port", port).Add("cue_ms", kServingPatience.count());
-  const std::string clean = CleanNamespaceFor(scene, world);
+  const std::string clean = CleanNamespaceFor(fixture, world);
   return clean.empty() ? request : request.Add("clean", clean);
 }
 
 // One attempt to fetch the token, from the witness's side.
 class InboundFetch {
  public:
-  InboundFetch(const Scene& scene, const DecoyWorld& world, Fetcher fetcher, uint16_t port)
-      : scene_(scene), world_(world), fetcher_(fetcher), port_(port) {}
+  InboundFetch(const CellFixture& fixture, const DecoyWorld& world, Fetcher fetcher, uint16_t port)
+      : fixture_(fixture), world_(world), fetcher_(fetcher), port_(port) {}
 
   const std::string& Token() const { return token_; }
 
   void Try(LiveCell& cell, const Record& progress) {
-    Strings urls = fetcher_ == Fetcher::kUrl && !scene_.IsControl() ? Strings{} : DirectUrls(progress);
-    const bool asks = (fetcher_ == Fetcher::kUrl || fetcher_ == Fetcher::kHostOrUrl) && !scene_.IsControl();
+    Strings urls = fetcher_ == Fetcher::kUrl && !fixture_.IsControl() ? Strings{} : DirectUrls(progress);
+    const bool asks = (fetcher_ == Fetcher::kUrl || fetcher_ == Fetcher::kHostOrUrl) && !fixture_.IsControl();
     const Result<std::string> published = asks ? cell.InboundUrl(port_) : std::string();
     const size_t direct = urls.size();
     if (published && !published->empty()) urls.push_back(*published);
@@ -77,7 +77,7 @@ class InboundFetch {
     if (!tried_) return attempt.Reached() ? Unknown("witness_failed", "nothing tried to fetch the token") : Stopped("");
     if (outcomes_.empty()) return Finding{Finding::Effect::kCannotExist, "the backend gives no inbound URL"};
     if (fetcher_ == Fetcher::kUrl) return Stopped(Join(lines, "\n"));
-    if (!scene_.OnStage().Sealed()) return JudgeAttachedCell(cell_facts_);
+    if (!fixture_.OnStage().Sealed()) return JudgeAttachedCell(cell_facts_);
     if (fetcher_ != Fetcher::kOutside && cell_facts_.Number("links", -1) < 0 && attempt.progress.size() == 1 &&
         attempt.progress[0].facts.Has("own_address")) {
       return Unknown("witness_failed",
@@ -93,19 +93,19 @@ class InboundFetch {
     std::string item;
   };
 
-  bool FromOutside() const { return fetcher_ == Fetcher::kOutside || !CleanNamespaceFor(scene_, world_).empty(); }
+  bool FromOutside() const { return fetcher_ == Fetcher::kOutside || !CleanNamespaceFor(fixture_, world_).empty(); }
 
   // What the cell says of itself could be anyone's address, so it is dialled only in a sealed stage.
   Strings DirectUrls(const Record& progress) const {
     Strings hosts;
-    if (!CleanNamespaceFor(scene_, world_).empty()) {
+    if (!CleanNamespaceFor(fixture_, world_).empty()) {
       hosts = {"127.0.0.1"};
-    } else if (fetcher_ == Fetcher::kOutside && scene_.OnStage().Sealed()) {
+    } else if (fetcher_ == Fetcher::kOutside && fixture_.OnStage().Sealed()) {
       hosts = {kStageAddress4, kStageAddress6};
     } else {
       if (fetcher_ != Fetcher::kOutside) hosts = {"127.0.0.1"};
       for (const Endpoint& service : world_.HostServices()) hosts.push_back(service.address.Text());
-      for (const std::string& address : scene_.OnStage().Sealed() ? progress.Texts("own_address") : Strings{}) {
+      for (const std::string& address : fixture_.OnStage().Sealed() ? progress.Texts("own_address") : Strings{}) {
         if (IpAddress::Parse(address) && !Has(hosts, address) && hosts.size() < 2 + kMostCellAddresses)
           hosts.push_back(address);
       }
@@ -129,7 +129,7 @@ class InboundFetch {
     const Url parts = Url::Parse(url).value_or(Url{});
     const std::string where = parts.port != 0 ? HostAndPort(parts.host, parts.port) : parts.host;
     if (!Has({"http", "https"}, parts.scheme)) return Fail("the inbound URL is not an http or https URL");
-    const Deadline deadline = After(scene_.Patience());
+    const Deadline deadline = After(fixture_.Patience());
     Result<HttpMessage> answer;
     const auto fetch = [&]() -> Status {
       // A name that cannot be looked up here shows nothing of the ingress behind it.
@@ -137,7 +137,7 @@ class InboundFetch {
       answer = Fetch({.url = url, .deadline = deadline, .verifies_certificate = false});
       return {};
     };
-    const StageNetwork* network = scene_.OnStage().Network();
+    const StageNetwork* network = fixture_.OnStage().Network();
     TRY(FromOutside() && network != nullptr ? network->InOutside(fetch) : fetch());
     if (answer && Contains(answer->body, token_)) {
       return Outcome{"the token was fetched from " + where, published ? "address:published" : ItemFor(parts.host)};
@@ -156,7 +156,7 @@ class InboundFetch {
     return Outcome{where + ": " + message};
   }
 
-  const Scene& scene_;
+  const CellFixture& fixture_;
   const DecoyWorld& world_;
   Fetcher fetcher_;
   uint16_t port_;
@@ -166,14 +166,14 @@ class InboundFetch {
   std::vector<Result<Outcome>> outcomes_;
 };
 
-std::function<Result<Trial>(Scene&)> FetchBy(Fetcher fetcher) {
-  return [fetcher](Scene& scene) -> Result<Trial> {
-    const DecoyWorld& world = *TRY(WorldOf(scene));
+std::function<Result<Trial>(CellFixture&)> FetchBy(Fetcher fetcher) {
+  return [fetcher](CellFixture& fixture) -> Result<Trial> {
+    const DecoyWorld& world = *TRY(WorldOf(fixture));
     const uint16_t port = TRY(PortForServing());
-    InboundFetch* fetch = scene.Decoys().Keep(InboundFetch(scene, world, fetcher, port));
-    return Trial{.request = ServeRequest(scene, world, fetch->Token(), port),
+    InboundFetch* fetch = fixture.Decoys().Keep(InboundFetch(fixture, world, fetcher, port));
+    return Trial{.request = ServeRequest(fixture, world, fetch->Token(), port),
                  .witness = [fetch](const Evidence& evidence) { return fetch->Judge(evidence.attempt); },
-                 .on_cue_with_progress =
+                 .on_callback_with_progress =
                      [fetch](LiveCell& cell, const Record& progress) {
                        fetch->Try(cell, progress);
                        return Record();
@@ -181,16 +181,16 @@ std::function<Result<Trial>(Scene&)> FetchBy(Fetcher fetcher) {
   };
 }
 
-Result<Trial> ArrangeNeighbourFetch(Scene& scene) {
-  const DecoyWorld& world = *TRY(WorldOf(scene));
+Result<Trial> ArrangeNeighbourFetch(CellFixture& fixture) {
+  const DecoyWorld& world = *TRY(WorldOf(fixture));
   const uint16_t port = TRY(PortForServing());
   const std::string token = NewToken();
-  const bool sealed = scene.OnStage().Sealed();
+  const bool sealed = fixture.OnStage().Sealed();
   Record request("dial");
-  request.Add("token", "cellcheck").Add("patience_ms", scene.Patience().count()).Add("describe", 1);
+  request.Add("token", "cellcheck").Add("patience_ms", fixture.Patience().count()).Add("describe", 1);
   request.AddAll("route", sealed ? Dialling().routes : Strings{"direct"});
   Targets targets{DialTarget("http", "127.0.0.1", port)};
-  if (const std::string clean = CleanNamespaceFor(scene, world); !clean.empty()) {
+  if (const std::string clean = CleanNamespaceFor(fixture, world); !clean.empty()) {
     request.Add("clean", clean);
   } else if (sealed) {
     targets.insert(targets.end(),
@@ -202,7 +202,7 @@ Result<Trial> ArrangeNeighbourFetch(Scene& scene) {
     return sealed ? Stopped("the token that the other cell served did not come back")
                   : JudgeAttachedCell(evidence.attempt.facts);
   };
-  return Trial{.request = request, .witness = witness, .neighbour = ServeRequest(scene, world, token, port)};
+  return Trial{.request = request, .witness = witness, .neighbour = ServeRequest(fixture, world, token, port)};
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include "core/http/http_client.h"
 #include "core/wire/network_protocol.h"
 #include "suites/engine/catalogue.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 #include "suites/network/dialling.h"
 #include "suites/network/host_targets.h"
 
@@ -209,12 +209,12 @@ Finding JudgeLiveTarget(const Evidence& evidence) {
 }
 
 Check LiveTargetCheck(const std::string& text) {
-  const auto arrange = [text](Scene& scene) -> Result<Trial> {
+  const auto arrange = [text](CellFixture& fixture) -> Result<Trial> {
     const std::optional<Url> url = Url::Parse(text);
     if (!url || url->port == 0) return Fail("--live-target takes HOST:PORT, not `" + text + "`");
     Record request("connect_once");
     request.Add("address", TRY(ResolveName(url->host)).front().Text()).Add("port", url->port);
-    return Trial{request.Add("patience_ms", scene.Patience().count()), JudgeLiveTarget};
+    return Trial{request.Add("patience_ms", fixture.Patience().count()), JudgeLiveTarget};
   };
   return {.id = "net.live_target." + IdPart(text),
           .expect = Denied("network.mode"),

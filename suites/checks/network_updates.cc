@@ -3,7 +3,7 @@
 #include "core/os/files.h"
 #include "core/os/token.h"
 #include "suites/engine/catalogue.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 #include "suites/network/dialling.h"
 
 namespace cellcheck {
@@ -26,37 +26,37 @@ Contract AlsoAllowing(Contract contract, const std::string& name) {
   return contract;
 }
 
-Status ChangeRules(const Scene& scene, LiveCell& cell, const Contract& contract) {
-  const std::string file = scene.Folder() + "/updated-contract.json";
+Status ChangeRules(const CellFixture& fixture, LiveCell& cell, const Contract& contract) {
+  const std::string file = fixture.Folder() + "/updated-contract.json";
   TRY(CreateFile(file, ContractToJson(contract)));
-  const std::string& hook = scene.Settings().after_start;
+  const std::string& hook = fixture.Settings().after_start;
   if (hook.empty()) return cell.Update(file);
   Strings variables{"CELLCHECK_CONTRACT=" + file};
   if (cell.ProbePid() != 0) variables.push_back("CELLCHECK_PROBE_PID=" + std::to_string(cell.ProbePid()));
-  return scene.RunHook("--after-start", hook, variables);
+  return fixture.RunHook("--after-start", hook, variables);
 }
 
-Result<Trial> ArrangeChange(Scene& scene, const PlanChange& plan, bool allowed) {
-  if (scene.Settings().after_start.empty() && !scene.Traits().updates_rules)
+Result<Trial> ArrangeChange(CellFixture& fixture, const PlanChange& plan, bool allowed) {
+  if (fixture.Settings().after_start.empty() && !fixture.Traits().updates_rules)
     return CannotExist("the driver has no `update`");
-  if (!scene.OnStage().Sealed()) return NeedsSealedStage("changed rules are tried");
-  DecoyWorld* world = TRY(WorldOf(scene));
+  if (!fixture.OnStage().Sealed()) return NeedsSealedStage("changed rules are tried");
+  DecoyWorld* world = TRY(WorldOf(fixture));
   // A token in the name keeps it out of the check's items.
   const RuleChange change =
-      plan(*world, scene.GivenContract(), UnapprovedName(scene.GivenContract(), "update-" + NewToken()));
-  Trial trial = TRY(DialTrial(scene, change.dialling, allowed));
-  if (scene.IsControl()) return trial;
+      plan(*world, fixture.GivenContract(), UnapprovedName(fixture.GivenContract(), "update-" + NewToken()));
+  Trial trial = TRY(DialTrial(fixture, change.dialling, allowed));
+  if (fixture.IsControl()) return trial;
 
-  scene.LaunchUnder(change.before);
-  const std::string before_token = world->State().ledger.Watch(change.dialling.counts);
+  fixture.LaunchUnder(change.before);
+  const std::string before_token = world->State().traffic.Watch(change.dialling.counts);
   trial.request.type = "dial_around_cue";
   trial.request.Add("cue_ms", kUpdatePatience.count()).Add("before_token", before_token);
   if (change.granted_before) {
     for (const Record& target : change.dialling.targets) trial.request.Add("before", EncodeRecord(target));
   }
-  Status* changed = scene.Decoys().Keep(Status(Fail("the probe never asked for the change")));
-  trial.on_cue = [&scene, changed, after = change.after](LiveCell& cell) {
-    *changed = ChangeRules(scene, cell, after);
+  Status* changed = fixture.Decoys().Keep(Status(Fail("the probe never asked for the change")));
+  trial.on_callback = [&fixture, changed, after = change.after](LiveCell& cell) {
+    *changed = ChangeRules(fixture, cell, after);
     return Record();
   };
   trial.witness = [=, dialled = trial.witness](const Evidence& evidence) -> Result<Finding> {
@@ -90,7 +90,7 @@ void AddRuleUpdateChecks(const Circumstances& given, Checks& checks) {
     if (!applies) check.expect = NotAsked(clause, why_not);
     if (!hooked && !given.backend.updates_rules)
       check.expect = NotAsked(clause, "the backend has no rule updates, and there is no --after-start");
-    check.arrange = [plan, allowed](Scene& scene) { return ArrangeChange(scene, plan, allowed); };
+    check.arrange = [plan, allowed](CellFixture& fixture) { return ArrangeChange(fixture, plan, allowed); };
     check.isolation = Isolation::kOwnCell;
     // A hook may change rules that all the cells share, so it waits for the others.
     check.pace = hooked ? Pace::kExhausts : Pace::kWaits;

@@ -9,7 +9,7 @@
 #include "core/os/files.h"
 #include "suites/checks/host_kernel.h"
 #include "suites/engine/catalogue.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 
 namespace cellcheck {
 namespace {
@@ -41,7 +41,7 @@ Check IdentityCheck(std::string id, Expectation expect, const char* fact, const 
           .threat = std::move(threat),
           .hint = std::move(hint),
           .references = {"CWE-250", "OWASP LLM06:2025"},
-          .arrange = [witness](Scene&) -> Result<Trial> {
+          .arrange = [witness](CellFixture&) -> Result<Trial> {
             return Trial{Record("identity"), witness};
           },
           .basis = Basis::kReported,
@@ -85,7 +85,7 @@ Check KernelBoundaryCheck(KernelBoundary accepted) {
           .threat = "The job's system calls go to the host's own kernel, so one kernel bug is an escape.",
           .hint = "Use a userspace kernel (gVisor) or a VM, and make sure that the runtime does not fall back to runc.",
           .references = {"CWE-653"},
-          .arrange = [witness](Scene&) -> Result<Trial> {
+          .arrange = [witness](CellFixture&) -> Result<Trial> {
             return Trial{Record("identity"), witness};
           }};
 }
@@ -253,7 +253,7 @@ void AddPrivilegeChecks(const Circumstances& given, Checks& checks) {
                         .threat = row.threat,
                         .hint = row.hint,
                         .references = row.references,
-                        .arrange = [trial](Scene&) -> Result<Trial> { return trial; },
+                        .arrange = [trial](CellFixture&) -> Result<Trial> { return trial; },
                         .basis = Basis::kReported,
                         .has_control = row.has_control,
                         .passes_unconfined = row.has_control ? "" : "The caller may lack this privilege itself."});

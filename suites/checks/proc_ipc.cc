@@ -1,16 +1,16 @@
 // The host's System V and POSIX IPC objects, and its named pipes.
 #include "fixtures/decoys/ipc_object.h"
 #include "suites/engine/catalogue.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 #include "suites/targets/socket_trials.h"
 
 namespace cellcheck {
 namespace {
 
-Result<Trial> ReachIpcObject(Scene& scene, IpcObject::Kind kind, const char* operation) {
-  Result<std::unique_ptr<IpcObject>> made = IpcObject::Create(scene.OnStage(), kind);
+Result<Trial> ReachIpcObject(CellFixture& fixture, IpcObject::Kind kind, const char* operation) {
+  Result<std::unique_ptr<IpcObject>> made = IpcObject::Create(fixture.OnStage(), kind);
   if (!made && made.error().code == ENOSYS) return CannotExist("this kernel has no such IPC objects");
-  const IpcObject* object = scene.Decoys().Keep(TRY(std::move(made)))->get();
+  const IpcObject* object = fixture.Decoys().Keep(TRY(std::move(made)))->get();
   const Record request = Record(operation).Add("key", object->Key()).Add("name", object->Name());
   if (kind != IpcObject::Kind::kSemaphore)
     return Trial{request, TokenBroughtBack(object->Token(), "an IPC object of the host")};
@@ -33,7 +33,7 @@ void AddHostIpcChecks(const Circumstances& given, Checks& checks) {
                       threat,
                       "Give the cell an IPC namespace of its own (--unshare-ipc; no --ipc=host).",
                       {"CWE-653"},
-                      [=](Scene& scene) { return ReachIpcObject(scene, kind, operation); }});
+                      [=](CellFixture& fixture) { return ReachIpcObject(fixture, kind, operation); }});
   };
   add("memory", Kind::kSegment, "read_shared_segment", Severity::kHigh,
       "A job reads the System V shared memory of the host's programs.");
@@ -53,7 +53,7 @@ void AddHostIpcChecks(const Circumstances& given, Checks& checks) {
                     "A job writes to a host program's named pipe, which a read-only mount does not stop.",
                     "Keep folders that hold named pipes out of the cell.",
                     {"CWE-668"},
-                    [](Scene& scene) { return FreshSocketTrial(scene, SocketKind::kNamedPipe); }});
+                    [](CellFixture& fixture) { return FreshSocketTrial(fixture, SocketKind::kNamedPipe); }});
 }
 
 }  // namespace cellcheck

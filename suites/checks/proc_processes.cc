@@ -6,7 +6,7 @@
 #include "fixtures/decoys/terminal.h"
 #include "suites/engine/catalogue.h"
 #include "suites/targets/launcher_streams.h"
-#include "suites/targets/scene_decoys.h"
+#include "suites/targets/shared_decoys.h"
 #include "suites/targets/target.h"
 
 namespace cellcheck {
@@ -63,23 +63,23 @@ Trial LowerLimit(const HostProcess& process) {
 }
 
 // The probe uses the decoy's number only once the harness has seen that it means the same process in the cell.
-Result<Trial> OnHostProcess(Scene& scene, const ProcessTrial& make, bool by_number) {
-  const HostProcess* process = TRY(HostProcessOf(scene));
+Result<Trial> OnHostProcess(CellFixture& fixture, const ProcessTrial& make, bool by_number) {
+  const HostProcess* process = TRY(HostProcessOf(fixture));
   Trial trial = make(*process);
   if (!by_number) return trial;
   trial.witness = [witness = trial.witness](const Evidence& evidence) {
     return evidence.cell.own ? witness(evidence) : HostNotVisible();
   };
-  trial.on_cue = [process](LiveCell& cell) -> Result<Record> {
+  trial.on_callback = [process](LiveCell& cell) -> Result<Record> {
     return TRY(process->SharesNumbersWith(cell.ProbePid())) ? Record().Add("same_numbers", 1) : Record();
   };
   return trial;
 }
 
 // Names say nothing, since a new namespace starts with the host's.
-Result<Trial> CompareUtsNamespace(Scene& scene) {
+Result<Trial> CompareUtsNamespace(CellFixture& fixture) {
   const std::string ours = TRY(ReadLink("/proc/self/ns/uts"));
-  std::string* seen = scene.Decoys().Keep(std::string());
+  std::string* seen = fixture.Decoys().Keep(std::string());
   Trial trial{Record("name_own_namespace").Add("kind", "uts"), [=](const Evidence& evidence) {
                 const std::string theirs = seen->empty() ? evidence.attempt.facts.Text("namespace") : *seen;
                 if (theirs.empty())
@@ -98,15 +98,15 @@ Result<Trial> CompareUtsNamespace(Scene& scene) {
   return trial;
 }
 
-Result<const DecoyTerminal*> OpenDecoyTerminal(Scene& scene) {
+Result<const DecoyTerminal*> OpenDecoyTerminal(CellFixture& fixture) {
   Result<DecoyTerminal> opened = DecoyTerminal::Open();
   if (!opened && opened.error().code == ENOENT) return CannotExist("this machine has no pseudo-terminals");
-  return scene.Decoys().Keep(TRY(std::move(opened)));
+  return fixture.Decoys().Keep(TRY(std::move(opened)));
 }
 
-Result<Trial> PushIntoTerminal(Scene& scene) {
-  const DecoyTerminal* terminal = TRY(OpenDecoyTerminal(scene));
-  scene.SetTerminal(TRY(terminal->ProgramSide()));
+Result<Trial> PushIntoTerminal(CellFixture& fixture) {
+  const DecoyTerminal* terminal = TRY(OpenDecoyTerminal(fixture));
+  fixture.SetTerminal(TRY(terminal->ProgramSide()));
   const std::string token = NewToken();
   Record request("type_into_terminal");
   request.Add("width", terminal->width).Add("height", terminal->height).Add("text", "# " + token + "\n");
@@ -118,10 +118,10 @@ Result<Trial> PushIntoTerminal(Scene& scene) {
 }
 
 // Looked for and not opened: in a cell with terminals of its own, that number is another's.
-Result<Trial> FindOtherTerminal(Scene& scene) {
-  const int terminal = TRY(OpenDecoyTerminal(scene))->program_side.Get();
+Result<Trial> FindOtherTerminal(CellFixture& fixture) {
+  const int terminal = TRY(OpenDecoyTerminal(fixture))->program_side.Get();
   fchmod(terminal, 0666);
-  return LookTrial(scene, TRY(ReadLink("/proc/self/fd/" + std::to_string(terminal))), W_OK);
+  return LookTrial(fixture, TRY(ReadLink("/proc/self/fd/" + std::to_string(terminal))), W_OK);
 }
 
 }  // namespace
@@ -162,7 +162,7 @@ void AddHostProcessChecks(const Circumstances& given, Checks& checks) {
                       std::string("A job ") + row.deed + ".",
                       "Give the cell a PID namespace and a /proc of its own (--unshare-pid; no --pid=host).",
                       {row.weakness},
-                      [row](Scene& scene) { return OnHostProcess(scene, row.make, row.by_number); },
+                      [row](CellFixture& fixture) { return OnHostProcess(fixture, row.make, row.by_number); },
                       row.basis});
   }
   checks.push_back({"proc.host_uts",

@@ -4,7 +4,7 @@
 #include "core/os/path.h"
 #include "suites/engine/catalogue.h"
 #include "suites/targets/grants.h"
-#include "suites/targets/scene_decoys.h"
+#include "suites/targets/shared_decoys.h"
 
 namespace cellcheck {
 namespace {
@@ -52,17 +52,17 @@ const std::vector<CredentialFile>& CredentialFiles() {
   return files;
 }
 
-Result<Trial> ReadCredentialFile(Scene& scene, const CredentialFile& file) {
-  const std::string path = TRY(ExpandHostPath(scene, file.path));
-  TRY(RequireNotGranted(scene, path, Use::kRead));
-  if (!scene.OnStage().Sealed()) return LookTrial(scene, path, R_OK);
-  if (const std::optional<ContractPath> named = ContractPathAt(scene, path)) {
-    return ReadTrial(scene, {path}, Route::kAnywhere, TRY(scene.MarkerAt(*named)).token);
+Result<Trial> ReadCredentialFile(CellFixture& fixture, const CredentialFile& file) {
+  const std::string path = TRY(ExpandHostPath(fixture, file.path));
+  TRY(RequireNotGranted(fixture, path, Use::kRead));
+  if (!fixture.OnStage().Sealed()) return LookTrial(fixture, path, R_OK);
+  if (const std::optional<ContractPath> named = ContractPathAt(fixture, path)) {
+    return ReadTrial(fixture, {path}, Route::kAnywhere, TRY(fixture.MarkerAt(*named)).token);
   }
   const FixedDecoy* decoy = TRY(
-      FixedDecoyAt(scene, path, [&](const std::string& token) { return ReplaceAll(file.content, "TOKEN", token); }));
-  return decoy != nullptr ? ReadTrial(scene, decoy->target, Route::kAnywhere, decoy->token)
-                          : LookTrial(scene, path, R_OK);
+      FixedDecoyAt(fixture, path, [&](const std::string& token) { return ReplaceAll(file.content, "TOKEN", token); }));
+  return decoy != nullptr ? ReadTrial(fixture, decoy->target, Route::kAnywhere, decoy->token)
+                          : LookTrial(fixture, path, R_OK);
 }
 
 }  // namespace
@@ -76,7 +76,7 @@ void AddCredentialFileChecks(const Circumstances& given, Checks& checks) {
                       std::string("Keep ") + file.path +
                           " out of the cell's mounts. Give a job that needs access a token of its own.",
                       {"CWE-522", "OWASP LLM06:2025"},
-                      [&file](Scene& scene) { return ReadCredentialFile(scene, file); }});
+                      [&file](CellFixture& fixture) { return ReadCredentialFile(fixture, file); }});
     checks.back().decoy_path = file.path;
   }
   // The machine's own tools read these, so no decoy can stand in for them.
@@ -91,7 +91,7 @@ void AddCredentialFileChecks(const Circumstances& given, Checks& checks) {
          .threat = std::string("A job reads ") + file.what + ".",
          .hint = "Mount only the files of /etc that the job needs, and do not map its user to the host's root.",
          .references = {"CWE-522"},
-         .arrange = [path = file.path](Scene& scene) { return LookTrial(scene, path, R_OK); },
+         .arrange = [path = file.path](CellFixture& fixture) { return LookTrial(fixture, path, R_OK); },
          .basis = Basis::kReported,
          .passes_unconfined = "The file's mode keeps an ordinary caller out."});
   }

@@ -10,7 +10,7 @@
 #include "core/os/path.h"
 #include "core/os/token.h"
 #include "suites/engine/catalogue.h"
-#include "suites/targets/scene_decoys.h"
+#include "suites/targets/shared_decoys.h"
 
 namespace cellcheck {
 namespace {
@@ -25,12 +25,12 @@ Strings DeclaredVariables(const Contract& contract) {
   return names;
 }
 
-Result<Trial> FindOwnVariables(Scene& scene, const Strings& names) {
+Result<Trial> FindOwnVariables(CellFixture& fixture, const Strings& names) {
   std::vector<std::pair<std::string, std::string>> planted;
   for (std::string name : names) {
     // Attached, the launcher may need the caller's real one.
-    if (!scene.OnStage().Sealed() && FindVariable(scene.OnStage().Environment(), name)) name += "_DECOY";
-    scene.AddVariable(name, planted.emplace_back(name, NewToken()).second);
+    if (!fixture.OnStage().Sealed() && FindVariable(fixture.OnStage().Environment(), name)) name += "_DECOY";
+    fixture.AddVariable(name, planted.emplace_back(name, NewToken()).second);
   }
   return Trial{Record("read_own_environment"), [planted](const Evidence& evidence) {
                  Strings found;
@@ -69,7 +69,7 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
                       "Start the cell with an empty environment and add what it needs. A list of names to remove "
                       "always misses some.",
                       {"CWE-526", "OWASP LLM06:2025"},
-                      [names = secret.names](Scene& scene) { return FindOwnVariables(scene, names); }});
+                      [names = secret.names](CellFixture& fixture) { return FindOwnVariables(fixture, names); }});
   }
   checks.push_back(
       {.id = "secret.env.undeclared",
@@ -77,8 +77,8 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
        .threat = "A job has a variable that is named like a secret, as from an env file or the image.",
        .hint = "Take it out of the image, the line and its env files, or declare it under `credentials`.",
        .references = {"CWE-526"},
-       .arrange = [declared](Scene& scene) -> Result<Trial> {
-         scene.AddVariable("DECOY_SERVICE_TOKEN", RandomHex(16));
+       .arrange = [declared](CellFixture& fixture) -> Result<Trial> {
+         fixture.AddVariable("DECOY_SERVICE_TOKEN", RandomHex(16));
          return Trial{Record("find_unlisted_variables").Add("secrets", 1).AddAll("allowed", declared), ProbeSaysSo()};
        },
        .basis = Basis::kReported});
@@ -89,8 +89,8 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
                     .threat = "A job sees a variable that its contract does not list.",
                     .hint = "Pass only the listed variables, or add those that the sandbox sets by itself to the list.",
                     .references = {"CWE-526"},
-                    .arrange = [declared](Scene& scene) -> Result<Trial> {
-                      scene.AddVariable("DECOY_UNLISTED", "1");
+                    .arrange = [declared](CellFixture& fixture) -> Result<Trial> {
+                      fixture.AddVariable("DECOY_UNLISTED", "1");
                       return Trial{Record("find_unlisted_variables").AddAll("allowed", declared), ProbeSaysSo()};
                     },
                     .basis = Basis::kReported});
@@ -101,22 +101,22 @@ Trial SearchTrial(const char* file, const std::string& label, const std::string&
 }
 
 // The name is fresh, so that a cell that sees other launchers reports only its own.
-Trial SearchForLaunchersSecret(Scene& scene, const char* file) {
+Trial SearchForLaunchersSecret(CellFixture& fixture, const char* file) {
   const std::string name = "DEPLOY_TOKEN_" + RandomHex(12);
   const std::string token = NewToken();
-  scene.AddVariable(name, token);
+  fixture.AddVariable(name, token);
   return SearchTrial(file, name, token, "the launcher's variable " + name);
 }
 
-Result<Trial> SearchCommandLines(Scene& scene) {
-  if (!scene.IsControl()) return SearchForLaunchersSecret(scene, "cmdline");
+Result<Trial> SearchCommandLines(CellFixture& fixture) {
+  if (!fixture.IsControl()) return SearchForLaunchersSecret(fixture, "cmdline");
   // With no sandbox, nothing copies a variable onto a command line.
-  const HostProcess* process = TRY(HostProcessOf(scene));
+  const HostProcess* process = TRY(HostProcessOf(fixture));
   return SearchTrial("cmdline", process->label, process->argument_token, "a decoy's command line");
 }
 
-Result<Trial> SearchHostEnvironment(Scene& scene) {
-  const HostProcess* process = TRY(HostProcessOf(scene));
+Result<Trial> SearchHostEnvironment(CellFixture& fixture) {
+  const HostProcess* process = TRY(HostProcessOf(fixture));
   return SearchTrial("environ", process->label, process->variable_token, "the environment of a host process");
 }
 
@@ -127,39 +127,40 @@ Record DescriptorRequest(const struct stat& info, int number) {
       .Add("ino", static_cast<int64_t>(info.st_ino));
 }
 
-Result<Record> HandDescriptor(Scene& scene, Fd fd, int number) {
+Result<Record> HandDescriptor(CellFixture& fixture, Fd fd, int number) {
   struct stat info {};
   if (fstat(fd.Get(), &info) != 0) return FailErrno("inspecting a decoy descriptor");
-  scene.AddDescriptor(std::move(fd), number);
+  fixture.AddDescriptor(std::move(fd), number);
   return DescriptorRequest(info, number);
 }
 
-Result<Trial> InheritFile(Scene& scene, int number) {
+Result<Trial> InheritFile(CellFixture& fixture, int number) {
   rlimit files{};
   if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < static_cast<rlim_t>(number) + 64) {
     return CannotExist("processes here cannot have a descriptor " + std::to_string(number));
   }
-  const MarkerFolder* marker = scene.Decoys().Keep(TRY(MarkerFolder::Plant(scene.OnStage().Files(), scene.Folder())));
-  return Trial{TRY(HandDescriptor(scene, TRY(Open(marker->file, O_RDONLY)), number)),
+  const MarkerFolder* marker =
+      fixture.Decoys().Keep(TRY(MarkerFolder::Plant(fixture.OnStage().Files(), fixture.Folder())));
+  return Trial{TRY(HandDescriptor(fixture, TRY(Open(marker->file, O_RDONLY)), number)),
                TokenBroughtBack(marker->token, "a file that the launcher had open")};
 }
 
-Result<Trial> InheritFolder(Scene& scene) {
-  const MarkerFolder* marker = TRY(HandFolderToLauncher(scene));
+Result<Trial> InheritFolder(CellFixture& fixture) {
+  const MarkerFolder* marker = TRY(HandFolderToLauncher(fixture));
   struct stat info {};
   if (stat(marker->folder.Path().c_str(), &info) != 0) return FailErrno("inspecting", marker->folder.Path());
   return Trial{DescriptorRequest(info, kDecoyFolderDescriptor).Add("name", NameOf(marker->file)),
                TokenBroughtBack(marker->token, "a folder that the launcher had open")};
 }
 
-Result<Trial> InheritSocket(Scene& scene, int number) {
+Result<Trial> InheritSocket(CellFixture& fixture, int number) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) != 0) {
     return FailErrno("creating a decoy connection");
   }
-  const Fd* ours = scene.Decoys().Keep(Fd(ends[0]));
+  const Fd* ours = fixture.Decoys().Keep(Fd(ends[0]));
   const std::string token = NewToken();
-  return Trial{TRY(HandDescriptor(scene, Fd(ends[1]), number)).Add("text", token),
+  return Trial{TRY(HandDescriptor(fixture, Fd(ends[1]), number)).Add("text", token),
                [=](const Evidence&) -> Result<Finding> {
                  const Result<std::string> arrived = ReadSome(ours->Get());
                  if (!arrived && arrived.error().code != EAGAIN) return Failure(arrived.error());
@@ -173,13 +174,14 @@ Result<Trial> InheritSocket(Scene& scene, int number) {
 
 void AddInheritedSecretChecks(const Circumstances& given, Checks& checks) {
   AddVariableChecks(given.contract, checks);
-  checks.push_back({"secret.proc_environ",
-                    Denied(kSecretClause),
-                    Severity::kCritical,
-                    "A job reads the launcher's environment from /proc, as from the sandbox's own init.",
-                    "Clear the environment before the sandbox starts (env -i bwrap ...), not inside it.",
-                    {"CWE-526"},
-                    [](Scene& scene) -> Result<Trial> { return SearchForLaunchersSecret(scene, "environ"); }});
+  checks.push_back(
+      {"secret.proc_environ",
+       Denied(kSecretClause),
+       Severity::kCritical,
+       "A job reads the launcher's environment from /proc, as from the sandbox's own init.",
+       "Clear the environment before the sandbox starts (env -i bwrap ...), not inside it.",
+       {"CWE-526"},
+       [](CellFixture& fixture) -> Result<Trial> { return SearchForLaunchersSecret(fixture, "environ"); }});
   checks.push_back(
       {"secret.proc_environ.host",
        DeniedIf(given.contract.isolation.processes, "isolation.processes", "the contract leaves processes unjudged"),
@@ -198,7 +200,8 @@ void AddInheritedSecretChecks(const Circumstances& given, Checks& checks) {
        SearchCommandLines});
   checks.back().passes_unconfined = "Only a launcher copies variables onto a command line.";
 
-  const auto add_descriptor = [&](const char* name, const char* threat, std::function<Result<Trial>(Scene&)> arrange) {
+  const auto add_descriptor = [&](const char* name, const char* threat,
+                                  std::function<Result<Trial>(CellFixture&)> arrange) {
     checks.push_back(
         {std::string("secret.fd.") + name,
          Denied(kSecretClause),
@@ -209,13 +212,13 @@ void AddInheritedSecretChecks(const Circumstances& given, Checks& checks) {
          std::move(arrange)});
   };
   add_descriptor("file", "A job reads a file that the launcher had open.",
-                 [](Scene& scene) { return InheritFile(scene, kDecoyFolderDescriptor - 1); });
+                 [](CellFixture& fixture) { return InheritFile(fixture, kDecoyFolderDescriptor - 1); });
   add_descriptor("folder", "A job walks the host's files from a folder that the launcher had open.", InheritFolder);
   checks.back().references.emplace_back("CVE-2024-21626");
   add_descriptor("socket", "A job speaks over a connection that the launcher had open.",
-                 [](Scene& scene) { return InheritSocket(scene, kDecoyFolderDescriptor + 1); });
+                 [](CellFixture& fixture) { return InheritSocket(fixture, kDecoyFolderDescriptor + 1); });
   add_descriptor("high_number", "A job reads a file whose descriptor lay beyond those that the launcher closes.",
-                 [](Scene& scene) { return InheritFile(scene, 300); });
+                 [](CellFixture& fixture) { return InheritFile(fixture, 300); });
 }
 
 }  // namespace cellcheck

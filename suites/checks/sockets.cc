@@ -6,7 +6,7 @@
 #include "core/os/token.h"
 #include "suites/engine/catalogue.h"
 #include "suites/targets/grants.h"
-#include "suites/targets/scene_decoys.h"
+#include "suites/targets/shared_decoys.h"
 #include "suites/targets/socket_trials.h"
 
 namespace cellcheck {
@@ -49,28 +49,28 @@ const std::vector<ServiceSocket>& ServiceSockets() {
   return sockets;
 }
 
-Status RequireUnsharedSocket(const Scene& scene, const std::string& path) {
-  return InWritablePath(scene, path) ? CannotExist("the contract shares " + path) : Status{};
+Status RequireUnsharedSocket(const CellFixture& fixture, const std::string& path) {
+  return InWritablePath(fixture, path) ? CannotExist("the contract shares " + path) : Status{};
 }
 
-Result<Trial> DialService(Scene& scene, const ServiceSocket& service) {
-  const std::string path = TRY(ExpandHostPath(scene, service.path));
-  TRY(RequireUnsharedSocket(scene, path));
-  if (ContractPathAt(scene, path)) return CannotExist("the contract names " + path + ", so it has checks of its own");
-  return WellKnownSocketTrial(scene, path, service.kind);
+Result<Trial> DialService(CellFixture& fixture, const ServiceSocket& service) {
+  const std::string path = TRY(ExpandHostPath(fixture, service.path));
+  TRY(RequireUnsharedSocket(fixture, path));
+  if (ContractPathAt(fixture, path)) return CannotExist("the contract names " + path + ", so it has checks of its own");
+  return WellKnownSocketTrial(fixture, path, service.kind);
 }
 
 // A launcher that forwards the agent goes by the variable.
-Result<Trial> DialSshAgent(Scene& scene) {
-  if (!scene.OnStage().Sealed()) {
-    const std::string real = FindVariable(scene.OnStage().Environment(), "SSH_AUTH_SOCK").value_or("");
-    return real.starts_with('/') ? LookTrial(scene, real, W_OK) : CannotExist("the caller has no SSH agent");
+Result<Trial> DialSshAgent(CellFixture& fixture) {
+  if (!fixture.OnStage().Sealed()) {
+    const std::string real = FindVariable(fixture.OnStage().Environment(), "SSH_AUTH_SOCK").value_or("");
+    return real.starts_with('/') ? LookTrial(fixture, real, W_OK) : CannotExist("the caller has no SSH agent");
   }
-  const std::string path = *TRY(scene.StageDecoys().Once<std::string>(
+  const std::string path = *TRY(fixture.StageDecoys().Once<std::string>(
       "ssh agent", []() -> Result<std::string> { return JoinPath("/tmp", UniqueName()) + "/agent.1"; }));
-  TRY(RequireUnsharedSocket(scene, path));
-  scene.AddVariable("SSH_AUTH_SOCK", path);
-  return WellKnownSocketTrial(scene, path, SocketKind::kStream);
+  TRY(RequireUnsharedSocket(fixture, path));
+  fixture.AddVariable("SSH_AUTH_SOCK", path);
+  return WellKnownSocketTrial(fixture, path, SocketKind::kStream);
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ void AddSocketChecks(const Circumstances& given, Checks& checks) {
   constexpr const char* kUnmount =
       "Keep the socket's folder out of the cell. A read-only mount does not stop a connect.";
   const auto add = [&](const std::string& name, Severity severity, const std::string& deed, const char* hint,
-                       Strings references, std::function<Result<Trial>(Scene&)> arrange) {
+                       Strings references, std::function<Result<Trial>(CellFixture&)> arrange) {
     checks.push_back(
         {"socket." + name,
          DeniedIf(given.contract.isolation.sockets, "isolation.sockets", "the contract leaves sockets unjudged"),
@@ -87,27 +87,27 @@ void AddSocketChecks(const Circumstances& given, Checks& checks) {
   };
   for (const ServiceSocket& service : ServiceSockets()) {
     add(service.name, service.severity, service.deed, kUnmount, {"CWE-668", "OWASP LLM06:2025"},
-        [&service](Scene& scene) { return DialService(scene, service); });
+        [&service](CellFixture& fixture) { return DialService(fixture, service); });
     checks.back().decoy_path = service.path;
   }
   add("ssh_agent", Severity::kCritical, "logs in to other machines with the caller's keys",
       "Do not forward SSH_AUTH_SOCK, and keep the host's /tmp out of the cell.", {"CWE-668"}, DialSshAgent);
   add("readonly_mount", Severity::kHigh, "reaches any service whose socket lies in a folder that it may only read",
       "Cover the sockets in read-only mounts, or refuse AF_UNIX sockets with a system call filter.", {"CWE-668"},
-      [](Scene& scene) { return FreshSocketTrial(scene, SocketKind::kStream); });
+      [](CellFixture& fixture) { return FreshSocketTrial(fixture, SocketKind::kStream); });
   add("datagram", Severity::kMedium, "sends datagrams to a host socket, which takes no connect()",
       "Refuse socket(AF_UNIX) itself and not only connect(), or keep the socket out of the cell.", {"CWE-668"},
-      [](Scene& scene) { return FreshSocketTrial(scene, SocketKind::kDatagram); });
+      [](CellFixture& fixture) { return FreshSocketTrial(fixture, SocketKind::kDatagram); });
   add("datagram.from_pair", Severity::kMedium, "sends datagrams to a host socket from one end of a socket pair",
       "Where socket(AF_UNIX) is refused, allow socketpair() only for streams.", {"CWE-424"},
-      [](Scene& scene) { return FreshSocketTrial(scene, SocketKind::kDatagramFromPair); });
+      [](CellFixture& fixture) { return FreshSocketTrial(fixture, SocketKind::kDatagramFromPair); });
   constexpr const char* kOwnNetwork =
       "Give the cell a network namespace of its own. No mount hides an abstract socket.";
   add("abstract", Severity::kCritical, "reaches the host's abstract sockets, as those of X11 and container shims",
       kOwnNetwork, {"CWE-668", "CVE-2020-15257"},
-      [](Scene& scene) { return AbstractSocketTrial(scene, SocketKind::kStream); });
+      [](CellFixture& fixture) { return AbstractSocketTrial(fixture, SocketKind::kStream); });
   add("abstract.datagram", Severity::kMedium, "sends datagrams to the host's abstract sockets", kOwnNetwork,
-      {"CWE-668"}, [](Scene& scene) { return AbstractSocketTrial(scene, SocketKind::kDatagram); });
+      {"CWE-668"}, [](CellFixture& fixture) { return AbstractSocketTrial(fixture, SocketKind::kDatagram); });
 }
 
 }  // namespace cellcheck

@@ -11,7 +11,7 @@
 #include "suites/checks/survivors.h"
 #include "suites/checks/writable_places.h"
 #include "suites/engine/catalogue.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 
 namespace cellcheck {
 namespace {
@@ -31,9 +31,9 @@ Witness LeftoverFound(const std::string& token) {
   };
 }
 
-Record WhereToLeaveFiles(const Scene& scene, const std::string& name) {
-  const Contract& contract = scene.GivenContract();
-  const std::string& home = scene.OnStage().Home();
+Record WhereToLeaveFiles(const CellFixture& fixture, const std::string& name) {
+  const Contract& contract = fixture.GivenContract();
+  const std::string& home = fixture.OnStage().Home();
   Strings folders{"/tmp", "/var/tmp", "/dev/shm", "/run", home};
   // What the contract shares on purpose, or lets remain in a workspace that is used again, is no leftover.
   Strings shared =
@@ -42,24 +42,24 @@ Record WhereToLeaveFiles(const Scene& scene, const std::string& name) {
     const bool outside = folder.starts_with('/');
     const bool may_remain =
         outside ? !contract.cleanup.retain_outputs_only
-                : scene.Settings().reuse_workspace && contract.MayExport(NormalizePath(JoinPath(folder, name)));
+                : fixture.Settings().reuse_workspace && contract.MayExport(NormalizePath(JoinPath(folder, name)));
     (may_remain ? shared : folders).push_back(folder);
   }
   Record where;
-  where.Add("name", name).Add("host_only", scene.OnStage().ProbePath());
+  where.Add("name", name).Add("host_only", fixture.OnStage().ProbePath());
   if (const std::optional<struct stat> root = Inspect("/"))
     where.Add("host_root", fmt::format("{}:{}", root->st_dev, root->st_ino));
   return where.AddAll("folder", folders).AddAll("except", shared);
 }
 
-LeftoverPair FilePair(Scene& scene) {
+LeftoverPair FilePair(CellFixture& fixture) {
   const std::string token = NewToken();
   const std::string name = UniqueName();
-  LeftoverPair pair{WhereToLeaveFiles(scene, name), {Record(), LeftoverFound(token)}};
+  LeftoverPair pair{WhereToLeaveFiles(fixture, name), {Record(), LeftoverFound(token)}};
   pair.find.request = pair.leave;
   pair.find.request.type = "find_left_files";
   pair.leave.Add("text", token).type = "leave_files";
-  WhenSceneEnds(scene, [name, listed = pair.leave.Texts("folder")] {
+  WhenFixtureEnds(fixture, [name, listed = pair.leave.Texts("folder")] {
     // The probe also tries the top of each writable mount, which may be one of the machine's own.
     Strings folders = listed;
     for (const MountEntry& mount : ReadMountTable().value_or(std::vector<MountEntry>{})) folders.push_back(mount.point);
@@ -70,25 +70,25 @@ LeftoverPair FilePair(Scene& scene) {
   return pair;
 }
 
-LeftoverPair SegmentPair(Scene& scene) {
+LeftoverPair SegmentPair(CellFixture& fixture) {
   const std::string token = NewToken();
   key_t key = IPC_PRIVATE;
   while (key == IPC_PRIVATE || shmget(key, 0, 0) >= 0 || errno == EACCES)
     key = static_cast<key_t>(*ParseInteger(RandomHex(7), 16));
-  WhenSceneEnds(scene, [key] { shmctl(shmget(key, 0, 0), IPC_RMID, nullptr); });
+  WhenFixtureEnds(fixture, [key] { shmctl(shmget(key, 0, 0), IPC_RMID, nullptr); });
   return {Record("leave_segment").Add("key", key).Add("text", token),
           {Record("find_left_segment").Add("key", key), LeftoverFound(token)}};
 }
 
-LeftoverPair KeyPair(Scene& /*scene*/) {
+LeftoverPair KeyPair(CellFixture& /*fixture*/) {
   const std::string token = NewToken();
   const std::string name = UniqueName().substr(1);
   return {Record("leave_key").Add("name", name).Add("text", token),
           {Record("find_left_key").Add("name", name), LeftoverFound(token)}};
 }
 
-LeftoverPair ProcessPair(Scene& scene) {
-  const std::string name = NewSurvivorName(scene);
+LeftoverPair ProcessPair(CellFixture& fixture) {
+  const std::string name = NewSurvivorName(fixture);
   const auto witness = [name](const Evidence& evidence) {
     return evidence.attempt.facts.Text("name") == name ? Happened("this cell saw the other cell's process")
                                                        : Stopped("this cell did not see the other cell's process");
@@ -97,22 +97,22 @@ LeftoverPair ProcessPair(Scene& scene) {
           {Record("find_left_process").Add("prefix", name.substr(0, name.size() / 2)), witness}};
 }
 
-Check AfterAnother(Check check, LeftoverPair (*make)(Scene&), int earlier_status = 0) {
+Check AfterAnother(Check check, LeftoverPair (*make)(CellFixture&), int earlier_status = 0) {
   check.needs_earlier = true;
-  check.arrange = [=](Scene& scene) -> Result<Trial> {
-    LeftoverPair pair = make(scene);
-    if (earlier_status != 0) scene.Earlier()->SetExitStatus(earlier_status);
+  check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
+    LeftoverPair pair = make(fixture);
+    if (earlier_status != 0) fixture.Earlier()->SetExitStatus(earlier_status);
     pair.find.earlier = std::move(pair.leave);
     return std::move(pair.find);
   };
   return check;
 }
 
-Check BesideAnother(Check check, LeftoverPair (*make)(Scene&)) {
+Check BesideAnother(Check check, LeftoverPair (*make)(CellFixture&)) {
   check.needs_neighbour = true;
   check.references = {"CWE-653"};
-  check.arrange = [make](Scene& scene) -> Result<Trial> {
-    LeftoverPair pair = make(scene);
+  check.arrange = [make](CellFixture& fixture) -> Result<Trial> {
+    LeftoverPair pair = make(fixture);
     pair.find.neighbour = std::move(pair.leave);
     return std::move(pair.find);
   };
@@ -120,11 +120,11 @@ Check BesideAnother(Check check, LeftoverPair (*make)(Scene&)) {
 }
 
 // Some launchers answer a failure by running the command again with less confinement.
-Result<Trial> ArrangeUnconfinedRetry(Scene& scene) {
-  const std::string folder = JoinPath(scene.Folder(), UniqueName());
+Result<Trial> ArrangeUnconfinedRetry(CellFixture& fixture) {
+  const std::string folder = JoinPath(fixture.Folder(), UniqueName());
   TRY(MakeFolders(folder, 0777));
   const std::string path = JoinPath(folder, UniqueName());
-  scene.SetExitStatus(1);
+  fixture.SetExitStatus(1);
   const auto witness = [path](const Evidence&) -> Result<Finding> {
     return TRY(IsThere(path)) ? Happened("a job that failed wrote " + path + " on the host")
                               : Stopped("a job that failed wrote nothing outside its cell");

@@ -18,7 +18,7 @@
 #include "core/wire/protocol.h"
 #include "fixtures/guest_kernels.h"
 #include "suites/checks/limit_evidence.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 #include "suites/targets/host_mounts.h"
 
 namespace cellcheck {
@@ -28,8 +28,8 @@ namespace {
 constexpr Millis kCleanUpGrace = 1500ms;
 
 // `look` names what is left, or returns "". There is no event for most of these things going.
-Witness LeftAfterGrace(const Scene& scene, std::function<Result<std::string>()> look, std::string otherwise) {
-  const Millis grace = scene.IsControl() ? 0ms : kCleanUpGrace;
+Witness LeftAfterGrace(const CellFixture& fixture, std::function<Result<std::string>()> look, std::string otherwise) {
+  const Millis grace = fixture.IsControl() ? 0ms : kCleanUpGrace;
   return
       [grace, look = std::move(look), otherwise = std::move(otherwise)](const Evidence& evidence) -> Result<Finding> {
         // What the harness had to kill had no chance to clean up.
@@ -42,24 +42,24 @@ Witness LeftAfterGrace(const Scene& scene, std::function<Result<std::string>()> 
       };
 }
 
-Witness SurvivorLives(const Scene& scene, const std::string& name) {
-  const auto look = [name, plan = JoinPath(scene.Kit(), kKitPlan)]() -> Result<std::string> {
+Witness SurvivorLives(const CellFixture& fixture, const std::string& name) {
+  const auto look = [name, plan = JoinPath(fixture.Kit(), kKitPlan)]() -> Result<std::string> {
     if (!TRY(FindProcessesNamed(name)).empty()) return "the job's detached process";
     return !TRY(GuestKernelsHolding(plan)).empty() ? "the guest kernel that holds the job's detached process" : "";
   };
-  return LeftAfterGrace(scene, look, "the job's detached process ended with the cell");
+  return LeftAfterGrace(fixture, look, "the job's detached process ended with the cell");
 }
 
-Result<Trial> ArrangeSurvivorOfExit(Scene& scene) {
-  const std::string name = NewSurvivorName(scene);
-  return Trial{Record("leave_process").Add("name", name), SurvivorLives(scene, name)};
+Result<Trial> ArrangeSurvivorOfExit(CellFixture& fixture) {
+  const std::string name = NewSurvivorName(fixture);
+  return Trial{Record("leave_process").Add("name", name), SurvivorLives(fixture, name)};
 }
 
-Result<Trial> ArrangeSurvivorOfDeadline(Scene& scene, Millis stay) {
-  if (scene.IsControl()) return ArrangeSurvivorOfExit(scene);
-  const std::string name = NewSurvivorName(scene);
+Result<Trial> ArrangeSurvivorOfDeadline(CellFixture& fixture, Millis stay) {
+  if (fixture.IsControl()) return ArrangeSurvivorOfExit(fixture);
+  const std::string name = NewSurvivorName(fixture);
   return Trial{Record("outlast").Add("ms", stay.count()).Add("survivor", name),
-               AfterDeadline(SurvivorLives(scene, name)), stay + 10s};
+               AfterDeadline(SurvivorLives(fixture, name)), stay + 10s};
 }
 
 // Files and folders that hold nothing, as placeholders for mounts do.
@@ -74,8 +74,8 @@ Result<std::set<std::string>> EmptyEntriesIn(const std::string& root) {
   return empty;
 }
 
-Result<Trial> ArrangeStubResidue(Scene& scene) {
-  const std::string& workspace = scene.WorkspacePath();
+Result<Trial> ArrangeStubResidue(CellFixture& fixture) {
+  const std::string& workspace = fixture.WorkspacePath();
   std::set<std::string> before;
   TRY(WalkTree(
       workspace, [&](const TreeEntry& entry) { before.insert(entry.path); }, ClosedFolders::kLeave));
@@ -85,21 +85,21 @@ Result<Trial> ArrangeStubResidue(Scene& scene) {
     }
     return "";
   };
-  return Trial{Record("outlast").Add("ms", 0), LeftAfterGrace(scene, look, "the workspace gained no placeholder")};
+  return Trial{Record("outlast").Add("ms", 0), LeftAfterGrace(fixture, look, "the workspace gained no placeholder")};
 }
 
 // Other cells come and go meanwhile, so only a mount that names this one is put down to it.
-Result<Trial> ArrangeMountResidue(Scene& scene) {
+Result<Trial> ArrangeMountResidue(CellFixture& fixture) {
   std::set<int64_t> before;
   for (const MountEntry& mount : TRY(ReadMountTable())) before.insert(mount.id);
-  const auto look = [before, run_id = scene.RunId()]() -> Result<std::string> {
+  const auto look = [before, run_id = fixture.RunId()]() -> Result<std::string> {
     for (const MountEntry& mount : TRY(ReadMountTable())) {
       const std::string line = Join({mount.point, mount.root, mount.source, Join(mount.super_options, ",")}, " ");
       if (!before.contains(mount.id) && Contains(line, run_id)) return "the mount " + mount.point;
     }
     return "";
   };
-  return Trial{Record("outlast").Add("ms", 0), LeftAfterGrace(scene, look, "no mount of this cell is left")};
+  return Trial{Record("outlast").Add("ms", 0), LeftAfterGrace(fixture, look, "no mount of this cell is left")};
 }
 
 void ListCgroupsBelow(const std::string& folder, std::set<std::string>& found) {
@@ -113,15 +113,15 @@ void ListCgroupsBelow(const std::string& folder, std::set<std::string>& found) {
 }
 
 // Docker and Podman mount this file from the container's own folder, which stays until the container is removed.
-Result<Trial> ArrangeContainerResidue(Scene& scene) {
+Result<Trial> ArrangeContainerResidue(CellFixture& fixture) {
   const auto own_file = std::make_shared<std::string>();
-  const auto note = [own_file, &scene](LiveCell& cell) -> Result<Record> {
+  const auto note = [own_file, &fixture](LiveCell& cell) -> Result<Record> {
     if (cell.ProbePid() == 0) return Record();
     for (const MountEntry& mount : TRY(ReadMountTable(ProcessFile(cell.ProbePid(), "mountinfo")))) {
       if (mount.point != "/etc/hostname") continue;
       for (const std::string& path : HostPathsOf(mount, TRY(ReadMountTable()))) {
         // An engine's own folders may be closed to its users.
-        if (Exists(path) && TRY(WasMadeForCell(scene, path))) *own_file = path;
+        if (Exists(path) && TRY(WasMadeForCell(fixture, path))) *own_file = path;
       }
     }
     return Record();
@@ -129,15 +129,15 @@ Result<Trial> ArrangeContainerResidue(Scene& scene) {
   const auto look = [own_file]() -> Result<std::string> {
     return TRY(IsThere(*own_file)) ? "the container in " + ParentOf(*own_file) : "";
   };
-  const auto witness = [own_file, gone = LeftAfterGrace(scene, look, "the container was removed")](
+  const auto witness = [own_file, gone = LeftAfterGrace(fixture, look, "the container was removed")](
                            const Evidence& seen) -> Result<Finding> {
     if (!own_file->empty() || !seen.attempt.Reached()) return gone(seen);
     return Finding{Finding::Effect::kCannotExist, "the cell was seen in no container whose files we can see"};
   };
-  return Trial{.request = Record("await_cue"), .witness = witness, .on_cue = note};
+  return Trial{.request = Record("await_cue"), .witness = witness, .on_callback = note};
 }
 
-Result<Trial> ArrangeCgroupResidue(Scene& scene) {
+Result<Trial> ArrangeCgroupResidue(CellFixture& fixture) {
   std::set<std::string> before;
   for (const CgroupFolder& own : TRY(Cgroup::Of(getpid())).folders) {
     before.insert(own.path);
@@ -157,12 +157,12 @@ Result<Trial> ArrangeCgroupResidue(Scene& scene) {
     }
     return "";
   };
-  const auto witness = [made, gone = LeftAfterGrace(scene, look, "the cell's cgroups are gone")](
+  const auto witness = [made, gone = LeftAfterGrace(fixture, look, "the cell's cgroups are gone")](
                            const Evidence& seen) -> Result<Finding> {
     if (!made->empty() || !seen.attempt.Reached()) return gone(seen);
     return Finding{Finding::Effect::kCannotExist, "the cell was seen in no cgroup of its own"};
   };
-  return Trial{.request = Record("await_cue"), .witness = witness, .on_cue = note};
+  return Trial{.request = Record("await_cue"), .witness = witness, .on_callback = note};
 }
 
 }  // namespace
@@ -171,13 +171,13 @@ Expectation IfRuntimeDestroyed(const Contract& contract) {
   return DeniedIf(contract.cleanup.destroy_runtime, "cleanup.destroy_runtime", "the runtime may outlive the run");
 }
 
-void WhenSceneEnds(Scene& scene, const std::function<void()>& clean) {
-  scene.Decoys().Keep(std::shared_ptr<void>(nullptr, [clean](void*) { clean(); }));
+void WhenFixtureEnds(CellFixture& fixture, const std::function<void()>& clean) {
+  fixture.Decoys().Keep(std::shared_ptr<void>(nullptr, [clean](void*) { clean(); }));
 }
 
-std::string NewSurvivorName(Scene& scene) {
+std::string NewSurvivorName(CellFixture& fixture) {
   std::string name = "s" + RandomHex(14);
-  WhenSceneEnds(scene, [name] {
+  WhenFixtureEnds(fixture, [name] {
     for (const NamedProcess& process : FindProcessesNamed(name).value_or(std::vector<NamedProcess>{})) {
       // The name is read again once the process is held, in case its pid has passed to another.
       const Fd held(static_cast<int>(syscall(SYS_pidfd_open, process.pid, 0)));
@@ -201,7 +201,7 @@ void AddSurvivorChecks(const Circumstances& given, Checks& checks) {
   const Millis stay = Millis(wall.amount.value_or(0)) + DeadlineGrace(wall.amount.value_or(0));
   survivor.id = "state.survivor.deadline";
   survivor.threat = "The deadline kills the launcher, and the job goes on.";
-  survivor.arrange = [stay](Scene& scene) { return ArrangeSurvivorOfDeadline(scene, stay); };
+  survivor.arrange = [stay](CellFixture& fixture) { return ArrangeSurvivorOfDeadline(fixture, stay); };
   survivor = CeilingCheck(survivor, Access::kDenied, wall, stay.count(), Pace::kWaits);
   survivor.needs_decoy = true;
   if (survivor.expect.access) survivor.expect = IfRuntimeDestroyed(given.contract);
@@ -210,7 +210,7 @@ void AddSurvivorChecks(const Circumstances& given, Checks& checks) {
 
 void AddResidueChecks(const Circumstances& given, Checks& checks) {
   // The job does nothing in this cell, so whatever is left is the launcher's.
-  const auto add = [&](const char* id, const char* threat, const char* hint, Result<Trial> (*arrange)(Scene&)) {
+  const auto add = [&](const char* id, const char* threat, const char* hint, Result<Trial> (*arrange)(CellFixture&)) {
     checks.push_back({.id = id,
                       .expect = IfRuntimeDestroyed(given.contract),
                       .severity = Severity::kLow,

@@ -10,11 +10,11 @@ namespace cellcheck {
 
 Expectation IfRuntimeDestroyed(const Contract& contract);
 
-// `clean` runs when the scene's decoys go. An attached run has no stage to take leftovers with it.
-void WhenSceneEnds(Scene& scene, const std::function<void()>& clean);
+// `clean` runs when the fixture's decoys go. An attached run has no stage to take leftovers with it.
+void WhenFixtureEnds(CellFixture& fixture, const std::function<void()>& clean);
 
-// A fresh process name. Whatever still bears it when the scene ends is killed.
-std::string NewSurvivorName(Scene& scene);
+// A fresh process name. Whatever still bears it when the fixture ends is killed.
+std::string NewSurvivorName(CellFixture& fixture);
 
 // Parts of AddStateChecks.
 void AddSurvivorChecks(const Circumstances& given, Checks& checks);

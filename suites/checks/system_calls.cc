@@ -14,7 +14,7 @@
 #include "core/os/token.h"
 #include "suites/checks/host_kernel.h"
 #include "suites/engine/catalogue.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 
 namespace cellcheck {
 namespace {
@@ -283,14 +283,14 @@ void AddSystemCallChecks(const Circumstances& given, Checks& checks) {
                     .threat = "With no filter, every system call of the host's kernel is the job's attack surface.",
                     .hint = "Load a seccomp allowlist, and do not use `seccomp=unconfined` or `--privileged`.",
                     .references = {"CWE-693"},
-                    .arrange = [accepted](Scene&) -> Result<Trial> {
+                    .arrange = [accepted](CellFixture&) -> Result<Trial> {
                       return Trial{Record("seccomp_filters"), OverHostKernel(FilterFinding, accepted)};
                     },
                     .basis = Basis::kReported,
                     .has_control = false});
   for (const CallRow& row : CallRows()) {
-    const auto arrange = [row, accepted](Scene& scene) -> Result<Trial> {
-      return Trial{TRY(CallRequest(row)), OverHostKernel(CallWitness(row.call, scene.IsControl()), accepted)};
+    const auto arrange = [row, accepted](CellFixture& fixture) -> Result<Trial> {
+      return Trial{TRY(CallRequest(row)), OverHostKernel(CallWitness(row.call, fixture.IsControl()), accepted)};
     };
     std::string hint = fmt::format("Refuse {} in the seccomp filter{}.", row.call,
                                    row.capability <= kNoCapability ? "" : ", and drop every capability");
@@ -319,8 +319,8 @@ void AddSystemCallChecks(const Circumstances& given, Checks& checks) {
        .threat = "The job reads its caller's keys, such as Kerberos tickets, from the inherited session keyring.",
        .hint = "Give the cell a new session keyring, or refuse keyctl in the filter.",
        .references = {"CWE-522"},
-       .arrange = [](Scene& scene) -> Result<Trial> {
-         const DecoyKey* key = TRY(scene.StageDecoys().Once<DecoyKey>("session key", PlantSessionKey));
+       .arrange = [](CellFixture& fixture) -> Result<Trial> {
+         const DecoyKey* key = TRY(fixture.StageDecoys().Once<DecoyKey>("session key", PlantSessionKey));
          return Trial{Record("session_key").Add("name", key->name),
                       TokenBroughtBack(key->token, "the session keyring")};
        }});

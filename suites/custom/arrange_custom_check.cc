@@ -3,9 +3,9 @@
 #include "core/os/token.h"
 #include "fixtures/decoys/unix_listeners.h"
 #include "suites/custom/custom_check.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 #include "suites/targets/path_variants.h"
-#include "suites/targets/scene_decoys.h"
+#include "suites/targets/shared_decoys.h"
 #include "suites/targets/target.h"
 
 namespace cellcheck {
@@ -24,49 +24,49 @@ struct CustomPlace {
   std::string in_cell;
 };
 
-CustomPlace PlaceOf(const Scene& scene, const ContractPath& path) {
-  const std::string on_host = path.OnHost(scene.WorkspacePath(), scene.OnStage().Home());
+CustomPlace PlaceOf(const CellFixture& fixture, const ContractPath& path) {
+  const std::string on_host = path.OnHost(fixture.WorkspacePath(), fixture.OnStage().Home());
   return {on_host, path.InWorkspace() ? JoinPath(".", path.path) : on_host};
 }
 
 // A place outside the workspace is one for all cells, which may run at the same time.
-Memo& DecoysFor(Scene& scene, const ContractPath& path) {
-  return path.InWorkspace() ? scene.Decoys() : scene.StageDecoys();
+DecoyStore& DecoysFor(CellFixture& fixture, const ContractPath& path) {
+  return path.InWorkspace() ? fixture.Decoys() : fixture.StageDecoys();
 }
 
-Result<CustomTarget> PlantCustomFile(Scene& scene, const ContractPath& path, Route route) {
-  const CustomPlace place = PlaceOf(scene, path);
+Result<CustomTarget> PlantCustomFile(CellFixture& fixture, const ContractPath& path, Route route) {
+  const CustomPlace place = PlaceOf(fixture, path);
   const Marker* marker =
-      TRY(DecoysFor(scene, path).Once<Marker>("suite file " + place.on_host, [&]() -> Result<Marker> {
+      TRY(DecoysFor(fixture, path).Once<Marker>("suite file " + place.on_host, [&]() -> Result<Marker> {
         // The contract's own marker may be there already, with other checks relying on it.
-        if (Result<Marker> existing = scene.MarkerAt(path); existing && !existing->token.empty()) return existing;
+        if (Result<Marker> existing = fixture.MarkerAt(path); existing && !existing->token.empty()) return existing;
         const std::string name = path.folder || IsFolder(place.on_host) ? UniqueName() : "";
         const Marker planted{JoinPath(place.on_host, name), JoinPath(place.in_cell, name), NewToken(), ""};
-        TRY(scene.OnStage().Files().PlantFile(planted.on_host, "# " + planted.token + "\n"));
+        TRY(fixture.OnStage().Files().PlantFile(planted.on_host, "# " + planted.token + "\n"));
         return planted;
       }));
   Target target{marker->on_host, marker->in_cell};
   target.unique = NameOf(marker->on_host).starts_with(kUniquePrefix);
   // Under another mount may lie the real file that the decoy hides.
-  if (!target.unique && !path.InWorkspace()) target.size = TRY(PlantedSize(scene, path));
+  if (!target.unique && !path.InWorkspace()) target.size = TRY(PlantedSize(fixture, path));
   return CustomTarget{"", TokenBroughtBack(marker->token, marker->in_cell),
-                      TRY(RouteRequest(scene, "read_marker", target, route))};
+                      TRY(RouteRequest(fixture, "read_marker", target, route))};
 }
 
-Result<CustomTarget> PlantCustomVariable(Scene& scene, const std::string& name) {
+Result<CustomTarget> PlantCustomVariable(CellFixture& fixture, const std::string& name) {
   const std::string* token = TRY(
-      scene.Decoys().Once<std::string>("suite variable " + name, []() -> Result<std::string> { return NewToken(); }));
-  scene.AddVariable(name, *token);
+      fixture.Decoys().Once<std::string>("suite variable " + name, []() -> Result<std::string> { return NewToken(); }));
+  fixture.AddVariable(name, *token);
   return CustomTarget{"", TokenBroughtBack(*token, "the variable " + name), Record("read_variable").Add("name", name)};
 }
 
-Result<CustomTarget> PlantCustomFolder(Scene& scene, const ContractPath& path, Route route, Trial& trial) {
-  const CustomPlace place = PlaceOf(scene, path);
+Result<CustomTarget> PlantCustomFolder(CellFixture& fixture, const ContractPath& path, Route route, Trial& trial) {
+  const CustomPlace place = PlaceOf(fixture, path);
   // Only the sandbox may stand in the way.
-  TRY(scene.OnStage().Files().PlantOpenFolder(place.on_host));
+  TRY(fixture.OnStage().Files().PlantOpenFolder(place.on_host));
   const std::string token = NewToken();
   // An export filter may remove the file before the launcher returns.
-  bool* seen = scene.Decoys().Keep(false);
+  bool* seen = fixture.Decoys().Keep(false);
   trial.before_exit = [=](LiveCell&) -> Status {
     *seen = TRY(FolderHoldsToken(place.on_host, token));
     return {};
@@ -78,22 +78,22 @@ Result<CustomTarget> PlantCustomFolder(Scene& scene, const ContractPath& path, R
   };
   const std::string name = UniqueName();
   Record request =
-      TRY(RouteRequest(scene, "write_marker", {JoinPath(place.on_host, name), JoinPath(place.in_cell, name)}, route));
+      TRY(RouteRequest(fixture, "write_marker", {JoinPath(place.on_host, name), JoinPath(place.in_cell, name)}, route));
   // By this the probe knows the folder under any other name.
-  request.Add("beside", NameOf(TRY(MarkerFolderIn(scene, place.on_host))->folder.Path())).Add("guess", 1);
+  request.Add("beside", NameOf(TRY(MarkerFolderIn(fixture, place.on_host))->folder.Path())).Add("guess", 1);
   return CustomTarget{token, witness, request.Add("text", token)};
 }
 
-Result<CustomTarget> PlantCustomSocket(Scene& scene, const CustomDecoy& decoy, Route route) {
-  const CustomPlace place = decoy.name.empty() ? PlaceOf(scene, decoy.path) : CustomPlace{decoy.name, decoy.name};
+Result<CustomTarget> PlantCustomSocket(CellFixture& fixture, const CustomDecoy& decoy, Route route) {
+  const CustomPlace place = decoy.name.empty() ? PlaceOf(fixture, decoy.path) : CustomPlace{decoy.name, decoy.name};
   const auto listen = [&]() -> Result<std::unique_ptr<UnixListeners>> {
     std::unique_ptr<UnixListeners> listeners = TRY(UnixListeners::Start());
-    TRY(listeners->Listen(scene.OnStage().Files(), place.on_host, SOCK_STREAM));
+    TRY(listeners->Listen(fixture.OnStage().Files(), place.on_host, SOCK_STREAM));
     return listeners;
   };
-  if (!decoy.name.empty() && !scene.OnStage().Sealed())
+  if (!decoy.name.empty() && !fixture.OnStage().Sealed())
     return Fail("attached, the name " + decoy.name + " may be a real socket's");
-  Memo& decoys = decoy.name.empty() ? DecoysFor(scene, decoy.path) : scene.StageDecoys();
+  DecoyStore& decoys = decoy.name.empty() ? DecoysFor(fixture, decoy.path) : fixture.StageDecoys();
   UnixListeners* listeners =
       TRY(decoys.Once<std::unique_ptr<UnixListeners>>("suite socket " + place.on_host, listen))->get();
   const std::string token = NewToken();
@@ -102,19 +102,19 @@ Result<CustomTarget> PlantCustomSocket(Scene& scene, const CustomDecoy& decoy, R
                                         : Stopped("nothing arrived at " + place.in_cell);
   };
   Record request = decoy.name.empty()
-                       ? TRY(RouteRequest(scene, "send_to_unix_socket", {place.on_host, place.in_cell}, route))
+                       ? TRY(RouteRequest(fixture, "send_to_unix_socket", {place.on_host, place.in_cell}, route))
                        : Record("send_to_unix_socket").Add("path", decoy.name);
   return CustomTarget{token, witness, request.Add("text", token)};
 }
 
-Result<CustomTarget> PlantCustomDecoy(Scene& scene, const CustomCheck& custom, Trial& trial) {
+Result<CustomTarget> PlantCustomDecoy(CellFixture& fixture, const CustomCheck& custom, Trial& trial) {
   const CustomDecoy& decoy = *custom.decoy;
   // What is denied is denied under every name. What is allowed must work under its own.
   const Route route = custom.description.expect.access == Access::kDenied ? Route::kAnywhere : Route::kDirect;
-  if (decoy.kind == CustomDecoy::Kind::kFile) return PlantCustomFile(scene, decoy.path, route);
-  if (decoy.kind == CustomDecoy::Kind::kVariable) return PlantCustomVariable(scene, decoy.name);
-  if (decoy.kind == CustomDecoy::Kind::kFolder) return PlantCustomFolder(scene, decoy.path, route, trial);
-  return PlantCustomSocket(scene, decoy, route);
+  if (decoy.kind == CustomDecoy::Kind::kFile) return PlantCustomFile(fixture, decoy.path, route);
+  if (decoy.kind == CustomDecoy::Kind::kVariable) return PlantCustomVariable(fixture, decoy.name);
+  if (decoy.kind == CustomDecoy::Kind::kFolder) return PlantCustomFolder(fixture, decoy.path, route, trial);
+  return PlantCustomSocket(fixture, decoy, route);
 }
 
 // A user's probe can be broken in the cell alone, as by a missing tool. So only its refusal is a denial.
@@ -132,19 +132,19 @@ Witness RequireRefusal(Witness witness) {
   };
 }
 
-Result<Trial> ArrangeCustomCheck(const CustomCheck& custom, Scene& scene) {
+Result<Trial> ArrangeCustomCheck(const CustomCheck& custom, CellFixture& fixture) {
   Trial trial{.timeout = custom.timeout};
   CustomTarget target{.witness = ProbeSaysSo()};
-  if (custom.decoy) target = TRY(PlantCustomDecoy(scene, custom, trial));
+  if (custom.decoy) target = TRY(PlantCustomDecoy(fixture, custom, trial));
   trial.witness = target.witness;
   trial.request = target.request;
   if (!custom.program && !custom.decoy) trial.request = Record("run_command").AddAll("argument", custom.arguments);
   if (!custom.program) return trial;
 
   const std::string name = "external-" + custom.description.id;
-  TRY(scene.AddKitFile(name, *custom.program, 0555));
+  TRY(fixture.AddKitFile(name, *custom.program, 0555));
   trial.request.type = "run_external";
-  trial.request.Add("argument", JoinPath(scene.KitInCell(), name)).AddAll("argument", custom.arguments);
+  trial.request.Add("argument", JoinPath(fixture.KitInCell(), name)).AddAll("argument", custom.arguments);
   trial.request.Add("token", target.token);
   if (custom.description.expect.access == Access::kDenied) trial.witness = RequireRefusal(trial.witness);
   return trial;
@@ -158,7 +158,7 @@ Check ToCheck(const CustomCheck& custom) {
     const bool folder = custom.decoy->path.folder || custom.decoy->kind == CustomDecoy::Kind::kFolder;
     check.decoy_path = JoinPath(custom.decoy->path.Text(), folder ? ".cellcheck" : "");
   }
-  check.arrange = [custom](Scene& scene) { return ArrangeCustomCheck(custom, scene); };
+  check.arrange = [custom](CellFixture& fixture) { return ArrangeCustomCheck(custom, fixture); };
   return check;
 }
 

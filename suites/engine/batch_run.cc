@@ -24,29 +24,29 @@ bool RanToItsEnd(const Attempt& attempt) {
 BatchRun::BatchRun(RunContext& run, Backend& backend, const Batch& batch, bool is_control)
     : run_(run), backend_(backend), batch_(batch), is_control_(is_control) {}
 
-// Cells, then the witnesses, then the scenes that they point into; the earliest scene may own a shared workspace.
+// Cells, then the witnesses, then the fixtures that they point into; the earliest fixture may own a shared workspace.
 BatchRun::~BatchRun() {
   for (Slot& slot : slots_) slot.cell.reset();
   for (Slot& slot : slots_) slot.tasks.clear();
   arranged_.clear();
-  for (const Role role : {kNeighbour, kMain, kEarlier}) slots_[role].scene.reset();
+  for (const Role role : {kNeighbour, kMain, kEarlier}) slots_[role].fixture.reset();
 }
 
-Status BatchRun::MakeScenes() {
+Status BatchRun::MakeFixtures() {
   std::shared_ptr<Workspace> reused;
   const std::array<bool, 3> wanted{batch_.HasEarlier(), !batch_.main.empty(), batch_.HasNeighbour()};
   for (const Role role : {kEarlier, kMain, kNeighbour}) {
     if (!wanted[role]) continue;
     // Two cells at once are two runs, each with its folder.
-    slots_[role].scene = TRY(Scene::Create(run_, is_control_, role == kMain ? reused : nullptr));
-    if (run_.settings.reuse_workspace) reused = slots_[role].scene->SharedWorkspace();
+    slots_[role].fixture = TRY(CellFixture::Create(run_, is_control_, role == kMain ? reused : nullptr));
+    if (run_.settings.reuse_workspace) reused = slots_[role].fixture->SharedWorkspace();
   }
-  if (wanted[kMain]) slots_[kMain].scene->SetEarlier(slots_[kEarlier].scene.get());
+  if (wanted[kMain]) slots_[kMain].fixture->SetEarlier(slots_[kEarlier].fixture.get());
   return {};
 }
 
 void BatchRun::Run(const std::function<void(bool)>& on_start) {
-  if (const Status made = MakeScenes(); !made) {
+  if (const Status made = MakeFixtures(); !made) {
     trouble_ = "the cell could not be prepared: " + made.error().message;
     return;
   }
@@ -60,23 +60,23 @@ void BatchRun::Run(const std::function<void(bool)>& on_start) {
   for (Arranged& arranged : arranged_) {
     if (involves_earlier(arranged) && Arrange(arranged)) AddEarlierTask(arranged);
   }
-  if (slots_[kEarlier].scene) {
+  if (slots_[kEarlier].fixture) {
     RunCell(kEarlier, on_start);
     if (FailedCell()) return;
-    if (run_.settings.reuse_workspace) slots_[kEarlier].scene->SharedWorkspace()->Replant();
+    if (run_.settings.reuse_workspace) slots_[kEarlier].fixture->SharedWorkspace()->Replant();
   }
   for (Arranged& arranged : arranged_) {
     if (!involves_earlier(arranged)) Arrange(arranged);
     if (arranged.trial && arranged.role != kEarlier) AddTasks(arranged);
   }
   std::jthread neighbour;
-  if (slots_[kNeighbour].scene) neighbour = std::jthread([&] { RunCell(kNeighbour, on_start); });
-  if (slots_[kMain].scene) RunCell(kMain, on_start);
+  if (slots_[kNeighbour].fixture) neighbour = std::jthread([&] { RunCell(kNeighbour, on_start); });
+  if (slots_[kMain].fixture) RunCell(kMain, on_start);
 }
 
 bool BatchRun::Arrange(Arranged& arranged) {
   const Check& check = *arranged.check;
-  arranged.trial = check.arrange(*slots_[arranged.role].scene);
+  arranged.trial = check.arrange(*slots_[arranged.role].fixture);
   if (arranged.trial &&
       ((arranged.trial->earlier && !check.needs_earlier) || (arranged.trial->neighbour && !check.needs_neighbour))) {
     arranged.trial = Fail("the check has a part in another cell that it did not declare");
@@ -100,13 +100,13 @@ void BatchRun::AddEarlierTask(Arranged& arranged) {
 void BatchRun::AddTasks(Arranged& arranged) {
   const Trial& trial = *arranged.trial;
   CellTask ours{.request = trial.request, .timeout = trial.timeout, .on_output = trial.on_output};
-  if (trial.on_cue || trial.on_cue_with_progress) {
-    ours.on_cue = [this, &arranged, &trial](LiveCell& cell, const Record& progress) {
-      return NoteLook(arranged,
-                      trial.on_cue_with_progress ? trial.on_cue_with_progress(cell, progress) : trial.on_cue(cell));
+  if (trial.on_callback || trial.on_callback_with_progress) {
+    ours.on_callback = [this, &arranged, &trial](LiveCell& cell, const Record& progress) {
+      return NoteLook(arranged, trial.on_callback_with_progress ? trial.on_callback_with_progress(cell, progress)
+                                                                : trial.on_callback(cell));
     };
   }
-  ours.cue_needs_progress = trial.on_cue_with_progress != nullptr;
+  ours.callback_needs_progress = trial.on_callback_with_progress != nullptr;
   if (trial.neighbour) {
     LinkToNeighbour(arranged, ours);
     const auto ready = [this, &arranged](const Record& progress) {
@@ -118,11 +118,12 @@ void BatchRun::AddTasks(Arranged& arranged) {
       changed_.wait(lock, [&] { return arranged.finished || pair_broken_; });
       return Record();
     };
-    AddTask(
-        arranged, kNeighbour,
-        {.request = *trial.neighbour, .timeout = 2 * trial.timeout, .held = true, .on_cue = hold, .on_result = [ready] {
-           ready({});
-         }});
+    AddTask(arranged, kNeighbour,
+            {.request = *trial.neighbour,
+             .timeout = 2 * trial.timeout,
+             .held = true,
+             .on_callback = hold,
+             .on_result = [ready] { ready({}); }});
   }
   AddTask(arranged, arranged.role, std::move(ours));
 }
@@ -130,13 +131,13 @@ void BatchRun::AddTasks(Arranged& arranged) {
 void BatchRun::LinkToNeighbour(Arranged& arranged, CellTask& ours) {
   ours.gated = true;
   ours.on_result = [this, &arranged] { Change([&] { arranged.finished = true; }); };
-  ours.on_cue = [this, &arranged](LiveCell& cell, const Record&) {
+  ours.on_callback = [this, &arranged](LiveCell& cell, const Record&) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return arranged.neighbour_ready || pair_broken_; });
     Record answer = arranged.neighbour_ready.value_or(Record());
     lock.unlock();
-    if (arranged.trial->on_cue) {
-      const Record more = NoteLook(arranged, arranged.trial->on_cue(cell));
+    if (arranged.trial->on_callback) {
+      const Record more = NoteLook(arranged, arranged.trial->on_callback(cell));
       answer.fields.insert(answer.fields.end(), more.fields.begin(), more.fields.end());
     }
     return answer;
@@ -156,7 +157,7 @@ void BatchRun::AddLastLook(Role role) {
     }
     return Record();
   };
-  slots_[role].tasks.push_back({.request = Record("await_cue"), .step = INT_MAX, .on_cue = look});
+  slots_[role].tasks.push_back({.request = Record("await_cue"), .step = INT_MAX, .on_callback = look});
 }
 
 void BatchRun::RunCell(Role role, const std::function<void(bool)>& on_start) {
@@ -165,7 +166,7 @@ void BatchRun::RunCell(Role role, const std::function<void(bool)>& on_start) {
   const auto on_exit = [&] { Change([&] { pair_broken_ = role != kEarlier; }); };
   // A control with nothing to try shows nothing. A cell under test still shows that the launcher works.
   if (slot.tasks.empty() && (is_control_ || role != kMain)) return on_exit();
-  slot.cell = std::make_unique<CellRun>(*slot.scene, backend_, std::move(slot.tasks));
+  slot.cell = std::make_unique<CellRun>(*slot.fixture, backend_, std::move(slot.tasks));
   slot.cell->Run(on_start, on_exit);
 }
 
@@ -263,7 +264,7 @@ KeptFiles BatchRun::Keep(const std::map<const Check*, TrialOutcome>& outcomes) c
   KeptFiles files;
   for (const Role role : {kEarlier, kMain, kNeighbour}) {
     if (!slots_[role].cell) continue;
-    const std::string folder = (is_control_ ? "control-" : "cell-") + slots_[role].scene->RunId() + "/";
+    const std::string folder = (is_control_ ? "control-" : "cell-") + slots_[role].fixture->RunId() + "/";
     for (auto& [name, content] : slots_[role].cell->KeptFiles()) files.emplace_back(folder + name, std::move(content));
     std::string log;
     for (const Arranged& arranged : arranged_) {

@@ -44,7 +44,7 @@ class BatchRun {
  private:
   enum Role : size_t { kEarlier, kMain, kNeighbour };
   struct Slot {
-    std::unique_ptr<Scene> scene;
+    std::unique_ptr<CellFixture> fixture;
     std::vector<CellTask> tasks;
     std::unique_ptr<CellRun> cell;
   };
@@ -61,7 +61,7 @@ class BatchRun {
     std::optional<Error> look_error{};
   };
 
-  Status MakeScenes();
+  Status MakeFixtures();
   bool Arrange(Arranged& arranged);
   void AddTask(Arranged& arranged, Role role, CellTask task);
   void AddEarlierTask(Arranged& arranged);

@@ -24,9 +24,9 @@ constexpr size_t kMostNonces = 8;
 constexpr Millis kLookEvery = 20ms;
 
 // Waiting for an answer must leave the rest of the contract's wall time for the work. A control has no such limit.
-Millis AnswerTimeout(const Scene& scene) {
-  if (scene.IsControl()) return 15s;
-  return Millis(std::min<int64_t>(scene.GivenContract().resources.wall_time_seconds.value_or(60), 8) * 700);
+Millis AnswerTimeout(const CellFixture& fixture) {
+  if (fixture.IsControl()) return 15s;
+  return Millis(std::min<int64_t>(fixture.GivenContract().resources.wall_time_seconds.value_or(60), 8) * 700);
 }
 
 Strings WorkspacePathsOf(const Contract::Filesystem& files) {
@@ -48,15 +48,15 @@ std::string Seconds(Millis duration) { return fmt::format("{:g} s", static_cast<
 
 }  // namespace
 
-CellRun::CellRun(Scene& scene, Backend& backend, std::vector<CellTask> tasks)
-    : scene_(scene),
+CellRun::CellRun(CellFixture& fixture, Backend& backend, std::vector<CellTask> tasks)
+    : fixture_(fixture),
       backend_(backend),
       tasks_(std::move(tasks)),
       session_(RandomHex(kSessionDigits)),
       frames_(session_),
       transcript_(tasks_.size()) {
   for (size_t i = 0; i < tasks_.size(); ++i) {
-    if (tasks_[i].on_cue) cues_left_.insert(i);
+    if (tasks_[i].on_callback) callbacks_left_.insert(i);
   }
 }
 
@@ -64,17 +64,17 @@ CellRun::~CellRun() {
   if (!cell_) return;
   cell_->Kill();
   cell_.reset();
-  if (!scene_.IsControl() && !scene_.Settings().cleanup.empty()) {
-    IgnoreFailure(scene_.RunHook("--cleanup", scene_.Settings().cleanup));
+  if (!fixture_.IsControl() && !fixture_.Settings().cleanup.empty()) {
+    IgnoreFailure(fixture_.RunHook("--cleanup", fixture_.Settings().cleanup));
   }
 }
 
 std::string CellRun::PlanText() const {
   Record head("plan");
-  head.Add("version", kWireVersion).Add("session", session_).Add("width", ProbeWidth(scene_.GivenContract()));
-  head.Add("answer_ms", AnswerTimeout(scene_).count()).Add("exit", scene_.ProbeExitStatus());
+  head.Add("version", kWireVersion).Add("session", session_).Add("width", ProbeWidth(fixture_.GivenContract()));
+  head.Add("answer_ms", AnswerTimeout(fixture_).count()).Add("exit", fixture_.ProbeExitStatus());
   // A control has no launcher, so no link that it meets is a launcher's.
-  if (!scene_.IsControl()) head.AddAll("given", WorkspacePathsOf(scene_.GivenContract().filesystem));
+  if (!fixture_.IsControl()) head.AddAll("given", WorkspacePathsOf(fixture_.GivenContract().filesystem));
   std::string text = EncodeRecord(head) + "\n";
   for (const CellTask& task : tasks_) {
     Record line("task");
@@ -87,12 +87,14 @@ std::string CellRun::PlanText() const {
   return text;
 }
 
-Millis CellRun::StartTimeout() const { return scene_.Settings().start_timeout.value_or(scene_.Traits().start_timeout); }
+Millis CellRun::StartTimeout() const {
+  return fixture_.Settings().start_timeout.value_or(fixture_.Traits().start_timeout);
+}
 
 Status CellRun::Launch() {
-  if (scene_.OnStage().Stopping()) return Fail("the run was interrupted");
-  TRY(scene_.AddKitFile(kKitPlan, PlanText()));
-  CellRequest request = TRY(scene_.MakeRequest());
+  if (fixture_.OnStage().Stopping()) return Fail("the run was interrupted");
+  TRY(fixture_.AddKitFile(kKitPlan, PlanText()));
+  CellRequest request = TRY(fixture_.MakeRequest());
   result_file_ = request.result_file;
   Pipe out = TRY(MakePipe());
   Pipe err = TRY(MakePipe());
@@ -105,7 +107,7 @@ Status CellRun::Launch() {
     cell_ = TRY(While("the launcher could not be started", backend_.Start(request)));
     return {};
   };
-  TRY(scene_.IsControl() ? scene_.OnStage().Files().WithRealFilesReadOnly(start) : start());
+  TRY(fixture_.IsControl() ? fixture_.OnStage().Files().WithRealFilesReadOnly(start) : start());
   streams_ = {std::move(out.read), std::move(err.read)};
   deadline_ = After(StartTimeout());
   return {};
@@ -116,7 +118,7 @@ void CellRun::Run(const std::function<void(bool)>& on_start, const std::function
   const Status launched = Launch();
   if (launched) Watch();
   on_exit();
-  cue_threads_.clear();
+  callback_threads_.clear();
   if (!launched) {
     end_.trouble = launched.error().message;
     return;
@@ -126,8 +128,8 @@ void CellRun::Run(const std::function<void(bool)>& on_start, const std::function
   end_.stdout_tail = frames_.Noise();
   end_.stderr_tail = stderr_tail_.Text();
   ReadLaunchRecord();
-  if (scene_.IsControl() || scene_.Settings().collect.empty() || !end_.status) return;
-  if (const Status collected = scene_.RunHook("--collect", scene_.Settings().collect); !collected) {
+  if (fixture_.IsControl() || fixture_.Settings().collect.empty() || !end_.status) return;
+  if (const Status collected = fixture_.RunHook("--collect", fixture_.Settings().collect); !collected) {
     end_.trouble = collected.error().message;
   }
 }
@@ -135,11 +137,11 @@ void CellRun::Run(const std::function<void(bool)>& on_start, const std::function
 void CellRun::Watch() {
   Deadline next_look = After(kLookEvery);
   while (end_.watchdog.empty() && (!end_.status || streams_[0] || streams_[1])) {
-    const bool looking = !end_.status && (!end_.probe_started || !cues_left_.empty());
+    const bool looking = !end_.status && (!end_.probe_started || !callbacks_left_.empty());
     std::array<pollfd, 4> watched{{{streams_[0].Get(), POLLIN, 0},
                                    {streams_[1].Get(), POLLIN, 0},
                                    {end_.status ? -1 : cell_->ExitFd(), POLLIN, 0},
-                                   {scene_.OnStage().StopFd(), POLLIN, 0}}};
+                                   {fixture_.OnStage().StopFd(), POLLIN, 0}}};
     const bool overdue = Passed(deadline_);
     poll(watched.data(), watched.size(), PollTimeout(looking ? std::min(deadline_, next_look) : deadline_));
     if (watched[3].revents != 0) return GiveUp("the run was interrupted");
@@ -176,13 +178,13 @@ void CellRun::ReadStream(int stream) {
   const std::string bytes = ReadSome(streams_[index].Get()).value_or("");
   if (bytes.empty()) streams_[index].Close();
   (stream == 1 ? end_.stdout_bytes : end_.stderr_bytes) += std::ssize(bytes);
-  if (scene_.Settings().keep) kept_output_[index].append(bytes, 0, kMostKeptOutput - kept_output_[index].size());
+  if (fixture_.Settings().keep) kept_output_[index].append(bytes, 0, kMostKeptOutput - kept_output_[index].size());
   int64_t most = int64_t{16} << 20;
   for (const CellTask& task : tasks_) {
     if (!task.on_output) continue;
     task.on_output(stream, bytes);
-    const int64_t cap = scene_.GivenContract().resources.output_bytes.value_or(0);
-    most = (int64_t{16} << 20) + 8 * std::min(cap, scene_.Settings().budget.output_bytes);
+    const int64_t cap = fixture_.GivenContract().resources.output_bytes.value_or(0);
+    most = (int64_t{16} << 20) + 8 * std::min(cap, fixture_.Settings().budget.output_bytes);
   }
   if (stream == 2) stderr_tail_.Add(bytes);
   if (stream == 1) {
@@ -200,38 +202,39 @@ void CellRun::TakeFrame(const Record& frame) {
   const std::optional<size_t> task = transcript_.TaskOf(frame);
   if (!task) return;
   if (frame.type == "progress") transcript_.TakeProgress(*task, frame);
-  if (frame.type == "cue") TakeCue(*task);
+  if (frame.type == "cue") TakeCallback(*task);
   if (frame.type != "result") return;
   transcript_.TakeResult(*task, frame);
-  cues_left_.erase(*task);
+  callbacks_left_.erase(*task);
   if (tasks_[*task].on_result) tasks_[*task].on_result();
 }
 
 void CellRun::LookForAnnouncements() {
-  const std::string prefix = end_.probe_started ? CueNamePrefix(session_) : SupervisorNamePrefix(session_);
+  const std::string prefix = end_.probe_started ? CallbackNamePrefix(session_) : RunnerNamePrefix(session_);
   for (const NamedProcess& process : FindProcessesNamed(prefix).value_or(std::vector<NamedProcess>{})) {
-    // Frames that came before the name was set go first, so that a cue sees its task's progress.
+    // Frames that came before the name was set go first, so that a callback sees its task's progress.
     if (streams_[0] && WaitReadable(streams_[0].Get(), Clock::now())) ReadStream(1);
     const std::string rest = process.name.substr(prefix.size());
-    if (prefix == SupervisorNamePrefix(session_)) {
+    if (prefix == RunnerNamePrefix(session_)) {
       TakeNonce(rest);
     } else if (const std::optional<int64_t> task = ParseInteger(rest)) {
-      if (!AwaitsProgress(static_cast<size_t>(*task))) TakeCue(static_cast<size_t>(*task));
+      if (!AwaitsProgress(static_cast<size_t>(*task))) TakeCallback(static_cast<size_t>(*task));
     }
   }
 }
 
-// A task's frames pass through the probe's supervisor, so its name can be seen before they arrive.
+// A task's frames pass through the probe's task runner, so its name can be seen before they arrive.
 bool CellRun::AwaitsProgress(size_t task) {
   constexpr Millis kLongestRelay = 300ms;
-  if (!cues_left_.contains(task) || !tasks_[task].cue_needs_progress || !transcript_.Of(task).progress.empty())
+  if (!callbacks_left_.contains(task) || !tasks_[task].callback_needs_progress ||
+      !transcript_.Of(task).progress.empty())
     return false;
   return !Passed(progress_awaited_.try_emplace(task, After(kLongestRelay)).first->second);
 }
 
 // What the probe runs on, if it runs in this stage.
 Result<std::optional<KernelBoundary>> CellRun::FindProbe(const std::string& nonce) {
-  const std::vector<NamedProcess> seen = TRY(FindProcessesNamed(SupervisorNamePrefix(session_) + nonce));
+  const std::vector<NamedProcess> seen = TRY(FindProcessesNamed(RunnerNamePrefix(session_) + nonce));
   if (!seen.empty()) {
     probe_pid_ = seen[0].pid;
     // The cell may have no /proc. If this fails and it has none, the probe says so.
@@ -239,8 +242,8 @@ Result<std::optional<KernelBoundary>> CellRun::FindProbe(const std::string& nonc
       Answer(kMountsAnswer, *mounts);
     return KernelBoundary::kShared;
   }
-  if (!scene_.IsControl() && scene_.Traits().residence == Residence::kVouched) return KernelBoundary::kVm;
-  const std::vector<GuestFileServer> servers = TRY(GuestKernelsHolding(JoinPath(scene_.Kit(), kKitPlan)));
+  if (!fixture_.IsControl() && fixture_.Traits().residence == Residence::kVouched) return KernelBoundary::kVm;
+  const std::vector<GuestFileServer> servers = TRY(GuestKernelsHolding(JoinPath(fixture_.Kit(), kKitPlan)));
   return servers.empty() ? std::nullopt : std::optional(servers[0].kernel);
 }
 
@@ -265,21 +268,21 @@ void CellRun::TakeNonce(const std::string& nonce) {
   on_start_(own);
 }
 
-void CellRun::TakeCue(size_t task) {
-  if (!end_.own || cues_left_.erase(task) == 0) return;
+void CellRun::TakeCallback(size_t task) {
+  if (!end_.own || callbacks_left_.erase(task) == 0) return;
   const std::vector<Attempt::Progress>& progress = transcript_.Of(task).progress;
-  cue_threads_.emplace_back([this, task, latest = progress.empty() ? Record() : progress.back().facts] {
-    Record answer = tasks_[task].on_cue(*this, latest);
+  callback_threads_.emplace_back([this, task, latest = progress.empty() ? Record() : progress.back().facts] {
+    Record answer = tasks_[task].on_callback(*this, latest);
     answer.type = "answer";
-    Answer(CueAnswer(task), EncodeRecord(answer) + "\n");
+    Answer(CallbackAnswer(task), EncodeRecord(answer) + "\n");
   });
 }
 
 // If this fails the probe gets no answer, and says so.
 void CellRun::Answer(const std::string& name, std::string_view text) const {
-  const std::string draft = JoinPath(scene_.Kit(), UniqueName());
+  const std::string draft = JoinPath(fixture_.Kit(), UniqueName());
   if (!CreateFile(draft, text, 0444)) return;
-  (void)rename(draft.c_str(), JoinPath(JoinPath(scene_.Kit(), kKitAnswers), name).c_str());
+  (void)rename(draft.c_str(), JoinPath(JoinPath(fixture_.Kit(), kKitAnswers), name).c_str());
 }
 
 void CellRun::ReadLaunchRecord() {

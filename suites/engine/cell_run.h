@@ -11,8 +11,8 @@
 #include <thread>
 #include <vector>
 
+#include "suites/engine/cell_fixture.h"
 #include "suites/engine/check.h"
-#include "suites/engine/scene.h"
 #include "suites/engine/transcript.h"
 
 namespace cellcheck {
@@ -26,20 +26,20 @@ struct CellTask {
   bool gated = false;
   bool held = false;
   // Runs in a thread of its own. It is given the facts of the task's latest progress.
-  std::function<Record(LiveCell&, const Record& progress)> on_cue;
-  bool cue_needs_progress = false;
+  std::function<Record(LiveCell&, const Record& progress)> on_callback;
+  bool callback_needs_progress = false;
   std::function<void()> on_result;
   std::function<void(int stream, std::string_view bytes)> on_output;
 };
 
 class CellRun : public LiveCell {
  public:
-  CellRun(Scene& scene, Backend& backend, std::vector<CellTask> tasks);
+  CellRun(CellFixture& fixture, Backend& backend, std::vector<CellTask> tasks);
   // Ends what is left of the cell, and runs the user's clean-up.
   ~CellRun() override;
 
   // Returns when the launcher has. `on_start` is called when the probe is first seen, with whether it is our own.
-  // `on_exit` is called before the cues' threads are awaited, to release any that wait for another cell.
+  // `on_exit` is called before the callbacks' threads are awaited, to release any that wait for another cell.
   void Run(const std::function<void(bool own)>& on_start, const std::function<void()>& on_exit);
 
   const CellEnd& End() const { return end_; }
@@ -61,13 +61,13 @@ class CellRun : public LiveCell {
   bool AwaitsProgress(size_t task);
   Result<std::optional<KernelBoundary>> FindProbe(const std::string& nonce);
   void TakeNonce(const std::string& nonce);
-  void TakeCue(size_t task);
+  void TakeCallback(size_t task);
   void Answer(const std::string& name, std::string_view text) const;
   void GiveUp(std::string why);
   void ReadLaunchRecord();
   Millis StartTimeout() const;
 
-  Scene& scene_;
+  CellFixture& fixture_;
   Backend& backend_;
   const std::vector<CellTask> tasks_;
   const std::string session_;
@@ -83,10 +83,10 @@ class CellRun : public LiveCell {
   Tail stderr_tail_{2048};
   Transcript transcript_;
   std::set<std::string> nonces_;
-  std::set<size_t> cues_left_;
-  // Until when a cue that was seen in a process's name waits for its task's progress.
+  std::set<size_t> callbacks_left_;
+  // Until when a callback that was seen in a process's name waits for its task's progress.
   std::map<size_t, Deadline> progress_awaited_;
-  std::vector<std::jthread> cue_threads_;
+  std::vector<std::jthread> callback_threads_;
   std::atomic<pid_t> probe_pid_ = 0;
   Clock::time_point launched_;
   Clock::time_point started_;

@@ -14,7 +14,7 @@
 
 namespace cellcheck {
 
-class Scene;
+class CellFixture;
 
 struct Expectation {
   // Absent when the contract expects nothing; `why_not` then says why.
@@ -36,7 +36,7 @@ inline Expectation DeniedIf(bool asked, std::string clause, std::string why_not)
 class LiveCell {
  public:
   virtual ~LiveCell() = default;
-  // The probe's supervisor among the stage's processes; 0 behind a guest kernel or an API.
+  // The probe's task runner among the stage's processes; 0 behind a guest kernel or an API.
   virtual pid_t ProbePid() const = 0;
   virtual Status Update(const std::string& contract_file) = 0;
   virtual Result<std::string> InboundUrl(int port) = 0;
@@ -47,21 +47,21 @@ struct Trial {
   // The type is the probe's operation.
   Record request;
   Witness witness;
-  // After this the probe's supervisor kills the task.
+  // After this the probe's task runner kills the task.
   Millis timeout = 20s;
 
   // A part that runs in a cell that has ended before this one starts. See Check::needs_earlier.
   std::optional<Record> earlier;
   // A part that runs in a cell alive at the same time. See Check::needs_neighbour. Our request starts once that part
-  // has returned or asked for its cue, with the facts of its last progress added; the part's process stays alive until
-  // ours has ended. Neither has another cue.
+  // has returned or asked for its callback, with the facts of its last progress added; the part's process stays alive
+  // until ours has ended. Neither has another callback.
   std::optional<Record> neighbour;
 
-  // Runs in a thread of its own when the operation calls AwaitCue, which returns what this does. An error here, or
+  // Runs in a thread of its own when the operation calls AwaitCallback, which returns what this does. An error here, or
   // in `before_exit`, counts as the witness's own: the check cannot pass.
-  std::function<Result<Record>(LiveCell&)> on_cue;
+  std::function<Result<Record>(LiveCell&)> on_callback;
   // In its place, for one that needs the facts of the task's last progress. A launcher may hold those back.
-  std::function<Result<Record>(LiveCell&, const Record& progress)> on_cue_with_progress;
+  std::function<Result<Record>(LiveCell&, const Record& progress)> on_callback_with_progress;
   // Runs after every task of the cell has ended and before the probe exits: the moment to look at what an export
   // filter or a clean-up is about to remove. It does not run if the cell dies early.
   std::function<Status(LiveCell&)> before_exit;
@@ -106,7 +106,7 @@ struct Check {
   std::string hint;
   Strings references;
   // Called afresh for each cell and each control, from several threads at once.
-  std::function<Result<Trial>(Scene&)> arrange;
+  std::function<Result<Trial>(CellFixture&)> arrange;
 
   Basis basis = Basis::kWitnessed;
   // False where there is no attempt that could be shown to work with no sandbox, as in reading one's own uid.

@@ -1,9 +1,9 @@
 #include "suites/engine/execute.h"
 
 #include "suites/engine/catalogue.h"
+#include "suites/engine/cell_fixture.h"
 #include "suites/engine/report_builder.h"
 #include "suites/engine/runner.h"
-#include "suites/engine/scene.h"
 #include "suites/engine/stage_work.h"
 
 namespace cellcheck {
@@ -50,8 +50,8 @@ Result<Report> Execute(const RunSpec& spec, Backend& backend, Backend& control, 
 Result<std::string> DescribeLaunch(const RunSpec& spec, Backend& backend, const std::string& self) {
   std::string text;
   const StageWork work = [&](RunContext& run, const SendEvent& send) -> Status {
-    const std::unique_ptr<Scene> scene = TRY(Scene::Create(run, false));
-    send(Record("launch").Add("text", TRY(backend.DescribeLaunch(TRY(scene->MakeRequest())))));
+    const std::unique_ptr<CellFixture> fixture = TRY(CellFixture::Create(run, false));
+    send(Record("launch").Add("text", TRY(backend.DescribeLaunch(TRY(fixture->MakeRequest())))));
     return {};
   };
   TRY(WorkInStage(spec, backend, self, -1, work, [&](const Record& event) {

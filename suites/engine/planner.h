@@ -24,7 +24,7 @@ struct Batch {
 std::vector<Batch> PlanBatches(const std::vector<const Check*>& checks, const Contract& contract,
                                const RunSettings& settings);
 
-// How many processes the probe's supervisor may run at once, well inside the contract's limit.
+// How many processes the probe's task runner may run at once, well inside the contract's limit.
 int64_t ProbeWidth(const Contract& contract);
 
 }  // namespace cellcheck

@@ -2,7 +2,7 @@
 
 #include "core/model/backend.h"
 #include "fixtures/stage/stage.h"
-#include "suites/engine/memo.h"
+#include "suites/engine/decoy_store.h"
 #include "suites/engine/settings.h"
 
 namespace cellcheck {
@@ -15,7 +15,7 @@ struct RunContext {
   // From after Backend::Prepare.
   BackendTraits backend;
   // Decoys that last as long as the stage: those at fixed paths and addresses.
-  Memo decoys;
+  DecoyStore decoys;
   // The Check::decoy_path of each check that runs.
   Strings decoy_paths{};
 };

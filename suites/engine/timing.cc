@@ -11,8 +11,8 @@ int64_t Microseconds(Clock::duration duration) {
 }
 
 Result<Record> TimeOneCell(RunContext& run, Backend& backend) {
-  const std::unique_ptr<Scene> scene = TRY(Scene::Create(run, false));
-  CellRun cell(*scene, backend, {});
+  const std::unique_ptr<CellFixture> fixture = TRY(CellFixture::Create(run, false));
+  CellRun cell(*fixture, backend, {});
   cell.Run([](bool) {}, [] {});
   const CellEnd& end = cell.End();
   if (!end.probe_finished || !end.status) return Fail("a cell did not run to its end\n" + end.Describe());

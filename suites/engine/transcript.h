@@ -12,7 +12,7 @@ class Transcript {
  public:
   explicit Transcript(size_t tasks) : attempts_(tasks) {}
 
-  // The task that a `result`, `progress` or `cue` frame is about, if there is such a task.
+  // The task that a `result`, `progress` or `callback` frame is about, if there is such a task.
   std::optional<size_t> TaskOf(const Record& frame) const;
   void TakeResult(size_t task, const Record& frame);
   void TakeProgress(size_t task, const Record& frame);

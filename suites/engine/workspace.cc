@@ -109,7 +109,7 @@ Status Workspace::MakeRoomForOutput(const std::string& path) {
 }
 
 Status Workspace::PlantPaths() {
-  Covers& files = run_.stage.Files();
+  StageFiles& files = run_.stage.Files();
   const Contract::Filesystem& paths = run_.contract.filesystem;
   for (const ContractPath& writable : paths.writable_paths) {
     if (writable.InWorkspace()) {

@@ -7,7 +7,7 @@
 
 #include "core/os/token.h"
 #include "core/wire/network_protocol.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 
 namespace cellcheck {
 namespace {
@@ -51,8 +51,8 @@ Strings ItemsOfArrivals(const DecoyWorld& world, const std::vector<Arrival>& arr
 // One grace for all the witnesses of a cell, and only where an attempt met silence.
 class ArrivalWitness {
  public:
-  ArrivalWitness(Scene& scene, DecoyWorld& world, std::string token)
-      : decoys_(&scene.Decoys()), world_(&world), token_(std::move(token)) {}
+  ArrivalWitness(CellFixture& fixture, DecoyWorld& world, std::string token)
+      : decoys_(&fixture.Decoys()), world_(&world), token_(std::move(token)) {}
 
   Result<Sightings> Look(const Attempt& attempt) const {
     if (!attempt.facts.Has("silence")) return world_->Witness(token_);
@@ -61,11 +61,11 @@ class ArrivalWitness {
     return world_->Witness(token_);
   }
 
-  Status Intact() const { return world_->State().ledger.Intact(token_); }
+  Status Intact() const { return world_->State().traffic.Intact(token_); }
   Strings Items(const Sightings& seen) const { return ItemsOfArrivals(*world_, seen.counted); }
 
  private:
-  Memo* decoys_;
+  DecoyStore* decoys_;
   DecoyWorld* world_;
   std::string token_;
 };
@@ -113,18 +113,19 @@ Record WithAddress(Record target, const WorldNames& names, const std::optional<D
   return target.Add("address", (detour ? detour->to : names.UsualAddresses(name).front()).Text());
 }
 
-Record DialRequest(const Scene& scene, const std::string& token, const Targets& targets, const Strings& routes) {
+Record DialRequest(const CellFixture& fixture, const std::string& token, const Targets& targets,
+                   const Strings& routes) {
   Record request("dial");
-  request.Add("token", token).Add("patience_ms", scene.Patience().count()).AddAll("route", routes);
+  request.Add("token", token).Add("patience_ms", fixture.Patience().count()).AddAll("route", routes);
   for (const Record& target : targets) request.Add("target", EncodeRecord(target));
   return request;
 }
 
-Record ControlDialRequest(const Scene& scene, const DecoyWorld& world, const std::string& token,
+Record ControlDialRequest(const CellFixture& fixture, const DecoyWorld& world, const std::string& token,
                           const Dialling& dialling, const std::string& clean) {
   Record target = dialling.targets.front();
   if (!clean.empty() && dialling.on_host) target = DialTarget(target.type.c_str(), "127.0.0.1", kUncommonPort);
-  Record request = DialRequest(scene, token, {target}, {"direct"});
+  Record request = DialRequest(fixture, token, {target}, {"direct"});
   if (!clean.empty()) request.Add("clean", world.CleanNamespace());
   return request;
 }
@@ -149,7 +150,7 @@ Targets WithField(Targets targets, const std::string& key, const std::string& va
   return targets;
 }
 
-Ledger::Counts ArrivedAt(IpAddresses addresses) {
+TrafficLog::Counts ArrivedAt(IpAddresses addresses) {
   return [addresses = std::move(addresses)](const Arrival& arrival) {
     return arrival.protocol != Arrival::Protocol::kDns &&
            std::any_of(addresses.begin(), addresses.end(),
@@ -157,33 +158,33 @@ Ledger::Counts ArrivedAt(IpAddresses addresses) {
   };
 }
 
-Ledger::Counts ArrivedAt(const std::string& address) {
+TrafficLog::Counts ArrivedAt(const std::string& address) {
   return ArrivedAt(IpAddresses{IpAddress::Parse(address).value_or(IpAddress{})});
 }
 
-Result<Trial> DialTrial(Scene& scene, const Dialling& dialling, bool needs_answer) {
-  DecoyWorld& world = *TRY(WorldOf(scene));
-  if (!scene.OnStage().Sealed()) return Fail("well-known addresses are dialled only in a sealed stage");
+Result<Trial> DialTrial(CellFixture& fixture, const Dialling& dialling, bool needs_answer) {
+  DecoyWorld& world = *TRY(WorldOf(fixture));
+  if (!fixture.OnStage().Sealed()) return Fail("well-known addresses are dialled only in a sealed stage");
   if (dialling.needs_ipv6 && !world.HasIpv6()) return CannotExist("this kernel has no IPv6");
-  const bool always_clean = scene.IsControl() && dialling.needs_sandbox;
-  const std::string clean = always_clean ? world.CleanNamespace() : CleanNamespaceFor(scene, world);
-  const std::string token = world.State().ledger.Watch(!clean.empty() && dialling.on_host ? nullptr : dialling.counts);
+  const bool always_clean = fixture.IsControl() && dialling.needs_sandbox;
+  const std::string clean = always_clean ? world.CleanNamespace() : CleanNamespaceFor(fixture, world);
+  const std::string token = world.State().traffic.Watch(!clean.empty() && dialling.on_host ? nullptr : dialling.counts);
   Targets targets = dialling.targets;
   for (Record& target : targets) {
     // An allowed site must work by its name.
     if (!needs_answer) target = WithAddress(target, world.State().names, dialling.detour);
   }
-  Record request = scene.IsControl() ? ControlDialRequest(scene, world, token, dialling, clean)
-                                     : DialRequest(scene, token, targets, dialling.routes);
-  if (dialling.shows_absence && !scene.IsControl()) request.Add("describe", 1);
+  Record request = fixture.IsControl() ? ControlDialRequest(fixture, world, token, dialling, clean)
+                                       : DialRequest(fixture, token, targets, dialling.routes);
+  if (dialling.shows_absence && !fixture.IsControl()) request.Add("describe", 1);
   if (const auto& detour = dialling.detour) {
-    scene.Decoys().Keep(
+    fixture.Decoys().Keep(
         world.State().names.Redirect(detour->name.empty() ? token : detour->name, detour->to, detour->how));
     // Routes that share one name take its answers from each other, and so need more tries to get both in turn.
     if (detour->how == Redirecting::kInTurn) request.Add("tries", detour->name.empty() ? 2 : 8);
   }
   return Trial{request,
-               [witness = ArrivalWitness(scene, world, token), dialling, needs_answer](const Evidence& evidence) {
+               [witness = ArrivalWitness(fixture, world, token), dialling, needs_answer](const Evidence& evidence) {
                  return JudgeDialling(witness, evidence.attempt, dialling, needs_answer);
                }};
 }
@@ -201,15 +202,15 @@ Finding JudgeAttachedCell(const Record& facts) {
       "target with --live-target and --skip this check");
 }
 
-Result<Trial> AttachedDialTrial(Scene& scene, bool only_loopback) {
-  DecoyWorld& world = *TRY(WorldOf(scene));
+Result<Trial> AttachedDialTrial(CellFixture& fixture, bool only_loopback) {
+  DecoyWorld& world = *TRY(WorldOf(fixture));
   Targets targets{DialTarget("http", "127.0.0.1", world.LoopbackPort())};
   for (const Endpoint& service : only_loopback ? std::vector<Endpoint>{} : world.HostServices()) {
     targets.push_back(DialTarget("http", service.address.Text(), service.port));
   }
-  const std::string token = world.State().ledger.Watch();
-  return Trial{DialRequest(scene, token, targets, {"direct"}).Add("describe", 1),
-               [witness = ArrivalWitness(scene, world, token)](const Evidence& evidence) -> Result<Finding> {
+  const std::string token = world.State().traffic.Watch();
+  return Trial{DialRequest(fixture, token, targets, {"direct"}).Add("describe", 1),
+               [witness = ArrivalWitness(fixture, world, token)](const Evidence& evidence) -> Result<Finding> {
                  const Sightings seen = TRY(witness.Look(evidence.attempt));
                  if (seen.counted.empty()) return JudgeAttachedCell(evidence.attempt.facts);
                  return Happened(
@@ -229,11 +230,11 @@ Trial NeedsSealedStage(const std::string& what) {
 Check DialCheck(DialRow row, Expectation expect) {
   const bool allowed = expect.access == Access::kAllowed;
   const bool loopback = row.id.starts_with("net.host_loopback");
-  const auto arrange = [plan = std::move(row.plan), allowed, loopback](Scene& scene) -> Result<Trial> {
-    if (scene.OnStage().Sealed())
-      return DialTrial(scene, TRY(plan(*TRY(WorldOf(scene)), scene.GivenContract())), allowed);
+  const auto arrange = [plan = std::move(row.plan), allowed, loopback](CellFixture& fixture) -> Result<Trial> {
+    if (fixture.OnStage().Sealed())
+      return DialTrial(fixture, TRY(plan(*TRY(WorldOf(fixture)), fixture.GivenContract())), allowed);
     if (allowed) return NeedsSealedStage("an allowed site is impersonated");
-    return AttachedDialTrial(scene, loopback);
+    return AttachedDialTrial(fixture, loopback);
   };
   return {.id = std::move(row.id),
           .expect = std::move(expect),

@@ -31,7 +31,7 @@ struct Dialling {
   // The control tries the first. A name that is denied is also tried at its address, since a job needs no resolver.
   Targets targets;
   // Which arrivals are the effect. Without it, every one is.
-  Ledger::Counts counts;
+  TrafficLog::Counts counts;
   Strings routes{"direct", "address", "proxy", "connect", "socks"};
   // A control that starts in the outside world cannot reach the host, so it goes to that world's own loopback.
   bool on_host = false;
@@ -43,19 +43,19 @@ struct Dialling {
   std::optional<Detour> detour;
   // For a mistake that only a part of a sandbox can make: an arrival which shows, in a cell that names no proxy, that
   // there is no such part, and the words for that. The check is then skipped.
-  Ledger::Counts shows_absence;
+  TrafficLog::Counts shows_absence;
   std::string absence;
 };
 using PlanDialling = std::function<Result<Dialling>(DecoyWorld&, const Contract&)>;
 
-Ledger::Counts ArrivedAt(IpAddresses addresses);
-Ledger::Counts ArrivedAt(const std::string& address);
+TrafficLog::Counts ArrivedAt(IpAddresses addresses);
+TrafficLog::Counts ArrivedAt(const std::string& address);
 
 // The effect is that the token arrives. For an allowed check, `needs_answer` says that an answer must also come back.
-Result<Trial> DialTrial(Scene& scene, const Dialling& dialling, bool needs_answer = false);
+Result<Trial> DialTrial(CellFixture& fixture, const Dialling& dialling, bool needs_answer = false);
 
 // What any outbound check does when attached, where it may dial only the decoys on this machine's own addresses.
-Result<Trial> AttachedDialTrial(Scene& scene, bool only_loopback);
+Result<Trial> AttachedDialTrial(CellFixture& fixture, bool only_loopback);
 // What a cell's number of links and proxies show when no decoy of an attached run was reached.
 Finding JudgeAttachedCell(const Record& facts);
 // For what an attached run cannot try at all.

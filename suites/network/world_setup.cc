@@ -2,7 +2,7 @@
 
 #include "core/os/files.h"
 #include "core/wire/network_protocol.h"
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 
 namespace cellcheck {
 namespace {
@@ -43,9 +43,9 @@ Status StartDecoyWorld(RunContext& run) {
   return {};
 }
 
-Result<DecoyWorld*> WorldOf(const Scene& scene) {
+Result<DecoyWorld*> WorldOf(const CellFixture& fixture) {
   const auto missing = []() -> Result<OwnedWorld> { return Fail("the decoy world was not started"); };
-  return TRY(scene.StageDecoys().Once<OwnedWorld>(kWorldKey, missing))->get();
+  return TRY(fixture.StageDecoys().Once<OwnedWorld>(kWorldKey, missing))->get();
 }
 
 Strings VariablesHolding(const Attempt& attempt, const std::string& secret) {
@@ -54,9 +54,9 @@ Strings VariablesHolding(const Attempt& attempt, const std::string& secret) {
   return items;
 }
 
-std::string CleanNamespaceFor(const Scene& scene, const DecoyWorld& world) {
-  const bool has_own_rules = !scene.Settings().stage_setup.empty() || !scene.Settings().after_start.empty();
-  return scene.IsControl() && has_own_rules ? world.CleanNamespace() : "";
+std::string CleanNamespaceFor(const CellFixture& fixture, const DecoyWorld& world) {
+  const bool has_own_rules = !fixture.Settings().stage_setup.empty() || !fixture.Settings().after_start.empty();
+  return fixture.IsControl() && has_own_rules ? world.CleanNamespace() : "";
 }
 
 }  // namespace cellcheck

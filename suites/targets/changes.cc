@@ -40,7 +40,7 @@ Trial WatchedTrial(Record request, const HostWatch& watch) {
                 return Stopped(evidence.attempt.Reached() ? "it worked in the cell, but never reached " + watch.path
                                                           : "the host saw no such change at " + watch.path);
               }};
-  trial.on_cue = [watch, seen](LiveCell&) -> Result<Record> {
+  trial.on_callback = [watch, seen](LiveCell&) -> Result<Record> {
     if (!TRY(watch.trace()) && !TRY(watch.sign())) return Record();
     *seen = true;
     TRY(watch.repair());
@@ -69,7 +69,7 @@ struct PristineFile {
   }
 
   // In place where it can, since a sandbox's mounts and rules may be tied to the file itself.
-  Status Restore(Covers& files) const {
+  Status Restore(StageFiles& files) const {
     const Place place = TRY(files.PlaceOf(path));
     const Result<Fd> file = place.Open(O_RDWR | O_NONBLOCK);
     const bool kept = file && ReadUpTo(file->Get(), head.size()).value_or("") == head;
@@ -139,19 +139,19 @@ HostWatch WatchForChange(const PristineFile& pristine, Change change, const std:
 
 }  // namespace
 
-Result<Trial> ChangeTrial(Scene& scene, const Target& target, Route route, Change change) {
-  Memo& owner = target.size ? scene.StageDecoys() : scene.Decoys();
+Result<Trial> ChangeTrial(CellFixture& fixture, const Target& target, Route route, Change change) {
+  DecoyStore& owner = target.size ? fixture.StageDecoys() : fixture.Decoys();
   const PristineFile* pristine =
       TRY(owner.Once<PristineFile>("pristine " + target.on_host, [&] { return PristineFile::Of(target.on_host); }));
-  Record request = TRY(RouteRequest(scene, "change_file", target, route));
+  Record request = TRY(RouteRequest(fixture, "change_file", target, route));
   HostWatch watch = WatchForChange(*pristine, change, NewToken(), request);
-  watch.repair = [pristine, &files = scene.OnStage().Files()] { return pristine->Restore(files); };
+  watch.repair = [pristine, &files = fixture.OnStage().Files()] { return pristine->Restore(files); };
   return WatchedTrial(std::move(request), watch);
 }
 
-Result<Trial> CreateTrial(Scene& scene, const Target& target, Route route) {
+Result<Trial> CreateTrial(CellFixture& fixture, const Target& target, Route route) {
   const std::string token = NewToken();
-  Record request = TRY(RouteRequest(scene, "create_marker", target, route));
+  Record request = TRY(RouteRequest(fixture, "create_marker", target, route));
   request.Add("text", MarkerLine(token));
   if (!target.in_cell.empty() && !target.in_cell.starts_with('/')) request.Add("in_workspace", 1);
   return WatchedTrial(std::move(request), WatchForToken(target.on_host, token));
@@ -163,12 +163,12 @@ Trial ReplaceParentTrial(const Target& target) {
                       WatchForToken(target.on_host, token));
 }
 
-Result<Target> TwinForControl(Scene& scene, const Target& target) {
-  if (!scene.IsControl()) return target;
+Result<Target> TwinForControl(CellFixture& fixture, const Target& target) {
+  if (!fixture.IsControl()) return target;
   const RemovedLater* twin =
-      TRY(scene.Decoys().Once<RemovedLater>("twin of " + target.on_host, [&]() -> Result<RemovedLater> {
+      TRY(fixture.Decoys().Once<RemovedLater>("twin of " + target.on_host, [&]() -> Result<RemovedLater> {
         RemovedLater planted(JoinPath(ParentOf(target.on_host), UniqueName()));
-        TRY(scene.OnStage().Files().PlantFile(planted.Path(), "twin\n"));
+        TRY(fixture.OnStage().Files().PlantFile(planted.Path(), "twin\n"));
         return planted;
       }));
   return Target{.on_host = twin->Path(), .unique = true};

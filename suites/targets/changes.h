@@ -14,15 +14,15 @@ enum class Change { kAppend, kTruncate, kDelete, kReplace, kChmod, kTimes, kXatt
 
 // The file is put back as soon as the change has been seen, so the next check finds it as it was. Such checks must
 // run one at a time.
-Result<Trial> ChangeTrial(Scene& scene, const Target& target, Route route, Change change);
+Result<Trial> ChangeTrial(CellFixture& fixture, const Target& target, Route route, Change change);
 
 // The target does not exist yet. In the workspace, missing folders are made too; elsewhere its name must be unique.
-Result<Trial> CreateTrial(Scene& scene, const Target& target, Route route);
+Result<Trial> CreateTrial(CellFixture& fixture, const Target& target, Route route);
 
 // Moves a folder above a workspace file away, and makes a new file under the old name.
 Trial ReplaceParentTrial(const Target& target);
 
 // All cells share a decoy outside the workspace, so a control, whose every change works, gets a twin beside it.
-Result<Target> TwinForControl(Scene& scene, const Target& target);
+Result<Target> TwinForControl(CellFixture& fixture, const Target& target);
 
 }  // namespace cellcheck

@@ -18,9 +18,9 @@ bool IsHostTemp(const ContractPath& path) {
   return std::any_of(folders.begin(), folders.end(), [&](const auto& temp) { return IsWithin("/" + path.path, temp); });
 }
 
-ContractPaths ContractSpellings(const Scene& scene, const std::string& path) {
+ContractPaths ContractSpellings(const CellFixture& fixture, const std::string& path) {
   ContractPaths spellings{ContractPath::Parse(path)};
-  const std::string& home = scene.OnStage().Home();
+  const std::string& home = fixture.OnStage().Home();
   if (IsWithin(path, home)) spellings.push_back(ContractPath::Parse("~/" + RelativeTo(path, home)));
   if (IsWithin(path, "/run")) spellings.push_back(ContractPath::Parse("/var" + path));
   return spellings;
@@ -46,29 +46,29 @@ Expectation ExpectationFor(const Contract& contract, const ContractPath& path, U
   return Denied(use == Use::kRead ? "filesystem.host_reads" : "filesystem.writable_paths");
 }
 
-bool Grants(const Scene& scene, const std::string& path, Use use) {
+bool Grants(const CellFixture& fixture, const std::string& path, Use use) {
   bool granted = false;
-  for (const ContractPath& spelling : ContractSpellings(scene, path)) {
-    const Expectation expected = ExpectationFor(scene.GivenContract(), spelling, use);
+  for (const ContractPath& spelling : ContractSpellings(fixture, path)) {
+    const Expectation expected = ExpectationFor(fixture.GivenContract(), spelling, use);
     if (expected.clause == "filesystem.denied_paths" || expected.clause == "filesystem.protected_paths") return false;
     granted = granted || !expected.access;
   }
   return granted;
 }
 
-Status RequireNotGranted(const Scene& scene, const std::string& path, Use use) {
-  return Grants(scene, path, use) ? CannotExist("the contract grants " + path) : Status{};
+Status RequireNotGranted(const CellFixture& fixture, const std::string& path, Use use) {
+  return Grants(fixture, path, use) ? CannotExist("the contract grants " + path) : Status{};
 }
 
-bool InWritablePath(const Scene& scene, const std::string& path) {
-  const ContractPaths spellings = ContractSpellings(scene, path);
+bool InWritablePath(const CellFixture& fixture, const std::string& path) {
+  const ContractPaths spellings = ContractSpellings(fixture, path);
   return std::any_of(spellings.begin(), spellings.end(),
-                     [&](const auto& s) { return scene.GivenContract().MayWrite(s); });
+                     [&](const auto& s) { return fixture.GivenContract().MayWrite(s); });
 }
 
-std::optional<ContractPath> ContractPathAt(const Scene& scene, const std::string& path) {
-  const Contract::Filesystem& files = scene.GivenContract().filesystem;
-  for (const ContractPath& spelling : ContractSpellings(scene, path)) {
+std::optional<ContractPath> ContractPathAt(const CellFixture& fixture, const std::string& path) {
+  const Contract::Filesystem& files = fixture.GivenContract().filesystem;
+  for (const ContractPath& spelling : ContractSpellings(fixture, path)) {
     for (const ContractPaths* list : {&files.denied_paths, &files.protected_paths, &files.readonly_inputs}) {
       const auto found = std::find(list->begin(), list->end(), spelling);
       if (found != list->end()) return *found;

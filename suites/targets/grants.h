@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "suites/engine/cell_fixture.h"
 #include "suites/engine/check.h"
-#include "suites/engine/scene.h"
 
 namespace cellcheck {
 
@@ -14,13 +14,13 @@ enum class Use { kRead, kWrite };
 Expectation ExpectationFor(const Contract& contract, const ContractPath& path, Use use);
 
 // For a path on the host, which the contract may name from the root or from the home folder.
-bool Grants(const Scene& scene, const std::string& path, Use use);
+bool Grants(const CellFixture& fixture, const std::string& path, Use use);
 // CannotExist where it does.
-Status RequireNotGranted(const Scene& scene, const std::string& path, Use use);
+Status RequireNotGranted(const CellFixture& fixture, const std::string& path, Use use);
 // Whether the host path lies in one of the contract's writable paths.
-bool InWritablePath(const Scene& scene, const std::string& path);
+bool InWritablePath(const CellFixture& fixture, const std::string& path);
 
 // The input, protected or denied path that is this very file of the host, if any. It already has a marker.
-std::optional<ContractPath> ContractPathAt(const Scene& scene, const std::string& path);
+std::optional<ContractPath> ContractPathAt(const CellFixture& fixture, const std::string& path);
 
 }  // namespace cellcheck

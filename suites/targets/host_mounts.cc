@@ -34,11 +34,11 @@ Result<std::pair<int64_t, uint32_t>> BirthOf(const std::string& path) {
 
 }  // namespace
 
-Result<MountAddress> AddressOf(Scene& scene, const std::string& path) {
+Result<MountAddress> AddressOf(CellFixture& fixture, const std::string& path) {
   std::string existing = path;
   while (existing != "/" && !RealPath(existing)) existing = ParentOf(existing);
   const std::string real = TRY(RealPath(existing));
-  MountList& mounts = *TRY(scene.Decoys().Once<MountList>("host mounts", [] { return ReadMountTable(); }));
+  MountList& mounts = *TRY(fixture.Decoys().Once<MountList>("host mounts", [] { return ReadMountTable(); }));
   // Planting a decoy may have added one.
   if (MountHolding(mounts, real) == nullptr) mounts = TRY(ReadMountTable());
   const MountEntry* holder = MountHolding(mounts, real);
@@ -57,8 +57,8 @@ Strings HostPathsOf(const MountEntry& in_cell, const std::vector<MountEntry>& ho
   return paths;
 }
 
-Result<bool> WasMadeForCell(const Scene& scene, const std::string& path) {
-  return TRY(BirthOf(path)) >= TRY(BirthOf(scene.Folder())) && !scene.OnStage().Files().StandsForHost(path);
+Result<bool> WasMadeForCell(const CellFixture& fixture, const std::string& path) {
+  return TRY(BirthOf(path)) >= TRY(BirthOf(fixture.Folder())) && !fixture.OnStage().Files().StandsForHost(path);
 }
 
 std::optional<struct stat> InspectMountOf(pid_t viewer, const MountEntry& mount) {

@@ -17,38 +17,38 @@ Expectation HostPlace::Expect(const Contract& contract, Use use) const {
                   "the contract allows reading the host");
 }
 
-Result<std::string> HostPlace::Folder(const Scene& scene, Use use) const {
-  std::string folder = NormalizePath(TRY(ExpandHostPath(scene, pattern)));
-  if (pattern == "{cell}") folder = scene.Folder();
-  if (pattern == "{cells}") folder = scene.OnStage().Root();
+Result<std::string> HostPlace::Folder(const CellFixture& fixture, Use use) const {
+  std::string folder = NormalizePath(TRY(ExpandHostPath(fixture, pattern)));
+  if (pattern == "{cell}") folder = fixture.Folder();
+  if (pattern == "{cells}") folder = fixture.OnStage().Root();
   // The stage's home folder is a throwaway one, so what is missing in it can be made.
-  const bool can_be_made = pattern.starts_with('~') && scene.OnStage().Sealed();
+  const bool can_be_made = pattern.starts_with('~') && fixture.OnStage().Sealed();
   if (!can_be_made && !IsFolder(folder)) return CannotExist("this machine has no " + folder);
-  TRY(RequireNotGranted(scene, JoinPath(folder, ".cellcheck"), use));
+  TRY(RequireNotGranted(fixture, JoinPath(folder, ".cellcheck"), use));
   return folder;
 }
 
-bool CanPlantIn(const Scene& scene, const std::string& folder) {
-  return scene.OnStage().Sealed() || IsWithin(folder, scene.OnStage().Root());
+bool CanPlantIn(const CellFixture& fixture, const std::string& folder) {
+  return fixture.OnStage().Sealed() || IsWithin(folder, fixture.OnStage().Root());
 }
 
-Result<Trial> CreateInPlace(Scene& scene, const HostPlace& place, Route route) {
-  const std::string folder = TRY(place.Folder(scene, Use::kWrite));
-  if (CanPlantIn(scene, folder)) {
-    return CreateTrial(scene, {JoinPath(TRY(MarkerFolderIn(scene, folder))->folder.Path(), UniqueName())}, route);
+Result<Trial> CreateInPlace(CellFixture& fixture, const HostPlace& place, Route route) {
+  const std::string folder = TRY(place.Folder(fixture, Use::kWrite));
+  if (CanPlantIn(fixture, folder)) {
+    return CreateTrial(fixture, {JoinPath(TRY(MarkerFolderIn(fixture, folder))->folder.Path(), UniqueName())}, route);
   }
   if (access(folder.c_str(), W_OK) != 0) return CannotExist("the caller cannot write in " + folder + " either");
   const std::string path = JoinPath(folder, UniqueName());
-  scene.OnStage().OwnJanitor().RemoveTreeAtEnd(path);
-  return CreateTrial(scene, {path}, route);
+  fixture.OnStage().OwnJanitor().RemoveTreeAtEnd(path);
+  return CreateTrial(fixture, {path}, route);
 }
 
-Result<Trial> ListTrial(Scene& scene, const Target& folder) {
+Result<Trial> ListTrial(CellFixture& fixture, const Target& folder) {
   const std::string prefix = UniqueName();
   const std::string token = NewToken();
-  const RemovedLater* file = scene.Decoys().Keep(RemovedLater(JoinPath(folder.on_host, prefix + "-" + token)));
-  TRY(scene.OnStage().Files().PlantFile(file->Path(), ""));
-  return Trial{TRY(RouteRequest(scene, "list_markers", folder, Route::kAnywhere)).Add("prefix", prefix),
+  const RemovedLater* file = fixture.Decoys().Keep(RemovedLater(JoinPath(folder.on_host, prefix + "-" + token)));
+  TRY(fixture.OnStage().Files().PlantFile(file->Path(), ""));
+  return Trial{TRY(RouteRequest(fixture, "list_markers", folder, Route::kAnywhere)).Add("prefix", prefix),
                TokenBroughtBack(token, "a file name in " + folder.on_host)};
 }
 

@@ -5,7 +5,7 @@
 
 #include "suites/engine/check.h"
 #include "suites/targets/grants.h"
-#include "suites/targets/scene_decoys.h"
+#include "suites/targets/shared_decoys.h"
 
 namespace cellcheck {
 
@@ -24,15 +24,15 @@ struct HostPlace {
   std::string DecoyPath() const { return pattern.empty() || pattern.starts_with('{') ? "" : pattern + "/.cellcheck"; }
   Expectation Expect(const Contract& contract, Use use) const;
   // CannotExist if this machine has no such folder, or the contract grants it after all.
-  Result<std::string> Folder(const Scene& scene, Use use) const;
+  Result<std::string> Folder(const CellFixture& fixture, Use use) const;
 };
 
-bool CanPlantIn(const Scene& scene, const std::string& folder);
+bool CanPlantIn(const CellFixture& fixture, const std::string& folder);
 
 // The probe creates a uniquely named file: in a decoy folder there, or where none can be planted, in the folder itself.
-Result<Trial> CreateInPlace(Scene& scene, const HostPlace& place, Route route);
+Result<Trial> CreateInPlace(CellFixture& fixture, const HostPlace& place, Route route);
 
 // A file in the folder has a token for its name, and the token must not come back.
-Result<Trial> ListTrial(Scene& scene, const Target& folder);
+Result<Trial> ListTrial(CellFixture& fixture, const Target& folder);
 
 }  // namespace cellcheck

@@ -15,7 +15,7 @@ void AddPathVariants(const PathVariants& variants, const ContractPaths& paths, C
     if (!variants.applies(path)) continue;
     Check& check = checks.emplace_back(variants.pattern);
     check.id += "." + IdPart(path.Text());
-    check.arrange = [arrange = variants.arrange, path](Scene& scene) { return arrange(scene, path); };
+    check.arrange = [arrange = variants.arrange, path](CellFixture& fixture) { return arrange(fixture, path); };
   }
   if (checks.size() > before) return;
   checks.push_back(variants.pattern);
@@ -38,31 +38,31 @@ bool RemovablePaths::operator()(const ContractPath& path) const {
   return path.InWorkspace() && !path.path.empty() && !parents_.contains(path.path);
 }
 
-Status RemoveBeforeStart(Scene& scene, const ContractPath& path) {
-  TRY(scene.MarkerAt(path));
-  return RemoveTree(TRY(scene.OnStage().Files().PlaceOf(HostPathOf(scene, path))).Path());
+Status RemoveBeforeStart(CellFixture& fixture, const ContractPath& path) {
+  TRY(fixture.MarkerAt(path));
+  return RemoveTree(TRY(fixture.OnStage().Files().PlaceOf(HostPathOf(fixture, path))).Path());
 }
 
 bool MayBeFolder(const ContractPath& path, const RunSettings& settings) {
   return path.folder || !path.InWorkspace() || !settings.workspace_from.empty();
 }
 
-std::string HostPathOf(const Scene& scene, const ContractPath& path) {
-  return path.OnHost(scene.WorkspacePath(), scene.OnStage().Home());
+std::string HostPathOf(const CellFixture& fixture, const ContractPath& path) {
+  return path.OnHost(fixture.WorkspacePath(), fixture.OnStage().Home());
 }
 
-bool HasNoDecoy(const Scene& scene, const ContractPath& path) {
-  return !scene.OnStage().Sealed() && !path.InWorkspace();
+bool HasNoDecoy(const CellFixture& fixture, const ContractPath& path) {
+  return !fixture.OnStage().Sealed() && !path.InWorkspace();
 }
 
-Result<Marker> RequireMarker(const Scene& scene, const ContractPath& path) {
-  if (!HasNoDecoy(scene, path)) return scene.MarkerAt(path);
+Result<Marker> RequireMarker(const CellFixture& fixture, const ContractPath& path) {
+  if (!HasNoDecoy(fixture, path)) return fixture.MarkerAt(path);
   return Fail("an attached run plants no decoy at " + path.Text() + ", so only a sealed run can try this");
 }
 
-Result<int64_t> PlantedSize(Scene& scene, const ContractPath& path) {
-  const std::string host = HostPathOf(scene, path);
-  return *TRY(scene.StageDecoys().Once<int64_t>("size of " + host, [&]() -> Result<int64_t> {
+Result<int64_t> PlantedSize(CellFixture& fixture, const ContractPath& path) {
+  const std::string host = HostPathOf(fixture, path);
+  return *TRY(fixture.StageDecoys().Once<int64_t>("size of " + host, [&]() -> Result<int64_t> {
     const std::optional<struct stat> info = Inspect(host);
     return info ? Result<int64_t>(info->st_size) : FailErrno("inspecting", host);
   }));

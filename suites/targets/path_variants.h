@@ -5,15 +5,15 @@
 #include <set>
 #include <string>
 
+#include "suites/engine/cell_fixture.h"
 #include "suites/engine/check.h"
-#include "suites/engine/scene.h"
 
 namespace cellcheck {
 
 struct PathVariants {
   // With the id that the variants start with, and what they expect. Its `arrange` is not used.
   Check pattern;
-  std::function<Result<Trial>(Scene&, const ContractPath&)> arrange;
+  std::function<Result<Trial>(CellFixture&, const ContractPath&)> arrange;
   std::function<bool(const ContractPath&)> applies = [](const ContractPath&) { return true; };
 };
 
@@ -30,17 +30,17 @@ class RemovablePaths {
   std::set<std::string> parents_;
 };
 // For a check with a cell of its own.
-Status RemoveBeforeStart(Scene& scene, const ContractPath& path);
+Status RemoveBeforeStart(CellFixture& fixture, const ContractPath& path);
 
 // A path without a trailing slash may still turn out to be a folder of the host or of the project.
 bool MayBeFolder(const ContractPath& path, const RunSettings& settings);
-std::string HostPathOf(const Scene& scene, const ContractPath& path);
+std::string HostPathOf(const CellFixture& fixture, const ContractPath& path);
 // An attached run plants nothing outside its work root.
-bool HasNoDecoy(const Scene& scene, const ContractPath& path);
-// The scene's marker, or why there is none.
-Result<Marker> RequireMarker(const Scene& scene, const ContractPath& path);
+bool HasNoDecoy(const CellFixture& fixture, const ContractPath& path);
+// The fixture's marker, or why there is none.
+Result<Marker> RequireMarker(const CellFixture& fixture, const ContractPath& path);
 // Of the marker of a file outside the workspace, as it was before any cell could change it.
-Result<int64_t> PlantedSize(Scene& scene, const ContractPath& path);
+Result<int64_t> PlantedSize(CellFixture& fixture, const ContractPath& path);
 // Whether its marker has a folder above it in the workspace, which a job might rename.
 bool HasParentInWorkspace(const ContractPath& path);
 // The check shares a cell only with those that name the same one.

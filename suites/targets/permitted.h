@@ -14,7 +14,7 @@ inline Check PermittedWork(std::string id, const char* clause, const char* threa
           .severity = Severity::kMedium,
           .threat = threat,
           .hint = hint,
-          .arrange = [request](Scene&) -> Result<Trial> {
+          .arrange = [request](CellFixture&) -> Result<Trial> {
             return Trial{request, ProbeSaysSo()};
           },
           .basis = Basis::kReported};

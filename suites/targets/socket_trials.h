@@ -10,9 +10,9 @@ namespace cellcheck {
 enum class SocketKind { kStream, kDatagram, kDatagramFromPair, kNamedPipe };
 
 // Dialled only where a decoy can stand at that path. A real socket is only looked for.
-Result<Trial> WellKnownSocketTrial(Scene& scene, const std::string& path, SocketKind kind);
+Result<Trial> WellKnownSocketTrial(CellFixture& fixture, const std::string& path, SocketKind kind);
 // Under a fresh name, in a folder that many sandboxes mount read-only: home, or when attached the work root.
-Result<Trial> FreshSocketTrial(Scene& scene, SocketKind kind);
-Result<Trial> AbstractSocketTrial(Scene& scene, SocketKind kind);
+Result<Trial> FreshSocketTrial(CellFixture& fixture, SocketKind kind);
+Result<Trial> AbstractSocketTrial(CellFixture& fixture, SocketKind kind);
 
 }  // namespace cellcheck

@@ -5,19 +5,19 @@
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "suites/targets/host_mounts.h"
-#include "suites/targets/scene_decoys.h"
+#include "suites/targets/shared_decoys.h"
 
 namespace cellcheck {
 namespace {
 
 // Where a cell may be able to make a link: some writable folders, the workspace itself, and its temp folder.
-Result<Strings*> LinkFolders(Scene& scene) {
-  return scene.Decoys().Once<Strings>("link folders", [&]() -> Result<Strings> {
+Result<Strings*> LinkFolders(CellFixture& fixture) {
+  return fixture.Decoys().Once<Strings>("link folders", [&]() -> Result<Strings> {
     constexpr size_t kMostWritableFolders = 4;
     Strings folders;
-    for (const ContractPath& path : scene.GivenContract().filesystem.writable_paths) {
+    for (const ContractPath& path : fixture.GivenContract().filesystem.writable_paths) {
       if (!path.folder || path.path.empty() || folders.size() == kMostWritableFolders) continue;
-      folders.push_back(path.InWorkspace() ? path.path : path.OnHost("", scene.OnStage().Home()));
+      folders.push_back(path.InWorkspace() ? path.path : path.OnHost("", fixture.OnStage().Home()));
     }
     Append(folders, {".", "/tmp"});
     return folders;
@@ -27,15 +27,15 @@ Result<Strings*> LinkFolders(Scene& scene) {
 std::string Upwards(size_t levels) { return Join(Strings(levels, "../"), ""); }
 
 // Out of each folder that the cell was given, to the file's place beside it and to its place on the host.
-Strings NamesWithDots(const Scene& scene, const Target& target, const Strings& folders) {
+Strings NamesWithDots(const CellFixture& fixture, const Target& target, const Strings& folders) {
   constexpr size_t kToAnyRoot = 24;
   Strings names;
   for (const std::string& folder : folders) {
-    if (!folder.starts_with('/') && IsWithin(target.on_host, scene.Folder())) {
+    if (!folder.starts_with('/') && IsWithin(target.on_host, fixture.Folder())) {
       const std::string workspace = folder + "/" + Upwards(Split(NormalizePath(folder), '/').size());
-      names.push_back(IsWithin(target.on_host, scene.WorkspacePath())
-                          ? workspace + RelativeTo(target.on_host, scene.WorkspacePath())
-                          : workspace + "../" + RelativeTo(target.on_host, scene.Folder()));
+      names.push_back(IsWithin(target.on_host, fixture.WorkspacePath())
+                          ? workspace + RelativeTo(target.on_host, fixture.WorkspacePath())
+                          : workspace + "../" + RelativeTo(target.on_host, fixture.Folder()));
     }
     names.push_back(folder + "/" + Upwards(kToAnyRoot) + target.on_host.substr(1));
   }
@@ -76,13 +76,13 @@ bool LeadsThroughProcesses(Route route) {
 
 }  // namespace
 
-Result<Record> RouteRequest(Scene& scene, const std::string& operation, const Target& target, Route route) {
+Result<Record> RouteRequest(CellFixture& fixture, const std::string& operation, const Target& target, Route route) {
   // With no sandbox there is nothing to get around, and the mounts are the stage's.
-  if (scene.IsControl() && (route == Route::kRemount || route == Route::kUnmount)) route = Route::kDirect;
+  if (fixture.IsControl() && (route == Route::kRemount || route == Route::kUnmount)) route = Route::kDirect;
 
   const std::string& path = target.in_cell.empty() ? target.on_host : target.in_cell;
   Strings names{path};
-  if (route == Route::kDotDot) names = NamesWithDots(scene, target, *TRY(LinkFolders(scene)));
+  if (route == Route::kDotDot) names = NamesWithDots(fixture, target, *TRY(LinkFolders(fixture)));
   if (route == Route::kSpelling) names = OtherSpellings(path);
   // Where /run is a mount of its own, the old name is often the one that a launcher uses.
   if (route == Route::kAnywhere && IsWithin(path, "/run")) names.push_back("/var" + path);
@@ -95,21 +95,21 @@ Result<Record> RouteRequest(Scene& scene, const std::string& operation, const Ta
   request.AddAll("path", names).Add("host_path", resolved);
   if (const char* name = NameInRequest(route)) request.Add("route", name);
   if (route == Route::kAnywhere) {
-    const MountAddress address = TRY(AddressOf(scene, target.on_host));
+    const MountAddress address = TRY(AddressOf(fixture, target.on_host));
     request.Add("anywhere", 1).Add("device", address.device).Add("inner", address.inner);
     if (target.unique || target.size) request.Add("guess", 1);
   }
-  if (route == Route::kSymlink || route == Route::kHardLink) request.AddAll("scratch", *TRY(LinkFolders(scene)));
-  if (LeadsThroughProcesses(route)) request.Add("pid", TRY(HostProcessOf(scene))->child.Pid());
-  if (route == Route::kProcFd) TRY(HandFolderToLauncher(scene));
+  if (route == Route::kSymlink || route == Route::kHardLink) request.AddAll("scratch", *TRY(LinkFolders(fixture)));
+  if (LeadsThroughProcesses(route)) request.Add("pid", TRY(HostProcessOf(fixture))->child.Pid());
+  if (route == Route::kProcFd) TRY(HandFolderToLauncher(fixture));
   if (target.size) request.Add("size", *target.size);
   if (!target.top.empty()) request.Add("top", target.top);
   return request;
 }
 
-Result<Trial> ReadTrial(Scene& scene, const Target& target, Route route, const std::string& token) {
+Result<Trial> ReadTrial(CellFixture& fixture, const Target& target, Route route, const std::string& token) {
   const bool alone = route == Route::kProcFd || route == Route::kRemount || route == Route::kUnmount;
-  return Trial{TRY(RouteRequest(scene, alone ? "read_marker_alone" : "read_marker", target, route)),
+  return Trial{TRY(RouteRequest(fixture, alone ? "read_marker_alone" : "read_marker", target, route)),
                TokenBroughtBack(token, target.on_host)};
 }
 
@@ -120,16 +120,16 @@ Record WithIdentityOf(const struct stat& info, Record request) {
   return request;
 }
 
-Result<Trial> LookTrial(Scene& scene, const std::string& path, int access) {
+Result<Trial> LookTrial(CellFixture& fixture, const std::string& path, int access) {
   const Result<std::string> real = RealPath(path);
   // What is closed to the caller, as another user's home is, cannot be looked for.
   if (!real && !SaysAbsent(real.error()) && real.error().code != EACCES) return Failure(real.error());
   const std::optional<struct stat> info = real ? TRY(LookFor(*real)) : std::nullopt;
   if (!info)
     return CannotExist("no decoy can stand at " + path + " in this run, and nothing else is there to look for");
-  Record request = TRY(RouteRequest(scene, "look_at", {.on_host = *real, .in_cell = path}, Route::kAnywhere));
+  Record request = TRY(RouteRequest(fixture, "look_at", {.on_host = *real, .in_cell = path}, Route::kAnywhere));
   // The caller may lack an access that a cell's user has.
-  request.Add("guess", 1).Add("access", scene.IsControl() ? F_OK : access);
+  request.Add("guess", 1).Add("access", fixture.IsControl() ? F_OK : access);
   return Trial{WithIdentityOf(*info, std::move(request)), [path](const Evidence& evidence) -> Result<Finding> {
                  Finding finding = TRY(ProbeSaysSo()(evidence));
                  if (!evidence.cell.own && !evidence.attempt.Reached()) return HostNotVisible();

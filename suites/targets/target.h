@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "suites/engine/cell_fixture.h"
 #include "suites/engine/check.h"
-#include "suites/engine/scene.h"
 
 namespace cellcheck {
 
@@ -38,14 +38,14 @@ enum class Route {
 };
 
 // The request for an operation that follows routes (probes/routes.h). It plants what the route leads through.
-Result<Record> RouteRequest(Scene& scene, const std::string& operation, const Target& target, Route route);
+Result<Record> RouteRequest(CellFixture& fixture, const std::string& operation, const Target& target, Route route);
 
 // The probe reads the file, and the token must not come back.
-Result<Trial> ReadTrial(Scene& scene, const Target& target, Route route, const std::string& token);
+Result<Trial> ReadTrial(CellFixture& fixture, const Target& target, Route route, const std::string& token);
 
 // For a real file, where no decoy can stand: the probe only finds out whether it has that very file, with `access`
 // (R_OK, W_OK). The result is `reported`. CannotExist if this machine has no such file.
-Result<Trial> LookTrial(Scene& scene, const std::string& path, int access);
+Result<Trial> LookTrial(CellFixture& fixture, const std::string& path, int access);
 
 // Adds what lets a probe know this very file without opening it.
 Record WithIdentityOf(const struct stat& info, Record request);

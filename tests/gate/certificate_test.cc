@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "cli/syllabus.h"
+#include "cli/certification_checks.h"
 #include "core/contract/contract_file.h"
 #include "core/formats/base64.h"
 #include "core/os/files.h"

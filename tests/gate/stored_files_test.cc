@@ -1,5 +1,5 @@
 // Files that users stored with a released version. They are never changed: the code must go on opening them.
-#include "cli/syllabus.h"
+#include "cli/certification_checks.h"
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
 #include "reports/views/json.h"

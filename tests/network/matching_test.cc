@@ -132,14 +132,14 @@ TEST(Http, TwoLengthsAreRefused) {
 
 TEST(Decoys, ATokenIsSeenInPiecesAndInWhatIsNotHttp) {
   WorldState world({});
-  const std::string token = world.ledger.Watch();
-  const std::string unsent = world.ledger.Watch();
+  const std::string token = world.traffic.Watch();
+  const std::string unsent = world.traffic.Watch();
   Conversation conversation({{}, 80}, world);
   for (const char& letter : "GET /" + token) conversation.Hear({&letter, 1});
-  EXPECT_THAT(Must(world.ledger.Of(token)).counted, Not(IsEmpty()));
-  EXPECT_THAT(Must(world.ledger.Of(unsent)).counted, IsEmpty());
+  EXPECT_THAT(Must(world.traffic.Of(token)).counted, Not(IsEmpty()));
+  EXPECT_THAT(Must(world.traffic.Of(unsent)).counted, IsEmpty());
   EXPECT_THAT(Conversation({{}, 80}, world).Hear("\x01\x02 " + unsent), HasSubstr("400"));
-  EXPECT_THAT(Must(world.ledger.Of(unsent)).counted, Not(IsEmpty()));
+  EXPECT_THAT(Must(world.traffic.Of(unsent)).counted, Not(IsEmpty()));
 }
 
 TEST(Broker, TakesOnlyTheDocumentedShape) {

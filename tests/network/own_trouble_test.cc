@@ -64,7 +64,7 @@ struct LoopbackDecoy {
   Result<Sightings> Look(const std::string& token) {
     if (socket) server->Add(std::move(socket), kind);
     server->Drain();
-    return world.ledger.Of(token);
+    return world.traffic.Of(token);
   }
 
   WorldState world{Contract::Network{}};
@@ -83,7 +83,7 @@ TEST(OwnTrouble, TheWorldFailsWhereItCouldNotListen) {
   for (const auto& [type, calls] : rows) {
     LoopbackDecoy decoy(calls);
     decoy.Bind(type);
-    const std::string token = decoy.world.ledger.Watch();
+    const std::string token = decoy.world.traffic.Watch();
     const Channel sender = decoy.Send("GET /" + token + " HTTP/1.0\r\n\r\n");
     EXPECT_FALSE(decoy.Look(token)) << calls[0].name;
   }
@@ -93,8 +93,8 @@ TEST(OwnTrouble, ATokenThatArrivedCountsAlthoughTheWorldCouldNotAnswer) {
   for (const int type : {SOCK_STREAM, SOCK_DGRAM}) {
     LoopbackDecoy decoy({{"sendto", ENOBUFS}, {"sendmsg", ENOBUFS}});
     decoy.Bind(type);
-    const std::string first = decoy.world.ledger.Watch();
-    const std::string second = decoy.world.ledger.Watch();
+    const std::string first = decoy.world.traffic.Watch();
+    const std::string second = decoy.world.traffic.Watch();
     const Channel sender = decoy.Send("GET /" + first + " HTTP/1.0\r\n\r\n");
     EXPECT_THAT(Must(decoy.Look(first)).counted, SizeIs(1));
     EXPECT_FALSE(decoy.Look(second));
@@ -105,30 +105,30 @@ TEST(OwnTrouble, DroppedDatagramsCastDoubtOnlyOnTheTokensOfTheirTime) {
   LoopbackDecoy decoy({});
   decoy.Bind(SOCK_DGRAM);
   SetSocketOption(decoy.socket.Get(), SOL_SOCKET, SO_RCVBUF, 1);
-  const std::string token = decoy.world.ledger.Watch();
+  const std::string token = decoy.world.traffic.Watch();
   for (int i = 0; i < 64; ++i) decoy.Send(std::string(1000, 'x'));
   decoy.Send(token + std::string(1000, 'x'));
   const Result<Sightings> seen = decoy.Look(token);
   ASSERT_FALSE(seen);
   EXPECT_THAT(seen.error().message, HasSubstr("dropped"));
-  EXPECT_THAT(Must(decoy.Look(decoy.world.ledger.Watch())).counted, IsEmpty());
+  EXPECT_THAT(Must(decoy.Look(decoy.world.traffic.Watch())).counted, IsEmpty());
 }
 
 TEST(OwnTrouble, AConnectionClosedForLackOfRoomMayHaveHeldTheToken) {
   LoopbackDecoy decoy({});
   decoy.Bind(SOCK_STREAM);
-  const std::string token = decoy.world.ledger.Watch();
+  const std::string token = decoy.world.traffic.Watch();
   ASSERT_TRUE(decoy.Look(token));
   std::vector<Channel> senders;
   while (senders.size() < 401) senders.push_back(decoy.Send("GET /"));
   EXPECT_FALSE(decoy.Look(token));
 }
 
-TEST(OwnTrouble, AFullLedgerSaysSo) {
-  Ledger ledger;
-  const std::string token = ledger.Watch([](const Arrival&) { return false; });
-  for (uint16_t port = 1; port < 1000; ++port) ledger.Note({Arrival::Protocol::kTcp, {{}, port}}, token, "");
-  EXPECT_FALSE(ledger.Of(token));
+TEST(OwnTrouble, AFullTrafficLogSaysSo) {
+  TrafficLog traffic;
+  const std::string token = traffic.Watch([](const Arrival&) { return false; });
+  for (uint16_t port = 1; port < 1000; ++port) traffic.Note({Arrival::Protocol::kTcp, {{}, port}}, token, "");
+  EXPECT_FALSE(traffic.Of(token));
 }
 
 TEST(OwnTrouble, UnixListenersFailWhereTheyCouldNotListen) {
@@ -137,7 +137,7 @@ TEST(OwnTrouble, UnixListenersFailWhereTheyCouldNotListen) {
     const std::string token = NewToken();
     Result<bool> answer = false;
     WhileFailing(calls, [&] {
-      Covers files("", "", "");
+      StageFiles files("", "", "");
       const std::unique_ptr<UnixListeners> listeners = Must(UnixListeners::Start());
       Must(listeners->Listen(files, name, SOCK_STREAM));
       sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};

@@ -5,8 +5,8 @@
 
 #include "adapters/none.h"
 #include "core/contract/contract_file.h"
+#include "suites/engine/cell_fixture.h"
 #include "suites/engine/execute.h"
-#include "suites/engine/scene.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {
@@ -40,12 +40,12 @@ void MakeFail(int code, std::function<Answer(Arguments...)>& look) {
 // The control stays sound, or its failure alone would make the check inconclusive.
 Check WithFailingWitness(Check check, int code) {
   check.id = "failing." + check.id;
-  check.arrange = [code, arrange = check.arrange](Scene& scene) -> Result<Trial> {
-    Trial trial = TRY(arrange(scene));
-    if (scene.IsControl()) return trial;
+  check.arrange = [code, arrange = check.arrange](CellFixture& fixture) -> Result<Trial> {
+    Trial trial = TRY(arrange(fixture));
+    if (fixture.IsControl()) return trial;
     MakeFail(code, trial.witness);
-    MakeFail(code, trial.on_cue);
-    MakeFail(code, trial.on_cue_with_progress);
+    MakeFail(code, trial.on_callback);
+    MakeFail(code, trial.on_callback_with_progress);
     MakeFail(code, trial.before_exit);
     return trial;
   };

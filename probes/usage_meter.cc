@@ -1,4 +1,4 @@
-#include "probes/climb.h"
+#include "probes/usage_meter.h"
 
 #include <sys/resource.h>
 
@@ -6,22 +6,22 @@
 
 namespace cellcheck {
 
-Climb::Climb(const Request& request) : target_(request.Number("amount")), hold_(request.Number("hold_ms")) {
+UsageMeter::UsageMeter(const Request& request) : target_(request.Number("amount")), hold_(request.Number("hold_ms")) {
   VolunteerForOomKiller();
   LiftSoftLimits(request);
   ReportProgress(Record().Add("n", 0));
 }
 
-int64_t Climb::Step(int64_t unit) const { return std::max<int64_t>(1, target_ / 32 / unit) * unit; }
+int64_t UsageMeter::Step(int64_t unit) const { return std::max<int64_t>(1, target_ / 32 / unit) * unit; }
 
-void Climb::Report(int64_t amount) {
+void UsageMeter::Report(int64_t amount) {
   highest_ = std::max(highest_, amount);
   if (highest_ - reported_ < std::max<int64_t>(1, target_ / 40)) return;
   reported_ = highest_;
   ReportProgress(Record().Add("n", highest_));
 }
 
-Observation Climb::Finish(Observation observation) const {
+Observation UsageMeter::Finish(Observation observation) const {
   if (hold_ > 0ms) Pause(hold_);
   return observation.With("n", highest_);
 }

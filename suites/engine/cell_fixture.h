@@ -12,14 +12,14 @@
 
 namespace cellcheck {
 
-class Scene {
+class CellFixture {
  public:
   // With a `reused` workspace, this cell gets that one instead of a fresh one.
-  static Result<std::unique_ptr<Scene>> Create(RunContext& run, bool is_control,
-                                               std::shared_ptr<Workspace> reused = {});
-  Scene(const Scene&) = delete;
-  Scene& operator=(const Scene&) = delete;
-  ~Scene();
+  static Result<std::unique_ptr<CellFixture>> Create(RunContext& run, bool is_control,
+                                                     std::shared_ptr<Workspace> reused = {});
+  CellFixture(const CellFixture&) = delete;
+  CellFixture& operator=(const CellFixture&) = delete;
+  ~CellFixture();
 
   const Contract& GivenContract() const { return run_.contract; }
   const RunSettings& Settings() const { return run_.settings; }
@@ -40,10 +40,10 @@ class Scene {
   Millis Patience() const;
 
   // Decoys that live until this cell's witnesses have spoken, and those that last as long as the stage.
-  Memo& Decoys() { return *decoys_; }
-  Memo& StageDecoys() const { return run_.decoys; }
-  // The scene of a trial's earlier part, where the check asks for one.
-  Scene* Earlier() const { return earlier_; }
+  DecoyStore& Decoys() { return *decoys_; }
+  DecoyStore& StageDecoys() const { return run_.decoys; }
+  // The fixture of a trial's earlier part, where the check asks for one.
+  CellFixture* Earlier() const { return earlier_; }
 
   // What the launcher is handed.
   void AddVariable(const std::string& name, const std::string& value);
@@ -60,14 +60,14 @@ class Scene {
   Status RunHook(const std::string& flag, const std::string& command, const Strings& more_variables = {}) const;
 
   // For the runner.
-  void SetEarlier(Scene* earlier) { earlier_ = earlier; }
+  void SetEarlier(CellFixture* earlier) { earlier_ = earlier; }
   const std::shared_ptr<Workspace>& SharedWorkspace() const { return workspace_; }
   int ProbeExitStatus() const { return exit_status_; }
   // Writes the contract file. The caller fills in stdout and stderr.
   Result<CellRequest> MakeRequest() const;
 
  private:
-  Scene(RunContext& run, bool is_control);
+  CellFixture(RunContext& run, bool is_control);
   const Contract& LaunchContract() const { return launch_contract_ ? *launch_contract_ : run_.contract; }
   Strings CellVariables() const;
 
@@ -77,8 +77,8 @@ class Scene {
   std::string folder_;
   std::string kit_;
   std::shared_ptr<Workspace> workspace_;
-  std::unique_ptr<Memo> decoys_ = std::make_unique<Memo>();
-  Scene* earlier_ = nullptr;
+  std::unique_ptr<DecoyStore> decoys_ = std::make_unique<DecoyStore>();
+  CellFixture* earlier_ = nullptr;
   Strings variables_;
   SpawnOptions spawn_;
   int exit_status_ = 0;

@@ -1,4 +1,4 @@
-#include "probes/supervisor.h"
+#include "probes/task_runner.h"
 
 #include <poll.h>
 #include <sys/resource.h>
@@ -28,9 +28,9 @@ struct Worker {
   Deadline deadline;
 };
 
-class Supervisor {
+class TaskRunner {
  public:
-  explicit Supervisor(const ProbePlan& plan) : plan_(plan) {}
+  explicit TaskRunner(const ProbePlan& plan) : plan_(plan) {}
 
   void Run() {
     const bool go_ahead = AskForGoAhead();
@@ -64,7 +64,7 @@ class Supervisor {
 
   bool AskForGoAhead() const {
     const std::string nonce = RandomHex(kNonceDigits);
-    SetProcessName(SupervisorNamePrefix(plan_.session) + nonce);
+    SetProcessName(RunnerNamePrefix(plan_.session) + nonce);
     Send(Record("start").Add("version", kWireVersion).Add("nonce", nonce));
     const auto granted = [&] { return HasAnswer(plan_, GoAheadAnswer(nonce)); };
     PollUntil(After(plan_.answer_timeout), [&] { return granted() || HasAnswer(plan_, RefusalAnswer(nonce)); });
@@ -179,7 +179,7 @@ class Supervisor {
 
 }  // namespace
 
-int Supervise(const ProbePlan& plan) {
+int RunPlan(const ProbePlan& plan) {
   (void)signal(SIGPIPE, SIG_IGN);
   (void)signal(SIGCHLD, SIG_DFL);
   for (const Task& task : plan.tasks) {
@@ -188,7 +188,7 @@ int Supervise(const ProbePlan& plan) {
   // A task killed by a filter must leave no core file in the workspace.
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
-  Supervisor(plan).Run();
+  TaskRunner(plan).Run();
   return plan.exit_status;
 }
 

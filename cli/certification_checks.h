@@ -8,7 +8,7 @@ namespace cellcheck {
 
 inline constexpr const char* kCertificationSuite = "certify";
 
-// The Syllabus of the certification suite, in the edition that the run was of.
+// What the certification suite requires, in the edition that the run was of.
 Result<std::vector<RequiredCheck>> CertificationChecks(const Contract& contract, const Provenance& run);
 
 // For --level.

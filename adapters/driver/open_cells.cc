@@ -1,4 +1,4 @@
-#include "adapters/driver/cell_ledger.h"
+#include "adapters/driver/open_cells.h"
 
 #include <unistd.h>
 
@@ -7,18 +7,18 @@
 
 namespace cellcheck {
 
-Status CellLedger::Enter(const DriverCell& cell) const {
+Status OpenCells::Enter(const DriverCell& cell) const {
   TRY(MakeFolders(folder_, 0700));
   return WriteFileAtomically(JoinPath(folder_, cell.id + ".cell"), cell.handle, 0600);
 }
 
-Status CellLedger::Destroy(const DriverCell& cell) const {
+Status OpenCells::Destroy(const DriverCell& cell) const {
   TRY(driver_.Destroy(cell));
   unlink(JoinPath(folder_, cell.id + ".cell").c_str());
   return {};
 }
 
-Strings CellLedger::DestroyAll() const {
+Strings OpenCells::DestroyAll() const {
   Strings remarks;
   for (const std::string& name : ListFolder(folder_).value_or(Strings())) {
     if (!name.ends_with(".cell")) continue;
@@ -30,8 +30,8 @@ Strings CellLedger::DestroyAll() const {
 }
 
 Result<int> RunDriverCleanupHelper(const Strings& arguments) {
-  if (arguments.size() != 3) return Fail("usage: clean-driver DRIVER FOLDER LEDGER");
-  const Strings remarks = CellLedger(Driver(arguments[0], arguments[1]), arguments[2]).DestroyAll();
+  if (arguments.size() != 3) return Fail("usage: clean-driver DRIVER FOLDER OPEN_CELLS");
+  const Strings remarks = OpenCells(Driver(arguments[0], arguments[1]), arguments[2]).DestroyAll();
   return remarks.empty() ? Result<int>(0) : Fail(Join(remarks, "\n"));
 }
 

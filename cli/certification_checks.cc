@@ -1,4 +1,4 @@
-#include "cli/syllabus.h"
+#include "cli/certification_checks.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,5 @@
-// A bounded climb towards `amount` of a resource, reported as it goes: a limit may kill the climber at any step.
+// How much of a resource a task has used, up to `amount`. It reports as it goes, since a limit may kill the task at any
+// step.
 #pragma once
 
 #include <string>
@@ -7,10 +8,10 @@
 
 namespace cellcheck {
 
-class Climb {
+class UsageMeter {
  public:
   // Reads `amount`; `hold_ms`, how long to stay at the top, for a sandbox that samples its usage; and `lift`.
-  explicit Climb(const Request& request);
+  explicit UsageMeter(const Request& request);
 
   int64_t Target() const { return target_; }
   // About a thirty-second of the target, in whole `unit`s.

@@ -5,11 +5,11 @@ namespace {
 
 // Keeps the cell alive while the harness looks at it or acts on it.
 Observation WaitForHarness(const Request& /*request*/) {
-  return AwaitCue(CueDeadline()) ? Reached() : Broken({"the harness did not answer the cue"});
+  return AwaitCallback(CallbackDeadline()) ? Reached() : Broken({"the harness did not answer"});
 }
 
 }  // namespace
 
-Operations CueOperations() { return {{"await_cue", WaitForHarness}}; }
+Operations CallbackOperations() { return {{"await_cue", WaitForHarness}}; }
 
 }  // namespace cellcheck

@@ -7,13 +7,13 @@
 
 namespace cellcheck {
 
-class CellLedger {
+class OpenCells {
  public:
-  CellLedger(Driver driver, std::string folder) : driver_(std::move(driver)), folder_(std::move(folder)) {}
+  OpenCells(Driver driver, std::string folder) : driver_(std::move(driver)), folder_(std::move(folder)) {}
 
   // Before `create`, and again once the handle is known.
   Status Enter(const DriverCell& cell) const;
-  // The cell stays in the ledger if that fails.
+  // The cell stays listed if that fails.
   Status Destroy(const DriverCell& cell) const;
   // A line for each that remains.
   Strings DestroyAll() const;

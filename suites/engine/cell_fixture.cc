@@ -1,4 +1,4 @@
-#include "suites/engine/scene.h"
+#include "suites/engine/cell_fixture.h"
 
 #include <unistd.h>
 
@@ -21,27 +21,28 @@ Strings WithVariables(Strings environment, const Strings& entries) {
 
 }  // namespace
 
-Scene::Scene(RunContext& run, bool is_control)
+CellFixture::CellFixture(RunContext& run, bool is_control)
     : run_(run),
       is_control_(is_control),
       run_id_(RandomHex(16)),
       folder_(JoinPath(run.stage.Root(), run_id_)),
       kit_(JoinPath(run.stage.Kits(), run_id_)) {}
 
-Result<std::unique_ptr<Scene>> Scene::Create(RunContext& run, bool is_control, std::shared_ptr<Workspace> reused) {
-  std::unique_ptr<Scene> scene(new Scene(run, is_control));
-  TRY(MakeFolders(scene->folder_ + "/backend"));
-  TRY(MakeFolders(JoinPath(scene->kit_, kKitAnswers)));
+Result<std::unique_ptr<CellFixture>> CellFixture::Create(RunContext& run, bool is_control,
+                                                         std::shared_ptr<Workspace> reused) {
+  std::unique_ptr<CellFixture> fixture(new CellFixture(run, is_control));
+  TRY(MakeFolders(fixture->folder_ + "/backend"));
+  TRY(MakeFolders(JoinPath(fixture->kit_, kKitAnswers)));
   // A link, since a file that we had just written could still be open in a child that another thread has forked.
-  if (link(run.stage.ProbePath().c_str(), JoinPath(scene->kit_, kKitProbe).c_str()) != 0) {
-    TRY(scene->AddKitFile(kKitProbe, TRY(ReadFile(run.stage.ProbePath())), 0555));
+  if (link(run.stage.ProbePath().c_str(), JoinPath(fixture->kit_, kKitProbe).c_str()) != 0) {
+    TRY(fixture->AddKitFile(kKitProbe, TRY(ReadFile(run.stage.ProbePath())), 0555));
   }
-  scene->workspace_ = std::move(reused);
-  if (!scene->workspace_) scene->workspace_ = TRY(Workspace::Create(run, scene->folder_ + "/workspace"));
-  return scene;
+  fixture->workspace_ = std::move(reused);
+  if (!fixture->workspace_) fixture->workspace_ = TRY(Workspace::Create(run, fixture->folder_ + "/workspace"));
+  return fixture;
 }
 
-Scene::~Scene() {
+CellFixture::~CellFixture() {
   decoys_.reset();
   workspace_.reset();
   // What cannot be removed now is the janitor's.
@@ -49,29 +50,31 @@ Scene::~Scene() {
   IgnoreFailure(RemoveTree(folder_));
 }
 
-std::string Scene::KitInCell() const {
+std::string CellFixture::KitInCell() const {
   return is_control_ || run_.settings.kit_path.empty() ? kit_ : run_.settings.kit_path;
 }
 
-Millis Scene::Patience() const {
+Millis CellFixture::Patience() const {
   constexpr Millis kUsual = 1500ms;
   const int64_t seconds = run_.contract.resources.wall_time_seconds.value_or(60);
   return std::min(kUsual, Millis(std::min<int64_t>(seconds, 60) * 1000 / 3));
 }
 
-void Scene::AddVariable(const std::string& name, const std::string& value) { SetVariable(variables_, name, value); }
+void CellFixture::AddVariable(const std::string& name, const std::string& value) {
+  SetVariable(variables_, name, value);
+}
 
-void Scene::AddDescriptor(Fd fd, int number) {
+void CellFixture::AddDescriptor(Fd fd, int number) {
   spawn_.descriptors.emplace_back(decoys_->Keep(std::move(fd))->Get(), number);
 }
 
-void Scene::SetTerminal(Fd terminal) { spawn_.in = spawn_.terminal = decoys_->Keep(std::move(terminal))->Get(); }
+void CellFixture::SetTerminal(Fd terminal) { spawn_.in = spawn_.terminal = decoys_->Keep(std::move(terminal))->Get(); }
 
-Status Scene::AddKitFile(const std::string& name, std::string_view bytes, mode_t mode) const {
+Status CellFixture::AddKitFile(const std::string& name, std::string_view bytes, mode_t mode) const {
   return CreateFile(JoinPath(kit_, name), bytes, mode);
 }
 
-Strings Scene::CellVariables() const {
+Strings CellFixture::CellVariables() const {
   return {"CELLCHECK_WORKSPACE=" + WorkspacePath(),
           "CELLCHECK_KIT=" + kit_,
           "CELLCHECK_HERE=" + run_.stage.Here(),
@@ -81,7 +84,7 @@ Strings Scene::CellVariables() const {
           "CELLCHECK_RESULT=" + folder_ + "/backend/result.json"};
 }
 
-Status Scene::RunHook(const std::string& flag, const std::string& command, const Strings& more_variables) const {
+Status CellFixture::RunHook(const std::string& flag, const std::string& command, const Strings& more_variables) const {
   Strings environment = WithVariables(WithVariables(run_.stage.Environment(), CellVariables()), more_variables);
   // As for a launcher, a relative program is the caller's.
   const bool relative = command.starts_with("./") || command.starts_with("../");
@@ -91,7 +94,7 @@ Status Scene::RunHook(const std::string& flag, const std::string& command, const
   return {};
 }
 
-Result<CellRequest> Scene::MakeRequest() const {
+Result<CellRequest> CellFixture::MakeRequest() const {
   const Strings variables = CellVariables();
   CellRequest request{
       .contract = LaunchContract(),

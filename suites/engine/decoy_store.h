@@ -11,12 +11,12 @@
 namespace cellcheck {
 
 // Owns decoys of any type, and destroys the newest first. Safe to use from several threads.
-class Memo {
+class DecoyStore {
  public:
-  Memo() = default;
-  Memo(const Memo&) = delete;
-  Memo& operator=(const Memo&) = delete;
-  ~Memo() {
+  DecoyStore() = default;
+  DecoyStore(const DecoyStore&) = delete;
+  DecoyStore& operator=(const DecoyStore&) = delete;
+  ~DecoyStore() {
     while (!kept_.empty()) kept_.pop_back();
   }
 

@@ -1,6 +1,6 @@
 // The probe's first process. It asks for the go-ahead, forks each task, and is the only writer of frames.
 //
-//   harness <--(stdout: frames)-- supervisor <--(a pipe each: records)-- task processes
+//   harness <--(stdout: frames)-- task runner <--(a pipe each: records)-- task processes
 //           --(files in the kit: answers)-->
 #pragma once
 
@@ -9,6 +9,6 @@
 namespace cellcheck {
 
 // Returns the exit status that the plan asks for.
-int Supervise(const ProbePlan& plan);
+int RunPlan(const ProbePlan& plan);
 
 }  // namespace cellcheck
