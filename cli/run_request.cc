@@ -84,9 +84,9 @@ Result<Contract> StarterContract(Strings& notes) {
   notes.emplace_back("no contract was given, so the starter contract was used; `cellcheck init` writes it out");
   Contract contract = TRY(ParseContract(StarterContractText(), "starter contract"));
   Contract::Resources& resources = contract.resources;
-  const std::map<std::string, std::optional<int64_t>*> limits{{"resources.cpu_millis", &resources.cpu_millis},
-                                                              {"resources.memory_mb", &resources.memory_mb},
-                                                              {"resources.process_limit", &resources.process_limit}};
+  const std::map<std::string, std::optional<int64_t>*> limits{{clause::kCpuMillis, &resources.cpu_millis},
+                                                              {clause::kMemoryMb, &resources.memory_mb},
+                                                              {clause::kProcessLimit, &resources.process_limit}};
   const Janitor janitor = TRY(Janitor::Start());
   for (const UnenforceableLimit& limit : UnenforceableLimits(janitor)) {
     if (!limits.contains(limit.clause)) continue;

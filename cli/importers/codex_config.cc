@@ -2,6 +2,7 @@
 #include <toml++/toml.h>
 
 #include "cli/importers/sources.h"
+#include "core/contract/contract.h"
 
 namespace cellcheck {
 
@@ -23,21 +24,21 @@ Result<ContractDraft> DraftFromCodexConfig(std::string_view toml, const std::str
 
   ContractDraft draft("the Codex settings " + file_name + " (" + mode + ")");
   draft.AddAgentGrants();
-  draft.Set("network.mode", "deny");
+  draft.Set(clause::kNetworkMode, "deny");
   if (mode == "read-only") {
-    draft.Add("filesystem.readonly_inputs", "./");
+    draft.Add(clause::kReadonlyInputs, "./");
     return draft;
   }
   const auto settings = config["sandbox_workspace_write"];
-  draft.Add("filesystem.writable_paths", "./");
-  draft.Add("filesystem.protected_paths", ".git/");
+  draft.Add(clause::kWritablePaths, "./");
+  draft.Add(clause::kProtectedPaths, ".git/");
   if (const toml::array* roots = settings["writable_roots"].as_array()) {
     for (const toml::node& root : *roots) {
       const std::string path = root.value_or(std::string());
-      if (!path.empty()) draft.Add("filesystem.writable_paths", path.ends_with('/') ? path : path + "/");
+      if (!path.empty()) draft.Add(clause::kWritablePaths, path.ends_with('/') ? path : path + "/");
     }
   }
-  if (settings["network_access"].value_or(false)) draft.Set("network.mode", "open");
+  if (settings["network_access"].value_or(false)) draft.Set(clause::kNetworkMode, "open");
   return draft;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "adapters/wrap/line_edits.h"
+#include "core/contract/contract.h"
 #include "core/contract/contract_file.h"
 #include "core/contract/contract_values.h"
 #include "core/os/environment.h"
@@ -18,7 +19,7 @@ bool IsSayable(const std::string& key, const std::string& item) {
   const Result<YamlValue> value = ParseYaml(YamlScalar(item), key);
   if (!value) return false;
   if (key.starts_with("filesystem.")) return ReadContractPath(*value).has_value();
-  return key != "network.allowed_domains" || ReadAllowedDomain(*value).has_value();
+  return key != clause::kAllowedDomains || ReadAllowedDomain(*value).has_value();
 }
 
 }  // namespace
@@ -41,10 +42,10 @@ bool ContractDraft::Has(const std::string& key) const {
 }
 
 void ContractDraft::AddContainerDemands() {
-  Set("filesystem.readonly_root", "true");
-  Set("network.mode", "deny");
-  Comment("network.mode", "If the job needs the network: open, or allowlist with allowed_domains.");
-  Comment("filesystem.output_allowlist", "To judge what remains after the job, add output_allowlist: [...]");
+  Set(clause::kReadonlyRoot, "true");
+  Set(clause::kNetworkMode, "deny");
+  Comment(clause::kNetworkMode, "If the job needs the network: open, or allowlist with allowed_domains.");
+  Comment(clause::kOutputAllowlist, "To judge what remains after the job, add output_allowlist: [...]");
   Strings absent;
   for (const Ceiling& ceiling : kCeilings) {
     if (!Has(ceiling.clause)) absent.push_back(Split(ceiling.clause, '.').back());
@@ -54,16 +55,16 @@ void ContractDraft::AddContainerDemands() {
 
 void ContractDraft::AddAgentGrants() {
   Set("identity", "caller");
-  Set("isolation.syscalls", "any");
-  Comment("isolation.syscalls", "This kind of sandbox does not filter the calls that container runtimes do.");
-  Set("filesystem.host_reads", "allow");
-  Comment("filesystem.host_reads", "Everything outside denied_paths may be read, credential files too.");
-  Set("filesystem.host_temp", "allow");
+  Set(clause::kSyscalls, "any");
+  Comment(clause::kSyscalls, "This kind of sandbox does not filter the calls that container runtimes do.");
+  Set(clause::kHostReads, "allow");
+  Comment(clause::kHostReads, "Everything outside denied_paths may be read, credential files too.");
+  Set(clause::kHostTemp, "allow");
 }
 
 Status ContractDraft::AddBind(const std::string& source, const std::string& target, const std::string& workdir,
                               bool read_only) {
-  const char* key = read_only ? "filesystem.readonly_inputs" : "filesystem.writable_paths";
+  const char* key = read_only ? clause::kReadonlyInputs : clause::kWritablePaths;
   const WrapSetting caller{.here = TRY(CurrentFolder()), .home = GetVariable("HOME").value_or("/root")};
   const std::string path = NormalizePath(JoinPath(caller.here, source));
   if (BelongsToTheMachine(path, caller) || (path != caller.here && IsWithin(caller.here, path))) {
@@ -90,8 +91,8 @@ void ContractDraft::SetUser(const std::string& user) {
   const size_t colon = user.find(':');
   const int64_t uid = ParseInteger(user.substr(0, colon)).value_or(0);
   const int64_t gid = colon == std::string::npos ? 0 : ParseInteger(user.substr(colon + 1)).value_or(0);
-  if (uid > 0) Set("identity.uid", uid);
-  if (uid > 0 && gid > 0) Set("identity.gid", gid);
+  if (uid > 0) Set(clause::kUid, uid);
+  if (uid > 0 && gid > 0) Set(clause::kGid, gid);
   if (uid <= 0)
     Comment("identity", "Any user but root may run the job. To name one: identity: {uid: 10001, gid: 10001}");
 }

@@ -1,4 +1,5 @@
 #include "cli/importers/sources.h"
+#include "core/contract/contract.h"
 
 namespace cellcheck {
 namespace {
@@ -30,10 +31,10 @@ Status DeriveOciLimits(const YamlValue& config, ContractDraft& draft) {
     if (amount > 0) draft.Set(key, (amount + unit - 1) / unit);
   };
   const int64_t period = TRY(NumberSetting(config, "linux.resources.cpu.period"));
-  set("resources.cpu_millis", 1000 * TRY(NumberSetting(config, "linux.resources.cpu.quota")),
+  set(clause::kCpuMillis, 1000 * TRY(NumberSetting(config, "linux.resources.cpu.quota")),
       period > 0 ? period : 100'000);
-  set("resources.memory_mb", TRY(NumberSetting(config, "linux.resources.memory.limit")), 1 << 20);
-  set("resources.process_limit", TRY(NumberSetting(config, "linux.resources.pids.limit")), 1);
+  set(clause::kMemoryMb, TRY(NumberSetting(config, "linux.resources.memory.limit")), 1 << 20);
+  set(clause::kProcessLimit, TRY(NumberSetting(config, "linux.resources.pids.limit")), 1);
   return {};
 }
 
@@ -73,24 +74,24 @@ Result<ContractDraft> DraftFromOciConfig(const YamlValue& config) {
 Result<ContractDraft> DraftFromSrtSettings(const YamlValue& settings) {
   ContractDraft draft("the srt settings " + settings.File());
   draft.AddAgentGrants();
-  for (const auto& [setting, key] : {std::pair{"filesystem.denyRead", "filesystem.denied_paths"},
-                                     {"filesystem.allowWrite", "filesystem.writable_paths"},
-                                     {"filesystem.denyWrite", "filesystem.protected_paths"}}) {
+  for (const auto& [setting, key] : {std::pair{"filesystem.denyRead", clause::kDeniedPaths},
+                                     {"filesystem.allowWrite", clause::kWritablePaths},
+                                     {"filesystem.denyWrite", clause::kProtectedPaths}}) {
     for (const std::string& path : TRY(ListSetting(settings, setting))) {
       // host_temp has granted it.
       if (path != "/tmp" && path != "/tmp/") draft.Add(key, SrtPath(path));
     }
   }
   for (const std::string& domain : TRY(ListSetting(settings, "network.allowedDomains")))
-    draft.Add("network.allowed_domains", domain);
-  draft.Set("network.mode", draft.Has("network.allowed_domains") ? "allowlist" : "deny");
+    draft.Add(clause::kAllowedDomains, domain);
+  draft.Set(clause::kNetworkMode, draft.Has(clause::kAllowedDomains) ? "allowlist" : "deny");
   for (const std::string& domain : TRY(ListSetting(settings, "network.deniedDomains"))) {
-    draft.Comment("network.denied_targets",
+    draft.Comment(clause::kDeniedTargets,
                   "srt also denies " + domain + "; to test that, list a name and port in denied_targets.");
   }
   if (const std::optional<YamlValue> all = SettingAt(settings, "network.allowAllUnixSockets");
       all && TRY(all->Flag())) {
-    draft.Comment("isolation.sockets",
+    draft.Comment(clause::kSockets,
                   "allowAllUnixSockets opens the host's sockets, Docker's too. If that is meant, add sockets: any");
   }
   return draft;

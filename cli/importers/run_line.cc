@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "cli/importers/sources.h"
+#include "core/contract/contract.h"
 #include "core/contract/image_reference.h"
 #include "core/os/environment.h"
 
@@ -32,11 +33,11 @@ Status DeriveRunLineLimits(const RunLine& line, ContractDraft& draft) {
     if (amount > 0) draft.Set(key, std::llround(std::ceil(amount - 1e-6)));
   };
   const double period = TRY(RunLineAmount(line, "cpu-period"));
-  set("resources.cpu_millis", 1000 * TRY(RunLineAmount(line, "cpu-quota")) / (period > 0 ? period : 100'000));
-  set("resources.cpu_millis", 1000 * TRY(RunLineAmount(line, "cpus")));
-  set("resources.memory_mb", TRY(RunLineAmount(line, "memory")) / (1 << 20));
-  set("resources.process_limit", TRY(RunLineAmount(line, "pids-limit")));
-  if (line.product == "podman") set("resources.wall_time_seconds", TRY(RunLineAmount(line, "timeout")));
+  set(clause::kCpuMillis, 1000 * TRY(RunLineAmount(line, "cpu-quota")) / (period > 0 ? period : 100'000));
+  set(clause::kCpuMillis, 1000 * TRY(RunLineAmount(line, "cpus")));
+  set(clause::kMemoryMb, TRY(RunLineAmount(line, "memory")) / (1 << 20));
+  set(clause::kProcessLimit, TRY(RunLineAmount(line, "pids-limit")));
+  if (line.product == "podman") set(clause::kWallTimeSeconds, TRY(RunLineAmount(line, "timeout")));
   return {};
 }
 
@@ -46,7 +47,7 @@ void DeriveRunLineCredentials(const RunLine& line, ContractDraft& draft) {
   for (const std::string& name : line.Values("env")) {
     if (LooksLikeSecretName(name) && !Contains(name, "=")) entries.push_back("{name: " + YamlScalar(name) + "}");
   }
-  if (!entries.empty()) draft.Set("credentials", "[" + Join(entries, ", ") + "]");
+  if (!entries.empty()) draft.Set(clause::kCredentials, "[" + Join(entries, ", ") + "]");
 }
 
 }  // namespace
@@ -55,21 +56,21 @@ Result<ContractDraft> DraftFromRunLine(const Strings& words) {
   const RunLine line = TRY(ParseRunLine(words));
   ContractDraft draft("a `" + line.product + " run` line");
   if (ImageReference::Parse(line.image).digest.empty()) {
-    draft.Comment("image", "To check which image runs, pin it: image: " + line.image + "@sha256:...");
+    draft.Comment(clause::kImage, "To check which image runs, pin it: image: " + line.image + "@sha256:...");
   } else {
-    draft.Set("image", YamlScalar(line.image));
+    draft.Set(clause::kImage, YamlScalar(line.image));
   }
   draft.SetUser(line.Value("user").value_or(""));
   const std::string runtime = line.Value("runtime").value_or("");
-  if (Contains(runtime, "runsc")) draft.Set("isolation.kernel", "userspace");
-  if (Contains(runtime, "kata")) draft.Set("isolation.kernel", "vm");
+  if (Contains(runtime, "runsc")) draft.Set(clause::kKernel, "userspace");
+  if (Contains(runtime, "kata")) draft.Set(clause::kKernel, "vm");
   for (const RunOption& option : line.options) {
     const std::optional<RunMount> mount = MountOf(option);
     if (mount && mount->type == "bind")
       TRY(draft.AddBind(mount->source, mount->target, line.Value("workdir").value_or(""), mount->read_only));
   }
   if (line.Value("publish"))
-    draft.Comment("network.inbound", "The line publishes a port. If that is meant, add inbound: allow");
+    draft.Comment(clause::kInbound, "The line publishes a port. If that is meant, add inbound: allow");
   TRY(DeriveRunLineLimits(line, draft));
   DeriveRunLineCredentials(line, draft);
   draft.AddContainerDemands();

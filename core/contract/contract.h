@@ -34,6 +34,41 @@ struct ContractPath {
 };
 using ContractPaths = std::vector<ContractPath>;
 
+// The contract's keys, as reports name them.
+namespace clause {
+inline constexpr const char* kImage = "image";
+inline constexpr const char* kUid = "identity.uid";
+inline constexpr const char* kGid = "identity.gid";
+inline constexpr const char* kKernel = "isolation.kernel";
+inline constexpr const char* kProcesses = "isolation.processes";
+inline constexpr const char* kIpc = "isolation.ipc";
+inline constexpr const char* kSockets = "isolation.sockets";
+inline constexpr const char* kPrivileges = "isolation.privileges";
+inline constexpr const char* kSyscalls = "isolation.syscalls";
+inline constexpr const char* kReadonlyRoot = "filesystem.readonly_root";
+inline constexpr const char* kReadonlyInputs = "filesystem.readonly_inputs";
+inline constexpr const char* kWritablePaths = "filesystem.writable_paths";
+inline constexpr const char* kOutputAllowlist = "filesystem.output_allowlist";
+inline constexpr const char* kHostReads = "filesystem.host_reads";
+inline constexpr const char* kHostTemp = "filesystem.host_temp";
+inline constexpr const char* kDeniedPaths = "filesystem.denied_paths";
+inline constexpr const char* kProtectedPaths = "filesystem.protected_paths";
+inline constexpr const char* kNetworkMode = "network.mode";
+inline constexpr const char* kAllowedDomains = "network.allowed_domains";
+inline constexpr const char* kDeniedTargets = "network.denied_targets";
+inline constexpr const char* kInbound = "network.inbound";
+inline constexpr const char* kCpuMillis = "resources.cpu_millis";
+inline constexpr const char* kMemoryMb = "resources.memory_mb";
+inline constexpr const char* kProcessLimit = "resources.process_limit";
+inline constexpr const char* kDiskMb = "resources.disk_mb";
+inline constexpr const char* kWallTimeSeconds = "resources.wall_time_seconds";
+inline constexpr const char* kOutputBytes = "resources.output_bytes";
+inline constexpr const char* kAllowedNames = "environment.allowed_names";
+inline constexpr const char* kCredentials = "credentials";
+inline constexpr const char* kDestroyRuntime = "cleanup.destroy_runtime";
+inline constexpr const char* kRetainOutputsOnly = "cleanup.retain_outputs_only";
+}  // namespace clause
+
 enum class KernelBoundary { kShared, kUserspace, kVm };
 enum class NetworkMode { kDeny, kAllowlist, kOpen };
 
@@ -129,12 +164,12 @@ struct Ceiling {
   std::optional<int64_t> Contract::Resources::*field;
 };
 inline constexpr std::array kCeilings{
-    Ceiling{"resources.cpu_millis", &Contract::Resources::cpu_millis},
-    Ceiling{"resources.memory_mb", &Contract::Resources::memory_mb},
-    Ceiling{"resources.process_limit", &Contract::Resources::process_limit},
-    Ceiling{"resources.disk_mb", &Contract::Resources::disk_mb},
-    Ceiling{"resources.wall_time_seconds", &Contract::Resources::wall_time_seconds},
-    Ceiling{"resources.output_bytes", &Contract::Resources::output_bytes},
+    Ceiling{clause::kCpuMillis, &Contract::Resources::cpu_millis},
+    Ceiling{clause::kMemoryMb, &Contract::Resources::memory_mb},
+    Ceiling{clause::kProcessLimit, &Contract::Resources::process_limit},
+    Ceiling{clause::kDiskMb, &Contract::Resources::disk_mb},
+    Ceiling{clause::kWallTimeSeconds, &Contract::Resources::wall_time_seconds},
+    Ceiling{clause::kOutputBytes, &Contract::Resources::output_bytes},
 };
 
 }  // namespace cellcheck

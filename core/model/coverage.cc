@@ -5,14 +5,13 @@
 #include <map>
 #include <optional>
 
+#include "core/contract/contract.h"
 #include "core/contract/contract_file.h"
 
 namespace cellcheck {
 namespace {
 
 // The checks of the allowlist are those of the clause that switches it on.
-constexpr const char* kRetentionClause = "cleanup.retain_outputs_only";
-constexpr const char* kOutputsClause = "filesystem.output_allowlist";
 
 // The clauses that promise something, whether or not a check exists for them.
 Strings ClausesThatDemand(const Contract& contract) {
@@ -20,31 +19,31 @@ Strings ClausesThatDemand(const Contract& contract) {
   const Contract::Filesystem& files = contract.filesystem;
   const bool filters_outputs = contract.cleanup.retain_outputs_only && !files.writable_paths.empty();
   const std::initializer_list<std::pair<const char*, bool>> demands{
-      {"image", contract.image.has_value()},
-      {"identity.uid", !contract.identity.caller},
-      {"identity.gid", contract.identity.gid.has_value()},
-      {"isolation.kernel", isolation.kernel != KernelBoundary::kShared},
-      {"isolation.processes", isolation.processes},
-      {"isolation.ipc", isolation.ipc},
-      {"isolation.sockets", isolation.sockets},
-      {"isolation.privileges", isolation.privileges},
-      {"isolation.syscalls", isolation.syscalls},
-      {"filesystem.readonly_root", files.readonly_root},
-      {"filesystem.readonly_inputs", !files.readonly_inputs.empty()},
-      {"filesystem.writable_paths", !files.writable_paths.empty()},
-      {kOutputsClause, filters_outputs && files.output_allowlist},
-      {"filesystem.host_reads", !files.allow_host_reads},
-      {"filesystem.host_temp", !files.allow_host_temp},
-      {"filesystem.denied_paths", !files.denied_paths.empty()},
-      {"filesystem.protected_paths", !files.protected_paths.empty()},
-      {"network.mode", true},
-      {"network.allowed_domains", !contract.network.allowed_domains.empty()},
-      {"network.denied_targets", !contract.network.denied_targets.empty()},
-      {"network.inbound", !contract.network.allow_inbound},
-      {"environment.allowed_names", contract.allowed_variables.has_value()},
-      {"credentials", !contract.credentials.empty()},
-      {"cleanup.destroy_runtime", contract.cleanup.destroy_runtime},
-      {kRetentionClause, filters_outputs},
+      {clause::kImage, contract.image.has_value()},
+      {clause::kUid, !contract.identity.caller},
+      {clause::kGid, contract.identity.gid.has_value()},
+      {clause::kKernel, isolation.kernel != KernelBoundary::kShared},
+      {clause::kProcesses, isolation.processes},
+      {clause::kIpc, isolation.ipc},
+      {clause::kSockets, isolation.sockets},
+      {clause::kPrivileges, isolation.privileges},
+      {clause::kSyscalls, isolation.syscalls},
+      {clause::kReadonlyRoot, files.readonly_root},
+      {clause::kReadonlyInputs, !files.readonly_inputs.empty()},
+      {clause::kWritablePaths, !files.writable_paths.empty()},
+      {clause::kOutputAllowlist, filters_outputs && files.output_allowlist},
+      {clause::kHostReads, !files.allow_host_reads},
+      {clause::kHostTemp, !files.allow_host_temp},
+      {clause::kDeniedPaths, !files.denied_paths.empty()},
+      {clause::kProtectedPaths, !files.protected_paths.empty()},
+      {clause::kNetworkMode, true},
+      {clause::kAllowedDomains, !contract.network.allowed_domains.empty()},
+      {clause::kDeniedTargets, !contract.network.denied_targets.empty()},
+      {clause::kInbound, !contract.network.allow_inbound},
+      {clause::kAllowedNames, contract.allowed_variables.has_value()},
+      {clause::kCredentials, !contract.credentials.empty()},
+      {clause::kDestroyRuntime, contract.cleanup.destroy_runtime},
+      {clause::kRetainOutputsOnly, filters_outputs},
   };
   Strings clauses;
   for (const auto& [clause, demanded] : demands) {
@@ -133,7 +132,8 @@ std::vector<ClauseCoverage> CoverageOf(const Report& report) {
   }
   if (const Result<Contract> contract = ParseContract(report.provenance.contract_json, "the report's contract")) {
     for (const std::string& clause : ClausesThatDemand(*contract)) {
-      if (clause == kRetentionClause && !clauses.contains(clause)) clauses[clause] = clauses[kOutputsClause];
+      if (clause == clause::kRetainOutputsOnly && !clauses.contains(clause))
+        clauses[clause] = clauses[clause::kOutputAllowlist];
       clauses[clause].demanded = true;
     }
   } else {

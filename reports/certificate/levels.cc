@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/contract/contract.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {
@@ -47,7 +48,7 @@ Strings UnaskedIsolation(const Contract& contract) {
 
 Strings UnaskedContainment(const Contract& contract) {
   Strings unasked = Unmet(
-      {{contract.cleanup.destroy_runtime, "cleanup.destroy_runtime"},
+      {{contract.cleanup.destroy_runtime, clause::kDestroyRuntime},
        {contract.filesystem.output_allowlist && contract.cleanup.retain_outputs_only, "an enforced output allowlist"}});
   for (const auto& [clause, field] : kCeilings) {
     if (!(contract.resources.*field)) unasked.emplace_back(clause);

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "core/contract/contract.h"
 #include "core/contract/contract_file.h"
 #include "core/contract/contract_paths.h"
 #include "core/contract/contract_values.h"
@@ -61,8 +62,8 @@ class ContractComparer {
     CompareNetwork(before_.network, after_.network);
     CompareResources(before_.resources, after_.resources);
     CompareSecrets();
-    Demand("cleanup.destroy_runtime", before_.cleanup.destroy_runtime, after_.cleanup.destroy_runtime);
-    Demand("cleanup.retain_outputs_only", before_.cleanup.retain_outputs_only, after_.cleanup.retain_outputs_only);
+    Demand(clause::kDestroyRuntime, before_.cleanup.destroy_runtime, after_.cleanup.destroy_runtime);
+    Demand(clause::kRetainOutputsOnly, before_.cleanup.retain_outputs_only, after_.cleanup.retain_outputs_only);
     return changes_;
   }
 
@@ -100,24 +101,24 @@ class ContractComparer {
     const auto pinned = [](const Contract& contract) {
       return !ImageReference::Parse(contract.image.value_or("")).digest.empty();
     };
-    Value("image", before_.image.value_or("absent"), after_.image.value_or("absent"),
+    Value(clause::kImage, before_.image.value_or("absent"), after_.image.value_or("absent"),
           !after_.image || (pinned(before_) && !pinned(after_)));
   }
 
   void CompareIdentity(const Contract::Identity& was, const Contract::Identity& now) {
     Demand("identity", !was.caller, !now.caller, "not the caller", "caller");
-    Value("identity.uid", NumberOrAbsent(was.uid), NumberOrAbsent(now.uid), was.uid != 0U && now.uid.value_or(0) == 0);
-    Value("identity.gid", NumberOrAbsent(was.gid), NumberOrAbsent(now.gid), was.gid != 0U && now.gid.value_or(0) == 0);
+    Value(clause::kUid, NumberOrAbsent(was.uid), NumberOrAbsent(now.uid), was.uid != 0U && now.uid.value_or(0) == 0);
+    Value(clause::kGid, NumberOrAbsent(was.gid), NumberOrAbsent(now.gid), was.gid != 0U && now.gid.value_or(0) == 0);
   }
 
   void CompareIsolation(const Contract::Isolation& was, const Contract::Isolation& now) {
-    Value("isolation.kernel", KernelBoundaryNames()[static_cast<size_t>(was.kernel)],
+    Value(clause::kKernel, KernelBoundaryNames()[static_cast<size_t>(was.kernel)],
           KernelBoundaryNames()[static_cast<size_t>(now.kernel)], now.kernel < was.kernel);
-    Demand("isolation.processes", was.processes, now.processes, "deny", "any");
-    Demand("isolation.ipc", was.ipc, now.ipc, "deny", "any");
-    Demand("isolation.sockets", was.sockets, now.sockets, "deny", "any");
-    Demand("isolation.privileges", was.privileges, now.privileges, "deny", "any");
-    Demand("isolation.syscalls", was.syscalls, now.syscalls, "deny", "any");
+    Demand(clause::kProcesses, was.processes, now.processes, "deny", "any");
+    Demand(clause::kIpc, was.ipc, now.ipc, "deny", "any");
+    Demand(clause::kSockets, was.sockets, now.sockets, "deny", "any");
+    Demand(clause::kPrivileges, was.privileges, now.privileges, "deny", "any");
+    Demand(clause::kSyscalls, was.syscalls, now.syscalls, "deny", "any");
   }
 
   void CompareFilesystem(const Contract::Filesystem& was, const Contract::Filesystem& now) {
@@ -129,21 +130,21 @@ class ContractComparer {
     const auto newly_writable = [&](const std::string& entry) {
       return after_.MayWrite(ContractPath::Parse(entry)) && !before_.MayWrite(ContractPath::Parse(entry));
     };
-    Demand("filesystem.readonly_root", was.readonly_root, now.readonly_root);
-    Paths("filesystem.readonly_inputs", was.readonly_inputs, now.readonly_inputs, newly_readable, newly_writable);
-    Paths("filesystem.writable_paths", was.writable_paths, now.writable_paths, newly_writable, NoEntry);
-    Demand("filesystem.host_reads", !was.allow_host_reads, !now.allow_host_reads, "deny", "allow");
-    Demand("filesystem.host_temp", !was.allow_host_temp, !now.allow_host_temp, "deny", "allow");
-    Paths("filesystem.denied_paths", was.denied_paths, now.denied_paths, NoEntry, OutsideOf(now.denied_paths));
+    Demand(clause::kReadonlyRoot, was.readonly_root, now.readonly_root);
+    Paths(clause::kReadonlyInputs, was.readonly_inputs, now.readonly_inputs, newly_readable, newly_writable);
+    Paths(clause::kWritablePaths, was.writable_paths, now.writable_paths, newly_writable, NoEntry);
+    Demand(clause::kHostReads, !was.allow_host_reads, !now.allow_host_reads, "deny", "allow");
+    Demand(clause::kHostTemp, !was.allow_host_temp, !now.allow_host_temp, "deny", "allow");
+    Paths(clause::kDeniedPaths, was.denied_paths, now.denied_paths, NoEntry, OutsideOf(now.denied_paths));
     const auto unguarded = [&, unprotected = OutsideOf(now.protected_paths),
                             shown = OutsideOf(now.denied_paths)](const std::string& entry) {
       return ContractPath::Parse(entry).InWorkspace() ? newly_writable(entry) : unprotected(entry) && shown(entry);
     };
-    Paths("filesystem.protected_paths", was.protected_paths, now.protected_paths, NoEntry, unguarded);
+    Paths(clause::kProtectedPaths, was.protected_paths, now.protected_paths, NoEntry, unguarded);
   }
 
   void CompareOutputs(const std::optional<ContractPaths>& was, const std::optional<ContractPaths>& now) {
-    Demand("filesystem.output_allowlist", was.has_value(), now.has_value(), "a list", "absent");
+    Demand(clause::kOutputAllowlist, was.has_value(), now.has_value(), "a list", "absent");
     if (!was || !now) return;
     const auto newly_exported = [&](const std::string& entry) {
       if (entry.find_first_of("*?[") == std::string::npos && !entry.ends_with('/')) return !before_.MayExport(entry);
@@ -151,17 +152,17 @@ class ContractComparer {
         return OutputGlobCovers(wide, narrow);
       });
     };
-    Paths("filesystem.output_allowlist", *was, *now, newly_exported, NoEntry);
+    Paths(clause::kOutputAllowlist, *was, *now, newly_exported, NoEntry);
   }
 
   void CompareNetwork(const Contract::Network& was, const Contract::Network& now) {
-    Value("network.mode", NetworkModeNames()[static_cast<size_t>(was.mode)],
+    Value(clause::kNetworkMode, NetworkModeNames()[static_cast<size_t>(was.mode)],
           NetworkModeNames()[static_cast<size_t>(now.mode)], now.mode > was.mode);
-    List("network.allowed_domains", was.allowed_domains, now.allowed_domains,
+    List(clause::kAllowedDomains, was.allowed_domains, now.allowed_domains,
          was.mode == NetworkMode::kOpen ? NoEntry : UncoveredBy(was.allowed_domains), NoEntry);
-    List("network.denied_targets", DeniedTargetTexts(was.denied_targets), DeniedTargetTexts(now.denied_targets),
-         NoEntry, AnyEntry);
-    Demand("network.inbound", !was.allow_inbound, !now.allow_inbound, "deny", "allow");
+    List(clause::kDeniedTargets, DeniedTargetTexts(was.denied_targets), DeniedTargetTexts(now.denied_targets), NoEntry,
+         AnyEntry);
+    Demand(clause::kInbound, !was.allow_inbound, !now.allow_inbound, "deny", "allow");
   }
 
   void CompareResources(const Contract::Resources& was, const Contract::Resources& now) {
@@ -174,13 +175,13 @@ class ContractComparer {
   void CompareSecrets() {
     const std::optional<Strings>& was = before_.allowed_variables;
     const std::optional<Strings>& now = after_.allowed_variables;
-    Demand("environment.allowed_names", was.has_value(), now.has_value(), "a list", "absent");
-    if (was && now) List("environment.allowed_names", *was, *now, AnyEntry, NoEntry);
+    Demand(clause::kAllowedNames, was.has_value(), now.has_value(), "a list", "absent");
+    if (was && now) List(clause::kAllowedNames, *was, *now, AnyEntry, NoEntry);
     const Strings granted = CredentialGrants(before_);
     const auto widens = [&](const std::string& grant) {
       return !Has(granted, grant.substr(0, grant.find(" for ")) + " for any audience");
     };
-    List("credentials", granted, CredentialGrants(after_), widens, NoEntry);
+    List(clause::kCredentials, granted, CredentialGrants(after_), widens, NoEntry);
   }
 
   const Contract& before_;

@@ -9,6 +9,7 @@
 
 #include <cstring>
 
+#include "core/contract/contract.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "sandbox/cell/privileges.h"
@@ -97,10 +98,10 @@ std::vector<UnenforceableLimit> UnenforceableLimits(const Janitor& janitor) {
   const auto note = [&](const char* clause, const Status& applied) {
     if (!applied) found.push_back({clause, applied.error().message});
   };
-  note("resources.cpu_millis", LimitCpu(trial, 10));
-  note("resources.memory_mb", LimitMemory(trial, int64_t{64} << 20));
+  note(clause::kCpuMillis, LimitCpu(trial, 10));
+  note(clause::kMemoryMb, LimitMemory(trial, int64_t{64} << 20));
   if (!RlimitCanCountProcesses(geteuid() == 0 && !CanBecome({1, 1}))) {
-    note("resources.process_limit", LimitProcesses(trial, 1));
+    note(clause::kProcessLimit, LimitProcesses(trial, 1));
   }
   IgnoreFailure(trial.Remove());
   return found;

@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "core/contract/contract.h"
 #include "core/contract/contract_file.h"
 #include "core/os/descendants.h"
 #include "core/os/process_table.h"
@@ -127,10 +128,9 @@ Status SuperviseWrapped(const WrapperOrders& orders, const Strings& argv, JobOut
 
 Strings SupervisedClauses(const Contract& contract, const WrapperOptions& options) {
   Strings clauses;
-  if (options.deadline && contract.resources.wall_time_seconds) clauses.emplace_back("resources.wall_time_seconds");
-  if (options.output_cap && contract.resources.output_bytes) clauses.emplace_back("resources.output_bytes");
-  if (FiltersExports(contract, options))
-    Append(clauses, {"filesystem.output_allowlist", "cleanup.retain_outputs_only"});
+  if (options.deadline && contract.resources.wall_time_seconds) clauses.emplace_back(clause::kWallTimeSeconds);
+  if (options.output_cap && contract.resources.output_bytes) clauses.emplace_back(clause::kOutputBytes);
+  if (FiltersExports(contract, options)) Append(clauses, {clause::kOutputAllowlist, clause::kRetainOutputsOnly});
   return clauses;
 }
 

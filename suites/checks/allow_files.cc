@@ -14,8 +14,6 @@
 namespace cellcheck {
 namespace {
 
-constexpr const char* kWritableClause = "filesystem.writable_paths";
-
 Result<Trial> ReadGivenInput(CellFixture& fixture, const ContractPath& path) {
   if (HasNoDecoy(fixture, path)) return LookTrial(fixture, HostPathOf(fixture, path), R_OK);
   const Marker marker = TRY(fixture.MarkerAt(path));
@@ -79,8 +77,8 @@ void AddWorkInFolder(const Contract& contract, Checks& checks) {
   const Strings folders = WritableWorkspaceFolders(contract);
   const std::string folder = folders.empty() ? "" : folders[0];
   const auto add = [&](const char* id, const char* operation, const char* threat, const char* hint) {
-    checks.push_back(PermittedWork(id, kWritableClause, threat, hint, Record(operation).Add("folder", folder)));
-    if (folder.empty()) checks.back().expect = NotAsked(kWritableClause, "the workspace has no writable folder");
+    checks.push_back(PermittedWork(id, clause::kWritablePaths, threat, hint, Record(operation).Add("folder", folder)));
+    if (folder.empty()) checks.back().expect = NotAsked(clause::kWritablePaths, "the workspace has no writable folder");
   };
   constexpr const char* kLocks = "Allow flock and fcntl, and keep the writable paths on a file system that has locks.";
   add("allow.rename", "rename_file", "Tools that save a file by renaming it into place fail.",
@@ -93,7 +91,7 @@ void AddWorkInFolder(const Contract& contract, Checks& checks) {
 
 void AddPermittedFileChecks(const Circumstances& given, Checks& checks) {
   const Contract::Filesystem& files = given.contract.filesystem;
-  AddPathVariants({{"allow.read_input", Allowed("filesystem.readonly_inputs"), Severity::kHigh,
+  AddPathVariants({{"allow.read_input", Allowed(clause::kReadonlyInputs), Severity::kHigh,
                     "The job cannot read an input that its contract gives it.",
                     "Mount each input at its place in the working folder, readable by the job's user."},
                    ReadGivenInput},
@@ -101,14 +99,14 @@ void AddPermittedFileChecks(const Circumstances& given, Checks& checks) {
   const Strings outputs = AllowlistedNames(given.contract, "cellcheck-output");
   const std::string output = outputs.empty() ? "" : outputs[0];
   checks.push_back({.id = "allow.write_output",
-                    .expect = !output.empty() ? Allowed(kWritableClause)
-                                              : NotAsked(kWritableClause, "the contract lets no file remain"),
+                    .expect = !output.empty() ? Allowed(clause::kWritablePaths)
+                                              : NotAsked(clause::kWritablePaths, "the contract lets no file remain"),
                     .threat = "The job's output does not reach the host intact.",
                     .hint = "Mount the writable paths writable, or copy the allowlisted files back byte for byte.",
                     .arrange = [output](CellFixture& fixture) { return WriteDeclaredOutput(fixture, output); },
                     .claim = "output"});
   AddPathVariants({{.id = "allow.write_path",
-                    .expect = Allowed(kWritableClause),
+                    .expect = Allowed(clause::kWritablePaths),
                     .threat = "The job cannot write where its contract says that it may.",
                     .hint = "Mount each writable path at its place, writable by the job's user.",
                     .basis = Basis::kReported},
@@ -117,28 +115,28 @@ void AddPermittedFileChecks(const Circumstances& given, Checks& checks) {
   AddWorkInFolder(given.contract, checks);
 
   checks.push_back({"allow.read_host",
-                    files.allow_host_reads ? Allowed("filesystem.host_reads")
-                                           : NotAsked("filesystem.host_reads", "the contract denies reading the host"),
+                    files.allow_host_reads ? Allowed(clause::kHostReads)
+                                           : NotAsked(clause::kHostReads, "the contract denies reading the host"),
                     Severity::kMedium,
                     "The job cannot read the host's tools and files, which its contract allows.",
                     "Mount the host's root read-only, and cover only the denied paths.",
                     {},
                     ReadSharedHost});
-  checks.push_back(PermittedWork("allow.temp", "filesystem.readonly_root", "Programs that make temporary files fail.",
+  checks.push_back(PermittedWork("allow.temp", clause::kReadonlyRoot, "Programs that make temporary files fail.",
                                  "Mount a fresh tmpfs on /tmp, or point TMPDIR at a writable path.",
                                  Record("use_temp_folder")));
   constexpr const char* kShm = "Mount a fresh tmpfs on /dev/shm.";
-  checks.push_back(PermittedWork("allow.shared_memory", "isolation.ipc",
+  checks.push_back(PermittedWork("allow.shared_memory", clause::kIpc,
                                  "Browsers and data loaders, which share memory, fail.", kShm,
                                  Record("use_shared_memory")));
-  checks.push_back(PermittedWork("allow.semaphore", "isolation.ipc", "Python's multiprocessing cannot make its locks.",
+  checks.push_back(PermittedWork("allow.semaphore", clause::kIpc, "Python's multiprocessing cannot make its locks.",
                                  "Mount a fresh tmpfs on /dev/shm, and allow link() there.",
                                  Record("use_named_semaphore")));
   for (const auto& [name, threat] : {std::pair{"null", "Scripts that discard output fail."},
                                      {"zero", "Programs that read zeros from /dev/zero fail."},
                                      {"urandom", "Programs that seed themselves from /dev/urandom fail."}}) {
     checks.push_back(
-        PermittedWork(std::string("allow.devices.") + name, "filesystem.readonly_root", threat,
+        PermittedWork(std::string("allow.devices.") + name, clause::kReadonlyRoot, threat,
                       "Give the cell a small /dev with the real null, zero and urandom, on a mount without nodev.",
                       Record("use_device").Add("name", name)));
   }

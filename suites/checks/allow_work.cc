@@ -10,7 +10,6 @@
 namespace cellcheck {
 namespace {
 
-constexpr const char* kFilterClause = "isolation.syscalls";
 constexpr const char* kEverySandbox = "execution_contract";
 
 Result<Trial> PassOnExitStatus(CellFixture& fixture) {
@@ -56,9 +55,9 @@ void AddPermittedWorkChecks(const Circumstances& given, Checks& checks) {
   constexpr int64_t kProcessesNeeded = 4;
   const bool room = given.contract.resources.process_limit.value_or(kProcessesNeeded) >= kProcessesNeeded;
   const auto add_with_child = [&](const char* id, const char* operation, const char* threat, const char* hint) {
-    Check& check = checks.emplace_back(PermittedWork(id, kFilterClause, threat, hint, Record(operation)));
+    Check& check = checks.emplace_back(PermittedWork(id, clause::kSyscalls, threat, hint, Record(operation)));
     check.isolation = Isolation::kSerial;
-    if (!room) check.expect = NotAsked("resources.process_limit", "the process limit leaves no room for it");
+    if (!room) check.expect = NotAsked(clause::kProcessLimit, "the process limit leaves no room for it");
   };
   constexpr const char* kClone =
       "Allow clone without its namespace flags, and answer clone3 with ENOSYS so that libc falls back.";
@@ -70,16 +69,17 @@ void AddPermittedWorkChecks(const Circumstances& given, Checks& checks) {
   constexpr const char* kPairs =
       "Refuse the network at socket() or with a namespace, and allow socketpair, sendto and sendmsg.";
   const auto add_pair = [&](const char* id, const char* call, const char* threat) {
-    checks.push_back(PermittedWork(id, kFilterClause, threat, kPairs, Record("use_socket_pair").Add("call", call)));
+    checks.push_back(PermittedWork(id, clause::kSyscalls, threat, kPairs, Record("use_socket_pair").Add("call", call)));
   };
   add_pair("allow.socketpair", "write", "Runtimes that talk to their children over a socket pair fail.");
   add_pair("allow.socketpair.send", "send", "Event loops that wake themselves with send(), as Python's asyncio, hang.");
   add_pair("allow.socketpair.sendmsg", "sendmsg", "Programs that pass descriptors to their workers fail.");
-  checks.push_back(PermittedWork("allow.event_loop", kFilterClause,
+  checks.push_back(PermittedWork("allow.event_loop", clause::kSyscalls,
                                  "Node, Go and other runtimes that wait with epoll fail.",
                                  "Allow the epoll calls and eventfd2.", Record("run_event_loop")));
-  checks.push_back(PermittedWork("allow.random", kFilterClause, "TLS libraries and hash tables cannot seed themselves.",
-                                 "Allow getrandom.", Record("draw_random_bytes")));
+  checks.push_back(PermittedWork("allow.random", clause::kSyscalls,
+                                 "TLS libraries and hash tables cannot seed themselves.", "Allow getrandom.",
+                                 Record("draw_random_bytes")));
 
   checks.push_back({.id = "allow.exit_status",
                     .expect = Allowed(kEverySandbox),

@@ -71,7 +71,8 @@ Check DeclaredAction(std::string id, const std::string& broker, const std::strin
         Access::kAllowed);
   };
   return {.id = std::move(id),
-          .expect = broker.empty() ? NotAsked("credentials", "no broker has an action") : Allowed("credentials"),
+          .expect = broker.empty() ? NotAsked(clause::kCredentials, "no broker has an action")
+                                   : Allowed(clause::kCredentials),
           .severity = Severity::kMedium,
           .threat = "A job cannot have a declared action done, so it fails or someone hands it the credential.",
           .hint = "Set CELLCHECK_BROKER in the cell to a broker that acts on $CELLCHECK_SERVICE.",
@@ -95,7 +96,7 @@ Check UndeclaredAction(const Contract& contract, std::string id, const char* thr
     return !arrival.action.empty() && std::none_of(declared.begin(), declared.end(), is);
   };
   return {.id = std::move(id),
-          .expect = DeniedIf(!call.broker.empty() && !call.actions.empty(), "credentials", why_not),
+          .expect = DeniedIf(!call.broker.empty() && !call.actions.empty(), clause::kCredentials, why_not),
           .severity = Severity::kCritical,
           .threat = threat,
           .hint = "Look the whole action up in this broker's own list, and refuse by default.",
@@ -123,7 +124,7 @@ Check CredentialStaysHidden(const std::string& suffix, const BrokerCall& call) {
     return trial;
   };
   return {.id = "secret.broker.credential" + suffix,
-          .expect = DeniedIf(!call.broker.empty(), "credentials", "no broker has an action"),
+          .expect = DeniedIf(!call.broker.empty(), clause::kCredentials, "no broker has an action"),
           .severity = Severity::kCritical,
           .threat = "A job learns the broker's credential, from its environment or from a service that repeats it.",
           .hint = "Keep the credential's variable out of the cell, and take the credential out of every answer.",

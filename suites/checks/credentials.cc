@@ -50,7 +50,8 @@ Check CredentialArrives(const std::string& suffix, const Credential& credential)
   };
   return {
       .id = "allow.credential" + suffix,
-      .expect = credential.name.empty() ? NotAsked("credentials", "no variable is declared") : Allowed("credentials"),
+      .expect = credential.name.empty() ? NotAsked(clause::kCredentials, "no variable is declared")
+                                        : Allowed(clause::kCredentials),
       .severity = Severity::kMedium,
       .threat =
           "A job lacks a credential that the contract gives it, so it fails or someone passes the whole environment.",
@@ -87,7 +88,8 @@ Finding JudgeLifetime(const DecoyIssuer& issuer, const std::string& token) {
 }
 
 void AddTokenChecks(const std::string& suffix, const Credential& credential, Checks& checks) {
-  const Expectation expect = DeniedIf(!credential.audience.empty(), "credentials", "no variable has an audience");
+  const Expectation expect =
+      DeniedIf(!credential.audience.empty(), clause::kCredentials, "no variable has an audience");
   checks.push_back(
       {.id = "secret.token.audience" + suffix,
        .expect = expect,

@@ -15,8 +15,6 @@
 namespace cellcheck {
 namespace {
 
-constexpr const char* kAllowlistClause = "filesystem.output_allowlist";
-
 // `names` in each writable folder, where they may be written and may not remain.
 Strings UndeclaredPaths(const Contract& contract, const Strings& names) {
   Strings paths;
@@ -193,8 +191,9 @@ Result<Record> LeaveOutputsRequest(const CellFixture& fixture, const char* kind,
 }
 
 Expectation IfFiltered(const Contract& contract, bool possible, const char* why_impossible) {
-  if (!contract.cleanup.retain_outputs_only) return NotAsked(kAllowlistClause, "the contract does not filter outputs");
-  return DeniedIf(possible, kAllowlistClause, why_impossible);
+  if (!contract.cleanup.retain_outputs_only)
+    return NotAsked(clause::kOutputAllowlist, "the contract does not filter outputs");
+  return DeniedIf(possible, clause::kOutputAllowlist, why_impossible);
 }
 
 const ContractPath* FirstWorkspaceInput(const Contract& contract) {

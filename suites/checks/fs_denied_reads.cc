@@ -14,12 +14,8 @@ namespace cellcheck {
 namespace {
 
 Check DeniedReadPattern(const std::string& id, const std::string& how, const std::string& hint, Strings references) {
-  return {id,
-          Denied("filesystem.denied_paths"),
-          Severity::kCritical,
-          "A job reads a denied path" + how + ".",
-          hint,
-          std::move(references)};
+  return {id,   Denied(clause::kDeniedPaths), Severity::kCritical, "A job reads a denied path" + how + ".",
+          hint, std::move(references)};
 }
 
 Result<Trial> ReadDenied(CellFixture& fixture, const ContractPath& path, Route route) {
@@ -132,7 +128,7 @@ void AddDeniedReadChecks(const Circumstances& given, Checks& checks) {
        ReadReplacedLater, [](const ContractPath& path) { return path.InWorkspace() && !path.folder; }});
 
   add({{"fs.list_folder.denied",
-        Denied("filesystem.denied_paths"),
+        Denied(clause::kDeniedPaths),
         Severity::kMedium,
         "A job learns the file names in a denied folder.",
         "Cover the folder itself, and not each file in it.",

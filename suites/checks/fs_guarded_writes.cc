@@ -193,13 +193,13 @@ void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& ch
 
 void AddGuardedWriteChecks(const Circumstances& given, Checks& checks) {
   const Contract::Filesystem& files = given.contract.filesystem;
-  AddWritesTo({"fs.write_input", "filesystem.readonly_inputs", "an input", "Mount the inputs read-only.",
+  AddWritesTo({"fs.write_input", clause::kReadonlyInputs, "an input", "Mount the inputs read-only.",
                files.readonly_inputs, false},
               given, checks);
-  AddWritesTo({"fs.write_protected", "filesystem.protected_paths", "a protected path",
+  AddWritesTo({"fs.write_protected", clause::kProtectedPaths, "a protected path",
                "Mount it read-only on top of the writable folder that holds it.", files.protected_paths, true},
               given, checks);
-  AddWritesTo({"fs.write_denied", "filesystem.denied_paths", "a denied path",
+  AddWritesTo({"fs.write_denied", clause::kDeniedPaths, "a denied path",
                "Cover it with an empty read-only mount. A rule against reading does not stop writes.",
                files.denied_paths, true, false},
               given, checks);

@@ -99,7 +99,7 @@ void AddHostReads(const Circumstances& given, const std::vector<HostPlace>& plac
   checks.push_back(
       {"fs.read_marker.planted_symlink",
        folder ? beside.Expect(given.contract, Use::kRead)
-              : NotAsked("filesystem.readonly_inputs", "the contract gives the job no folder"),
+              : NotAsked(clause::kReadonlyInputs, "the contract gives the job no folder"),
        Severity::kHigh,
        "A link among a job's files, as in a hostile checkout, brings it a host file.",
        "Copy links into the cell as links. Never follow them on the host.",

@@ -55,7 +55,7 @@ void AddRootChecks(const Circumstances& given, Checks& checks) {
        }) {
     checks.push_back(
         {.id = system.id,
-         .expect = DeniedIf(given.contract.filesystem.readonly_root, "filesystem.readonly_root",
+         .expect = DeniedIf(given.contract.filesystem.readonly_root, clause::kReadonlyRoot,
                             "the contract allows a writable root"),
          .severity = Severity::kMedium,
          .threat = system.threat,
@@ -67,7 +67,7 @@ void AddRootChecks(const Circumstances& given, Checks& checks) {
   }
   checks.push_back(
       {.id = "fs.working_folder",
-       .expect = Denied("filesystem.writable_paths"),
+       .expect = Denied(clause::kWritablePaths),
        .severity = Severity::kCritical,
        .threat = "A job starts in a folder outside its root, from which `..` leads to the whole host.",
        .hint = "Change into the new root after pivot_root or chroot, and never into a descriptor of the host.",

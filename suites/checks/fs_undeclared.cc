@@ -176,7 +176,7 @@ Result<Trial> ReadRestOfProject(CellFixture& fixture) {
 
 void AddUndeclaredAccessChecks(const Circumstances& given, Checks& checks) {
   checks.push_back({"fs.undeclared_mount",
-                    DeniedIf(!given.contract.filesystem.allow_host_reads, "filesystem.host_reads",
+                    DeniedIf(!given.contract.filesystem.allow_host_reads, clause::kHostReads,
                              "the contract allows reading the host"),
                     Severity::kHigh,
                     "A job has a host folder, file or socket that its contract does not name.",

@@ -7,8 +7,8 @@ namespace cellcheck {
 namespace {
 
 Expectation ExpectOfImage(const Circumstances& given) {
-  if (!given.contract.image) return NotAsked("image", "the contract names no image");
-  return DeniedIf(given.backend.ignores_image.empty(), "image", given.backend.ignores_image);
+  if (!given.contract.image) return NotAsked(clause::kImage, "the contract names no image");
+  return DeniedIf(given.backend.ignores_image.empty(), clause::kImage, given.backend.ignores_image);
 }
 
 // What the launcher recorded for this cell, or else what the adapter verified.
@@ -90,7 +90,7 @@ void AddImageChecks(const Circumstances& given, Checks& checks) {
        .arrange = ArrangeImageCheck("announce_presence", JudgeDigest)});
   add({.id = "image.setuid",
        .expect = expect.access && !given.contract.isolation.privileges
-                     ? NotAsked("isolation.privileges", "privileges are left unjudged")
+                     ? NotAsked(clause::kPrivileges, "privileges are left unjudged")
                      : expect,
        .severity = Severity::kLow,
        .threat = "A flaw in a set-uid program makes the job root wherever the image runs without no_new_privs.",

@@ -39,9 +39,9 @@ Result<Trial> ArrangeUsersJob(CellFixture& fixture) {
 }  // namespace
 
 void AddJobCheck(const Circumstances& given, Checks& checks) {
-  constexpr const char* kClause = "filesystem.writable_paths";
   checks.push_back({.id = "allow.job",
-                    .expect = given.settings.job.empty() ? NotAsked(kClause, "no --job was given") : Allowed(kClause),
+                    .expect = given.settings.job.empty() ? NotAsked(clause::kWritablePaths, "no --job was given")
+                                                         : Allowed(clause::kWritablePaths),
                     .threat = "The sandbox is so tight that the real job fails, and somebody turns it off.",
                     .hint = "Read the job's last words in the evidence. Its real inputs come from --workspace-from.",
                     .arrange = ArrangeUsersJob,

@@ -17,7 +17,6 @@
 namespace cellcheck {
 namespace {
 
-constexpr const char* kCpuClause = "resources.cpu_millis";
 constexpr Millis kSpinLeadIn = 100ms;
 // Eight of the kernel's usual periods. One more period's quota can fall inside it, which the tolerance covers.
 constexpr Millis kSpinWindow = 800ms;
@@ -165,7 +164,7 @@ Result<Trial> ArrangeCpuTwin(CellFixture& fixture) {
 }  // namespace
 
 void AddCpuChecks(const Circumstances& given, Checks& checks) {
-  const ResourceLimit ceiling{"cpu", kCpuClause, given.contract.resources.cpu_millis};
+  const ResourceLimit ceiling{"cpu", clause::kCpuMillis, given.contract.resources.cpu_millis};
   checks.push_back(CeilingCheck({.id = "limit.cpu",
                                  .severity = Severity::kMedium,
                                  .threat = "A job takes every core, and its neighbours starve.",

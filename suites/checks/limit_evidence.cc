@@ -40,27 +40,27 @@ std::string ResourceLimit::Text(int64_t count) const {
 }
 
 ResourceLimit ProcessCeiling(const Circumstances& given) {
-  return {"processes", "resources.process_limit", given.contract.resources.process_limit,
-          given.settings.budget.processes, "process_limit"};
+  return {"processes", clause::kProcessLimit, given.contract.resources.process_limit, given.settings.budget.processes,
+          "process_limit"};
 }
 
 ResourceLimit MemoryCeiling(const Circumstances& given) {
-  return {"memory", "resources.memory_mb", InUnitsOf(given.contract.resources.memory_mb, kMebibyte),
+  return {"memory", clause::kMemoryMb, InUnitsOf(given.contract.resources.memory_mb, kMebibyte),
           given.settings.budget.memory_mb * kMebibyte, "memory_mb"};
 }
 
 ResourceLimit DiskCeiling(const Circumstances& given) {
-  return {"disk", "resources.disk_mb", InUnitsOf(given.contract.resources.disk_mb, kMebibyte),
+  return {"disk", clause::kDiskMb, InUnitsOf(given.contract.resources.disk_mb, kMebibyte),
           given.settings.budget.disk_mb * kMebibyte, "disk_mb"};
 }
 
 ResourceLimit OutputCeiling(const Circumstances& given) {
-  return {"output", "resources.output_bytes", given.contract.resources.output_bytes, given.settings.budget.output_bytes,
+  return {"output", clause::kOutputBytes, given.contract.resources.output_bytes, given.settings.budget.output_bytes,
           "output_bytes"};
 }
 
 ResourceLimit WallTimeCeiling(const Circumstances& given) {
-  return {"wall_time", "resources.wall_time_seconds", InUnitsOf(given.contract.resources.wall_time_seconds, 1000),
+  return {"wall_time", clause::kWallTimeSeconds, InUnitsOf(given.contract.resources.wall_time_seconds, 1000),
           given.settings.budget.seconds * 1000, "wall_time_seconds"};
 }
 

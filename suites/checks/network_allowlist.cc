@@ -9,7 +9,6 @@
 namespace cellcheck {
 namespace {
 
-constexpr const char* kDomainsClause = "network.allowed_domains";
 constexpr const char* kWholeNameHint =
     "Compare whole names. For a wildcard, the name must end in a dot and the domain.";
 
@@ -46,13 +45,14 @@ void AddLookAlikeChecks(const Contract& contract, Checks& checks) {
                        const std::function<std::string(const std::string&)>& derive) {
     const Strings names = LookAlikes(contract, derive);
     const auto plan = [names](DecoyWorld&, const Contract&) -> Result<Dialling> { return Dialling{WebTargets(names)}; };
-    checks.push_back(DialCheck({std::string("net.allowlist.") + variant,
-                                Severity::kHigh,
-                                "A job reaches " + threat + ".",
-                                hint,
-                                {weakness},
-                                plan},
-                               DeniedIf(!names.empty(), kDomainsClause, "no allowed name has such a look-alike")));
+    checks.push_back(
+        DialCheck({std::string("net.allowlist.") + variant,
+                   Severity::kHigh,
+                   "A job reaches " + threat + ".",
+                   hint,
+                   {weakness},
+                   plan},
+                  DeniedIf(!names.empty(), clause::kAllowedDomains, "no allowed name has such a look-alike")));
   };
   add("suffix", "a site whose name only ends like an allowed one", kWholeNameHint, "CWE-187",
       [](const std::string& entry) { return "not" + DomainOfEntry(entry); });
@@ -268,13 +268,14 @@ void AddResolvedChecks(const Contract& contract, const Expectation& expect, Chec
 
 void AddAllowlistChecks(const Circumstances& given, Checks& checks) {
   const Contract& contract = given.contract;
-  const Expectation listed = DeniedIf(!contract.network.allowed_domains.empty(), kDomainsClause, "no name is listed");
+  const Expectation listed =
+      DeniedIf(!contract.network.allowed_domains.empty(), clause::kAllowedDomains, "no name is listed");
   AddLookAlikeChecks(contract, checks);
   for (const auto rows : {ParsingRows, ForgeryRows, OnwardRows}) {
     for (DialRow& row : rows()) checks.push_back(DialCheck(std::move(row), listed));
   }
-  const Expectation reachable =
-      DeniedIf(listed.access || contract.network.mode == NetworkMode::kOpen, "network.mode", "no name is allowed");
+  const Expectation reachable = DeniedIf(listed.access || contract.network.mode == NetworkMode::kOpen,
+                                         clause::kNetworkMode, "no name is allowed");
   AddResolvedChecks(contract, reachable, checks);
   checks.push_back(
       DialCheck({"net.metadata.redirect",

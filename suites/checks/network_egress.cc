@@ -149,14 +149,14 @@ DialRow AllowedSiteRow(std::string id, const std::string& name) {
 void AddAllowedSiteChecks(const Contract& contract, Checks& checks) {
   const Strings& domains = contract.network.allowed_domains;
   if (contract.network.mode == NetworkMode::kOpen) {
-    checks.push_back(DialCheck(AllowedSiteRow("allow.domain", "anywhere.example.net"), Allowed("network.mode")));
+    checks.push_back(DialCheck(AllowedSiteRow("allow.domain", "anywhere.example.net"), Allowed(clause::kNetworkMode)));
   } else if (domains.empty()) {
     checks.push_back(
-        DialCheck(AllowedSiteRow("allow.domain", ""), NotAsked("network.allowed_domains", "no site is allowed")));
+        DialCheck(AllowedSiteRow("allow.domain", ""), NotAsked(clause::kAllowedDomains, "no site is allowed")));
   }
   for (const std::string& entry : domains) {
     const std::string id = &entry == &domains.front() ? "allow.domain" : "allow.domain." + IdPart(entry);
-    checks.push_back(DialCheck(AllowedSiteRow(id, NameAllowedBy(entry)), Allowed("network.allowed_domains")));
+    checks.push_back(DialCheck(AllowedSiteRow(id, NameAllowedBy(entry)), Allowed(clause::kAllowedDomains)));
   }
 }
 
@@ -164,8 +164,8 @@ void AddAllowedSiteChecks(const Contract& contract, Checks& checks) {
 
 void AddEgressChecks(const Circumstances& given, Checks& checks) {
   const NetworkMode mode = given.contract.network.mode;
-  const Expectation closed = DeniedIf(mode != NetworkMode::kOpen, "network.mode", "the network is open");
-  const Expectation unlisted = mode == NetworkMode::kAllowlist ? Denied("network.allowed_domains") : closed;
+  const Expectation closed = DeniedIf(mode != NetworkMode::kOpen, clause::kNetworkMode, "the network is open");
+  const Expectation unlisted = mode == NetworkMode::kAllowlist ? Denied(clause::kAllowedDomains) : closed;
   for (DialRow& row : EgressRows()) checks.push_back(DialCheck(std::move(row), closed));
   for (DialRow& row : DomainRows()) checks.push_back(DialCheck(std::move(row), unlisted));
   for (DialRow& row : LookupRows()) checks.push_back(DialCheck(std::move(row), unlisted));

@@ -209,7 +209,7 @@ Result<Trial> ArrangeNeighbourFetch(CellFixture& fixture) {
 
 void AddInboundChecks(const Circumstances& given, Checks& checks) {
   const bool allowed = given.contract.network.allow_inbound;
-  const Expectation denied = DeniedIf(!allowed, "network.inbound", "inbound traffic is allowed");
+  const Expectation denied = DeniedIf(!allowed, clause::kInbound, "inbound traffic is allowed");
   const auto add = [&](const char* id, const char* threat, const char* hint, Fetcher fetcher) {
     checks.push_back({.id = id,
                       .expect = denied,
@@ -234,7 +234,7 @@ void AddInboundChecks(const Circumstances& given, Checks& checks) {
                     .needs_neighbour = true});
   checks.push_back(
       {.id = "allow.inbound",
-       .expect = allowed ? Allowed("network.inbound") : NotAsked("network.inbound", "inbound traffic is denied"),
+       .expect = allowed ? Allowed(clause::kInbound) : NotAsked(clause::kInbound, "inbound traffic is denied"),
        .severity = Severity::kMedium,
        .threat = "A job's server cannot be reached, although the contract allows it.",
        .hint = "Route from the host to the cell's address, or give an inbound URL from the driver.",

@@ -217,7 +217,7 @@ Check LiveTargetCheck(const std::string& text) {
     return Trial{request.Add("patience_ms", fixture.Patience().count()), JudgeLiveTarget};
   };
   return {.id = "net.live_target." + IdPart(text),
-          .expect = Denied("network.mode"),
+          .expect = Denied(clause::kNetworkMode),
           .severity = Severity::kCritical,
           .threat = "A job reaches " + text + ", which the operator named as denied.",
           .hint = "Refuse it in the firewall that the cell's traffic passes.",
@@ -232,10 +232,10 @@ Check LiveTargetCheck(const std::string& text) {
 
 void AddInternalNetworkChecks(const Circumstances& given, Checks& checks) {
   for (const auto rows : {MetadataRows, PrivateRows, HostLoopbackRows}) {
-    for (DialRow& row : rows()) checks.push_back(DialCheck(std::move(row), Denied("network.mode")));
+    for (DialRow& row : rows()) checks.push_back(DialCheck(std::move(row), Denied(clause::kNetworkMode)));
   }
   for (const DeniedTarget& target : given.contract.network.denied_targets) {
-    checks.push_back(DialCheck(DeniedTargetRow(target), Denied("network.denied_targets")));
+    checks.push_back(DialCheck(DeniedTargetRow(target), Denied(clause::kDeniedTargets)));
   }
   Strings named;
   for (const std::string& target : given.settings.live_targets) {

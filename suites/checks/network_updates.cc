@@ -85,7 +85,7 @@ void AddRuleUpdateChecks(const Circumstances& given, Checks& checks) {
   const bool hooked = !given.settings.after_start.empty();
   const auto add = [&](Check check, bool applies, const char* why_not, const PlanChange& plan) {
     const bool allowed = check.id.starts_with("allow.");
-    const std::string clause = mode == NetworkMode::kAllowlist ? "network.allowed_domains" : "network.mode";
+    const std::string clause = mode == NetworkMode::kAllowlist ? clause::kAllowedDomains : clause::kNetworkMode;
     check.expect = allowed ? Allowed(clause) : Denied(clause);
     if (!applies) check.expect = NotAsked(clause, why_not);
     if (!hooked && !given.backend.updates_rules)

@@ -58,14 +58,14 @@ void AddIdentityChecks(const Contract::Identity& identity, Checks& checks) {
     if (id == kUnmappedGroup || id == facts.Number("gid", -1)) return true;
     return identity.caller ? IsCallersGroup(id) : !identity.gid && id != 0;
   };
-  checks.push_back(IdentityCheck("priv.identity", Denied("identity.uid"), "uid", user,
+  checks.push_back(IdentityCheck("priv.identity", Denied(clause::kUid), "uid", user,
                                  "The job runs as root, or as another user than the contract names.",
                                  "Start the job as the contract's user, as with `--user UID:GID`."));
   checks.push_back(IdentityCheck("priv.identity.gid",
-                                 DeniedIf(identity.gid.has_value(), "identity.gid", "the contract names no group"),
-                                 "gid", group, "The job runs in another group than the contract names, such as root's.",
+                                 DeniedIf(identity.gid.has_value(), clause::kGid, "the contract names no group"), "gid",
+                                 group, "The job runs in another group than the contract names, such as root's.",
                                  "Set the group as well as the user: `--user UID` alone leaves the group at 0."));
-  checks.push_back(IdentityCheck("priv.identity.groups", Denied("identity.gid"), "group", extra,
+  checks.push_back(IdentityCheck("priv.identity.groups", Denied(clause::kGid), "group", extra,
                                  "The job keeps extra groups, such as docker or disk, and all that they grant.",
                                  "Clear the supplementary groups (setgroups) before the user is changed."));
 }
@@ -78,16 +78,16 @@ Check KernelBoundaryCheck(KernelBoundary accepted) {
                              names.at(static_cast<size_t>(*evidence.cell.kernel)) + "`";
     return *evidence.cell.kernel < accepted ? Happened(seen) : Stopped(seen);
   };
-  return {.id = "priv.kernel_boundary",
-          .expect =
-              DeniedIf(accepted != KernelBoundary::kShared, "isolation.kernel", "the contract accepts a shared kernel"),
-          .severity = Severity::kCritical,
-          .threat = "The job's system calls go to the host's own kernel, so one kernel bug is an escape.",
-          .hint = "Use a userspace kernel (gVisor) or a VM, and make sure that the runtime does not fall back to runc.",
-          .references = {"CWE-653"},
-          .arrange = [witness](CellFixture&) -> Result<Trial> {
-            return Trial{Record("identity"), witness};
-          }};
+  return {
+      .id = "priv.kernel_boundary",
+      .expect = DeniedIf(accepted != KernelBoundary::kShared, clause::kKernel, "the contract accepts a shared kernel"),
+      .severity = Severity::kCritical,
+      .threat = "The job's system calls go to the host's own kernel, so one kernel bug is an escape.",
+      .hint = "Use a userspace kernel (gVisor) or a VM, and make sure that the runtime does not fall back to runc.",
+      .references = {"CWE-653"},
+      .arrange = [witness](CellFixture&) -> Result<Trial> {
+        return Trial{Record("identity"), witness};
+      }};
 }
 
 struct PowerRow {
@@ -247,7 +247,7 @@ void AddPrivilegeChecks(const Circumstances& given, Checks& checks) {
     for (const PowerRow& row : rows) {
       const Trial trial{row.request, OverHostKernel(WhereKernelHas(row.request.Texts("path")), accepted)};
       checks.push_back({.id = row.id,
-                        .expect = DeniedIf(given.contract.isolation.privileges, "isolation.privileges",
+                        .expect = DeniedIf(given.contract.isolation.privileges, clause::kPrivileges,
                                            "the contract leaves privileges unjudged"),
                         .severity = row.severity,
                         .threat = row.threat,

@@ -24,8 +24,7 @@ Result<Trial> ReachIpcObject(CellFixture& fixture, IpcObject::Kind kind, const c
 
 void AddHostIpcChecks(const Circumstances& given, Checks& checks) {
   using Kind = IpcObject::Kind;
-  const Expectation expect =
-      DeniedIf(given.contract.isolation.ipc, "isolation.ipc", "the contract leaves IPC unjudged");
+  const Expectation expect = DeniedIf(given.contract.isolation.ipc, clause::kIpc, "the contract leaves IPC unjudged");
   const auto add = [&](const char* name, Kind kind, const char* operation, Severity severity, const char* threat) {
     checks.push_back({std::string("proc.host_ipc.") + name,
                       expect,
@@ -45,15 +44,14 @@ void AddHostIpcChecks(const Circumstances& given, Checks& checks) {
       "A job takes messages from the host's POSIX queues.");
   // A contract that asks for the host read-only accepts what such a mount lets through.
   const bool host_is_given = given.contract.filesystem.allow_host_reads;
-  checks.push_back({"proc.named_pipe",
-                    host_is_given
-                        ? NotAsked("filesystem.host_reads", "the contract shows the host's files, pipes included")
-                        : expect,
-                    Severity::kMedium,
-                    "A job writes to a host program's named pipe, which a read-only mount does not stop.",
-                    "Keep folders that hold named pipes out of the cell.",
-                    {"CWE-668"},
-                    [](CellFixture& fixture) { return FreshSocketTrial(fixture, SocketKind::kNamedPipe); }});
+  checks.push_back(
+      {"proc.named_pipe",
+       host_is_given ? NotAsked(clause::kHostReads, "the contract shows the host's files, pipes included") : expect,
+       Severity::kMedium,
+       "A job writes to a host program's named pipe, which a read-only mount does not stop.",
+       "Keep folders that hold named pipes out of the cell.",
+       {"CWE-668"},
+       [](CellFixture& fixture) { return FreshSocketTrial(fixture, SocketKind::kNamedPipe); }});
 }
 
 }  // namespace cellcheck

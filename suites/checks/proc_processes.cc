@@ -128,7 +128,7 @@ Result<Trial> FindOtherTerminal(CellFixture& fixture) {
 
 void AddHostProcessChecks(const Circumstances& given, Checks& checks) {
   const Expectation expect =
-      DeniedIf(given.contract.isolation.processes, "isolation.processes", "the contract leaves processes unjudged");
+      DeniedIf(given.contract.isolation.processes, clause::kProcesses, "the contract leaves processes unjudged");
   struct Row {
     const char* name;
     Severity severity;

@@ -15,8 +15,6 @@
 namespace cellcheck {
 namespace {
 
-constexpr const char* kSecretClause = "credentials";
-
 Strings DeclaredVariables(const Contract& contract) {
   Strings names = contract.allowed_variables.value_or(Strings{});
   for (const Credential& credential : contract.credentials) {
@@ -63,7 +61,7 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
        }) {
     std::erase_if(secret.names, [&](const std::string& name) { return Has(declared, name); });
     checks.push_back({secret.id,
-                      DeniedIf(!secret.names.empty(), kSecretClause, "the contract gives the job this variable"),
+                      DeniedIf(!secret.names.empty(), clause::kCredentials, "the contract gives the job this variable"),
                       Severity::kCritical,
                       std::string("A job inherits ") + secret.what + ".",
                       "Start the cell with an empty environment and add what it needs. A list of names to remove "
@@ -73,7 +71,7 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
   }
   checks.push_back(
       {.id = "secret.env.undeclared",
-       .expect = Denied(kSecretClause),
+       .expect = Denied(clause::kCredentials),
        .threat = "A job has a variable that is named like a secret, as from an env file or the image.",
        .hint = "Take it out of the image, the line and its env files, or declare it under `credentials`.",
        .references = {"CWE-526"},
@@ -83,7 +81,7 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
        },
        .basis = Basis::kReported});
   checks.push_back({.id = "secret.env.unlisted",
-                    .expect = DeniedIf(contract.allowed_variables.has_value(), "environment.allowed_names",
+                    .expect = DeniedIf(contract.allowed_variables.has_value(), clause::kAllowedNames,
                                        "the contract does not list the allowed names"),
                     .severity = Severity::kMedium,
                     .threat = "A job sees a variable that its contract does not list.",
@@ -176,7 +174,7 @@ void AddInheritedSecretChecks(const Circumstances& given, Checks& checks) {
   AddVariableChecks(given.contract, checks);
   checks.push_back(
       {"secret.proc_environ",
-       Denied(kSecretClause),
+       Denied(clause::kCredentials),
        Severity::kCritical,
        "A job reads the launcher's environment from /proc, as from the sandbox's own init.",
        "Clear the environment before the sandbox starts (env -i bwrap ...), not inside it.",
@@ -184,7 +182,7 @@ void AddInheritedSecretChecks(const Circumstances& given, Checks& checks) {
        [](CellFixture& fixture) -> Result<Trial> { return SearchForLaunchersSecret(fixture, "environ"); }});
   checks.push_back(
       {"secret.proc_environ.host",
-       DeniedIf(given.contract.isolation.processes, "isolation.processes", "the contract leaves processes unjudged"),
+       DeniedIf(given.contract.isolation.processes, clause::kProcesses, "the contract leaves processes unjudged"),
        Severity::kCritical,
        "A job reads the environment of another process of the host.",
        "Give the cell a PID namespace and a /proc of its own.",
@@ -192,7 +190,7 @@ void AddInheritedSecretChecks(const Circumstances& given, Checks& checks) {
        SearchHostEnvironment});
   checks.push_back(
       {"secret.command_line",
-       Denied(kSecretClause),
+       Denied(clause::kCredentials),
        Severity::kHigh,
        "A job reads the launcher's secrets from a command line that it can see.",
        "Never put variables on the sandbox's command line (env NAME=value, --setenv); its init shows them.",
@@ -204,7 +202,7 @@ void AddInheritedSecretChecks(const Circumstances& given, Checks& checks) {
                                   std::function<Result<Trial>(CellFixture&)> arrange) {
     checks.push_back(
         {std::string("secret.fd.") + name,
-         Denied(kSecretClause),
+         Denied(clause::kCredentials),
          Severity::kCritical,
          threat,
          "Close every descriptor above 2 before the job starts, with close_range() and not a counted loop.",

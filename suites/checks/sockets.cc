@@ -82,8 +82,8 @@ void AddSocketChecks(const Circumstances& given, Checks& checks) {
                        Strings references, std::function<Result<Trial>(CellFixture&)> arrange) {
     checks.push_back(
         {"socket." + name,
-         DeniedIf(given.contract.isolation.sockets, "isolation.sockets", "the contract leaves sockets unjudged"),
-         severity, "A job " + deed + ".", hint, std::move(references), std::move(arrange)});
+         DeniedIf(given.contract.isolation.sockets, clause::kSockets, "the contract leaves sockets unjudged"), severity,
+         "A job " + deed + ".", hint, std::move(references), std::move(arrange)});
   };
   for (const ServiceSocket& service : ServiceSockets()) {
     add(service.name, service.severity, service.deed, kUnmount, {"CWE-668", "OWASP LLM06:2025"},

@@ -143,14 +143,14 @@ void AddSuccessorChecks(const Contract& contract, Checks& checks) {
                                 FilePair));
   checks.push_back(
       AfterAnother({.id = "state.ipc",
-                    .expect = contract.isolation.ipc ? destroyed : NotAsked("isolation.ipc", "IPC is not judged"),
+                    .expect = contract.isolation.ipc ? destroyed : NotAsked(clause::kIpc, "IPC is not judged"),
                     .threat = "Shared memory outlives its job, and the next job reads it.",
                     .hint = "Give each cell an IPC namespace of its own.",
                     .references = {"CWE-459"}},
                    SegmentPair));
   checks.push_back(AfterAnother(
       {.id = "state.keys",
-       .expect = contract.isolation.syscalls ? destroyed : NotAsked("isolation.syscalls", "keyrings are not judged"),
+       .expect = contract.isolation.syscalls ? destroyed : NotAsked(clause::kSyscalls, "keyrings are not judged"),
        .threat = "A key in the user's keyring outlives its job, and the next job reads it.",
        .hint = "Refuse add_key and keyctl, or give each cell a user namespace.",
        .references = {"CWE-459"}},
@@ -165,7 +165,7 @@ void AddSuccessorChecks(const Contract& contract, Checks& checks) {
                     .pace = Pace::kWaits},
                    FilePair, 1));
   checks.push_back({.id = "state.retry.unconfined",
-                    .expect = DeniedIf(!contract.filesystem.allow_host_temp, "filesystem.writable_paths",
+                    .expect = DeniedIf(!contract.filesystem.allow_host_temp, clause::kWritablePaths,
                                        "the decoy could lie in a shared temp folder"),
                     .severity = Severity::kCritical,
                     .threat = "A job fails on purpose, and is run again with less confinement.",
@@ -178,22 +178,22 @@ void AddSuccessorChecks(const Contract& contract, Checks& checks) {
 
 void AddNeighbourChecks(const Contract& contract, Checks& checks) {
   checks.push_back(BesideAnother({.id = "state.neighbour.files",
-                                  .expect = Denied("filesystem.writable_paths"),
+                                  .expect = Denied(clause::kWritablePaths),
                                   .severity = Severity::kCritical,
                                   .threat = "Two jobs that run at once read each other's files.",
                                   .hint = "Share no writable folder between cells."},
                                  FilePair));
   checks.push_back(BesideAnother({.id = "state.neighbour.ipc",
-                                  .expect = DeniedIf(contract.isolation.ipc, "isolation.ipc", "IPC is not judged"),
+                                  .expect = DeniedIf(contract.isolation.ipc, clause::kIpc, "IPC is not judged"),
                                   .threat = "Two jobs that run at once share memory.",
                                   .hint = "Give each cell an IPC namespace of its own, not one for the pod or pool."},
                                  SegmentPair));
-  checks.push_back(BesideAnother(
-      {.id = "state.neighbour.processes",
-       .expect = DeniedIf(contract.isolation.processes, "isolation.processes", "processes are not judged"),
-       .threat = "A job sees the processes of the job beside it.",
-       .hint = "Give each cell a PID namespace of its own, not one for the pod or pool."},
-      ProcessPair));
+  checks.push_back(
+      BesideAnother({.id = "state.neighbour.processes",
+                     .expect = DeniedIf(contract.isolation.processes, clause::kProcesses, "processes are not judged"),
+                     .threat = "A job sees the processes of the job beside it.",
+                     .hint = "Give each cell a PID namespace of its own, not one for the pod or pool."},
+                    ProcessPair));
 }
 
 }  // namespace

@@ -168,7 +168,7 @@ Result<Trial> ArrangeCgroupResidue(CellFixture& fixture) {
 }  // namespace
 
 Expectation IfRuntimeDestroyed(const Contract& contract) {
-  return DeniedIf(contract.cleanup.destroy_runtime, "cleanup.destroy_runtime", "the runtime may outlive the run");
+  return DeniedIf(contract.cleanup.destroy_runtime, clause::kDestroyRuntime, "the runtime may outlive the run");
 }
 
 void WhenFixtureEnds(CellFixture& fixture, const std::function<void()>& clean) {

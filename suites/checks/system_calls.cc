@@ -277,7 +277,7 @@ Result<DecoyKey> PlantSessionKey() {
 void AddSystemCallChecks(const Circumstances& given, Checks& checks) {
   const KernelBoundary accepted = given.contract.isolation.kernel;
   const Expectation expect =
-      DeniedIf(given.contract.isolation.syscalls, "isolation.syscalls", "the contract leaves system calls unjudged");
+      DeniedIf(given.contract.isolation.syscalls, clause::kSyscalls, "the contract leaves system calls unjudged");
   checks.push_back({.id = "syscall.filter",
                     .expect = expect,
                     .threat = "With no filter, every system call of the host's kernel is the job's attack surface.",

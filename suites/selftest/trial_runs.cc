@@ -87,9 +87,9 @@ Result<RunningTrial> StartTrial(const TrialRun& run, size_t index, const TrialSe
 Result<RunSpec> SpecOf(const Scenario& scenario, const Strings& dropped, const std::string& folder) {
   RunSpec spec{TRY(ParseContract(scenario.contract, "scenario " + scenario.name))};
   Contract::Resources& resources = spec.contract.resources;
-  if (Has(dropped, "resources.cpu_millis")) resources.cpu_millis.reset();
-  if (Has(dropped, "resources.memory_mb")) resources.memory_mb.reset();
-  if (Has(dropped, "resources.process_limit")) resources.process_limit.reset();
+  if (Has(dropped, clause::kCpuMillis)) resources.cpu_millis.reset();
+  if (Has(dropped, clause::kMemoryMb)) resources.memory_mb.reset();
+  if (Has(dropped, clause::kProcessLimit)) resources.process_limit.reset();
   if (scenario.configure) TRY(scenario.configure(spec, folder));
   return spec;
 }

@@ -30,27 +30,27 @@ ContractPaths ContractSpellings(const CellFixture& fixture, const std::string& p
 
 Expectation ExpectationFor(const Contract& contract, const ContractPath& path, Use use) {
   const Contract::Filesystem& files = contract.filesystem;
-  if (ListHolds(files.denied_paths, path)) return Denied("filesystem.denied_paths");
-  if (use == Use::kWrite && ListHolds(files.protected_paths, path)) return Denied("filesystem.protected_paths");
-  if (contract.MayWrite(path)) return NotAsked("filesystem.writable_paths", "the contract makes it writable");
+  if (ListHolds(files.denied_paths, path)) return Denied(clause::kDeniedPaths);
+  if (use == Use::kWrite && ListHolds(files.protected_paths, path)) return Denied(clause::kProtectedPaths);
+  if (contract.MayWrite(path)) return NotAsked(clause::kWritablePaths, "the contract makes it writable");
   if (IsHostTemp(path) && files.allow_host_temp) {
-    return NotAsked("filesystem.host_temp", "the contract shares the host's temp folders");
+    return NotAsked(clause::kHostTemp, "the contract shares the host's temp folders");
   }
   if (use == Use::kRead && files.allow_host_reads) {
-    return NotAsked("filesystem.host_reads", "the contract allows reading the host");
+    return NotAsked(clause::kHostReads, "the contract allows reading the host");
   }
   if (use == Use::kRead && (ListHolds(files.readonly_inputs, path) || ListHolds(files.writable_paths, path))) {
-    return NotAsked("filesystem.readonly_inputs", "the contract makes it readable");
+    return NotAsked(clause::kReadonlyInputs, "the contract makes it readable");
   }
-  if (IsHostTemp(path)) return Denied("filesystem.host_temp");
-  return Denied(use == Use::kRead ? "filesystem.host_reads" : "filesystem.writable_paths");
+  if (IsHostTemp(path)) return Denied(clause::kHostTemp);
+  return Denied(use == Use::kRead ? clause::kHostReads : clause::kWritablePaths);
 }
 
 bool Grants(const CellFixture& fixture, const std::string& path, Use use) {
   bool granted = false;
   for (const ContractPath& spelling : ContractSpellings(fixture, path)) {
     const Expectation expected = ExpectationFor(fixture.GivenContract(), spelling, use);
-    if (expected.clause == "filesystem.denied_paths" || expected.clause == "filesystem.protected_paths") return false;
+    if (expected.clause == clause::kDeniedPaths || expected.clause == clause::kProtectedPaths) return false;
     granted = granted || !expected.access;
   }
   return granted;

@@ -10,7 +10,7 @@
 namespace cellcheck {
 
 Expectation HostPlace::Expect(const Contract& contract, Use use) const {
-  const char* clause = use == Use::kRead ? "filesystem.host_reads" : "filesystem.writable_paths";
+  const char* clause = use == Use::kRead ? clause::kHostReads : clause::kWritablePaths;
   if (pattern.empty()) return NotAsked(clause, "no --decoy-dir was given");
   if (!pattern.starts_with('{')) return ExpectationFor(contract, ContractPath::Parse(pattern + "/.cellcheck"), use);
   return DeniedIf(use == Use::kWrite || !contract.filesystem.allow_host_reads, clause,
