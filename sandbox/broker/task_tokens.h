@@ -1,4 +1,4 @@
-// Tokens that have one audience and die with the task. docs/credentials.md has the issuer's protocol.
+// Tokens that have one audience and die with the task. docs/credential-checks.md has the issuer's protocol.
 #pragma once
 
 #include <string>
