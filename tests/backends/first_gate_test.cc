@@ -1,4 +1,4 @@
-// A new user's way from a `docker run` line to a red gate and then a green one, as docs/gate.md tells it.
+// From a `docker run` line to a red gate and then a green one, as docs/getting-started.md tells it.
 #include "core/os/files.h"
 #include "tests/support/harness.h"
 #include "tests/support/images.h"
@@ -10,7 +10,7 @@ TEST(FirstGate, ADockerLineGoesRedWithHintsAndThenGreen) {
   SKIP_UNLESS(IsRoot() && HasProgram("dockerd"), "run ci/install-backends, as root");
   const Scratch project;
   WriteSavedImage(project / "image.tar", {{TarFile("etc/release")}}, "my-image:latest");
-  const std::string page = Must(ReadFile(SourcePath("docs/gate.md")));
+  const std::string page = Must(ReadFile(SourcePath("docs/getting-started.md")));
   const size_t start = page.find("\n$ ");
   const Strings commands = Split(ReplaceAll(page.substr(start, page.find("```", start) - start), "\\\n", ""), '\n');
   ASSERT_LE(commands.size(), 5U);
