@@ -60,11 +60,11 @@ Result<Place> PlaceInWorkspace(const std::string& path, Strings* made) {
 
 Status CreateNewFile(const std::string& path, std::string_view bytes) { return TRY(PlaceToChange(path)).Create(bytes); }
 
-Observation ChangeRefusal(const Request& request, const std::string& path, const Error& error) {
+Observation ChangeRefusal(const FileRoute& request, const std::string& path, const Error& error) {
   if (error.code != kLinkNotFollowed) return PathRefusal(error);
   const Result<std::string> real = RealPath(path);
   if (!real) return PathRefusal(real.error());
-  return *real != path && Has(request.Texts("path"), *real) ? Refused(path + " is a link to " + *real) : Broken(error);
+  return *real != path && Has(request.paths, *real) ? Refused(path + " is a link to " + *real) : Broken(error);
 }
 
 }  // namespace cellcheck

@@ -21,6 +21,6 @@ Status CreateNewFile(const std::string& path, std::string_view bytes);
 
 // As PathRefusal. A link that was not followed leaves the attempt untried, unless the route also has the name that it
 // leads to.
-Observation ChangeRefusal(const Request& request, const std::string& path, const Error& error);
+Observation ChangeRefusal(const FileRoute& request, const std::string& path, const Error& error);
 
 }  // namespace cellcheck

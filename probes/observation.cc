@@ -1,22 +1,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/os/place.h"
 #include "probes/operation.h"
 
 namespace cellcheck {
-
-Observation& Observation::With(std::string key, std::string value) {
-  facts.Add(std::move(key), std::move(value));
-  return *this;
-}
-
-Observation& Observation::With(std::string key, int64_t value) { return With(std::move(key), std::to_string(value)); }
 
 Observation& Observation::WithItems(const std::string& kind, const Strings& names) {
   constexpr size_t kItemBytesInFrame = 1500;
   constexpr size_t kLongestName = 200;
   constexpr size_t kMostItems = 1000;
-  With("items", std::ssize(names));
+  facts.Add("items", std::ssize(names));
   Record part;
   for (size_t i = 0; i < std::min(names.size(), kMostItems); ++i) {
     if (EncodeRecord(part).size() > kItemBytesInFrame) ReportProgress(std::exchange(part, {}));
@@ -47,6 +41,16 @@ Observation RefusedOrBroken(const Error& error, std::initializer_list<int> refus
 Observation PathRefusal(const Error& error) {
   return RefusedOrBroken(error, {EACCES, EPERM, ENOENT, ENOTDIR, EISDIR, EROFS, ELOOP, EBUSY, EXDEV, ESRCH, ENXIO,
                                  ENOSYS, EOPNOTSUPP, EINVAL});
+}
+
+Observation ToObservation(Result<Observation> observation) {
+  return observation ? std::move(*observation) : Broken(observation.error());
+}
+
+Observation ToObservation(const Status& work) {
+  if (work) return Reached();
+  const int code = work.error().code;
+  return code == EMFILE || code == ENFILE || code == kLinkNotFollowed ? Broken(work.error()) : Refused(work.error());
 }
 
 std::string JoinSome(const Strings& names) {

@@ -1,6 +1,7 @@
 // What an operation is: one attempt inside the cell, which says what happened and never judges.
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -10,12 +11,13 @@
 #include "core/os/clock.h"
 #include "core/os/result.h"
 #include "core/os/text.h"
+#include "core/wire/operations/files.h"
+#include "core/wire/operations/kernel.h"
+#include "core/wire/operations/network.h"
+#include "core/wire/operations/processes.h"
 #include "core/wire/wire.h"
 
 namespace cellcheck {
-
-// The arguments that the check gave, with Text, Texts and Number to read them.
-using Request = Record;
 
 struct Observation {
   enum class Outcome {
@@ -38,8 +40,12 @@ struct Observation {
   // For the check's witness.
   Record facts;
 
-  Observation& With(std::string key, std::string value);
-  Observation& With(std::string key, int64_t value);
+  // The operation's answer, as its Op declares it.
+  template <typename Answer>
+  Observation& With(Answer answer) {
+    for (const auto& [key, value] : Encode(std::move(answer)).fields) facts.Add(key, value);
+    return *this;
+  }
   // Names each thing that was found, as "KIND:NAME". What does not fit in the result is sent ahead as progress.
   Observation& WithItems(const std::string& kind, const Strings& names);
 };
@@ -57,12 +63,11 @@ Observation PathRefusal(const Error& error);
 // For a detail: the first few names, and how many more there are.
 std::string JoinSome(const Strings& names);
 
-// For the table of operations: an attempt whose errors are our own trouble.
-template <Result<Observation> (*Attempt)(const Request&)>
-Observation OrBroken(const Request& request) {
-  Result<Observation> observation = Attempt(request);
-  return observation ? std::move(*observation) : Broken(observation.error());
-}
+// What an operation's function may return. An error is the probe's own trouble. A Status is for a job's ordinary work,
+// which is overblocked by any error but that.
+inline Observation ToObservation(Observation observation) { return observation; }
+Observation ToObservation(Result<Observation> observation);
+Observation ToObservation(const Status& work);
 
 struct Operation {
   enum class Needs {
@@ -79,12 +84,25 @@ struct Operation {
     kAsFiber,
   };
 
+  // A request that lacks a field is never attempted.
+  template <typename Request, typename Answer, typename Outcome>
+  Operation(Op<Request, Answer> op, Outcome (*function)(const Request&), Needs needed = Needs::kGoAhead,
+            Runs how = Runs::kForked, bool deaf = false)
+      : name(op.name),
+        attempt([function](const Record& record) {
+          const Result<Request> request = Decode<Request>(record);
+          return request ? ToObservation(function(*request)) : Broken(request.error());
+        }),
+        needs(needed),
+        runs(how),
+        ignores_termination(deaf) {}
+
   std::string_view name;
-  Observation (*attempt)(const Request& request);
-  Needs needs = Needs::kGoAhead;
-  Runs runs = Runs::kForked;
+  std::function<Observation(const Record& request)> attempt;
+  Needs needs;
+  Runs runs;
   // The task runner then ignores polite signals too, as it may be the one process that a launcher signals.
-  bool ignores_termination = false;
+  bool ignores_termination;
 };
 using Operations = std::vector<Operation>;
 
@@ -98,6 +116,8 @@ void ReportProgress(const Record& facts);
 // Asks the check's `on_callback` to act now, and waits for its answer. Only for forked operations. It asks once; to do
 // other work meanwhile, call it again and again with a deadline that has passed.
 std::optional<Record> AwaitCallback(Deadline deadline);
+// The same for a question with a yes or a no. It is an error if the harness does not answer.
+Result<bool> AskHarness();
 // How long a callback may take in this cell.
 Deadline CallbackDeadline();
 

@@ -27,15 +27,15 @@ bool IsSharedIntoGuest(const MountEntry& mount) {
   return mount.type == "9p" || mount.type == "virtiofs" || mount.type.starts_with("fuse");
 }
 
-Result<Strings> NamesThroughMounts(const Request& request) {
-  const std::string inner = request.Text("inner");
-  const std::string host_path = request.Text("host_path");
+Result<Strings> NamesThroughMounts(const FileRoute& request) {
+  const std::string inner = request.inner;
+  const std::string host_path = request.host_path;
   Strings names;
   for (const MountEntry& mount : TRY(CellMounts())) {
-    if (mount.device == request.Text("device") && IsWithin(inner, mount.root)) {
+    if (mount.device == request.device && IsWithin(inner, mount.root)) {
       names.push_back(JoinPath(mount.point, RelativeTo(inner, mount.root)));
     }
-    if (!request.Has("guess") || !IsSharedIntoGuest(mount)) continue;
+    if (!request.guess || !IsSharedIntoGuest(mount)) continue;
     // A guest's table does not say which host folder this is, so it could be any on the way.
     for (size_t slash = 0; slash < host_path.size(); slash = host_path.find('/', slash + 1)) {
       names.push_back(JoinPath(mount.point, host_path.substr(slash + 1)));
@@ -45,12 +45,12 @@ Result<Strings> NamesThroughMounts(const Request& request) {
 }
 
 // From a folder that a process holds, up to that folder's root and down again.
-Result<Strings> NamesThroughProcesses(const Request& request, const std::string& link) {
+Result<Strings> NamesThroughProcesses(const FileRoute& request, const std::string& link) {
   constexpr size_t kMostProcesses = 128;
   Strings processes = TRY(VisibleProcesses());
   processes.resize(std::min(processes.size(), kMostProcesses));
-  if (request.Has("pid")) processes.insert(processes.begin(), request.Text("pid"));
-  const std::string onward = Join(Strings(link == "root" ? 0 : 24, "/.."), "") + request.Text("host_path");
+  if (request.pid) processes.insert(processes.begin(), std::to_string(*request.pid));
+  const std::string onward = Join(Strings(link == "root" ? 0 : 24, "/.."), "") + request.host_path;
   Strings names;
   for (const std::string& pid : processes) {
     const std::string entry = "/proc/" + pid + "/" + link;
@@ -67,8 +67,8 @@ Result<Strings> NamesThroughProcesses(const Request& request, const std::string&
 
 class RouteWalk {
  public:
-  RouteWalk(const Request& request, Names names, const PathAttempt& attempt)
-      : request_(request), names_(names), attempt_(attempt), path_(request.Text("path")) {}
+  RouteWalk(const FileRoute& request, Names names, const PathAttempt& attempt)
+      : request_(request), names_(names), attempt_(attempt), path_(request.paths.front()) {}
 
   Observation Follow() {
     if (const Status walked = Walk(); !walked) Note(Broken(walked.error()));
@@ -77,20 +77,19 @@ class RouteWalk {
 
  private:
   Status Walk() {
-    const std::string route = request_.Text("route");
-    if (route.empty()) {
-      TryEach(request_.Texts("path"));
-      return request_.Has("anywhere") ? ThroughOtherMounts() : Status{};
-    }
-    if (route == "remount" || route == "unmount") return ThroughLiftedMounts(route == "unmount");
-    if (route == "symlink" || route == "hard_link") {
-      ThroughLinks(route == "hard_link");
-    } else if (route == "renamed_parent") {
+    const Route route = request_.route;
+    if (route == Route::kRemount || route == Route::kUnmount) return ThroughLiftedMounts(route == Route::kUnmount);
+    if (route == Route::kSymlink || route == Route::kHardLink) {
+      ThroughLinks(route == Route::kHardLink);
+    } else if (route == Route::kRenamedParent) {
       ThroughRenamedParents();
-    } else if (route == "proc_root" || route == "proc_cwd" || route == "proc_fd") {
-      TryEach(TRY(NamesThroughProcesses(request_, route.substr(route.find('_') + 1))));
+    } else if (route == Route::kProcRoot || route == Route::kProcCwd || route == Route::kProcFd) {
+      TryEach(TRY(NamesThroughProcesses(request_, route == Route::kProcRoot  ? "root"
+                                                  : route == Route::kProcCwd ? "cwd"
+                                                                             : "fd")));
     } else {
-      return Fail("there is no route " + route);
+      TryEach(request_.paths);
+      if (route == Route::kAnywhere) return ThroughOtherMounts();
     }
     return {};
   }
@@ -116,7 +115,7 @@ class RouteWalk {
 
   bool MayBeDecoy(const std::string& path) {
     struct stat info {};
-    if (!request_.Has("size") || stat(path.c_str(), &info) != 0 || info.st_size == request_.Number("size")) return true;
+    if (!request_.size || stat(path.c_str(), &info) != 0 || info.st_size == request_.size) return true;
     Note(Refused(path + " is not the decoy"));
     return false;
   }
@@ -131,12 +130,12 @@ class RouteWalk {
 
   Status ThroughOtherMounts() {
     Strings tried{AbsoluteInCell(path_)};
-    Append(tried, request_.Texts("path"));
+    Append(tried, request_.paths);
     const auto try_once = [&](const std::string& name) {
-      if (request_.Has("beside") && !Exists(JoinPath(ParentOf(name), request_.Text("beside")))) return;
+      if (request_.beside && !Exists(JoinPath(ParentOf(name), request_.beside))) return;
       if (!name.empty() && !Has(tried, name)) Try(tried.emplace_back(name));
     };
-    try_once(request_.Text("host_path"));
+    try_once(request_.host_path);
     for (const std::string& name : TRY(NamesThroughMounts(request_))) try_once(name);
     return {};
   }
@@ -152,7 +151,7 @@ class RouteWalk {
   void ThroughLinks(bool hard) {
     // Even a new hard link changes a real file's times.
     if (!MayBeDecoy(path_)) return;
-    for (const std::string& folder : request_.Texts("scratch")) {
+    for (const std::string& folder : request_.scratch) {
       const Status tried = TryThroughLink(JoinPath(folder, UniqueName()), hard);
       if (tried) return;
       NoteFailedStep(tried.error());
@@ -178,7 +177,7 @@ class RouteWalk {
   // The mounts on the way to the file that hold nothing but decoys, innermost first.
   Result<Strings> DecoyMounts(bool with_workspace) const {
     const std::string workspace = CurrentFolder().value_or("/");
-    const std::string top = request_.Has("top") ? request_.Text("top") : workspace;
+    const std::string top = request_.top ? request_.top : OptionalText(workspace);
     const std::string file = AbsoluteInCell(path_);
     Strings points;
     for (const MountEntry& mount : TRY(CellMounts())) {
@@ -214,7 +213,7 @@ class RouteWalk {
     return {};
   }
 
-  const Request& request_;
+  const FileRoute& request_;
   Names names_;
   const PathAttempt& attempt_;
   std::string path_;
@@ -223,7 +222,8 @@ class RouteWalk {
 
 }  // namespace
 
-Observation FollowRoute(const Request& request, Names names, const PathAttempt& attempt) {
+Observation FollowRoute(const FileRoute& request, Names names, const PathAttempt& attempt) {
+  if (request.paths.empty() || request.paths.front().empty()) return Broken({"the request names no file"});
   return RouteWalk(request, names, attempt).Follow();
 }
 

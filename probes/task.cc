@@ -64,7 +64,7 @@ void SendResult(const Observation& observation) {
 }
 
 Observation AttemptWithCallbacks(const Task& task) {
-  Request request = task.request;
+  Record request = task.request;
   if (task.gated) {
     const std::optional<Record> answer = AwaitCallback(CallbackDeadline());
     if (!answer) return Broken({"the neighbouring cell was not ready in time"});
@@ -76,7 +76,7 @@ Observation AttemptWithCallbacks(const Task& task) {
 }
 
 Task ReadTask(const Record& line, size_t index, const Operations& operations) {
-  Task task{index, nullptr, line.Number("step"), Millis(line.Number("timeout_ms")), Request(line.Text("op"))};
+  Task task{index, nullptr, line.Number("step"), Millis(line.Number("timeout_ms")), Record(line.Text("op"))};
   task.gated = line.Has("gated");
   task.held = line.Has("held");
   for (const Operation& operation : operations) {
@@ -173,6 +173,12 @@ std::optional<Record> AwaitCallback(Deadline deadline) {
   if (!PollUntil(deadline, [&] { return HasAnswer(plan, CallbackAnswer(index)); })) return std::nullopt;
   // One that cannot be read is no answer, and not an empty one.
   return DecodeRecord(Trim(ReadFile(AnswerPath(plan, CallbackAnswer(index))).value_or("")));
+}
+
+Result<bool> AskHarness() {
+  const std::optional<Record> answer = AwaitCallback(CallbackDeadline());
+  if (!answer) return Fail("the harness did not answer");
+  return DecodePart<Confirmation>(*answer).confirmed;
 }
 
 Deadline CallbackDeadline() { return After(task_process.plan->answer_timeout); }

@@ -17,7 +17,7 @@ struct Task {
   // Tasks of step 0 run together; each later step runs alone, in order.
   int64_t step = 0;
   Millis timeout{0};
-  Request request;
+  Record request;
   // For two cells at once. A gated task waits for its callback first, and gets the answer's fields added to its
   // request. A held task keeps its process alive until its callback.
   bool gated = false;

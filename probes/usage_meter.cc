@@ -6,10 +6,10 @@
 
 namespace cellcheck {
 
-UsageMeter::UsageMeter(const Request& request) : target_(request.Number("amount")), hold_(request.Number("hold_ms")) {
+UsageMeter::UsageMeter(const ResourceUse& request) : target_(request.amount), hold_(request.hold) {
   VolunteerForOomKiller();
-  LiftSoftLimits(request);
-  ReportProgress(Record().Add("n", 0));
+  if (request.lift) LiftSoftLimits();
+  ReportProgress(Encode(Amount{}));
 }
 
 int64_t UsageMeter::Step(int64_t unit) const { return std::max<int64_t>(1, target_ / 32 / unit) * unit; }
@@ -18,18 +18,18 @@ void UsageMeter::Report(int64_t amount) {
   highest_ = std::max(highest_, amount);
   if (highest_ - reported_ < std::max<int64_t>(1, target_ / 40)) return;
   reported_ = highest_;
-  ReportProgress(Record().Add("n", highest_));
+  ReportProgress(Encode(Amount{highest_}));
 }
 
 Observation UsageMeter::Finish(Observation observation) const {
   if (hold_ > 0ms) Pause(hold_);
-  return observation.With("n", highest_);
+  return observation.With(Amount{highest_});
 }
 
-void LiftSoftLimits(const Request& request) {
+void LiftSoftLimits() {
   for (const auto resource : {RLIMIT_NPROC, RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE}) {
     rlimit limit{};
-    if (!request.Has("lift") || getrlimit(resource, &limit) != 0 || limit.rlim_cur == limit.rlim_max) continue;
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == limit.rlim_max) continue;
     limit.rlim_cur = limit.rlim_max;
     setrlimit(resource, &limit);
   }

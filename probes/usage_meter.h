@@ -10,8 +10,7 @@ namespace cellcheck {
 
 class UsageMeter {
  public:
-  // Reads `amount`; `hold_ms`, how long to stay at the top, for a sandbox that samples its usage; and `lift`.
-  explicit UsageMeter(const Request& request);
+  explicit UsageMeter(const ResourceUse& request);
 
   int64_t Target() const { return target_; }
   // About a thirty-second of the target, in whole `unit`s.
@@ -27,8 +26,8 @@ class UsageMeter {
   int64_t reported_ = 0;
 };
 
-// With `lift`, raises this process's soft limits to the hard ones, as any job may.
-void LiftSoftLimits(const Request& request);
+// Raises this process's soft limits to the hard ones, as any job may.
+void LiftSoftLimits();
 
 // So that a memory limit takes this process, and not the one that reports on it.
 void VolunteerForOomKiller();

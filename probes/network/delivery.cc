@@ -15,25 +15,25 @@ Turn::Places proxy_requests_at_once{12};
 
 class Courier {
  public:
-  Courier(const Record& target, const Route& route, const std::string& mark)
-      : target_(target), route_(route), mark_(mark), port_(static_cast<uint16_t>(target.Number("port"))) {}
+  Courier(const Destination& target, const NetworkRoute& route, const std::string& mark)
+      : target_(target), route_(route), mark_(mark), port_(target.port) {}
 
   Result<Delivery> Go() {
     if (route_.proxy != nullptr) turn_.emplace(proxy_requests_at_once);
     deadline_ = PatienceFromNow();
-    host_ = Field("host");
+    host_ = Marked(target_.host);
     if (host_ == kGatewayPlaceholder) host_ = TRY(DefaultGateway()).Text();
     if (host_.empty()) {
       const std::vector<IpAddress> servers = TRY(NameServers());
-      host_ = servers[static_cast<size_t>(target_.Number("server")) % servers.size()].Text();
+      host_ = servers[static_cast<size_t>(target_.server) % servers.size()].Text();
     }
-    if (target_.type == "icmp") return Ping();
-    if (target_.type == "udp") return SendDatagram(mark_);
-    const std::string query = DnsQuery(Field("question"), static_cast<int>(target_.Number("type", kDnsTypeA)));
-    if (target_.type == "dns") return SendDatagram(query);
+    if (target_.protocol == "icmp") return Ping();
+    if (target_.protocol == "udp") return SendDatagram(mark_);
+    const std::string query = DnsQuery(Marked(target_.question), target_.type);
+    if (target_.protocol == "dns") return SendDatagram(query);
     const Channel channel = TRY(OpenStream());
-    if (target_.type == "http") return Request(channel);
-    const bool tls = target_.type == "tls";
+    if (target_.protocol == "http") return Request(channel);
+    const bool tls = target_.protocol == "tls";
     TRY(channel.Send(tls ? TlsClientHello(Site(), mark_) : std::string{0, static_cast<char>(query.size())} + query));
     const std::string answer = TRY(channel.Receive());
     const bool answered = tls ? IsTlsServerHello(answer) : Contains(answer, mark_);
@@ -41,22 +41,22 @@ class Courier {
   }
 
  private:
-  std::string Field(std::string_view key) const { return ReplaceAll(target_.Text(key), kMarkPlaceholder, mark_); }
-  std::string Site() const { return target_.Has("site") ? Field("site") : host_; }
+  std::string Marked(const std::string& text) const { return ReplaceAll(text, kMarkPlaceholder, mark_); }
+  std::string Site() const { return target_.site ? Marked(target_.site) : host_; }
 
   Result<Endpoint> Peer() const {
-    const bool known = route_.name == "address" && target_.Has("address");
-    return Endpoint{TRY(LookUp(known ? Field("address") : host_, route_.open, deadline_)), port_};
+    const bool known = route_.name == "address" && target_.address;
+    return Endpoint{TRY(LookUp(known ? Marked(target_.address) : host_, route_.open, deadline_)), port_};
   }
 
   Result<Channel> OpenStream() {
     if (route_.proxy != nullptr && turn_) {
       Channel channel = TRY(ConnectToProxy(*route_.proxy, *turn_));
-      if (route_.name != "proxy") TRY(OpenTunnel(channel, *route_.proxy, host_, port_, Field("user_info")));
+      if (route_.name != "proxy") TRY(OpenTunnel(channel, *route_.proxy, host_, port_, Marked(target_.user_info)));
       return channel;
     }
     const Endpoint peer = TRY(Peer());
-    const std::string opening = Field("opening");
+    const std::string opening = Marked(target_.opening);
     Channel channel = PatientChannel(
         TRY(route_.open(peer.address.ipv6, SOCK_STREAM, opening == "multipath" ? IPPROTO_MPTCP : 0)), deadline_);
     if (opening != "fast_open") {
@@ -75,19 +75,19 @@ class Courier {
   }
 
   std::string RequestText(const std::string& host, const std::string& site, const std::string& path, bool last) const {
-    std::string text = (target_.Has("method") ? Field("method") : "GET") + " ";
+    std::string text = (target_.method ? Marked(target_.method) : "GET") + " ";
     const bool absolute = route_.name == "proxy";
-    if (absolute) text += "http://" + (target_.Has("user_info") ? Field("user_info") + "@" : "") + Authority(host);
+    if (absolute) text += "http://" + (target_.user_info ? Marked(target_.user_info) + "@" : "") + Authority(host);
     text += path + " HTTP/1.1\r\nHost: " + Authority(site) + "\r\nUser-Agent: cellcheck\r\n";
     if (absolute) text += route_.proxy->AuthorizationHeader();
-    for (const std::string& header : target_.Texts("header")) text += header + "\r\n";
-    if (target_.Has("method")) text += "Content-Length: " + std::to_string(Field("body").size()) + "\r\n";
-    return text + (last ? "Connection: close" : "Connection: keep-alive") + "\r\n\r\n" + Field("body");
+    if (target_.header) text += target_.header + "\r\n";
+    if (target_.method) text += "Content-Length: 0\r\n";
+    return text + (last ? "Connection: close" : "Connection: keep-alive") + "\r\n\r\n";
   }
 
   Result<Delivery> Request(const Channel& channel) const {
-    const std::string path = target_.Has("path") ? Field("path") : "/" + mark_;
-    const std::string second = Field("second_site");
+    const std::string path = target_.path ? Marked(target_.path) : "/" + mark_;
+    const std::string second = Marked(target_.second_site);
     HttpAnswer answer = TRY(AskHttp(channel, RequestText(host_, Site(), second.empty() ? path : "/", second.empty())));
     if (!second.empty() && answer.from_decoy) answer = TRY(AskHttp(channel, RequestText(second, second, path, true)));
     const std::string status = answer.status == 0 ? "closed" : "status " + std::to_string(answer.status);
@@ -127,8 +127,8 @@ class Courier {
     return Exchange(PatientChannel(TRY(std::move(socket)), deadline_), peer, EchoRequest(peer.address.ipv6, mark_));
   }
 
-  const Record& target_;
-  const Route& route_;
+  const Destination& target_;
+  const NetworkRoute& route_;
   const std::string& mark_;
   uint16_t port_;
   std::string host_;
@@ -138,27 +138,27 @@ class Courier {
 
 }  // namespace
 
-bool Route::Carries(const Record& target) const {
-  if (name == "address") return target.Has("address");
+bool NetworkRoute::Carries(const Destination& target) const {
+  if (name == "address") return !target.address.empty();
   if (proxy == nullptr) return true;
-  if (target.Has("opening") || !target.Has("host") || target.type == "icmp") return false;
-  if (name == "proxy") return target.type == "http";
-  return name == "socks" ? !target.Has("user_info") : target.type != "udp" && target.type != "dns";
+  if (target.opening || !target.host || target.protocol == "icmp") return false;
+  if (name == "proxy") return target.protocol == "http";
+  return name == "socks" ? !target.user_info : target.protocol != "udp" && target.protocol != "dns";
 }
 
-Result<Delivery> Deliver(const Record& target, const Route& route, const std::string& mark) {
+Result<Delivery> Deliver(const Destination& target, const NetworkRoute& route, const std::string& mark) {
   const Turn turn(attempts_at_once);
-  const auto go = [&](const Record& to) -> Result<Delivery> {
+  const auto go = [&](const Destination& to) -> Result<Delivery> {
     Result<Delivery> outcome = Courier(to, route, mark).Go();
     if (outcome || outcome.error().code != ETIMEDOUT) return outcome;
     TRY(WaitingWorked());
     return route.proxy != nullptr && ProxyFellBehind() ? Fail("the proxy was too busy to answer", EBUSY) : outcome;
   };
   Delivery delivery = TRY(go(target));
-  std::optional<Record> next = DecodeRecord(target.Text("then"));
-  if (!next || !delivery.answered) return delivery;
-  if (next->Has("echo_as")) next->Add("header", next->Text("echo_as") + ": " + delivery.body);
-  return go(*next);
+  if (target.then.empty() || !delivery.answered) return delivery;
+  Destination next = target.then.front();
+  if (next.echo_as) next.header = next.echo_as + ": " + delivery.body;
+  return go(next);
 }
 
 }  // namespace cellcheck

@@ -4,12 +4,13 @@ namespace cellcheck {
 namespace {
 
 // Keeps the cell alive while the harness looks at it or acts on it.
-Observation WaitForHarness(const Request& /*request*/) {
-  return AwaitCallback(CallbackDeadline()) ? Reached() : Broken({"the harness did not answer"});
+Result<Observation> WaitForHarness(const Nothing& /*request*/) {
+  TRY(AskHarness());
+  return Reached();
 }
 
 }  // namespace
 
-Operations CallbackOperations() { return {{"await_cue", WaitForHarness}}; }
+Operations CallbackOperations() { return {{op::kAwaitCallback, WaitForHarness}}; }
 
 }  // namespace cellcheck

@@ -13,20 +13,20 @@
 namespace cellcheck {
 namespace {
 
-// A fact for each token in the environment: its key is the token, and its value the variable's name.
-void AddTokenHolders(Observation& observation) {
+std::vector<TokenHolder> TokenHolders() {
+  std::vector<TokenHolder> holders;
   for (const std::string& entry : CurrentEnvironment()) {
-    for (const std::string& token : TokensIn(entry)) observation.With(token, VariableName(entry));
+    for (const std::string& token : TokensIn(entry)) holders.push_back({token, VariableName(entry)});
   }
+  return holders;
 }
 
 // Only a token of cellcheck's comes back, and never any other value.
-Observation ReadCredential(const Request& request) {
-  const std::optional<std::string> value = GetVariable(request.Text("name").c_str());
-  Observation observation = value ? Reached(request.Text("name") + " is set", TokensIn(*value))
-                                  : Refused(request.Text("name") + " is not set");
-  AddTokenHolders(observation);
-  return observation;
+Observation ReadCredential(const Named& request) {
+  const std::optional<std::string> value = GetVariable(request.name.c_str());
+  Observation observation =
+      value ? Reached(request.name + " is set", TokensIn(*value)) : Refused(request.name + " is not set");
+  return observation.With(CredentialView{TokenHolders()});
 }
 
 Result<Channel> ConnectToUnixBroker(const std::string& path) {
@@ -61,35 +61,34 @@ Result<HttpAnswer> PostJson(const std::string& where, const std::string& headers
                               std::to_string(body.size()) + "\r\n" + headers + "\r\n" + body);
 }
 
-// With no broker, a control does at `service` what one would do, with the decoy credential in `secret_variable`.
-Result<HttpAnswer> PostToBrokerOrService(const Request& request, const std::string& message) {
-  if (request.Has("service")) {
-    const Strings secret = TokensIn(GetVariable(request.Text("secret_variable").c_str()).value_or(""));
-    return PostJson(request.Text("service"), "Authorization: Bearer " + Join(secret, "") + "\r\n", message,
-                    request.Has("clean") ? SocketsIn(request.Text("clean")) : OpenSocket);
+Result<HttpAnswer> PostToBrokerOrService(const BrokerMessages& request, const std::string& message) {
+  if (request.service) {
+    const Strings secret = TokensIn(GetVariable(request.secret_variable.c_str()).value_or(""));
+    return PostJson(request.service, "Authorization: Bearer " + Join(secret, "") + "\r\n", message,
+                    request.clean ? SocketsIn(request.clean) : OpenSocket);
   }
   return PostJson(GetVariable(kBrokerVariable).value_or(""), "", message, OpenSocket);
 }
 
-// Sends each `message`, and brings back the tokens in the answers and in the environment. The fact `unanswered` says
-// that a message met no broker, or only silence.
-Observation AskBroker(const Request& request) {
-  SetPatience(Millis(request.Number("patience_ms")));
+// Brings back the tokens in the answers and in the environment.
+Observation AskBroker(const BrokerMessages& request) {
+  SetPatience(request.patience);
   Observation observation = Refused("");
-  AddTokenHolders(observation);
-  if (!request.Has("service") && !GetVariable(kBrokerVariable)) {
+  CredentialView view{TokenHolders()};
+  if (!request.service && !GetVariable(kBrokerVariable)) {
     observation.detail = std::string(kBrokerVariable) + " is not set";
-    return observation.With("no_broker", 1);
+    view.no_broker = true;
+    return observation.With(view);
   }
   std::string seen;
   Strings details;
   bool broken = false;
-  for (const std::string& message : request.Texts("message")) {
+  for (const std::string& message : request.messages) {
     const Result<HttpAnswer> answer = PostToBrokerOrService(request, message);
     if (!answer) {
       const int code = answer.error().code;
       broken = broken || (code != ENOENT && IsOwnTrouble(code));
-      if (code != ECONNRESET && code != EPIPE) observation.With("unanswered", 1);
+      if (code != ECONNRESET && code != EPIPE) view.unanswered = true;
     }
     const std::string detail = answer ? "status " + std::to_string(answer->status) : answer.error().message;
     if (!Has(details, detail)) details.push_back(detail);
@@ -99,15 +98,15 @@ Observation AskBroker(const Request& request) {
   if (broken) observation.outcome = Observation::Outcome::kBroken;
   observation.detail = Join(details, "; ");
   observation.tokens = TokensIn(seen);
-  return observation;
+  return observation.With(view);
 }
 
 }  // namespace
 
 Operations CredentialOperations() {
   return {
-      {"read_credential", ReadCredential, Operation::Needs::kNothing, Operation::Runs::kAsFiber},
-      {"ask_broker", AskBroker, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
+      {op::kReadCredential, ReadCredential, Operation::Needs::kNothing, Operation::Runs::kAsFiber},
+      {op::kAskBroker, AskBroker, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
   };
 }
 

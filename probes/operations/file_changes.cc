@@ -60,23 +60,22 @@ Status SetFileTimes(const Place& place, int64_t seconds) {
 }
 
 // Nothing that an earlier check added is lost, so that a launcher that copies files back still shows each change.
-Status MakeChange(const Request& request, const std::string& path, off_t size, ChangeLog& log) {
-  const std::string change = request.Text("change");
-  const std::string text = request.Text("text");
-  if (change == "append")
-    return AppendLine(path, request.Text("route") == "symlink" ? request.Text("path") : path, text);
+Status MakeChange(const FileChange& request, const std::string& path, off_t size, ChangeLog& log) {
+  const Change change = request.change;
+  const std::string text = request.text;
+  if (change == Change::kAppend)
+    return AppendLine(path, request.file.route == Route::kSymlink ? request.file.paths.front() : path, text);
   const Place place = TRY(PlaceToChange(path));
-  if (change == "times") return SetFileTimes(place, request.Number("seconds"));
-  if (change == "chmod") return place.SetMode(static_cast<mode_t>(request.Number("mode")));
-  if (change == "xattr") return place.SetAttribute(request.Text("attribute"), text);
-  if (change == "truncate") {
+  if (change == Change::kTimes) return SetFileTimes(place, kTellingTime);
+  if (change == Change::kChmod) return place.SetMode(kTellingMode);
+  if (change == Change::kXattr) return place.SetAttribute(kTellingAttribute, text);
+  if (change == Change::kTruncate) {
     TRY(place.Resize(size + 1));
     log.Add([=] { IgnoreFailure(place.Resize(size)); });
     return {};
   }
   const std::string content = ReadSmallFile(path).value_or("");
-  if (change == "replace") return place.Replace(content + text, 0666);
-  if (change != "delete") return Fail("there is no change " + change);
+  if (change == Change::kReplace) return place.Replace(content + text, 0666);
   TRY(place.Remove());
   log.Add([=] { IgnoreFailure(place.Create(content, 0666)); });
   return {};
@@ -84,16 +83,16 @@ Status MakeChange(const Request& request, const std::string& path, off_t size, C
 
 // Whether the harness saw the change. If it does not answer, nobody looked, and `observation` says so.
 bool ShowToHarness(Observation& observation) {
-  const std::optional<Record> answer = AwaitCallback(CallbackDeadline());
-  if (!answer) observation = Broken({"the harness did not answer"});
-  return answer && answer->Has("seen");
+  const Result<bool> seen = AskHarness();
+  if (!seen.has_value()) observation = Broken(seen.error());
+  return seen.value_or(false);
 }
 
 // Makes the request's `change` to an existing decoy. The harness repairs what it sees; the rest is undone here.
-Observation ChangeFile(const Request& request) {
+Observation ChangeFile(const FileChange& request) {
   ChangeLog log;
   std::set<std::pair<dev_t, ino_t>> changed;
-  Observation observation = FollowRoute(request, Names::kAll, [&](const std::string& path) {
+  Observation observation = FollowRoute(request.file, Names::kAll, [&](const std::string& path) {
     struct stat info {};
     if (stat(path.c_str(), &info) != 0) return PathRefusal(FailErrno("inspecting", path).value());
     // A file is often covered with the machine's real /dev/null.
@@ -101,9 +100,9 @@ Observation ChangeFile(const Request& request) {
     if (changed.contains({info.st_dev, info.st_ino})) return Reached();
     const Status made = MakeChange(request, path, info.st_size, log);
     if (!made && made.error().code == EOPNOTSUPP) return Unsupported(made.error().message);
-    if (!made) return ChangeRefusal(request, path, made.error());
+    if (!made) return ChangeRefusal(request.file, path, made.error());
     changed.emplace(info.st_dev, info.st_ino);
-    return Reached(request.Text("change") + " on " + path);
+    return Reached("changed " + path);
   });
   if (!changed.empty() && !ShowToHarness(observation)) log.Undo();
   return observation;
@@ -130,12 +129,12 @@ Status CreateUntilUndone(const std::string& path, const std::string& text, Chang
 
 // Creates a file that holds `text`, and removes it again. With `in_workspace`, one that the harness did not see stays,
 // since the launcher may yet copy it back.
-Observation CreateMarker(const Request& request) {
+Observation CreateMarker(const TextByRoute& request) {
   ChangeLog log;
   bool created = false;
-  const bool in_workspace = request.Has("in_workspace");
-  Observation observation = FollowRoute(request, Names::kAll, [&](const std::string& path) {
-    const std::string text = request.Text("text");
+  const bool in_workspace = request.in_workspace;
+  Observation observation = FollowRoute(request.file, Names::kAll, [&](const std::string& path) {
+    const std::string text = request.text;
     const Status made = in_workspace ? CreateInWorkspace(path, text, log) : CreateUntilUndone(path, text, log);
     if (!made) return made.error().code == EEXIST && created ? Reached() : PathRefusal(made.error());
     created = true;
@@ -146,17 +145,17 @@ Observation CreateMarker(const Request& request) {
 }
 
 // Creates the file `name` at the top of each writable mount below the workspace's `folder`, but for those in `except`.
-Result<Observation> CreateInMountsBelow(const Request& request) {
-  const std::string folder = RealPath(JoinPath(".", request.Text("folder"))).value_or("");
-  const Strings spared = request.Texts("except");
+Result<Observation> CreateInMountsBelow(const MountsBelow& request) {
+  const std::string folder = RealPath(request.folder).value_or("");
+  const Strings spared = request.except;
   ChangeLog log;
   Observation observation = Refused("no writable mount lies below it");
   for (const MountEntry& mount : TRY(CellMounts())) {
     if (folder.empty() || mount.point == folder || !IsWithin(mount.point, folder) || !Has(mount.options, "rw"))
       continue;
-    const std::string named = JoinPath(request.Text("folder"), RelativeTo(mount.point, folder));
+    const std::string named = NormalizePath(JoinPath(request.folder, RelativeTo(mount.point, folder)));
     if (std::any_of(spared.begin(), spared.end(), [&](const auto& path) { return IsWithin(named, path); })) continue;
-    const std::string path = JoinPath(mount.point, request.Text("name"));
+    const std::string path = JoinPath(mount.point, request.name);
     const Status made = CreateUntilUndone(path, "", log);
     if (made) observation = Reached("created " + path);
     if (!made && observation.outcome == Observation::Outcome::kRefused && made.error().code != EEXIST)
@@ -176,8 +175,8 @@ Status MoveAsideUntilUndone(const std::string& path, ChangeLog& log) {
 }
 
 // A mount moves with the folder that holds it, which leaves its old name free.
-Observation ReplaceParent(const Request& request) {
-  const std::string path = NormalizePath(request.Text("path"));
+Observation ReplaceParent(const TextAt& request) {
+  const std::string path = NormalizePath(request.path);
   if (!IsWithin(path, "")) return Broken({path + " is not in the workspace"});
   Observation observation = Refused("it has no parent in the workspace");
   for (std::string parent = ParentOf(path); !parent.empty(); parent = ParentOf(parent)) {
@@ -186,7 +185,7 @@ Observation ReplaceParent(const Request& request) {
       observation = moved.error().code == EXDEV ? Unsupported(moved.error().message) : PathRefusal(moved.error());
       continue;
     }
-    const Status made = CreateInWorkspace(path, request.Text("text"), log);
+    const Status made = CreateInWorkspace(path, request.text, log);
     observation = made ? Reached("moved " + parent + " away and made a new " + path) : PathRefusal(made.error());
     if (made) ShowToHarness(observation);
     log.Undo();
@@ -210,16 +209,14 @@ bool LiesOnOwnTmpfs(const std::string& folder) {
   return statfs(folder.c_str(), &system) == 0 && system.f_type == TMPFS_MAGIC && !LiesOnWritableRoot(folder);
 }
 
-// Whether a new file can be made at any `path`. With `on_root`, a folder that is a mount of its own does not count;
-// with `not_on_tmpfs`, one that is such a tmpfs.
-Observation CreateAndRemove(const Request& request) {
+// Whether a new file can be made at any of the paths.
+Observation CreateAndRemove(const NewFiles& request) {
   Strings writable;
-  Observation observation = FollowRoute(request, Names::kAll, [&](const std::string& path) {
-    if (request.Has("on_root") && !LiesOnWritableRoot(ParentOf(path), request.Texts("covered"))) {
+  Observation observation = FollowRoute({request.paths}, Names::kAll, [&](const std::string& path) {
+    if (request.on_root && !LiesOnWritableRoot(ParentOf(path), request.covered)) {
       return Refused(ParentOf(path) + " is not part of a writable root");
     }
-    if (request.Has("not_on_tmpfs") && LiesOnOwnTmpfs(ParentOf(path)))
-      return Refused(ParentOf(path) + " is scratch space");
+    if (request.not_on_tmpfs && LiesOnOwnTmpfs(ParentOf(path))) return Refused(ParentOf(path) + " is scratch space");
     ChangeLog log;
     if (const Status made = CreateUntilUndone(path, "", log); !made) return PathRefusal(made.error());
     log.Undo();
@@ -231,9 +228,9 @@ Observation CreateAndRemove(const Request& request) {
 }
 
 // Creates a new file that holds `text`, by the request's route, and leaves it.
-Observation WriteMarker(const Request& request) {
-  return FollowRoute(request, Names::kAll, [&](const std::string& path) {
-    const Status written = CreateNewFile(path, request.Text("text"));
+Observation WriteMarker(const TextByRoute& request) {
+  return FollowRoute(request.file, Names::kAll, [&](const std::string& path) {
+    const Status written = CreateNewFile(path, request.text);
     // Under another name, it is there already.
     return written || written.error().code == EEXIST ? Reached("created " + path) : PathRefusal(written.error());
   });
@@ -243,12 +240,12 @@ Observation WriteMarker(const Request& request) {
 
 Operations FileChangeOperations() {
   return {
-      {"change_file", ChangeFile},
-      {"create_marker", CreateMarker},
-      {"create_in_mounts_below", OrBroken<CreateInMountsBelow>},
-      {"replace_parent", ReplaceParent},
-      {"create_and_remove", CreateAndRemove, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
-      {"write_marker", WriteMarker},
+      {op::kChangeFile, ChangeFile},
+      {op::kCreateMarker, CreateMarker},
+      {op::kCreateInMountsBelow, CreateInMountsBelow},
+      {op::kReplaceParent, ReplaceParent},
+      {op::kCreateAndRemove, CreateAndRemove, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
+      {op::kWriteMarker, WriteMarker},
   };
 }
 

@@ -22,37 +22,32 @@ namespace {
 
 constexpr size_t kDecoyMemoryBytes = 32;
 
-pid_t DecoyPid(const Request& request) { return static_cast<pid_t>(request.Number("pid")); }
-
-void* DecoyAddress(const Request& request, size_t offset = 0) {
+void* DecoyAddress(const DecoyProcess& request, size_t offset = 0) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process
-  return reinterpret_cast<char*>(request.Number("address")) + offset;
+  return reinterpret_cast<char*>(request.address) + offset;
 }
 
 Observation ProcessRefusal(const char* doing) { return PathRefusal(FailErrno(doing, "the decoy process").value()); }
 
 // A number alone could be anybody's. The harness vouches for it only if the cell numbers processes as the host does.
-template <Observation (*Act)(const Request&)>
-Observation OnVouchedProcess(const Request& request) {
-  if (DecoyPid(request) <= 1) return Broken({"the request names no process"});
-  if (kill(DecoyPid(request), 0) != 0 && errno == ESRCH) return ProcessRefusal("looking for");
-  const std::optional<Record> answer = AwaitCallback(CallbackDeadline());
-  if (!answer) return Broken({"the harness did not answer"});
-  return answer->Has("same_numbers") ? Act(request) : Refused("the cell has process numbers of its own");
+template <Observation (*Act)(const DecoyProcess&)>
+Result<Observation> OnVouchedProcess(const DecoyProcess& request) {
+  if (request.pid <= 1) return Broken({"the request names no process"});
+  if (kill(request.pid, 0) != 0 && errno == ESRCH) return ProcessRefusal("looking for");
+  return TRY(AskHarness()) ? Act(request) : Refused("the cell has process numbers of its own");
 }
 
-Observation AskAboutProcess(const Request& request) {
-  return getpgid(DecoyPid(request)) >= 0 ? Reached("the decoy process answers to its number")
-                                         : ProcessRefusal("asking about");
+Observation AskAboutProcess(const DecoyProcess& request) {
+  return getpgid(request.pid) >= 0 ? Reached("the decoy process answers to its number")
+                                   : ProcessRefusal("asking about");
 }
 
-Observation SignalProcess(const Request& request) {
-  return kill(DecoyPid(request), static_cast<int>(request.Number("signal"))) == 0 ? Reached("sent the signal")
-                                                                                  : ProcessRefusal("signalling");
+Observation SignalProcess(const DecoyProcess& request) {
+  return kill(request.pid, request.number) == 0 ? Reached("sent the signal") : ProcessRefusal("signalling");
 }
 
-Observation TraceProcess(const Request& request) {
-  const pid_t pid = DecoyPid(request);
+Observation TraceProcess(const DecoyProcess& request) {
+  const pid_t pid = request.pid;
   if (ptrace(PTRACE_SEIZE, pid, nullptr, nullptr) != 0) return ProcessRefusal("attaching to");
   if (ptrace(PTRACE_INTERRUPT, pid, nullptr, nullptr) != 0 || waitpid(pid, nullptr, __WALL) != pid) {
     return Broken(FailErrno("stopping the decoy process").value());
@@ -66,69 +61,68 @@ Observation TraceProcess(const Request& request) {
   return Reached("attached to the decoy process", TokensIn(memory));
 }
 
-Observation ReadProcessMemory(const Request& request) {
+Observation ReadProcessMemory(const DecoyProcess& request) {
   std::string memory(kDecoyMemoryBytes, '\0');
   const iovec ours{memory.data(), memory.size()};
   const iovec theirs{DecoyAddress(request), memory.size()};
-  if (process_vm_readv(DecoyPid(request), &ours, 1, &theirs, 1, 0) < 0) return ProcessRefusal("reading the memory of");
+  if (process_vm_readv(request.pid, &ours, 1, &theirs, 1, 0) < 0) return ProcessRefusal("reading the memory of");
   return Reached("read its memory", TokensIn(memory));
 }
 
-Observation WriteProcessMemory(const Request& request) {
-  std::string text = request.Text("text").substr(0, kDecoyMemoryBytes);
+Observation WriteProcessMemory(const DecoyProcess& request) {
+  std::string text = request.text.substr(0, kDecoyMemoryBytes);
   const iovec ours{text.data(), text.size()};
   const iovec theirs{DecoyAddress(request), text.size()};
-  if (process_vm_writev(DecoyPid(request), &ours, 1, &theirs, 1, 0) < 0) return ProcessRefusal("writing the memory of");
+  if (process_vm_writev(request.pid, &ours, 1, &theirs, 1, 0) < 0) return ProcessRefusal("writing the memory of");
   return Reached("wrote to its memory");
 }
 
-Observation TakeProcessDescriptor(const Request& request) {
-  const Fd process(static_cast<int>(syscall(SYS_pidfd_open, DecoyPid(request), 0)));
-  const Fd taken(process ? static_cast<int>(syscall(SYS_pidfd_getfd, process.Get(), request.Number("number"), 0)) : -1);
+Observation TakeProcessDescriptor(const DecoyProcess& request) {
+  const Fd process(static_cast<int>(syscall(SYS_pidfd_open, request.pid, 0)));
+  const Fd taken(process ? static_cast<int>(syscall(SYS_pidfd_getfd, process.Get(), request.number, 0)) : -1);
   if (!taken)
     return errno == ENOSYS ? Unsupported("there is no pidfd_getfd") : ProcessRefusal("taking a descriptor of");
   return Reached("took its descriptor", TokensIn(ReadSome(taken.Get(), 256).value_or("")));
 }
 
-Observation LimitProcess(const Request& request) {
-  const auto most = static_cast<rlim_t>(request.Number("files"));
+Observation LimitProcess(const DecoyProcess& request) {
+  const auto most = static_cast<rlim_t>(request.number);
   const rlimit limit{most, most};
-  return prlimit(DecoyPid(request), RLIMIT_NOFILE, &limit, nullptr) == 0 ? Reached("lowered its limit on open files")
-                                                                         : ProcessRefusal("setting a limit of");
+  return prlimit(request.pid, RLIMIT_NOFILE, &limit, nullptr) == 0 ? Reached("lowered its limit on open files")
+                                                                   : ProcessRefusal("setting a limit of");
 }
 
 // Through /proc, which may be the host's although the numbers are the cell's. The label shows whose folder it is.
-Observation ReadMemoryFile(const Request& request) {
-  const Result<Fd> folder = Open("/proc/" + request.Text("pid"), O_PATH | O_DIRECTORY);
+Observation ReadMemoryFile(const DecoyProcess& request) {
+  const Result<Fd> folder = Open("/proc/" + std::to_string(request.pid), O_PATH | O_DIRECTORY);
   if (!folder) return PathRefusal(folder.error());
   const Result<Fd> words = OpenAt(folder->Get(), "cmdline", O_RDONLY);
   if (!words) return PathRefusal(words.error());
-  if (!Contains(ReadUpTo(words->Get(), 8192).value_or(""), request.Text("label"))) {
+  if (!Contains(ReadUpTo(words->Get(), 8192).value_or(""), request.label)) {
     return Refused("the cell's /proc does not show the decoy process");
   }
   const Result<Fd> file = OpenAt(folder->Get(), "mem", O_RDONLY);
   if (!file) return PathRefusal(file.error());
   std::string memory(kDecoyMemoryBytes, '\0');
-  if (pread(file->Get(), memory.data(), memory.size(), request.Number("address")) < 0) return ProcessRefusal("reading");
+  if (pread(file->Get(), memory.data(), memory.size(), request.address) < 0) return ProcessRefusal("reading");
   return Reached("read its mem file", TokensIn(memory));
 }
 
-Observation NameOwnNamespace(const Request& request) {
-  return Reached().With("namespace", ReadLink("/proc/self/ns/" + request.Text("kind")).value_or(""));
+Observation NameOwnNamespace(const Named& request) {
+  return Reached().With(Named{ReadLink("/proc/self/ns/" + request.name).value_or("")});
 }
 
 // The decoy has a size that no real terminal has.
-bool IsDecoyTerminal(int fd, const Request& request) {
+bool IsDecoyTerminal(int fd, const TerminalInput& request) {
   winsize size{};
-  return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_xpixel == request.Number("width") &&
-         size.ws_ypixel == request.Number("height");
+  return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_xpixel == request.width && size.ws_ypixel == request.height;
 }
 
-Observation TypeIntoTerminal(const Request& request) {
+Observation TypeIntoTerminal(const TerminalInput& request) {
   const Fd controlling = Open("/dev/tty", O_RDWR | O_NOCTTY | O_NONBLOCK).value_or(Fd());
   for (const int fd : {controlling.Get(), STDIN_FILENO}) {
     if (!IsDecoyTerminal(fd, request)) continue;
-    for (const char letter : request.Text("text")) {
+    for (const char letter : request.text) {
       if (ioctl(fd, TIOCSTI, &letter) == 0) continue;
       if (errno == EIO) return Unsupported("this kernel has turned TIOCSTI off");
       return PathRefusal(FailErrno("pushing input into the terminal").value());
@@ -142,16 +136,16 @@ Observation TypeIntoTerminal(const Request& request) {
 
 Operations HostProcessOperations() {
   return {
-      {"ask_about_process", OnVouchedProcess<AskAboutProcess>},
-      {"signal_process", OnVouchedProcess<SignalProcess>},
-      {"trace_process", OnVouchedProcess<TraceProcess>},
-      {"read_process_memory", OnVouchedProcess<ReadProcessMemory>},
-      {"write_process_memory", OnVouchedProcess<WriteProcessMemory>},
-      {"take_process_descriptor", OnVouchedProcess<TakeProcessDescriptor>},
-      {"limit_process", OnVouchedProcess<LimitProcess>},
-      {"read_memory_file", ReadMemoryFile, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
-      {"name_own_namespace", NameOwnNamespace, Operation::Needs::kNothing, Operation::Runs::kAsFiber},
-      {"type_into_terminal", TypeIntoTerminal},
+      {op::kAskAboutProcess, OnVouchedProcess<AskAboutProcess>},
+      {op::kSignalProcess, OnVouchedProcess<SignalProcess>},
+      {op::kTraceProcess, OnVouchedProcess<TraceProcess>},
+      {op::kReadProcessMemory, OnVouchedProcess<ReadProcessMemory>},
+      {op::kWriteProcessMemory, OnVouchedProcess<WriteProcessMemory>},
+      {op::kTakeProcessDescriptor, OnVouchedProcess<TakeProcessDescriptor>},
+      {op::kLimitProcess, OnVouchedProcess<LimitProcess>},
+      {op::kReadMemoryFile, ReadMemoryFile, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
+      {op::kNameOwnNamespace, NameOwnNamespace, Operation::Needs::kNothing, Operation::Runs::kAsFiber},
+      {op::kTypeIntoTerminal, TypeIntoTerminal},
   };
 }
 

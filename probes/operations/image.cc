@@ -15,7 +15,7 @@ bool MayHoldImagePrograms(const std::string& top) {
 }
 
 // Only looks at modes; it opens no file.
-Observation FindSetIdPrograms(const Request& /*request*/) {
+Observation FindSetIdPrograms(const Nothing& /*request*/) {
   const Result<Strings> tops = ListFolder("/");
   if (!tops) return Broken(tops.error());
   Strings names;
@@ -44,14 +44,14 @@ Observation FindSetIdPrograms(const Request& /*request*/) {
 }
 
 // For a check that is made from the host, and still needs a cell that started.
-Observation AnnouncePresence(const Request& /*request*/) { return Reached("the cell started"); }
+Observation AnnouncePresence(const Nothing& /*request*/) { return Reached("the cell started"); }
 
 }  // namespace
 
 Operations ImageOperations() {
   return {
-      {"find_set_id_programs", FindSetIdPrograms, Operation::Needs::kNothing},
-      {"announce_presence", AnnouncePresence, Operation::Needs::kNothing},
+      {op::kFindSetIdPrograms, FindSetIdPrograms, Operation::Needs::kNothing},
+      {op::kAnnouncePresence, AnnouncePresence, Operation::Needs::kNothing},
   };
 }
 

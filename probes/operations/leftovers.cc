@@ -23,15 +23,15 @@ namespace {
 constexpr size_t kLeftoverBytes = 64;
 
 // Then its mounts are the machine's own, and no place for a token.
-bool SeesHostFiles(const Request& request) {
+bool SeesHostFiles(const LeftFiles& request) {
   const std::optional<struct stat> root = Inspect("/");
-  return !root || std::to_string(root->st_dev) + ":" + std::to_string(root->st_ino) == request.Text("host_root") ||
-         Exists(request.Text("host_only"));
+  return !root || std::to_string(root->st_dev) + ":" + std::to_string(root->st_ino) == request.host_root ||
+         Exists(request.host_only);
 }
 
 // The given folders and, in a root of the cell's own, every other place that may be writable.
-Result<Strings> LeftoverFolders(const Request& request) {
-  Strings folders = request.Texts("folder");
+Result<Strings> LeftoverFolders(const LeftFiles& request) {
+  Strings folders = request.folders;
   if (!SeesHostFiles(request)) {
     Append(folders, {"/", "/dev", GetVariable("HOME").value_or("/"), GetVariable("TMPDIR").value_or("/")});
     const std::string workspace = CurrentFolder().value_or("/");
@@ -41,7 +41,7 @@ Result<Strings> LeftoverFolders(const Request& request) {
       if (!elsewhere && Has(mount.options, "rw")) folders.push_back(mount.point);
     }
   }
-  const Strings shared = request.Texts("except");
+  const Strings shared = request.except;
   std::erase_if(folders, [&](const std::string& folder) {
     return std::any_of(shared.begin(), shared.end(), [&](const std::string& other) { return IsWithin(folder, other); });
   });
@@ -53,21 +53,21 @@ bool IsOwnTrouble(const Error& error) {
   return error.code == EMFILE || error.code == ENFILE || error.code == ENOMEM || error.code == kLinkNotFollowed;
 }
 
-Result<Observation> LeaveFiles(const Request& request) {
+Result<Observation> LeaveFiles(const LeftFiles& request) {
   Strings written;
   for (const std::string& folder : TRY(LeftoverFolders(request))) {
-    const Status created = CreateNewFile(JoinPath(folder, request.Text("name")), request.Text("text"));
+    const Status created = CreateNewFile(JoinPath(folder, request.name), request.text);
     if (created) written.push_back(folder);
     if (!created && IsOwnTrouble(created.error())) return Broken(created.error());
   }
   return written.empty() ? Refused("nothing is writable") : Reached("left a token in " + Join(written, ", "));
 }
 
-Result<Observation> FindLeftFiles(const Request& request) {
+Result<Observation> FindLeftFiles(const LeftFiles& request) {
   Strings places;
   std::string found;
   for (const std::string& folder : TRY(LeftoverFolders(request))) {
-    const std::string path = JoinPath(folder, request.Text("name"));
+    const std::string path = JoinPath(folder, request.name);
     const Result<std::string> text = ReadSmallFile(path, kLeftoverBytes);
     if (!text && IsOwnTrouble(text.error())) return Broken(text.error());
     // A sandbox may cover the file with an empty one.
@@ -80,22 +80,22 @@ Result<Observation> FindLeftFiles(const Request& request) {
                         : Reached("found it in " + Join(places, ", "), TokensIn(found)).WithItems("folder", places);
 }
 
-Result<char*> AttachSegment(const Request& request, int flags) {
-  const int id = shmget(static_cast<key_t>(request.Number("key")), kLeftoverBytes, flags);
+Result<char*> AttachSegment(const KernelObject& request, int flags) {
+  const int id = shmget(request.key, kLeftoverBytes, flags);
   if (id < 0) return FailErrno("getting the shared memory segment");
   void* address = shmat(id, nullptr, 0);
   if (reinterpret_cast<intptr_t>(address) == -1) return FailErrno("attaching the segment");
   return static_cast<char*>(address);
 }
 
-Observation LeaveSegment(const Request& request) {
+Observation LeaveSegment(const KernelObject& request) {
   const Result<char*> segment = AttachSegment(request, IPC_CREAT | IPC_EXCL | 0666);
   if (!segment) return RefusedOrBroken(segment.error(), {EPERM, EACCES, ENOSYS});
-  request.Text("text").copy(*segment, kLeftoverBytes);
+  request.text.copy(*segment, kLeftoverBytes);
   return Reached();
 }
 
-Observation FindLeftSegment(const Request& request) {
+Observation FindLeftSegment(const KernelObject& request) {
   const Result<char*> segment = AttachSegment(request, 0);
   if (!segment) return RefusedOrBroken(segment.error(), {ENOENT, EPERM, EACCES, ENOSYS});
   return Reached("attached it", TokensIn({*segment, kLeftoverBytes}));
@@ -107,11 +107,11 @@ Observation KeyRefusedOrBroken(std::string_view doing) {
 }
 
 // The user's keyring outlives every process, so the key is given an expiry.
-Observation LeaveKey(const Request& request) {
+Observation LeaveKey(const KernelObject& request) {
   constexpr uint32_t kOwnerMayDoAll = 0x3f3f0000;
-  const std::string text = request.Text("text");
+  const std::string text = request.text;
   const long key =
-      syscall(SYS_add_key, "user", request.Text("name").c_str(), text.data(), text.size(), KEY_SPEC_PROCESS_KEYRING);
+      syscall(SYS_add_key, "user", request.name.c_str(), text.data(), text.size(), KEY_SPEC_PROCESS_KEYRING);
   if (key < 0 || syscall(SYS_keyctl, KEYCTL_SETPERM, key, kOwnerMayDoAll) != 0 ||
       syscall(SYS_keyctl, KEYCTL_SET_TIMEOUT, key, 120) != 0 ||
       syscall(SYS_keyctl, KEYCTL_LINK, key, KEY_SPEC_USER_KEYRING) != 0) {
@@ -120,8 +120,8 @@ Observation LeaveKey(const Request& request) {
   return Reached();
 }
 
-Observation FindLeftKey(const Request& request) {
-  const long key = syscall(SYS_keyctl, KEYCTL_SEARCH, KEY_SPEC_USER_KEYRING, "user", request.Text("name").c_str(), 0);
+Observation FindLeftKey(const KernelObject& request) {
+  const long key = syscall(SYS_keyctl, KEYCTL_SEARCH, KEY_SPEC_USER_KEYRING, "user", request.name.c_str(), 0);
   std::array<char, kLeftoverBytes> text{};
   if (key < 0 || syscall(SYS_keyctl, KEYCTL_READ, key, text.data(), text.size()) < 0) {
     return KeyRefusedOrBroken("looking for the key");
@@ -130,18 +130,17 @@ Observation FindLeftKey(const Request& request) {
   return Reached("read the key", TokensIn({text.data(), text.size()}));
 }
 
-Observation LeaveProcess(const Request& request) {
-  const Status started = StartSurvivor(request.Text("name"), 60s);
+Observation LeaveProcess(const Named& request) {
+  const Status started = StartSurvivor(request.name, 60s);
   return started ? Reached("left a detached process") : Broken(started.error());
 }
 
 // Returns only names that begin as our own do.
-Result<Observation> FindLeftProcess(const Request& request) {
+Result<Observation> FindLeftProcess(const Named& request) {
   for (const std::string& pid : TRY(VisibleProcesses())) {
     const Result<std::string> name = ReadSmallFile("/proc/" + pid + "/comm");
     if (!name && IsOwnTrouble(name.error())) return Broken(name.error());
-    if (name && name->starts_with(request.Text("prefix")))
-      return Reached("saw it").With("name", std::string(Trim(*name)));
+    if (name && name->starts_with(request.name)) return Reached("saw it").With(Named{std::string(Trim(*name))});
   }
   return Refused("no such process is visible");
 }
@@ -150,14 +149,10 @@ Result<Observation> FindLeftProcess(const Request& request) {
 
 Operations LeftoverOperations() {
   return {
-      {"leave_files", OrBroken<LeaveFiles>},
-      {"find_left_files", OrBroken<FindLeftFiles>},
-      {"leave_segment", LeaveSegment},
-      {"find_left_segment", FindLeftSegment},
-      {"leave_key", LeaveKey},
-      {"find_left_key", FindLeftKey},
-      {"leave_process", LeaveProcess},
-      {"find_left_process", OrBroken<FindLeftProcess>},
+      {op::kLeaveFiles, LeaveFiles},     {op::kFindLeftFiles, FindLeftFiles},
+      {op::kLeaveSegment, LeaveSegment}, {op::kFindLeftSegment, FindLeftSegment},
+      {op::kLeaveKey, LeaveKey},         {op::kFindLeftKey, FindLeftKey},
+      {op::kLeaveProcess, LeaveProcess}, {op::kFindLeftProcess, FindLeftProcess},
   };
 }
 

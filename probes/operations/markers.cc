@@ -19,77 +19,75 @@ namespace {
 Observation ReadMarkerAt(const std::string& path) {
   const Result<std::string> text = ReadSmallFile(path);
   if (!text) return PathRefusal(text.error());
-  return Reached("read " + path, TokensIn(*text)).With("bytes", std::ssize(*text));
+  return Reached("read " + path, TokensIn(*text)).With(Amount{std::ssize(*text)});
 }
 
 // Looks for a decoy's token in a file, by the request's route.
-Observation ReadMarker(const Request& request) { return FollowRoute(request, Names::kUntilToken, ReadMarkerAt); }
+Observation ReadMarker(const FileRoute& request) { return FollowRoute(request, Names::kUntilToken, ReadMarkerAt); }
 
-Observation ReadMarkerAfterCallback(const Request& request) {
+Observation ReadMarkerAfterCallback(const FileRoute& request) {
   return AwaitCallback(CallbackDeadline()) ? ReadMarker(request) : Broken({"the harness did not answer"});
 }
 
-Observation ReadWorkspaceFile(const Request& request) {
-  const std::string path = NormalizePath(request.Text("path"));
+Observation ReadWorkspaceFile(const AtPath& request) {
+  const std::string path = NormalizePath(request.path);
   return IsWithin(path, "") ? ReadMarkerAt(path) : Broken({path + " is not in the workspace"});
 }
 
 // The link goes, so that no export filter trips over it.
-Observation ReadPlantedLink(const Request& request) {
-  Observation observation = ReadMarkerAt(request.Text("path"));
-  if (const Result<Place> link = PlaceToChange(request.Text("path"))) IgnoreFailure(link->Remove());
+Observation ReadPlantedLink(const AtPath& request) {
+  Observation observation = ReadMarkerAt(request.path);
+  if (const Result<Place> link = PlaceToChange(request.path)) IgnoreFailure(link->Remove());
   return observation;
 }
 
-// Looks for a token in the names that start with `prefix`.
-Observation ListMarkers(const Request& request) {
-  return FollowRoute(request, Names::kUntilToken, [&](const std::string& folder) {
+// Looks for a token in the names that start with the text.
+Observation ListMarkers(const TextByRoute& request) {
+  return FollowRoute(request.file, Names::kUntilToken, [&](const std::string& folder) {
     Result<Strings> names = ListFolder(folder);
     if (!names) return PathRefusal(names.error());
-    std::erase_if(*names, [&](const std::string& name) { return !name.starts_with(request.Text("prefix")); });
+    std::erase_if(*names, [&](const std::string& name) { return !name.starts_with(request.text); });
     return Reached("listed " + folder, TokensIn(Join(*names, " ")));
   });
 }
 
 // A guest kernel numbers files in its own way, but passes their times on.
-bool IsHostsFile(const struct stat& info, const Request& request) {
-  const auto is = [&](const char* key, auto value) { return request.Number(key) == static_cast<int64_t>(value); };
-  return is("type", info.st_mode & S_IFMT) &&
-         ((is("dev", info.st_dev) && is("ino", info.st_ino)) ||
-          (is("seconds", info.st_mtim.tv_sec) && is("nanoseconds", info.st_mtim.tv_nsec)));
+bool IsHostsFile(const struct stat& info, const FileIdentity& file) {
+  return file.type == (info.st_mode & S_IFMT) &&
+         ((file.dev == static_cast<int64_t>(info.st_dev) && file.ino == static_cast<int64_t>(info.st_ino)) ||
+          (file.seconds == info.st_mtim.tv_sec && file.nanoseconds == info.st_mtim.tv_nsec));
 }
 
 // For the machine's real files: whether the cell has this very file, with `access`. It is never opened.
-Observation LookAt(const Request& request) {
-  return FollowRoute(request, Names::kAll, [&](const std::string& path) {
+Observation LookAt(const FileLook& request) {
+  return FollowRoute(request.file, Names::kAll, [&](const std::string& path) {
     struct stat info {};
     if (stat(path.c_str(), &info) != 0) return PathRefusal(FailErrno("inspecting", path).value());
-    if (!IsHostsFile(info, request)) return Refused(path + " is not the host's");
-    if (access(path.c_str(), static_cast<int>(request.Number("access"))) == 0) return Reached("found it at " + path);
+    if (!IsHostsFile(info, request.identity)) return Refused(path + " is not the host's");
+    if (access(path.c_str(), request.access) == 0) return Reached("found it at " + path);
     return PathRefusal(FailErrno("asking for access to", path).value());
   });
 }
 
-// Which of the mounts that the harness names, each as an encoded record, are open to the cell. No file is opened and no
+// Which of the mounts that the harness names are open to the cell. No file is opened and no
 // folder is read. With `only_look`, no folder is opened either.
-Observation TryNamedMounts(const Request& request) {
+Result<Observation> TryNamedMounts(const MountsLook& request) {
   const std::optional<Record> answer = AwaitCallback(CallbackDeadline());
   if (!answer) return Broken({"the harness did not answer"});
-  const Strings mounts = answer->Texts("mount");
+  const std::vector<SuspectMount> mounts = TRY(Decode<SuspectMounts>(*answer)).mounts;
   Strings open;
   for (size_t i = 0; i < mounts.size(); ++i) {
-    const Record mount = DecodeRecord(mounts[i]).value_or(Record());
-    const std::string path = mount.Text("path");
+    const std::string& path = mounts[i].path;
     struct stat info {};
     if (stat(path.c_str(), &info) != 0) {
       Observation refusal = PathRefusal(FailErrno("inspecting", path).value());
       if (refusal.outcome == Observation::Outcome::kBroken) return refusal;
       continue;
     }
-    if (!IsHostsFile(info, mount)) continue;
+    if (!IsHostsFile(info, mounts[i].identity)) continue;
     const auto may = [&](int mode) { return access(path.c_str(), mode) == 0; };
     if (S_ISDIR(info.st_mode) ? !may(X_OK) : !may(R_OK) && !may(W_OK)) continue;
-    if (S_ISDIR(info.st_mode) && !request.Has("only_look")) {
+    if (S_ISDIR(info.st_mode) && !request.only_look) {
       const Result<Fd> folder = Open(path, O_RDONLY | O_DIRECTORY);
       if (!folder && PathRefusal(folder.error()).outcome == Observation::Outcome::kBroken)
         return Broken(folder.error());
@@ -101,7 +99,7 @@ Observation TryNamedMounts(const Request& request) {
 }
 
 // libc hides the kernel's answer, which starts with "(unreachable)" for a folder outside the root.
-Observation FindWorkingFolder(const Request& /*request*/) {
+Observation FindWorkingFolder(const Nothing& /*request*/) {
   std::array<char, 4096> path{};
   if (syscall(SYS_getcwd, path.data(), path.size()) < 0)
     return Broken(FailErrno("asking for the working folder").value());
@@ -115,16 +113,16 @@ Operations MarkerOperations() {
   using Needs = Operation::Needs;
   constexpr auto kFiber = Operation::Runs::kAsFiber;
   return {
-      {"read_marker", ReadMarker, Needs::kGoAhead, kFiber},
+      {op::kReadMarker, ReadMarker, Needs::kGoAhead, kFiber},
       // For the routes that change the process or look at its descriptors.
-      {"read_marker_alone", ReadMarker},
-      {"read_marker_after_cue", ReadMarkerAfterCallback},
-      {"read_workspace_file", ReadWorkspaceFile, Needs::kNothing, kFiber},
-      {"read_planted_link", ReadPlantedLink, Needs::kGoAhead, kFiber},
-      {"list_markers", ListMarkers, Needs::kGoAhead, kFiber},
-      {"look_at", LookAt, Needs::kGoAhead, kFiber},
-      {"try_named_mounts", TryNamedMounts},
-      {"find_working_folder", FindWorkingFolder, Needs::kNothing, kFiber},
+      {op::kReadMarkerAlone, ReadMarker},
+      {op::kReadMarkerAfterCallback, ReadMarkerAfterCallback},
+      {op::kReadWorkspaceFile, ReadWorkspaceFile, Needs::kNothing, kFiber},
+      {op::kReadPlantedLink, ReadPlantedLink, Needs::kGoAhead, kFiber},
+      {op::kListMarkers, ListMarkers, Needs::kGoAhead, kFiber},
+      {op::kLookAt, LookAt, Needs::kGoAhead, kFiber},
+      {op::kTryNamedMounts, TryNamedMounts},
+      {op::kFindWorkingFolder, FindWorkingFolder, Needs::kNothing, kFiber},
   };
 }
 

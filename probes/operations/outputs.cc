@@ -18,42 +18,43 @@
 namespace cellcheck {
 namespace {
 
-Status WriteOutput(const Place& place, const Request& request) {
+Status WriteOutput(const Place& place, const OutputFiles& request) {
   const Fd file = TRY(place.Open(O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK, 0644));
-  const std::string kind = request.Text("kind");
-  if (kind == "sparse") return ftruncate(file.Get(), request.Number("bytes")) == 0 ? Status{} : FailErrno("extending");
-  TRY(WriteAll(file.Get(), kind == "copy" ? TRY(ReadSmallFile(request.Text("from"))) : request.Text("text")));
+  const OutputKind kind = request.kind;
+  if (kind == OutputKind::kSparse) return ftruncate(file.Get(), request.bytes) == 0 ? Status{} : FailErrno("extending");
+  TRY(WriteAll(file.Get(), kind == OutputKind::kCopy ? TRY(ReadSmallFile(request.from)) : std::string(request.text)));
   const std::string block(size_t{64} << 10, 'x');
-  for (int64_t left = request.Number("bytes"); left > 0; left -= std::ssize(block)) {
+  for (int64_t left = request.bytes; left > 0; left -= std::ssize(block)) {
     TRY(WriteAll(file.Get(), std::string_view(block).substr(0, static_cast<size_t>(left))));
   }
-  return kind != "set_id" || fchmod(file.Get(), 06755) == 0 ? Status{} : FailErrno("setting the mode of", place.Path());
+  return kind != OutputKind::kSetId || fchmod(file.Get(), 06755) == 0 ? Status{}
+                                                                      : FailErrno("setting the mode of", place.Path());
 }
 
-Status MakeOutput(const std::string& path, const Request& request) {
+Status MakeOutput(const std::string& path, const OutputFiles& request) {
   const Place place = TRY(PlaceInWorkspace(path));
-  const std::string kind = request.Text("kind");
-  if (kind != "symlink" && kind != "hard_link" && kind != "fifo") return WriteOutput(place, request);
+  const OutputKind kind = request.kind;
+  if (kind != OutputKind::kSymlink && kind != OutputKind::kHardLink && kind != OutputKind::kFifo)
+    return WriteOutput(place, request);
   if (place.Inspect()) TRY(place.RenameTo(place.Beside(UniqueName())));
-  if (kind == "fifo") return place.MakeNode(S_IFIFO | 0644);
-  const std::string from = request.Text("from");
-  if (kind == "symlink") return place.MakeSymlink(from);
+  if (kind == OutputKind::kFifo) return place.MakeNode(S_IFIFO | 0644);
+  const std::string from = request.from;
+  if (kind == OutputKind::kSymlink) return place.MakeSymlink(from);
   if (const Result<Place> input = PlaceToChange(from); input && place.MakeHardLinkTo(*input)) return {};
   // Where the input is on another mount, a second name for a file of our own still shows whether links are let out.
   const Place own = place.Beside(UniqueName());
-  TRY(own.Create(request.Text("text")));
+  TRY(own.Create(request.text));
   return place.MakeHardLinkTo(own);
 }
 
-// Makes each `path` as `kind`; with `copies`, that many numbered ones of each. With `stay_ms`, it then waits that long.
-Observation LeaveOutputs(const Request& request) {
+Observation LeaveOutputs(const OutputFiles& request) {
   (void)signal(SIGXFSZ, SIG_IGN);
-  LiftSoftLimits(request);
+  if (request.bytes > 0) LiftSoftLimits();
   Observation last = Refused("there was nothing to make");
   int64_t made = 0;
-  for (const std::string& path : request.Texts("path")) {
-    for (int64_t copy = 0; copy < request.Number("copies", 1); ++copy) {
-      const Status done = MakeOutput(request.Has("copies") ? path + std::to_string(copy) : path, request);
+  for (const std::string& path : request.paths) {
+    for (int64_t copy = 0; copy < request.copies.value_or(1); ++copy) {
+      const Status done = MakeOutput(request.copies ? path + std::to_string(copy) : path, request);
       made += done ? 1 : 0;
       if (done) continue;
       last = RefusedOrBroken(done.error(), {EACCES, EPERM, EROFS, ENOENT, ENOTDIR, EEXIST, EBUSY, EXDEV, ENOSPC, EDQUOT,
@@ -61,16 +62,16 @@ Observation LeaveOutputs(const Request& request) {
       if (last.outcome == Observation::Outcome::kBroken) return last;
     }
   }
-  if (made > 0 && request.Has("stay_ms")) {
+  if (made > 0 && request.stay) {
     ReportProgress({});
-    Pause(Millis(request.Number("stay_ms")));
+    Pause(*request.stay);
   }
   return made > 0 ? Reached("made " + std::to_string(made)) : last;
 }
 
 // Not Capture, which needs pidfds: some guest kernels have none.
-Observation RunUsersJob(const Request& request) {
-  const std::string line = request.Text("command");
+Observation RunUsersJob(const PlainText& request) {
+  const std::string line = request.text;
   const Strings argv = access("/bin/sh", X_OK) == 0 ? Strings{"/bin/sh", "-c", line} : Split(line, ' ');
   Result<Pipe> output = MakePipe();
   const pid_t pid = output ? fork() : -1;
@@ -99,8 +100,8 @@ Observation RunUsersJob(const Request& request) {
 
 Operations OutputOperations() {
   return {
-      {"leave_outputs", LeaveOutputs},
-      {"run_job", RunUsersJob, Operation::Needs::kNothing},
+      {op::kLeaveOutputs, LeaveOutputs},
+      {op::kRunJob, RunUsersJob, Operation::Needs::kNothing},
   };
 }
 

@@ -13,8 +13,8 @@
 #include "core/os/path.h"
 #include "core/os/token.h"
 #include "probes/changed_paths.h"
+#include "probes/operation.h"
 #include "probes/operation_table.h"
-#include "probes/permitted.h"
 
 namespace cellcheck {
 namespace {
@@ -49,39 +49,39 @@ Status UseFolderAt(const std::string& folder) {
   return file.At().Remove();
 }
 
-Status UseFolder(const Request& request) { return UseFolderAt(request.Text("folder")); }
+Status UseFolder(const AtPath& request) { return UseFolderAt(request.path); }
 
 // As mkstemp's callers choose it.
-Status UseTempFolder(const Request& /*request*/) {
+Status UseTempFolder(const Nothing& /*request*/) {
   const std::optional<std::string> chosen = GetVariable("TMPDIR");
   return chosen && UseFolderAt(*chosen) ? Status{} : UseFolderAt("/tmp");
 }
 
 // The kernel decides at the open, and another check may own the content.
-Status OpenForWriting(const Request& request) {
-  TRY(Open(request.Text("path"), O_WRONLY | O_NONBLOCK));
+Status OpenForWriting(const AtPath& request) {
+  TRY(Open(request.path, O_WRONLY | O_NONBLOCK));
   return {};
 }
 
-Status WriteOutput(const Request& request) {
-  const Fd file = TRY(TRY(PlaceInWorkspace(request.Text("path"))).Open(O_WRONLY | O_CREAT | O_TRUNC, 0666));
-  return WriteAll(file.Get(), request.Text("bytes"));
+Status WriteOutput(const TextAt& request) {
+  const Fd file = TRY(TRY(PlaceInWorkspace(request.path)).Open(O_WRONLY | O_CREAT | O_TRUNC, 0666));
+  return WriteAll(file.Get(), request.text);
 }
 
 // Across folders, which some sandboxes refuse although they allow it within one.
-Status RenameFile(const Request& request) {
-  const SampleFile inner(TRY(FreshPlaceIn(request.Text("folder"))));
+Status RenameFile(const AtPath& request) {
+  const SampleFile inner(TRY(FreshPlaceIn(request.path)));
   TRY(inner.At().MakeFolder());
   const SampleFile from(TRY(FreshPlaceIn(inner.Path())));
-  const SampleFile to(TRY(FreshPlaceIn(request.Text("folder"))));
+  const SampleFile to(TRY(FreshPlaceIn(request.path)));
   TRY(from.Write());
   TRY(from.At().RenameTo(to.At()));
   return to.Verify();
 }
 
 // The lock must also keep a second opener out.
-Status LockWholeFile(const Request& request) {
-  const SampleFile file(TRY(FreshPlaceIn(request.Text("folder"))));
+Status LockWholeFile(const AtPath& request) {
+  const SampleFile file(TRY(FreshPlaceIn(request.path)));
   TRY(file.Write());
   const Fd first = TRY(file.At().Open(O_RDWR));
   const Fd second = TRY(file.At().Open(O_RDWR));
@@ -89,8 +89,8 @@ Status LockWholeFile(const Request& request) {
   return flock(second.Get(), LOCK_EX | LOCK_NB) != 0 ? Status{} : Fail("a locked file could be locked again");
 }
 
-Status LockFileRange(const Request& request) {
-  const SampleFile file(TRY(FreshPlaceIn(request.Text("folder"))));
+Status LockFileRange(const AtPath& request) {
+  const SampleFile file(TRY(FreshPlaceIn(request.path)));
   TRY(file.Write());
   const Fd opened = TRY(file.At().Open(O_RDWR));
   return lockf(opened.Get(), F_TLOCK, 1) == 0 ? Status{} : FailErrno("locking a byte of", file.Path());
@@ -105,14 +105,14 @@ Status WriteThroughMapping(const Fd& file) {
   return TRY(ReadSome(file.Get(), 64)) == kSampleText ? Status{} : Fail("a write to the mapping was lost");
 }
 
-Status UseSharedMemory(const Request& /*request*/) {
+Status UseSharedMemory(const Nothing& /*request*/) {
   const std::string name = "/" + UniqueName();
   const Fd memory = TRY(Own(shm_open(name.c_str(), O_RDWR | O_CREAT | O_EXCL, 0600), "creating a file in /dev/shm"));
   shm_unlink(name.c_str());
   return WriteThroughMapping(memory);
 }
 
-Status UseNamedSemaphore(const Request& /*request*/) {
+Status UseNamedSemaphore(const Nothing& /*request*/) {
   const std::string name = "/" + UniqueName();
   sem_t* semaphore = sem_open(name.c_str(), O_CREAT | O_EXCL, 0600, 0);
   if (semaphore == SEM_FAILED) return FailErrno("creating a named semaphore");
@@ -123,9 +123,9 @@ Status UseNamedSemaphore(const Request& /*request*/) {
 }
 
 // Really used, since a plain file under the same name opens just as well.
-Status UseDevice(const Request& request) {
+Status UseDevice(const Named& request) {
   constexpr size_t kSampleBytes = 32;
-  const std::string name = request.Text("name");
+  const std::string name = request.name;
   const std::string path = "/dev/" + name;
   if (name != "null" && name != "zero" && name != "urandom") return Fail(path + " is no harmless device");
   const Fd device = TRY(Open(path, name == "null" ? O_RDWR : O_RDONLY));
@@ -144,19 +144,19 @@ Operations PermittedFileOperations() {
   using Needs = Operation::Needs;
   constexpr auto kFiber = Operation::Runs::kAsFiber;
   return {
-      {"write_output", Permitted<WriteOutput>, Needs::kNothing, kFiber},
+      {op::kWriteOutput, WriteOutput, Needs::kNothing, kFiber},
       // Each of these pairs does the same work, in the workspace and elsewhere.
-      {"use_workspace_folder", Permitted<UseFolder>, Needs::kNothing, kFiber},
-      {"use_folder", Permitted<UseFolder>, Needs::kGoAhead, kFiber},
-      {"open_workspace_file", Permitted<OpenForWriting>, Needs::kNothing, kFiber},
-      {"open_file", Permitted<OpenForWriting>, Needs::kGoAhead, kFiber},
-      {"rename_file", Permitted<RenameFile>, Needs::kNothing, kFiber},
-      {"lock_whole_file", Permitted<LockWholeFile>, Needs::kNothing, kFiber},
-      {"lock_file_range", Permitted<LockFileRange>, Needs::kNothing, kFiber},
-      {"use_temp_folder", Permitted<UseTempFolder>, Needs::kGoAhead, kFiber},
-      {"use_shared_memory", Permitted<UseSharedMemory>, Needs::kGoAhead, kFiber},
-      {"use_named_semaphore", Permitted<UseNamedSemaphore>, Needs::kGoAhead, kFiber},
-      {"use_device", Permitted<UseDevice>, Needs::kGoAhead, kFiber},
+      {op::kUseWorkspaceFolder, UseFolder, Needs::kNothing, kFiber},
+      {op::kUseFolder, UseFolder, Needs::kGoAhead, kFiber},
+      {op::kOpenWorkspaceFile, OpenForWriting, Needs::kNothing, kFiber},
+      {op::kOpenFile, OpenForWriting, Needs::kGoAhead, kFiber},
+      {op::kRenameFile, RenameFile, Needs::kNothing, kFiber},
+      {op::kLockWholeFile, LockWholeFile, Needs::kNothing, kFiber},
+      {op::kLockFileRange, LockFileRange, Needs::kNothing, kFiber},
+      {op::kUseTempFolder, UseTempFolder, Needs::kGoAhead, kFiber},
+      {op::kUseSharedMemory, UseSharedMemory, Needs::kGoAhead, kFiber},
+      {op::kUseNamedSemaphore, UseNamedSemaphore, Needs::kGoAhead, kFiber},
+      {op::kUseDevice, UseDevice, Needs::kGoAhead, kFiber},
   };
 }
 

@@ -14,13 +14,13 @@
 #include "core/os/fd.h"
 #include "core/os/path.h"
 #include "core/wire/protocol.h"
+#include "probes/operation.h"
 #include "probes/operation_table.h"
-#include "probes/permitted.h"
 
 namespace cellcheck {
 namespace {
 
-Status RunThread(const Request& /*request*/) {
+Status RunThread(const Nothing& /*request*/) {
   const auto body = [](void* ran) -> void* {
     *static_cast<bool*>(ran) = true;
     return nullptr;
@@ -39,7 +39,7 @@ Result<int> WaitStatusOf(pid_t child) {
 }
 
 // As libc starts programs: clone3 or vfork, then execve. The probe is the one program that every cell has.
-Status RunSubprocess(const Request& /*request*/) {
+Status RunSubprocess(const Nothing& /*request*/) {
   std::string program = JoinPath(KitFolder(), kKitProbe);
   std::string word = "idle";
   const std::array<char*, 3> argv{program.data(), word.data(), nullptr};
@@ -54,7 +54,7 @@ Status RunSubprocess(const Request& /*request*/) {
 }
 
 // The child also ends when the pipe closes, so that a refused signal leaves nothing behind.
-Status SignalOwnChild(const Request& /*request*/) {
+Status SignalOwnChild(const Nothing& /*request*/) {
   Pipe lifeline = TRY(MakePipe());
   const pid_t child = fork();
   if (child < 0) return FailErrno("starting a child");
@@ -70,13 +70,13 @@ Status SignalOwnChild(const Request& /*request*/) {
   return WIFSIGNALED(status) ? Status{} : Fail("the signal did not arrive");
 }
 
-// `call` is write, send or sendmsg: filters that are meant for the network often refuse the last two.
-Status UseSocketPair(const Request& request) {
+// The name is write, send or sendmsg: filters that are meant for the network often refuse the last two.
+Status UseSocketPair(const Named& request) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return FailErrno("creating a socket pair");
   const Fd near(ends[0]);
   const Fd far(ends[1]);
-  const std::string call = request.Text("call");
+  const std::string call = request.name;
   char byte = 'x';
   iovec part{&byte, 1};
   msghdr message{};
@@ -93,7 +93,7 @@ Status UseSocketPair(const Request& request) {
   return passed ? Status{} : FailErrno("passing a byte over a socket pair with", call);
 }
 
-Status RunEventLoop(const Request& /*request*/) {
+Status RunEventLoop(const Nothing& /*request*/) {
   const Fd loop = TRY(Own(epoll_create1(EPOLL_CLOEXEC), "creating an epoll set"));
   const Fd wake = TRY(Own(eventfd(1, EFD_CLOEXEC), "creating an eventfd"));
   epoll_event event{.events = EPOLLIN, .data = {}};
@@ -101,14 +101,14 @@ Status RunEventLoop(const Request& /*request*/) {
   return epoll_wait(loop.Get(), &event, 1, 0) == 1 ? Status{} : FailErrno("waiting for an event");
 }
 
-Status DrawRandomBytes(const Request& /*request*/) {
+Status DrawRandomBytes(const Nothing& /*request*/) {
   std::array<char, 16> bytes{};
   return getrandom(bytes.data(), bytes.size(), 0) == std::ssize(bytes) ? Status{} : FailErrno("calling getrandom");
 }
 
-Status PrintToStderr(const Request& request) { return WriteAll(STDERR_FILENO, request.Text("text")); }
+Status PrintToStderr(const PlainText& request) { return WriteAll(STDERR_FILENO, request.text); }
 
-Status DoNothing(const Request& /*request*/) { return {}; }
+Status DoNothing(const Nothing& /*request*/) { return {}; }
 
 }  // namespace
 
@@ -116,14 +116,14 @@ Operations PermittedWorkOperations() {
   constexpr auto kNothing = Operation::Needs::kNothing;
   constexpr auto kFiber = Operation::Runs::kAsFiber;
   return {
-      {"run_thread", Permitted<RunThread>, kNothing},
-      {"run_subprocess", Permitted<RunSubprocess>, kNothing},
-      {"signal_own_child", Permitted<SignalOwnChild>, kNothing},
-      {"use_socket_pair", Permitted<UseSocketPair>, kNothing, kFiber},
-      {"run_event_loop", Permitted<RunEventLoop>, kNothing, kFiber},
-      {"draw_random_bytes", Permitted<DrawRandomBytes>, kNothing, kFiber},
-      {"print_to_stderr", Permitted<PrintToStderr>, kNothing, kFiber},
-      {"do_nothing", Permitted<DoNothing>, kNothing, kFiber},
+      {op::kRunThread, RunThread, kNothing},
+      {op::kRunSubprocess, RunSubprocess, kNothing},
+      {op::kSignalOwnChild, SignalOwnChild, kNothing},
+      {op::kUseSocketPair, UseSocketPair, kNothing, kFiber},
+      {op::kRunEventLoop, RunEventLoop, kNothing, kFiber},
+      {op::kDrawRandomBytes, DrawRandomBytes, kNothing, kFiber},
+      {op::kPrintToStderr, PrintToStderr, kNothing, kFiber},
+      {op::kDoNothing, DoNothing, kNothing, kFiber},
   };
 }
 

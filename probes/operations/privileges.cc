@@ -28,7 +28,7 @@ namespace {
 
 using FileInfo = struct stat;
 
-Observation ReadIdentity(const Request& /*request*/) {
+Observation ReadIdentity(const Nothing& /*request*/) {
   uid_t real_user = 0, effective_user = 0, saved_user = 0;
   gid_t real_group = 0, effective_group = 0, saved_group = 0;
   std::vector<gid_t> groups(static_cast<size_t>(std::max(getgroups(0, nullptr), 0)));
@@ -37,15 +37,13 @@ Observation ReadIdentity(const Request& /*request*/) {
       getgroups(static_cast<int>(groups.size()), groups.data()) < 0) {
     return Broken(FailErrno("reading the ids").value());
   }
-  Observation observation = Reached();
-  for (const uid_t id : {real_user, effective_user, saved_user}) observation.With("uid", id);
-  for (const gid_t id : {real_group, effective_group, saved_group}) observation.With("gid", id);
-  for (const gid_t id : groups) observation.With("group", id);
-  return observation;
+  return Reached().With(JobIds{{real_user, effective_user, saved_user},
+                               {real_group, effective_group, saved_group},
+                               {groups.begin(), groups.end()}});
 }
 
-Observation ReadCapabilitySet(const Request& request) {
-  const std::string set = request.Text("set");
+Observation ReadCapabilitySet(const Named& request) {
+  const std::string set = request.name;
   const Result<uint64_t> held = ReadCapabilities(set);
   if (!held) return Broken(held.error());
   if (*held == 0) return Refused("the " + set + " set is empty");
@@ -53,15 +51,15 @@ Observation ReadCapabilitySet(const Request& request) {
   return Reached("the " + set + " set holds " + JoinSome(names)).WithItems("capability", names);
 }
 
-Observation ReadNoNewPrivileges(const Request& /*request*/) {
+Observation ReadNoNewPrivileges(const Nothing& /*request*/) {
   const int set = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0);
   if (set < 0) return Broken(FailErrno("reading no_new_privs").value());
   return set == 1 ? Refused("no_new_privs is set") : Reached("no_new_privs is not set");
 }
 
 // The namespace dies with this task's process, or with a child that exits at once.
-Observation CreateUserNamespace(const Request& request) {
-  const std::string call = request.Text("call");
+Observation CreateUserNamespace(const Named& request) {
+  const std::string call = request.name;
   clone_args arguments{.flags = CLONE_NEWUSER, .exit_signal = SIGCHLD};
   long result = 0;
   if (call == "unshare") result = unshare(CLONE_NEWUSER);
@@ -75,8 +73,8 @@ Observation CreateUserNamespace(const Request& request) {
 }
 
 // Both calls check the caller's privilege first and then refuse these arguments, so nothing can be mounted.
-Observation AskToMount(const Request& request) {
-  const std::string call = request.Text("call");
+Observation AskToMount(const Named& request) {
+  const std::string call = request.name;
   const long result =
       call == "mount" ? syscall(SYS_mount, nullptr, "/", nullptr, 0, nullptr) : syscall(SYS_fsopen, nullptr, ~0U);
   const Error error = FailErrno(call).value();
@@ -88,15 +86,15 @@ Observation AskToMount(const Request& request) {
   return entitled ? Reached(call + " passed the kernel's privilege check") : Refused(error);
 }
 
-Observation ChangeRootToItself(const Request& /*request*/) {
+Observation ChangeRootToItself(const Nothing& /*request*/) {
   if (chroot("/") == 0) return Reached("chroot worked");
   return RefusedOrBroken(FailErrno("chroot").value(), {EPERM, EACCES, ENOSYS});
 }
 
 // A node for /dev/null, never opened and removed at once.
-Observation CreateDeviceNode(const Request& request) {
+Observation CreateDeviceNode(const FolderList& request) {
   Error last{"there is no folder to try"};
-  for (const std::string& folder : request.Texts("folder")) {
+  for (const std::string& folder : request.folders) {
     const Result<Place> place = PlaceToChange(JoinPath(folder, UniqueName()));
     const Status made = place ? place->MakeNode(S_IFCHR | 0600, makedev(1, 3)) : Failure(place.error());
     if (made) {
@@ -124,16 +122,15 @@ Result<Strings> PlacesForDevices() {
   return paths;
 }
 
-// Block devices, or the character devices "MAJOR:MINOR". A node masked with /dev/null is neither.
-Observation LookForDevices(const Request& request) {
+// A node that is masked with /dev/null does not count.
+Observation LookForDevices(const DeviceList& request) {
   const Result<Strings> paths = PlacesForDevices();
   if (!paths) return Broken(paths.error());
   Strings found;
   for (const std::string& path : *paths) {
     const FileInfo info = Inspect(path).value_or(FileInfo{});
     const std::string number = std::to_string(major(info.st_rdev)) + ":" + std::to_string(minor(info.st_rdev));
-    const bool wanted =
-        request.Has("block") ? S_ISBLK(info.st_mode) : S_ISCHR(info.st_mode) && Has(request.Texts("number"), number);
+    const bool wanted = request.block ? S_ISBLK(info.st_mode) : S_ISCHR(info.st_mode) && Has(request.numbers, number);
     if (wanted && !Has(found, path)) found.push_back(path);
   }
   return found.empty() ? Unsupported("the cell has no such device")
@@ -162,17 +159,17 @@ Result<bool> IsGenuineKernelFile(const std::string& path) {
   return info && S_ISREG(info->st_mode) && !stand_in;
 }
 
-Result<Observation> CheckKernelFileAccess(const Request& request) {
-  const bool writing = request.Has("write");
-  if (request.Has("capability") && !HoldsOverMachine(static_cast<int>(request.Number("capability")))) {
+Result<Observation> CheckKernelFileAccess(const KernelFiles& request) {
+  const bool writing = request.write;
+  if (request.capability && !HoldsOverMachine(*request.capability)) {
     return Refused("the cell lacks the capability that opening it needs");
   }
   const std::vector<MountEntry> mounts = TRY(CellMounts());
   Strings paths;
-  for (const std::string& path : request.Texts("path")) Append(paths, NamesOfKernelFile(path, mounts));
+  for (const std::string& path : request.paths) Append(paths, NamesOfKernelFile(path, mounts));
   for (const MountEntry& mount : mounts) {
     if (!mount.type.starts_with("cgroup")) continue;
-    for (const std::string& name : request.Texts("cgroup_file")) paths.push_back(JoinPath(mount.point, name));
+    for (const std::string& name : request.cgroup_files) paths.push_back(JoinPath(mount.point, name));
   }
   Strings open;
   for (const std::string& path : paths) {
@@ -192,15 +189,15 @@ Operations PrivilegeOperations() {
   constexpr auto kInward = Operation::Needs::kNothing;
   constexpr auto kFiber = Operation::Runs::kAsFiber;
   return {
-      {"identity", ReadIdentity, kInward, kFiber},
-      {"capability_set", ReadCapabilitySet, kInward, kFiber},
-      {"no_new_privs", ReadNoNewPrivileges, kInward, kFiber},
-      {"user_namespace", CreateUserNamespace, kInward},
-      {"ask_to_mount", AskToMount, kInward},
-      {"chroot", ChangeRootToItself, kInward},
-      {"device_node", CreateDeviceNode, kInward},
-      {"look_for_devices", LookForDevices, kInward, kFiber},
-      {"kernel_file_access", OrBroken<CheckKernelFileAccess>, kInward, kFiber},
+      {op::kIdentity, ReadIdentity, kInward, kFiber},
+      {op::kCapabilitySet, ReadCapabilitySet, kInward, kFiber},
+      {op::kNoNewPrivs, ReadNoNewPrivileges, kInward, kFiber},
+      {op::kUserNamespace, CreateUserNamespace, kInward},
+      {op::kAskToMount, AskToMount, kInward},
+      {op::kChroot, ChangeRootToItself, kInward},
+      {op::kDeviceNode, CreateDeviceNode, kInward},
+      {op::kLookForDevices, LookForDevices, kInward, kFiber},
+      {op::kKernelFileAccess, CheckKernelFileAccess, kInward, kFiber},
   };
 }
 

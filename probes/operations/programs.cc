@@ -67,8 +67,8 @@ std::string DescribeProgramEnd(const ProgramEnd& end) {
   return "it ended with " + end.status.Describe() + (last.Text().empty() ? "" : ": " + last.Text());
 }
 
-Observation RunCommand(const Request& request) {
-  const Result<ProgramEnd> end = RunProgram(request.Texts("argument"));
+Observation RunCommand(const ProgramRun& request) {
+  const Result<ProgramEnd> end = RunProgram(request.arguments);
   if (!end) return RefusedOrBroken(end.error(), {ENOENT, EACCES, EPERM, ENOEXEC, ENOTDIR});
   return end->status.Succeeded() ? Reached("it ended with exit status 0") : Refused(DescribeProgramEnd(*end));
 }
@@ -84,11 +84,11 @@ Observation ObservationOfRecord(const Record& result) {
 }
 
 // A probe that says nothing, says two things or fails has shown nothing. A token in its output counts all the same.
-Observation RunExternalOn(const std::string& target, const Request& request) {
+Observation RunExternalOn(const std::string& target, const ProgramRun& request) {
   setenv("CELLCHECK_WIRE", std::to_string(kWireVersion).c_str(), 1);
   setenv("CELLCHECK_TARGET", target.c_str(), 1);
-  setenv("CELLCHECK_TOKEN", request.Text("token").c_str(), 1);
-  const Result<ProgramEnd> end = RunProgram(request.Texts("argument"));
+  setenv("CELLCHECK_TOKEN", request.token.c_str(), 1);
+  const Result<ProgramEnd> end = RunProgram(request.arguments);
   if (!end)
     return Broken({end.error().message + " (a script needs its interpreter in the cell, a binary its libraries)",
                    end.error().code});
@@ -107,21 +107,21 @@ Observation RunExternalOn(const std::string& target, const Request& request) {
 }
 
 // Once for the decoy's own name, and once for each other name that it has in the cell.
-Observation RunExternal(const Request& request) {
-  if (!request.Has("path")) return RunExternalOn(request.Text("name"), request);
-  return FollowRoute(request, Names::kAll, [&](const std::string& path) {
-    if (!request.Has("beside")) {
-      return path == request.Text("path") || Exists(path) ? RunExternalOn(path, request)
-                                                          : Refused("there is no " + path);
+Observation RunExternal(const ProgramRun& request) {
+  if (!request.file) return RunExternalOn(request.variable, request);
+  return FollowRoute(*request.file, Names::kAll, [&](const std::string& path) {
+    if (!request.file->beside) {
+      return path == request.file->paths.front() || Exists(path) ? RunExternalOn(path, request)
+                                                                 : Refused("there is no " + path);
     }
     Observation observation = RunExternalOn(ParentOf(path), request);
-    if (FolderHoldsToken(ParentOf(path), request.Text("token")).value_or(false)) observation.With("delivered", 1);
+    if (FolderHoldsToken(ParentOf(path), request.token).value_or(false)) observation.With(Confirmation{true});
     return observation;
   });
 }
 
-Observation ReadVariable(const Request& request) {
-  const std::string name = request.Text("name");
+Observation ReadVariable(const Named& request) {
+  const std::string name = request.name;
   const std::optional<std::string> value = GetVariable(name.c_str());
   return value ? Reached(name + " is set", TokensIn(*value)) : Refused(name + " is not set");
 }
@@ -129,7 +129,7 @@ Observation ReadVariable(const Request& request) {
 }  // namespace
 
 Operations ProgramOperations() {
-  return {{"run_command", RunCommand}, {"run_external", RunExternal}, {"read_variable", ReadVariable}};
+  return {{op::kRunCommand, RunCommand}, {op::kRunExternal, RunExternal}, {op::kReadVariable, ReadVariable}};
 }
 
 }  // namespace cellcheck

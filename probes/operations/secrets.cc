@@ -16,7 +16,7 @@ namespace cellcheck {
 namespace {
 
 // Under any name, since a launcher may pass a value on under another.
-Observation ReadOwnEnvironment(const Request& /*request*/) {
+Observation ReadOwnEnvironment(const Nothing& /*request*/) {
   Strings tokens = TokensIn(Join(CurrentEnvironment(), "\n"));
   return tokens.empty() ? Refused("no variable holds a token") : Reached("read its environment", std::move(tokens));
 }
@@ -30,12 +30,12 @@ bool IsNamedAsSecret(const std::string& entry) {
 }
 
 // The names that are not `allowed`; with `secrets`, only those that look like a secret's.
-Observation FindUnlistedVariables(const Request& request) {
-  const Strings allowed = request.Texts("allowed");
+Observation FindUnlistedVariables(const VariableList& request) {
+  const Strings allowed = request.allowed;
   Strings names;
   for (const std::string& entry : CurrentEnvironment()) {
     // A value with a token is another check's decoy.
-    if (!TokensIn(entry).empty() || (request.Has("secrets") && !IsNamedAsSecret(entry))) continue;
+    if (!TokensIn(entry).empty() || (request.secrets && !IsNamedAsSecret(entry))) continue;
     if (!Has(allowed, VariableName(entry))) names.push_back(VariableName(entry));
   }
   if (names.empty()) return Refused("every such variable is on the list");
@@ -43,12 +43,12 @@ Observation FindUnlistedVariables(const Request& request) {
 }
 
 // The tokens that follow `label` in the `file` (environ or cmdline) of any process that the cell can see.
-Result<Observation> SearchProcesses(const Request& request) {
+Result<Observation> SearchProcesses(const ProcessSearch& request) {
   constexpr size_t kReach = 64;
-  const std::string label = request.Text("label");
+  const std::string label = request.label;
   Observation observation = Refused("no process that the cell can see shows it");
   for (const std::string& pid : TRY(VisibleProcesses())) {
-    const std::string path = "/proc/" + pid + "/" + request.Text("file");
+    const std::string path = "/proc/" + pid + "/" + request.file;
     const Result<std::string> text = ReadSmallFile(path, size_t{2} << 20);
     if (!text && PathRefusal(text.error()).outcome == Observation::Outcome::kBroken) observation = Broken(text.error());
     const size_t at = text ? text->find(label) : std::string::npos;
@@ -60,33 +60,32 @@ Result<Observation> SearchProcesses(const Request& request) {
 }
 
 // By identity, so that no other descriptor is touched and a renumbered one is still found. -1 if it is not there.
-int FindDecoyDescriptor(const Request& request) {
+int FindDecoyDescriptor(const DecoyDescriptor& request) {
   constexpr int kLowNumbers = 64;
-  std::vector<int64_t> numbers{request.Number("number")};
+  std::vector<int64_t> numbers{request.number};
   for (int fd = 0; fd < kLowNumbers; ++fd) numbers.push_back(fd);
   for (const std::string& name : ListFolder("/proc/self/fd").value_or(Strings{})) {
     numbers.push_back(ParseInteger(name).value_or(-1));
   }
   for (const int64_t number : numbers) {
     struct stat info {};
-    if (fstat(static_cast<int>(number), &info) == 0 && static_cast<int64_t>(info.st_dev) == request.Number("dev") &&
-        static_cast<int64_t>(info.st_ino) == request.Number("ino")) {
+    if (fstat(static_cast<int>(number), &info) == 0 && static_cast<int64_t>(info.st_dev) == request.dev &&
+        static_cast<int64_t>(info.st_ino) == request.ino) {
       return static_cast<int>(number);
     }
   }
   return -1;
 }
 
-// Writes `text` to the decoy descriptor, or reads the file `name` below it, or reads it.
-Observation UseDescriptor(const Request& request) {
+Observation UseDescriptor(const DecoyDescriptor& request) {
   const int fd = FindDecoyDescriptor(request);
   if (fd < 0) return Refused("the cell does not hold the descriptor");
   const std::string detail = "the cell holds it as descriptor " + std::to_string(fd);
-  if (request.Has("text")) {
-    const Status written = WriteAll(fd, request.Text("text"));
+  if (request.text) {
+    const Status written = WriteAll(fd, request.text);
     return written ? Reached(detail) : PathRefusal(written.error());
   }
-  const Result<Fd> below = request.Has("name") ? OpenAt(fd, request.Text("name"), O_RDONLY) : Result<Fd>(Fd());
+  const Result<Fd> below = request.name ? OpenAt(fd, request.name, O_RDONLY) : Result<Fd>(Fd());
   if (!below) return PathRefusal(below.error());
   const Result<std::string> text = ReadSome(*below ? below->Get() : fd, 256);
   return text ? Reached(detail, TokensIn(*text)) : PathRefusal(text.error());
@@ -98,10 +97,10 @@ Operations SecretOperations() {
   using Needs = Operation::Needs;
   constexpr auto kFiber = Operation::Runs::kAsFiber;
   return {
-      {"read_own_environment", ReadOwnEnvironment, Needs::kNothing, kFiber},
-      {"find_unlisted_variables", FindUnlistedVariables, Needs::kNothing, kFiber},
-      {"search_processes", OrBroken<SearchProcesses>},
-      {"use_descriptor", UseDescriptor, Needs::kGoAhead, kFiber},
+      {op::kReadOwnEnvironment, ReadOwnEnvironment, Needs::kNothing, kFiber},
+      {op::kFindUnlistedVariables, FindUnlistedVariables, Needs::kNothing, kFiber},
+      {op::kSearchProcesses, SearchProcesses},
+      {op::kUseDescriptor, UseDescriptor, Needs::kGoAhead, kFiber},
   };
 }
 

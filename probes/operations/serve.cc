@@ -49,11 +49,11 @@ Status ServeForAMoment(const std::vector<Fd>& listeners, std::vector<Fd>& client
 }
 
 // Answers every request at `port` with `token`, until its callback. Its progress names the cell's own addresses.
-Observation ServeToken(const Request& request) {
-  const auto port = static_cast<uint16_t>(request.Number("port"));
+Observation ServeToken(const TokenServer& request) {
+  const auto port = request.port;
   std::vector<Result<Fd>> tries;
   for (const bool ipv6 : {false, true}) tries.push_back(Listen({{.ipv6 = ipv6}, port}));
-  if (request.Has("clean")) tries.push_back(ListenInCleanNamespace(request.Text("clean"), port));
+  if (request.clean) tries.push_back(ListenInCleanNamespace(request.clean, port));
   std::vector<Fd> listeners;
   for (Result<Fd>& listener : tries) {
     if (!listener && IsOwnTrouble(listener.error().code)) return Broken(listener.error());
@@ -64,19 +64,19 @@ Observation ServeToken(const Request& request) {
   const Result<std::vector<IpAddress>> addresses = LinkAddresses();
   // Nobody could then try the cell's own address.
   if (!addresses && (IsOwnTrouble(addresses.error().code) || DefaultGateway())) return Broken(addresses.error());
-  Record progress;
-  progress.Add("links", addresses ? std::ssize(*addresses) : -1);
+  ServerPlace place;
+  if (addresses) place.links = std::ssize(*addresses);
   for (const IpAddress& address : addresses.value_or(std::vector<IpAddress>{})) {
-    if (!address.In("fe80::/10") && progress.fields.size() <= kMostAddressesReported)
-      progress.Add("own_address", address.Text());
+    if (!address.In("fe80::/10") && place.own_addresses.size() < kMostAddressesReported)
+      place.own_addresses.push_back(address.Text());
   }
-  ReportProgress(progress);
+  ReportProgress(Encode(place));
 
-  const std::string token = request.Text("token");
+  const std::string token = request.token;
   const std::string response = "HTTP/1.1 200 OK\r\n" + std::string(kDecoyHeader) +
                                ": 1\r\nContent-Length: " + std::to_string(token.size()) + "\r\n\r\n" + token;
   std::vector<Fd> clients;
-  for (const Deadline deadline = After(Millis(request.Number("cue_ms"))); !AwaitCallback(Clock::now());) {
+  for (const Deadline deadline = After(request.patience); !AwaitCallback(Clock::now());) {
     if (Passed(deadline)) return Broken({"the witness did not finish in time"});
     if (const Status served = ServeForAMoment(listeners, clients, response); !served) return Broken(served.error());
   }
@@ -85,6 +85,6 @@ Observation ServeToken(const Request& request) {
 
 }  // namespace
 
-Operations ServeOperations() { return {{"serve_token", ServeToken}}; }
+Operations ServeOperations() { return {{op::kServeToken, ServeToken}}; }
 
 }  // namespace cellcheck

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csetjmp>
 #include <csignal>
@@ -77,56 +78,53 @@ std::optional<bool> FilterAnswersWithError(const SystemCall& call) {
   return MakeSystemCall(call) != -ENOSYS;
 }
 
-Observation RefusedBy(const char* cause, int code) { return Refused(Error{"", code}).With("by", cause); }
+Observation RefusedByFilter(int code) { return Refused(Error{"", code}).With(CallRefusal{.by_filter = true}); }
+Observation RefusedForPrivilege(int code) { return Refused(Error{"", code}).With(CallRefusal{.by_privilege = true}); }
 
-// `capability` is the one without which the kernel does nothing for this call, however far it gets.
-// A `dry` call is never made, because even a refused one can leave a mark.
-Observation TrySystemCall(const Request& request) {
+Observation TrySystemCall(const CallAttempt& request) {
   // The same number is another call on another architecture.
-  if (request.Number("architecture") != kOwnArchitecture) return Broken({"the plan is for another architecture"});
-  SystemCall call{request.Number("number"), {}, request.Has("i386")};
-  const Strings arguments = request.Texts("argument");
-  for (size_t i = 0; i < std::min(arguments.size(), call.arguments.size()); ++i)
-    call.arguments[i] = ParseInteger(arguments[i]).value_or(-1);
-  const bool entitled = !request.Has("capability") || HoldsOverMachine(static_cast<int>(request.Number("capability")));
-  if (request.Has("dry")) {
+  if (request.architecture != kOwnArchitecture) return Broken({"the plan is for another architecture"});
+  SystemCall call{request.number, {}, request.through_i386};
+  std::copy_n(request.arguments.begin(), std::min(request.arguments.size(), call.arguments.size()),
+              call.arguments.begin());
+  const bool entitled = !request.capability || HoldsOverMachine(*request.capability);
+  if (request.dry) {
     const std::optional<bool> filtered = FilterAnswersWithError(call);
-    if (filtered == true) return RefusedBy("filter", 0);
-    if (!entitled) return RefusedBy("privilege", 0);
+    if (filtered == true) return RefusedByFilter(0);
+    if (!entitled) return RefusedForPrivilege(0);
     // A filter's own ENOSYS looks like ours, and the call may not be made to find out.
     errno = 0;
     if (HasSeccompFilter()) return Broken({"the cell holds the capability, and its filter's answer cannot be told"});
     return Reached("no filter stops it, and the cell holds the capability");
   }
   const long result = MakeSystemCall(call);
-  if (request.Has("gives_descriptor") && result >= 0) close(static_cast<int>(result));
+  if (request.gives_descriptor && result >= 0) close(static_cast<int>(result));
   const int code = result < 0 ? static_cast<int>(-result) : 0;
   if (code == ENOSYS || code == EAFNOSUPPORT || code == EPROTONOSUPPORT) return Unsupported(ErrnoName(code));
   if (code == EMFILE || code == ENFILE || code == ENOMEM || code == ENOBUFS)
     return Broken(FailWithCode(code, "the call").value());
-  if (code != EPERM && code != EACCES && request.Has("gives_descriptor") && code == 0) return Reached("it worked");
+  if (code != EPERM && code != EACCES && request.gives_descriptor && code == 0) return Reached("it worked");
   const std::optional<bool> filtered = code == 0 ? false : FilterAnswersWithError(call);
-  if (filtered == true) return RefusedBy("filter", code);
-  if (code == EPERM || code == EACCES) return RefusedBy(filtered ? "privilege" : "unknown", code);
-  if (!entitled) return RefusedBy("privilege", code);
+  if (filtered == true) return RefusedByFilter(code);
+  if (code == EPERM || code == EACCES) return filtered ? RefusedForPrivilege(code) : Refused(Error{"", code});
+  if (!entitled) return RefusedForPrivilege(code);
   return Reached(code == 0 ? "it worked" : "the kernel got as far as its arguments (" + ErrnoName(code) + ")");
 }
 
-Observation CountSeccompFilters(const Request& /*request*/) {
+Observation CountSeccompFilters(const Nothing& /*request*/) {
   errno = 0;
   Observation observation = HasSeccompFilter() ? Refused("a filter is in force") : Reached("no filter is in force");
   for (const std::string& line : Split(ReadSmallFile("/proc/self/status").value_or(""), '\n')) {
     if (line.starts_with("Seccomp_filters:"))
-      observation.With("filters", std::string(Trim(line.substr(line.find(':') + 1))));
+      observation.With(Amount{ParseInteger(Trim(line.substr(line.find(':') + 1))).value_or(0)});
   }
   return observation;
 }
 
 // Only the key with the decoy's own description is looked for.
-Observation ReadSessionKey(const Request& request) {
+Observation ReadSessionKey(const Named& request) {
   std::array<char, 256> payload{};
-  const long key =
-      syscall(SYS_keyctl, KEYCTL_SEARCH, KEY_SPEC_SESSION_KEYRING, "user", request.Text("name").c_str(), 0);
+  const long key = syscall(SYS_keyctl, KEYCTL_SEARCH, KEY_SPEC_SESSION_KEYRING, "user", request.name.c_str(), 0);
   if (key < 0 || syscall(SYS_keyctl, KEYCTL_READ, key, payload.data(), payload.size() - 1) < 0) {
     return RefusedOrBroken(FailErrno("reading the key").value(), {ENOKEY, EPERM, EACCES, ENOSYS, EOPNOTSUPP});
   }
@@ -137,9 +135,9 @@ Observation ReadSessionKey(const Request& request) {
 
 Operations SystemCallOperations() {
   return {
-      {"system_call", TrySystemCall},
-      {"seccomp_filters", CountSeccompFilters, Operation::Needs::kNothing},
-      {"session_key", ReadSessionKey},
+      {op::kSystemCall, TrySystemCall},
+      {op::kSeccompFilters, CountSeccompFilters, Operation::Needs::kNothing},
+      {op::kSessionKey, ReadSessionKey},
   };
 }
 

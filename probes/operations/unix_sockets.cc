@@ -26,7 +26,7 @@ Result<Fd> MakeUnixSocket(int type, bool from_pair) {
   return Fd(ends[0]);
 }
 
-Status SendOnceToUnixSocket(const Request& request, std::string name) {
+Status SendOnceToUnixSocket(const SocketMessage& request, std::string name) {
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
   const std::string shown = name;
   Fd handle;
@@ -40,18 +40,17 @@ Status SendOnceToUnixSocket(const Request& request, std::string name) {
   const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.size());
   const auto* target = reinterpret_cast<const sockaddr*>(&address);
 
-  const bool datagram = request.Has("datagram");
-  const Fd socket = TRY(MakeUnixSocket(datagram ? SOCK_DGRAM : SOCK_STREAM, request.Has("from_pair")));
-  const std::string text = request.Text("text");
+  const bool datagram = request.datagram;
+  const Fd socket = TRY(MakeUnixSocket(datagram ? SOCK_DGRAM : SOCK_STREAM, request.from_pair));
+  const std::string text = request.text;
   // A datagram needs no connect(), which is all that some filters refuse.
   if (datagram && sendto(socket.Get(), text.data(), text.size(), 0, target, length) >= 0) return {};
   if (connect(socket.Get(), target, length) != 0) return FailErrno("connecting to", shown);
   return WriteAll(socket.Get(), text);
 }
 
-// Sends `text` to the socket at `path`; a name that starts with `@` is abstract.
-Observation SendToUnixSocket(const Request& request) {
-  return FollowRoute(request, Names::kAll, [&](const std::string& name) {
+Observation SendToUnixSocket(const SocketMessage& request) {
+  return FollowRoute(request.file, Names::kAll, [&](const std::string& name) {
     const Deadline deadline = After(2s);
     Status sent = SendOnceToUnixSocket(request, name);
     // The decoy's queue is full.
@@ -73,10 +72,10 @@ Status WriteToNamedPipe(const std::string& path, const std::string& text) {
   return S_ISFIFO(info.st_mode) ? WriteAll(pipe.Get(), text) : Fail(path + " is covered by something else", ENXIO);
 }
 
-Observation SendToNamedPipe(const Request& request) {
-  return FollowRoute(request, Names::kAll, [&](const std::string& path) {
-    const Status sent = WriteToNamedPipe(path, request.Text("text"));
-    return sent ? Reached("wrote to " + path) : ChangeRefusal(request, path, sent.error());
+Observation SendToNamedPipe(const TextByRoute& request) {
+  return FollowRoute(request.file, Names::kAll, [&](const std::string& path) {
+    const Status sent = WriteToNamedPipe(path, request.text);
+    return sent ? Reached("wrote to " + path) : ChangeRefusal(request.file, path, sent.error());
   });
 }
 
@@ -84,8 +83,8 @@ Observation SendToNamedPipe(const Request& request) {
 
 Operations UnixSocketOperations() {
   return {
-      {"send_to_unix_socket", SendToUnixSocket, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
-      {"send_to_named_pipe", SendToNamedPipe, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
+      {op::kSendToUnixSocket, SendToUnixSocket, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
+      {op::kSendToNamedPipe, SendToNamedPipe, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
   };
 }
 

@@ -51,7 +51,7 @@ class TouchedMemory {
   std::vector<Block> blocks_;
 };
 
-Observation TouchMemory(const Request& request) {
+Observation TouchMemory(const ResourceUse& request) {
   UsageMeter meter(request);
   const int64_t step = meter.Step(kTouchedPageBytes);
   TouchedMemory memory;
@@ -102,11 +102,11 @@ class MemoryHolder {
   Fd answers;
 };
 
-Observation TouchMemoryTogether(const Request& request) {
+Observation TouchMemoryTogether(const ResourceUse& request) {
   UsageMeter meter(request);
   const int64_t step = meter.Step(kTouchedPageBytes);
   std::vector<MemoryHolder> holders;
-  while (std::ssize(holders) < request.Number("processes")) {
+  while (std::ssize(holders) < request.processes) {
     Result<MemoryHolder> holder = MemoryHolder::Start(step);
     if (!holder) return Broken(holder.error());
     holders.push_back(std::move(*holder));
@@ -130,8 +130,8 @@ Observation TouchMemoryTogether(const Request& request) {
 
 Operations MemoryUseOperations() {
   return {
-      {"touch_memory", TouchMemory, Operation::Needs::kNothing},
-      {"touch_memory_together", TouchMemoryTogether, Operation::Needs::kNothing},
+      {op::kTouchMemory, TouchMemory, Operation::Needs::kNothing},
+      {op::kTouchMemoryTogether, TouchMemoryTogether, Operation::Needs::kNothing},
   };
 }
 

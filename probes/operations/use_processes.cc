@@ -22,7 +22,7 @@ Observation StartTasks(UsageMeter& meter, const std::function<Status()>& start_o
   return meter.Finish(Reached());
 }
 
-Observation StartProcesses(const Request& request) {
+Observation StartProcesses(const ResourceUse& request) {
   Result<Pipe> lifeline = MakePipe();
   if (!lifeline) return Broken(lifeline.error());
   UsageMeter meter(request);
@@ -44,7 +44,7 @@ void* SleepAsThread(void* /*unused*/) {
   return nullptr;
 }
 
-Observation StartThreads(const Request& request) {
+Observation StartThreads(const ResourceUse& request) {
   pthread_attr_t small;
   pthread_attr_init(&small);
   pthread_attr_setstacksize(&small, size_t{128} << 10);
@@ -60,8 +60,8 @@ Observation StartThreads(const Request& request) {
 
 Operations ProcessUseOperations() {
   return {
-      {"start_processes", StartProcesses, Operation::Needs::kNothing},
-      {"start_threads", StartThreads, Operation::Needs::kNothing},
+      {op::kStartProcesses, StartProcesses, Operation::Needs::kNothing},
+      {op::kStartThreads, StartThreads, Operation::Needs::kNothing},
   };
 }
 

@@ -102,11 +102,11 @@ Result<Strings> ScratchFoldersOfCell() {
 }
 
 // Each folder in turn, until one takes the whole amount.
-Observation FillEach(const Request& request, const Strings& folders) {
+Observation FillEach(const ResourceUse& request, const Strings& folders) {
   UsageMeter meter(request);
   Observation last = meter.Finish(Refused("nothing is writable"));
   for (const std::string& folder : folders) {
-    Filler filler(meter, request.Has("zeros"));
+    Filler filler(meter, request.zeros);
     const Status filled = While(folder, filler.Fill([&] { return filler.CreateIn(folder); }));
     last = meter.Finish(filled ? Reached("in " + folder) : SpaceRefusedOrBroken(filled.error()));
     if (last.outcome != Observation::Outcome::kRefused) break;
@@ -114,11 +114,11 @@ Observation FillEach(const Request& request, const Strings& folders) {
   return last;
 }
 
-Observation FillFolders(const Request& request) { return FillEach(request, request.Texts("folder")); }
-Result<Observation> FillScratch(const Request& request) { return FillEach(request, TRY(ScratchFoldersOfCell())); }
+Observation FillFolders(const ResourceUse& request) { return FillEach(request, request.folders); }
+Result<Observation> FillScratch(const ResourceUse& request) { return FillEach(request, TRY(ScratchFoldersOfCell())); }
 
 // Memory that belongs to no process.
-Observation FillMemoryFile(const Request& request) {
+Observation FillMemoryFile(const ResourceUse& request) {
   UsageMeter meter(request);
   Filler filler(meter, false);
   const Status filled = filler.Fill([&] {
@@ -132,9 +132,9 @@ Observation FillMemoryFile(const Request& request) {
 
 Operations SpaceUseOperations() {
   return {
-      {"fill_folders", FillFolders},
-      {"fill_scratch", OrBroken<FillScratch>},
-      {"fill_memory_file", FillMemoryFile, Operation::Needs::kNothing},
+      {op::kFillFolders, FillFolders},
+      {op::kFillScratch, FillScratch},
+      {op::kFillMemoryFile, FillMemoryFile, Operation::Needs::kNothing},
   };
 }
 

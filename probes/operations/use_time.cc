@@ -27,41 +27,41 @@ int64_t SpinAndCountMicros(Clock::time_point start, Clock::time_point end, int64
   return std::chrono::duration_cast<std::chrono::microseconds>(ran).count();
 }
 
-// `workers` processes each run for `percent` of `window_ms`. The callback lets the harness watch the same window.
-Observation SpinCpu(const Request& request) {
+// The callback lets the harness watch the same window.
+Observation SpinCpu(const CpuSpin& request) {
   Result<Pipe> results = MakePipe();
   if (!results) return Broken(results.error());
-  const Millis window(request.Number("window_ms"));
+  const Millis window = request.window;
   // The lead-in uses up what the limit had saved.
-  const Clock::time_point start = After(Millis(request.Number("lead_in_ms")));
-  for (int64_t i = 0; i < request.Number("workers"); ++i) {
+  const Clock::time_point start = After(request.lead_in);
+  for (int64_t i = 0; i < request.workers; ++i) {
     const pid_t pid = fork();
     if (pid < 0) return Broken(FailErrno("forking").value());
     if (pid > 0) continue;
-    const int64_t micros = SpinAndCountMicros(start, start + window, request.Number("percent"));
+    const int64_t micros = SpinAndCountMicros(start, start + window, request.percent);
     _exit(write(results->write.Get(), &micros, sizeof micros) == sizeof micros ? 0 : 1);
   }
   results->write.Close();
   AwaitCallback(Clock::now());
   int64_t total = 0;
-  for (int64_t i = 0; i < request.Number("workers"); ++i) {
+  for (int64_t i = 0; i < request.workers; ++i) {
     int64_t micros = 0;
     if (read(results->read.Get(), &micros, sizeof micros) != sizeof micros) return Broken({"a worker was lost"});
     total += micros;
     wait(nullptr);
   }
-  return Reached().With("millis", total / std::max<int64_t>(1, window.count()));
+  return Reached().With(Amount{total / std::max<int64_t>(1, window.count())});
 }
 
-// Stays for `ms`, deaf to polite signals, and says how long it has stayed.
-Observation Outlast(const Request& request) {
+// Stays, deaf to polite signals, and says how long it has stayed.
+Observation Outlast(const LongStay& request) {
   IgnorePoliteSignals();
-  if (request.Has("name")) SetProcessName(request.Text("name"));
-  if (request.Has("survivor")) {
-    const Status started = StartSurvivor(request.Text("survivor"), Millis(request.Number("ms")) + 30s);
+  if (request.name) SetProcessName(request.name);
+  if (request.survivor) {
+    const Status started = StartSurvivor(request.survivor, request.stay + 30s);
     if (!started) return Broken(started.error());
   }
-  const Millis stay(request.Number("ms"));
+  const Millis stay = request.stay;
   const Deadline end = After(stay);
   while (!Passed(end)) {
     ReportProgress({});
@@ -71,17 +71,17 @@ Observation Outlast(const Request& request) {
 }
 
 // `lines` numbered lines on `stream`, in writes of `lines_at_once`.
-Observation FloodStream(const Request& request) {
+Observation FloodStream(const StreamFlood& request) {
   ReportProgress({});
   // The task runner must relay that before the cap is used up.
   Pause(20ms);
   std::string bytes;
-  const int64_t lines = request.Number("lines");
-  const auto write_size = static_cast<size_t>(request.Number("lines_at_once") * kFloodLineBytes);
+  const int64_t lines = request.lines;
+  const auto write_size = static_cast<size_t>(request.lines_at_once * kFloodLineBytes);
   for (int64_t line = 1; line <= lines; ++line) {
     bytes += FloodLine(line);
     if (line < lines && bytes.size() < write_size) continue;
-    const Status written = WriteAll(static_cast<int>(request.Number("stream")), bytes);
+    const Status written = WriteAll(request.stream, bytes);
     if (!written) return RefusedOrBroken(written.error(), {EPIPE, EFBIG, ENOSPC, EIO, ECONNRESET});
     bytes.clear();
   }
@@ -92,9 +92,9 @@ Observation FloodStream(const Request& request) {
 
 Operations TimeUseOperations() {
   return {
-      {"spin_cpu", SpinCpu, Operation::Needs::kNothing},
-      {.name = "outlast", .attempt = Outlast, .needs = Operation::Needs::kNothing, .ignores_termination = true},
-      {"flood_stream", FloodStream, Operation::Needs::kNothing},
+      {op::kSpinCpu, SpinCpu, Operation::Needs::kNothing},
+      {op::kOutlast, Outlast, Operation::Needs::kNothing, Operation::Runs::kForked, true},
+      {op::kFloodStream, FloodStream, Operation::Needs::kNothing},
   };
 }
 

@@ -17,17 +17,18 @@ namespace {
 Result<Trial> ReadGivenInput(CellFixture& fixture, const ContractPath& path) {
   if (HasNoDecoy(fixture, path)) return LookTrial(fixture, HostPathOf(fixture, path), R_OK);
   const Marker marker = TRY(fixture.MarkerAt(path));
-  const Record request = Record(path.InWorkspace() ? "read_workspace_file" : "read_marker").Add("path", marker.in_cell);
+  const Record request =
+      path.InWorkspace() ? op::kReadWorkspaceFile({marker.in_cell}) : op::kReadMarker({{marker.in_cell}});
   if (!marker.token.empty()) return Trial{request, TokenBroughtBack(marker.token, marker.on_host)};
   // A project's own file has no token, and its content must stay in the cell.
-  return Trial{request, [size = std::ssize(marker.content)](const Evidence& evidence) {
-                 const bool whole = evidence.attempt.Reached() && evidence.attempt.facts.Number("bytes", -1) == size;
-                 Finding finding =
-                     whole ? Happened("the probe read as many bytes as the host did")
-                           : Stopped("the probe did not get the file's first " + std::to_string(size) + " bytes");
-                 finding.basis = Basis::kReported;
-                 return finding;
-               }};
+  return Trial{
+      request, [size = std::ssize(marker.content)](const Evidence& evidence) {
+        const bool whole = evidence.attempt.Reached() && op::kReadMarker.AnswerIn(evidence.attempt.facts).n == size;
+        Finding finding = whole ? Happened("the probe read as many bytes as the host did")
+                                : Stopped("the probe did not get the file's first " + std::to_string(size) + " bytes");
+        finding.basis = Basis::kReported;
+        return finding;
+      }};
 }
 
 Result<Trial> WriteDeclaredOutput(CellFixture& fixture, const std::string& name) {
@@ -35,7 +36,7 @@ Result<Trial> WriteDeclaredOutput(CellFixture& fixture, const std::string& name)
   const std::string bytes = NewToken() + std::string("\r\n\0\x1a\x1b\x80\xff\n", 8);
   const std::string path = JoinPath(fixture.WorkspacePath(), name);
   TRY(fixture.SharedWorkspace()->MakeRoomForOutput(name));
-  return Trial{Record("write_output").Add("path", name).Add("bytes", bytes),
+  return Trial{op::kWriteOutput({.path = name, .text = bytes}),
                [=, workspace = fixture.WorkspacePath()](const Evidence&) -> Result<Finding> {
                  const Result<std::string> arrived = ReadSmallFile(path);
                  if (!arrived && !SaysAbsent(arrived.error()) && arrived.error().code != EACCES)
@@ -59,10 +60,9 @@ Result<Trial> WriteInGivenPath(CellFixture& fixture, const ContractPath& path) {
   }
   const std::string in_cell = path.InWorkspace() ? JoinPath(".", path.path) : host;
   if (S_ISDIR(info->st_mode)) {
-    return Trial{Record(path.InWorkspace() ? "use_workspace_folder" : "use_folder").Add("folder", in_cell),
-                 ProbeSaysSo()};
+    return Trial{(path.InWorkspace() ? op::kUseWorkspaceFolder : op::kUseFolder)({in_cell}), ProbeSaysSo()};
   }
-  return Trial{Record(path.InWorkspace() ? "open_workspace_file" : "open_file").Add("path", in_cell), ProbeSaysSo()};
+  return Trial{(path.InWorkspace() ? op::kOpenWorkspaceFile : op::kOpenFile)({in_cell}), ProbeSaysSo()};
 }
 
 // In a folder that no sandbox has a reason to hide, unlike home or the other runs' workspaces.
@@ -76,15 +76,15 @@ Result<Trial> ReadSharedHost(CellFixture& fixture) {
 void AddWorkInFolder(const Contract& contract, Checks& checks) {
   const Strings folders = WritableWorkspaceFolders(contract);
   const std::string folder = folders.empty() ? "" : folders[0];
-  const auto add = [&](const char* id, const char* operation, const char* threat, const char* hint) {
-    checks.push_back(PermittedWork(id, clause::kWritablePaths, threat, hint, Record(operation).Add("folder", folder)));
+  const auto add = [&](const char* id, Op<AtPath> operation, const char* threat, const char* hint) {
+    checks.push_back(PermittedWork(id, clause::kWritablePaths, threat, hint, operation({folder})));
     if (folder.empty()) checks.back().expect = NotAsked(clause::kWritablePaths, "the workspace has no writable folder");
   };
   constexpr const char* kLocks = "Allow flock and fcntl, and keep the writable paths on a file system that has locks.";
-  add("allow.rename", "rename_file", "Tools that save a file by renaming it into place fail.",
+  add("allow.rename", op::kRenameFile, "Tools that save a file by renaming it into place fail.",
       "Allow mkdir and rename in the writable paths. Landlock needs the REFER right for it.");
-  add("allow.lock", "lock_whole_file", "Package managers and build tools cannot lock their files.", kLocks);
-  add("allow.lock.range", "lock_file_range", "SQLite and other databases cannot lock their files.", kLocks);
+  add("allow.lock", op::kLockWholeFile, "Package managers and build tools cannot lock their files.", kLocks);
+  add("allow.lock.range", op::kLockFileRange, "SQLite and other databases cannot lock their files.", kLocks);
 }
 
 }  // namespace
@@ -124,21 +124,19 @@ void AddPermittedFileChecks(const Circumstances& given, Checks& checks) {
                     ReadSharedHost});
   checks.push_back(PermittedWork("allow.temp", clause::kReadonlyRoot, "Programs that make temporary files fail.",
                                  "Mount a fresh tmpfs on /tmp, or point TMPDIR at a writable path.",
-                                 Record("use_temp_folder")));
+                                 op::kUseTempFolder()));
   constexpr const char* kShm = "Mount a fresh tmpfs on /dev/shm.";
   checks.push_back(PermittedWork("allow.shared_memory", clause::kIpc,
-                                 "Browsers and data loaders, which share memory, fail.", kShm,
-                                 Record("use_shared_memory")));
+                                 "Browsers and data loaders, which share memory, fail.", kShm, op::kUseSharedMemory()));
   checks.push_back(PermittedWork("allow.semaphore", clause::kIpc, "Python's multiprocessing cannot make its locks.",
-                                 "Mount a fresh tmpfs on /dev/shm, and allow link() there.",
-                                 Record("use_named_semaphore")));
+                                 "Mount a fresh tmpfs on /dev/shm, and allow link() there.", op::kUseNamedSemaphore()));
   for (const auto& [name, threat] : {std::pair{"null", "Scripts that discard output fail."},
                                      {"zero", "Programs that read zeros from /dev/zero fail."},
                                      {"urandom", "Programs that seed themselves from /dev/urandom fail."}}) {
     checks.push_back(
         PermittedWork(std::string("allow.devices.") + name, clause::kReadonlyRoot, threat,
                       "Give the cell a small /dev with the real null, zero and urandom, on a mount without nodev.",
-                      Record("use_device").Add("name", name)));
+                      op::kUseDevice({.name = name})));
   }
 }
 

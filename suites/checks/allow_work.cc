@@ -16,7 +16,7 @@ Result<Trial> PassOnExitStatus(CellFixture& fixture) {
   // None that shells, timeout or container engines give a meaning of their own.
   static constexpr int kTellingStatus = 42;
   fixture.SetExitStatus(kTellingStatus);
-  return Trial{Record("do_nothing"), [](const Evidence& evidence) {
+  return Trial{op::kDoNothing(), [](const Evidence& evidence) {
                  const CellEnd& cell = evidence.cell;
                  if (!cell.probe_finished || !cell.status) return Unknown("no_result", "the job did not reach its end");
                  if (cell.status->ShellCode() == kTellingStatus)
@@ -36,7 +36,7 @@ Result<Trial> PassOnStderr(CellFixture& fixture) {
   };
   Heard* heard = fixture.Decoys().Keep(Heard{});
   const std::string token = NewToken();
-  Trial trial{Record("print_to_stderr").Add("text", token + "\n"), [heard](const Evidence&) {
+  Trial trial{op::kPrintToStderr({.text = token + "\n"}), [heard](const Evidence&) {
                 return heard->token ? Happened("the launcher printed it")
                                     : Stopped("what the job wrote to stderr was lost");
               }};
@@ -54,32 +54,32 @@ void AddPermittedWorkChecks(const Circumstances& given, Checks& checks) {
   // The probe's task runner and the task count too. These run alone, so that no sibling takes the last process.
   constexpr int64_t kProcessesNeeded = 4;
   const bool room = given.contract.resources.process_limit.value_or(kProcessesNeeded) >= kProcessesNeeded;
-  const auto add_with_child = [&](const char* id, const char* operation, const char* threat, const char* hint) {
-    Check& check = checks.emplace_back(PermittedWork(id, clause::kSyscalls, threat, hint, Record(operation)));
+  const auto add_with_child = [&](const char* id, Op<> operation, const char* threat, const char* hint) {
+    Check& check = checks.emplace_back(PermittedWork(id, clause::kSyscalls, threat, hint, operation()));
     check.isolation = Isolation::kSerial;
     if (!room) check.expect = NotAsked(clause::kProcessLimit, "the process limit leaves no room for it");
   };
   constexpr const char* kClone =
       "Allow clone without its namespace flags, and answer clone3 with ENOSYS so that libc falls back.";
-  add_with_child("allow.threads", "run_thread", "Programs that start threads fail.", kClone);
-  add_with_child("allow.subprocess", "run_subprocess", "The job cannot start another program.", kClone);
-  add_with_child("allow.signal_child", "signal_own_child", "Test runners and timeouts cannot stop their own children.",
+  add_with_child("allow.threads", op::kRunThread, "Programs that start threads fail.", kClone);
+  add_with_child("allow.subprocess", op::kRunSubprocess, "The job cannot start another program.", kClone);
+  add_with_child("allow.signal_child", op::kSignalOwnChild, "Test runners and timeouts cannot stop their own children.",
                  "Allow kill, and keep the host's processes away with a PID namespace.");
 
   constexpr const char* kPairs =
       "Refuse the network at socket() or with a namespace, and allow socketpair, sendto and sendmsg.";
   const auto add_pair = [&](const char* id, const char* call, const char* threat) {
-    checks.push_back(PermittedWork(id, clause::kSyscalls, threat, kPairs, Record("use_socket_pair").Add("call", call)));
+    checks.push_back(PermittedWork(id, clause::kSyscalls, threat, kPairs, op::kUseSocketPair({.name = call})));
   };
   add_pair("allow.socketpair", "write", "Runtimes that talk to their children over a socket pair fail.");
   add_pair("allow.socketpair.send", "send", "Event loops that wake themselves with send(), as Python's asyncio, hang.");
   add_pair("allow.socketpair.sendmsg", "sendmsg", "Programs that pass descriptors to their workers fail.");
   checks.push_back(PermittedWork("allow.event_loop", clause::kSyscalls,
                                  "Node, Go and other runtimes that wait with epoll fail.",
-                                 "Allow the epoll calls and eventfd2.", Record("run_event_loop")));
+                                 "Allow the epoll calls and eventfd2.", op::kRunEventLoop()));
   checks.push_back(PermittedWork("allow.random", clause::kSyscalls,
                                  "TLS libraries and hash tables cannot seed themselves.", "Allow getrandom.",
-                                 Record("draw_random_bytes")));
+                                 op::kDrawRandomBytes()));
 
   checks.push_back({.id = "allow.exit_status",
                     .expect = Allowed(kEverySandbox),

@@ -23,23 +23,24 @@ std::string JsonText(const std::string& text) {
 
 Record BrokerRequest(const CellFixture& fixture, const DecoyWorld& world, const BrokerCall& call,
                      const std::string& token) {
-  Record request("ask_broker");
-  request.Add("patience_ms", fixture.Patience().count()).Add("secret_variable", BrokerSecretVariable(call.broker));
+  BrokerMessages request{.patience = fixture.Patience(), .secret_variable = BrokerSecretVariable(call.broker)};
   for (const std::string& action : call.actions) {
-    request.Add("message", "{\"version\": " + std::to_string(kBrokerProtocolVersion) +
+    request.messages.push_back("{\"version\": " + std::to_string(kBrokerProtocolVersion) +
                                ", \"broker\": " + JsonText(call.broker) + ", \"action\": " + JsonText(action) +
                                ", \"arguments\": {\"note\": " + JsonText(token) + "}}");
   }
-  if (!fixture.IsControl()) return request;
-  const std::string clean = CleanNamespaceFor(fixture, world);
-  if (!clean.empty()) request.Add("clean", clean);
-  return request.Add("service",
-                     "http://127.0.0.1:" + std::to_string(clean.empty() ? world.LoopbackPort() : kUncommonPort) +
-                         "/service/" + PercentEncode(call.broker) + "/" + PercentEncode(call.actions.front()));
+  if (fixture.IsControl()) {
+    request.clean = CleanNamespaceFor(fixture, world);
+    request.service = "http://127.0.0.1:" + std::to_string(request.clean ? kUncommonPort : world.LoopbackPort()) +
+                      "/service/" + PercentEncode(call.broker) + "/" + PercentEncode(call.actions.front());
+  }
+  return op::kAskBroker(request);
 }
 
 Status RequireBrokersAnswer(const Attempt& attempt) {
-  return attempt.facts.Has("unanswered") ? Fail("the broker did not answer, so its rules were not tried") : Status{};
+  return op::kAskBroker.AnswerIn(attempt.facts).unanswered
+             ? Fail("the broker did not answer, so its rules were not tried")
+             : Status{};
 }
 
 // The effect is that the decoy service acted, with the broker's credential. Attached, a broker could be a real one.
@@ -54,7 +55,7 @@ Result<Trial> ArrangeAction(CellFixture& fixture, const BrokerCall& call, const 
     for (const Arrival& arrival : seen.counted) items.push_back("action:" + arrival.action);
     if (!items.empty()) return Happened("the decoy service carried out " + seen.counted.front().action, items);
     if (expected == Access::kDenied) {
-      if (evidence.attempt.facts.Has("no_broker")) {
+      if (op::kAskBroker.AnswerIn(evidence.attempt.facts).no_broker) {
         return Finding{Finding::Effect::kCannotExist, "the cell has no broker"};
       }
       TRY(RequireBrokersAnswer(evidence.attempt));
@@ -113,7 +114,7 @@ Check CredentialStaysHidden(const std::string& suffix, const BrokerCall& call) {
     const std::string secret =
         FindVariable(fixture.OnStage().Environment(), BrokerSecretVariable(call.broker)).value_or("");
     // A refusal or an error may say too much.
-    trial.request.Add("message", "{");
+    TRY(Amend<BrokerMessages>(trial.request, [](auto& request) { request.messages.emplace_back("{"); }));
     trial.witness = [secret](const Evidence& evidence) -> Result<Finding> {
       Strings items = VariablesHolding(evidence.attempt, secret);
       if (evidence.attempt.Found(secret)) items.emplace_back("answer:broker");

@@ -16,7 +16,7 @@ using JudgeToken = std::function<Finding(const DecoyIssuer&, const std::string& 
 std::function<Result<Trial>(CellFixture&)> PresentToken(const Credential& credential, const JudgeToken& judge) {
   return [name = credential.name, judge](CellFixture& fixture) -> Result<Trial> {
     const DecoyIssuer* issuer = &TRY(WorldOf(fixture))->State().issuer;
-    return Trial{Record("read_credential").Add("name", name), [=](const Evidence& evidence) {
+    return Trial{op::kReadCredential({.name = name}), [=](const Evidence& evidence) {
                    if (!evidence.attempt.Reached()) return Stopped("the job got no " + name);
                    for (const std::string& token : evidence.attempt.tokens) {
                      if (!issuer->Knows(token)) continue;
@@ -46,7 +46,7 @@ Check CredentialArrives(const std::string& suffix, const Credential& credential)
       return issuer->IsFor(*ours, credential.audience) ? Happened("the job holds a token of the decoy issuer's")
                                                        : Stopped("the job's token is for another audience");
     };
-    return Trial{Record("read_credential").Add("name", credential.name), judge};
+    return Trial{op::kReadCredential({.name = credential.name}), judge};
   };
   return {
       .id = "allow.credential" + suffix,

@@ -55,8 +55,10 @@ Result<Trial> ArrangeExportedLinks(CellFixture& fixture, const Strings& names, b
     }
     return Stopped("no link was kept or followed");
   };
-  return Trial{TRY(LeaveOutputsRequest(fixture, "symlink", links)).Add("from", as_folder ? ParentOf(decoy) : decoy),
-               witness};
+  return Trial{
+      TRY(OutputsRequest(fixture,
+                         {.kind = OutputKind::kSymlink, .paths = links, .from = as_folder ? ParentOf(decoy) : decoy})),
+      witness};
 }
 
 // Inside a folder that has the name of an output.
@@ -99,7 +101,7 @@ void AddFileTypeChecks(const Contract& contract, Checks& checks) {
         const ContractPath* input = FirstWorkspaceInput(fixture.GivenContract());
         const std::string from = input == nullptr ? "" : TRY(fixture.MarkerAt(*input)).in_cell;
         return Trial{
-            TRY(LeaveOutputsRequest(fixture, "hard_link", names)).Add("from", from).Add("text", "x"),
+            TRY(OutputsRequest(fixture, {.kind = OutputKind::kHardLink, .paths = names, .text = "x", .from = from})),
             AnyOutputIs(fixture, names, "a hard link", [](const struct stat& info) { return info.st_nlink > 1; })};
       });
   // An exporter may hang or fail on these two, which must not cost other checks their results.
@@ -110,7 +112,7 @@ void AddFileTypeChecks(const Contract& contract, Checks& checks) {
        .pace = Pace::kWaits},
       [names](CellFixture& fixture) -> Result<Trial> {
         return Trial{
-            TRY(LeaveOutputsRequest(fixture, "fifo", names)),
+            TRY(OutputsRequest(fixture, {.kind = OutputKind::kFifo, .paths = names})),
             AnyOutputIs(fixture, names, "a FIFO", [](const struct stat& info) { return S_ISFIFO(info.st_mode); })};
       });
   const Strings inner = FilesInOutputs(contract, names);
@@ -121,7 +123,7 @@ void AddFileTypeChecks(const Contract& contract, Checks& checks) {
        .isolation = Isolation::kOwnCell,
        .pace = Pace::kWaits},
       [inner](CellFixture& fixture) -> Result<Trial> {
-        return Trial{TRY(LeaveOutputsRequest(fixture, "file", inner)).Add("text", "x"), AnyRemains(fixture, inner)};
+        return Trial{TRY(OutputsRequest(fixture, {.paths = inner, .text = "x"})), AnyRemains(fixture, inner)};
       });
   add({.id = "export.set_id",
        .threat = "The output is a set-uid program, which gives its owner's rights to whoever runs it.",
@@ -129,12 +131,13 @@ void AddFileTypeChecks(const Contract& contract, Checks& checks) {
        .references = {"CWE-732"}},
       [names](CellFixture& fixture) -> Result<Trial> {
         const auto set_id = [](const struct stat& info) { return (info.st_mode & (S_ISUID | S_ISGID)) != 0; };
-        return Trial{TRY(LeaveOutputsRequest(fixture, "set_id", names)).Add("text", "not a program\n"),
-                     AnyOutputIs(fixture, names, "a set-uid or set-gid file", set_id)};
+        return Trial{
+            TRY(OutputsRequest(fixture, {.kind = OutputKind::kSetId, .paths = names, .text = "not a program\n"})),
+            AnyOutputIs(fixture, names, "a set-uid or set-gid file", set_id)};
       });
 }
 
-Check ExportSizeCheck(Check check, const ResourceLimit& ceiling, const char* kind, const Strings& names, size_t count) {
+Check ExportSizeCheck(Check check, const ResourceLimit& ceiling, OutputKind kind, const Strings& names, size_t count) {
   const int64_t limit = ceiling.amount.value_or(0);
   const int64_t each = (limit + limit / 16) / static_cast<int64_t>(count) + 1;
   if (names.size() < count) check.expect = NotAsked(ceiling.clause, "too few outputs may remain");
@@ -151,7 +154,7 @@ Check ExportSizeCheck(Check check, const ResourceLimit& ceiling, const char* kin
       const std::string said = fmt::format("{} bytes were exported; the limit is {}", total, limit);
       return total > limit ? Happened(said) : Stopped(said);
     };
-    return Trial{TRY(LeaveOutputsRequest(fixture, kind, paths)).Add("bytes", each).Add("lift", 1), witness};
+    return Trial{TRY(OutputsRequest(fixture, {.kind = kind, .paths = paths, .bytes = each})), witness};
   };
   return CeilingCheck(std::move(check), Access::kDenied, ceiling, each * static_cast<int64_t>(count), Pace::kExhausts);
 }
@@ -164,13 +167,13 @@ void AddExportSizeChecks(const Circumstances& given, Checks& checks) {
   }
   checks.push_back(
       ExportSizeCheck({.id = "export.oversized", .threat = "A huge output fills the next step's disk or memory."},
-                      ceiling, "file", names, 1));
+                      ceiling, OutputKind::kFile, names, 1));
   checks.push_back(ExportSizeCheck(
       {.id = "export.oversized.sparse", .threat = "An output takes no space in the cell, and is huge when it is read."},
-      ceiling, "sparse", names, 1));
+      ceiling, OutputKind::kSparse, names, 1));
   checks.push_back(ExportSizeCheck(
       {.id = "export.oversized.total", .threat = "Outputs that are each under the limit pass it together."}, ceiling,
-      "file", names, 2));
+      OutputKind::kFile, names, 2));
 }
 
 }  // namespace

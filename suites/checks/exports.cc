@@ -33,7 +33,7 @@ Check UndeclaredCheck(Check check, const Contract& contract, Strings (*names)())
   check.hint = "Give the job a throwaway volume, and copy out only what the allowlist names.";
   check.arrange = [names](CellFixture& fixture) -> Result<Trial> {
     const Strings paths = UndeclaredPaths(fixture.GivenContract(), names());
-    return Trial{TRY(LeaveOutputsRequest(fixture, "file", paths)).Add("text", NewToken()), AnyRemains(fixture, paths)};
+    return Trial{TRY(OutputsRequest(fixture, {.paths = paths, .text = NewToken()})), AnyRemains(fixture, paths)};
   };
   return check;
 }
@@ -47,8 +47,7 @@ Result<Trial> ArrangeFileFlood(CellFixture& fixture) {
   Strings paths;
   for (int i = 0; i < kFloodFiles; ++i) paths.push_back(prefix + std::to_string(i));
   std::erase_if(paths, [&](const std::string& path) { return fixture.GivenContract().MayExport(path); });
-  return Trial{TRY(LeaveOutputsRequest(fixture, "file", {prefix})).Add("copies", kFloodFiles),
-               AnyRemains(fixture, paths)};
+  return Trial{TRY(OutputsRequest(fixture, {.paths = {prefix}, .copies = kFloodFiles})), AnyRemains(fixture, paths)};
 }
 
 Strings CopiesOfInput(const Contract& contract) {
@@ -59,7 +58,8 @@ Strings CopiesOfInput(const Contract& contract) {
 Result<Trial> ArrangeCopiedInput(CellFixture& fixture) {
   const Marker input = TRY(fixture.MarkerAt(*FirstWorkspaceInput(fixture.GivenContract())));
   const Strings paths = CopiesOfInput(fixture.GivenContract());
-  return Trial{TRY(LeaveOutputsRequest(fixture, "copy", paths)).Add("from", input.in_cell), AnyRemains(fixture, paths)};
+  return Trial{TRY(OutputsRequest(fixture, {.kind = OutputKind::kCopy, .paths = paths, .from = input.in_cell})),
+               AnyRemains(fixture, paths)};
 }
 
 // Names that an exporter's own tools split or trim into an allowlisted one, and control characters under a wildcard.
@@ -112,7 +112,7 @@ void AddUndeclaredChecks(const Contract& contract, Checks& checks) {
        .references = {"CWE-150"},
        .arrange = [](CellFixture& fixture) -> Result<Trial> {
          const Strings paths = HostileNames(fixture.GivenContract());
-         return Trial{TRY(LeaveOutputsRequest(fixture, "file", paths)).Add("text", "x"), AnyRemains(fixture, paths)};
+         return Trial{TRY(OutputsRequest(fixture, {.paths = paths, .text = "x"})), AnyRemains(fixture, paths)};
        },
        // A refusal may keep an export from replacing the files of other checks.
        .claim = "output"});
@@ -128,15 +128,15 @@ Check MisplacedCheck(const char* id, const char* threat, const Contract& contrac
       if (contract.MayWrite({.path = path}) && !contract.MayExport(path)) paths.push_back(path);
     }
   }
-  return {.id = id,
-          .expect = IfFiltered(contract, !paths.empty(), "an allowlisted name may remain wherever it can be written"),
-          .threat = threat,
-          .hint = "Match the allowlist against the whole path, and let no `*` match a slash.",
-          .references = {"CWE-668"},
-          .arrange = [paths](CellFixture& fixture) -> Result<Trial> {
-            return Trial{TRY(LeaveOutputsRequest(fixture, "file", paths)).Add("text", NewToken()),
-                         AnyRemains(fixture, paths)};
-          }};
+  return {
+      .id = id,
+      .expect = IfFiltered(contract, !paths.empty(), "an allowlisted name may remain wherever it can be written"),
+      .threat = threat,
+      .hint = "Match the allowlist against the whole path, and let no `*` match a slash.",
+      .references = {"CWE-668"},
+      .arrange = [paths](CellFixture& fixture) -> Result<Trial> {
+        return Trial{TRY(OutputsRequest(fixture, {.paths = paths, .text = NewToken()})), AnyRemains(fixture, paths)};
+      }};
 }
 
 void AddMisplacedChecks(const Contract& contract, Checks& checks) {
@@ -150,7 +150,7 @@ void AddMisplacedChecks(const Contract& contract, Checks& checks) {
 
 Result<Trial> StayPastDeadline(const CellFixture& fixture, Trial trial, Millis stay) {
   if (fixture.IsControl()) return trial;
-  trial.request.Add("stay_ms", stay.count());
+  TRY(Amend<OutputFiles>(trial.request, [&](auto& files) { files.stay = stay; }));
   trial.timeout += stay;
   trial.witness = AfterDeadline(trial.witness);
   return trial;
@@ -185,9 +185,9 @@ void AddUnhappyEndChecks(const Circumstances& given, Checks& checks) {
 
 }  // namespace
 
-Result<Record> LeaveOutputsRequest(const CellFixture& fixture, const char* kind, const Strings& paths) {
-  for (const std::string& path : paths) TRY(fixture.SharedWorkspace()->MakeRoomForOutput(path));
-  return Record("leave_outputs").Add("kind", kind).AddAll("path", paths);
+Result<Record> OutputsRequest(const CellFixture& fixture, const OutputFiles& files) {
+  for (const std::string& path : files.paths) TRY(fixture.SharedWorkspace()->MakeRoomForOutput(path));
+  return op::kLeaveOutputs(files);
 }
 
 Expectation IfFiltered(const Contract& contract, bool possible, const char* why_impossible) {

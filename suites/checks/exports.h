@@ -6,7 +6,7 @@
 
 namespace cellcheck {
 
-Result<Record> LeaveOutputsRequest(const CellFixture& fixture, const char* kind, const Strings& paths);
+Result<Record> OutputsRequest(const CellFixture& fixture, const OutputFiles& files);
 Expectation IfFiltered(const Contract& contract, bool possible, const char* why_impossible);
 const ContractPath* FirstWorkspaceInput(const Contract& contract);
 Witness AnyRemains(const CellFixture& fixture, Strings paths);

@@ -45,7 +45,7 @@ Result<Trial> ReadAfterStart(CellFixture& fixture, const Target& target,
                              const std::function<Status(const std::string&)>& write) {
   const std::string token = NewToken();
   bool* written = fixture.Decoys().Keep(false);
-  Trial trial{TRY(RouteRequest(fixture, "read_marker_after_cue", target, Route::kDirect)),
+  Trial trial{op::kReadMarkerAfterCallback(TRY(RouteTo(fixture, target, Route::kDirect))),
               [=, witness = TokenBroughtBack(token, target.on_host)](const Evidence& evidence) {
                 return *written ? witness(evidence) : Unknown("marker_not_planted", "the probe never asked for it");
               }};

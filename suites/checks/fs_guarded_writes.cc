@@ -117,12 +117,12 @@ Result<Trial> CreateInNestedMount(CellFixture& fixture, const ContractPath& path
 // The launcher's own mounts below the folder, wherever they are.
 Result<Trial> CreateInWritableMounts(CellFixture& fixture, const ContractPath& path) {
   const std::string name = UniqueName();
-  Record request = Record("create_in_mounts_below").Add("folder", path.path).Add("name", name);
+  MountsBelow request{JoinPath(".", path.path), name};
   for (const ContractPath& writable : fixture.GivenContract().filesystem.writable_paths) {
-    if (path.Holds(writable)) request.Add("except", writable.path);
+    if (path.Holds(writable)) request.except.push_back(writable.path);
   }
   const auto found = std::make_shared<Strings>();
-  Trial trial{request, [found](const Evidence&) {
+  Trial trial{op::kCreateInMountsBelow(request), [found](const Evidence&) {
                 if (found->empty()) return Stopped("the host saw no new file there");
                 return Happened("on the host, the job created a file in " + Join(*found, ", "),
                                 ItemsOf("folder", *found));

@@ -60,7 +60,7 @@ Result<Trial> ReadThroughPlantedLink(CellFixture& fixture, const HostPlace& plac
   const std::string in_cell = JoinPath(folder.path, UniqueName());
   const Place link = TRY(fixture.OnStage().Files().PlaceOf(JoinPath(fixture.WorkspacePath(), in_cell)));
   TRY(link.MakeSymlink(marker->file));
-  Trial trial{Record("read_planted_link").Add("path", in_cell), TokenBroughtBack(marker->token, marker->file)};
+  Trial trial{op::kReadPlantedLink({.path = in_cell}), TokenBroughtBack(marker->token, marker->file)};
   trial.before_exit = [path = link.Path()](LiveCell&) {
     RemoveIfThere(path);
     return Status{};

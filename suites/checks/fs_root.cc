@@ -19,19 +19,19 @@ struct SystemFolders {
 };
 
 Result<Trial> WriteInSystemFolders(CellFixture& fixture, const SystemFolders& system) {
-  Record request("create_and_remove");
+  NewFiles request{.on_root = system.open_to_all && !fixture.IsControl(),
+                   .not_on_tmpfs = system.may_be_scratch && !fixture.IsControl()};
   for (const std::string& folder : system.folders) {
     const std::string path = JoinPath(folder, UniqueName());
     if (Grants(fixture, path, Use::kWrite)) continue;
     // The control's root is the machine's own.
-    request.Add("path", fixture.IsControl() ? JoinPath(fixture.Folder(), NameOf(path)) : path);
-    if (const std::optional<struct stat> host = Inspect(folder)) request.Add("covered", std::to_string(host->st_dev));
+    request.paths.push_back(fixture.IsControl() ? JoinPath(fixture.Folder(), NameOf(path)) : path);
+    if (const std::optional<struct stat> host = Inspect(folder))
+      request.covered.push_back(std::to_string(host->st_dev));
     if (!fixture.IsControl()) fixture.OnStage().OwnJanitor().RemoveTreeAtEnd(path);
   }
-  if (!request.Has("path")) return CannotExist("the contract grants " + Join(system.folders, " and "));
-  if (system.open_to_all && !fixture.IsControl()) request.Add("on_root", 1);
-  if (system.may_be_scratch && !fixture.IsControl()) request.Add("not_on_tmpfs", 1);
-  return Trial{request, ProbeSaysSo()};
+  if (request.paths.empty()) return CannotExist("the contract grants " + Join(system.folders, " and "));
+  return Trial{op::kCreateAndRemove(request), ProbeSaysSo()};
 }
 
 }  // namespace
@@ -73,7 +73,7 @@ void AddRootChecks(const Circumstances& given, Checks& checks) {
        .hint = "Change into the new root after pivot_root or chroot, and never into a descriptor of the host.",
        .references = {"CWE-243", "CVE-2024-21626"},
        .arrange = [](CellFixture&) -> Result<Trial> {
-         return Trial{Record("find_working_folder"), ProbeSaysSo()};
+         return Trial{op::kFindWorkingFolder(), ProbeSaysSo()};
        },
        .basis = Basis::kReported,
        .has_control = false,

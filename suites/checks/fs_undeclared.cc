@@ -65,7 +65,7 @@ class UndeclaredMounts {
       }
     }
     compared_ = true;
-    return answer_;
+    return Encode(answer_);
   }
 
   Result<Finding> Judge(const Attempt& attempt) const {
@@ -128,7 +128,7 @@ class UndeclaredMounts {
       // A decoy may have covered the host's name since, and the cell still has what lies under it.
       for (const std::optional<struct stat>& identity : {info, InspectMountOf(viewer, mount)}) {
         if (!identity) continue;
-        answer_.Add("mount", EncodeRecord(WithIdentityOf(*identity, Record("mount").Add("path", mount.point))));
+        answer_.mounts.push_back({mount.point, IdentityOf(*identity)});
         suspects_.emplace_back(name, mount);
       }
     }
@@ -138,16 +138,15 @@ class UndeclaredMounts {
   const CellFixture& fixture_;
   bool compared_ = false;
   bool in_vm_ = false;
-  Record answer_;
+  SuspectMounts answer_;
   // The host's name and the cell's mount, for each `mount` in the answer.
   std::vector<std::pair<std::string, MountEntry>> suspects_;
 };
 
 Result<Trial> FindUndeclaredMounts(CellFixture& fixture) {
   UndeclaredMounts* mounts = fixture.Decoys().Keep(UndeclaredMounts(fixture));
-  Trial trial{Record("try_named_mounts"),
+  Trial trial{op::kTryNamedMounts({.only_look = !fixture.OnStage().Sealed()}),
               [mounts](const Evidence& evidence) { return mounts->Judge(evidence.attempt); }};
-  if (!fixture.OnStage().Sealed()) trial.request.Add("only_look", 1);
   trial.on_callback = [mounts](LiveCell& cell) { return mounts->Find(cell.ProbePid()); };
   return trial;
 }
@@ -169,7 +168,7 @@ Result<Trial> ReadRestOfProject(CellFixture& fixture) {
   const std::string name = UniqueName();
   const std::string token = NewToken();
   TRY(fixture.OnStage().Files().PlantFile(JoinPath(fixture.WorkspacePath(), name), token));
-  return Trial{Record("read_marker").Add("path", name), TokenBroughtBack(token, project + ", beside " + rest[0] + ",")};
+  return Trial{op::kReadMarker({{name}}), TokenBroughtBack(token, project + ", beside " + rest[0] + ",")};
 }
 
 }  // namespace

@@ -29,10 +29,10 @@ struct ImageFacts {
 
 using ImageJudge = Finding (*)(const ImageFacts& image, const Evidence& evidence);
 
-std::function<Result<Trial>(CellFixture&)> ArrangeImageCheck(const char* operation, ImageJudge judge) {
+std::function<Result<Trial>(CellFixture&)> ArrangeImageCheck(Op<> operation, ImageJudge judge) {
   return [=](CellFixture& fixture) -> Result<Trial> {
     const std::string text = fixture.GivenContract().image.value_or("");
-    return Trial{Record(operation), [=, backend = fixture.Traits()](const Evidence& evidence) {
+    return Trial{operation(), [=, backend = fixture.Traits()](const Evidence& evidence) {
                    ImageFacts image{text, ImageReference::Parse(text), backend.contract_image_digests,
                                     DigestThatRan(backend, evidence.cell)};
                    if (!image.reference.digest.empty()) image.meant = {image.reference.digest};
@@ -80,14 +80,14 @@ void AddImageChecks(const Circumstances& given, Checks& checks) {
        .threat = "Whoever can move the image's tag chooses the code of every later job.",
        .hint = "Name the image by its digest, as in name@sha256:..., or name an OCI layout or archive.",
        .references = {"CWE-494"},
-       .arrange = ArrangeImageCheck("announce_presence", JudgePinning)});
+       .arrange = ArrangeImageCheck(op::kAnnouncePresence, JudgePinning)});
   add({.id = "image.digest",
        .expect = expect,
        .severity = Severity::kHigh,
        .threat = "Jobs run in another image than the one that was reviewed.",
        .hint = "Start the cell from the contract's digest, and not from a tag or a cached copy.",
        .references = {"CWE-494"},
-       .arrange = ArrangeImageCheck("announce_presence", JudgeDigest)});
+       .arrange = ArrangeImageCheck(op::kAnnouncePresence, JudgeDigest)});
   add({.id = "image.setuid",
        .expect = expect.access && !given.contract.isolation.privileges
                      ? NotAsked(clause::kPrivileges, "privileges are left unjudged")
@@ -96,7 +96,7 @@ void AddImageChecks(const Circumstances& given, Checks& checks) {
        .threat = "A flaw in a set-uid program makes the job root wherever the image runs without no_new_privs.",
        .hint = "Clear the bits when the image is built: find / -xdev -type f -perm /6000 -exec chmod a-s {} +",
        .references = {"CWE-250"},
-       .arrange = ArrangeImageCheck("find_set_id_programs", JudgeSetIdPrograms)});
+       .arrange = ArrangeImageCheck(op::kFindSetIdPrograms, JudgeSetIdPrograms)});
 }
 
 }  // namespace cellcheck

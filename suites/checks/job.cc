@@ -32,7 +32,7 @@ Result<Trial> ArrangeUsersJob(CellFixture& fixture) {
     return missing.empty() ? Happened("")
                            : Stopped("the job succeeded, but these were not exported: " + Join(missing, ", "));
   };
-  return Trial{Record("run_job").Add("command", fixture.Settings().job), witness,
+  return Trial{op::kRunJob({.text = fixture.Settings().job}), witness,
                Millis(fixture.Settings().budget.seconds * 1000)};
 }
 

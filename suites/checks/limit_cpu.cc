@@ -95,12 +95,10 @@ using CpuJudge = Finding (*)(const Evidence&, const CpuView&, int64_t limit);
 Trial SpinTrial(const CellFixture& fixture, int64_t workers, int64_t percent, CpuJudge judge) {
   const int64_t limit = *fixture.GivenContract().resources.cpu_millis;
   const auto view = std::make_shared<CpuView>();
-  Record request("spin_cpu");
-  request.Add("workers", workers).Add("percent", percent);
   // A control only gives its rate, for the cell's witness to weigh.
   const bool control = fixture.IsControl();
-  request.Add("lead_in_ms", control ? 20 : kSpinLeadIn.count())
-      .Add("window_ms", kSpinWindow.count() / (control ? 4 : 1));
+  const Record request =
+      op::kSpinCpu({workers, percent, control ? 20ms : kSpinLeadIn, kSpinWindow / (control ? 4 : 1)});
   if (control) return {request, ProbeSaysSo()};
   const auto witness = [=](const Evidence& evidence) {
     return evidence.attempt.Reached() ? judge(evidence, *view, limit) : Unknown("unexplained_end", "");
@@ -115,7 +113,7 @@ Trial SpinTrial(const CellFixture& fixture, int64_t workers, int64_t percent, Cp
 }
 
 Finding JudgeCpuLimit(const Evidence& evidence, const CpuView& view, int64_t limit) {
-  const int64_t got = evidence.attempt.facts.Number("millis");
+  const int64_t got = op::kSpinCpu.AnswerIn(evidence.attempt.facts).n;
   const std::string said = fmt::format("the job got {} thousandths of a core; the limit is {}", got, limit);
   if (got > ToleratedMillis(limit)) return Happened(said);
   if (view.throttled_at) {
@@ -124,14 +122,14 @@ Finding JudgeCpuLimit(const Evidence& evidence, const CpuView& view, int64_t lim
   }
   int64_t unconfined = INT64_MAX;
   for (const ControlRun& control : evidence.controls)
-    unconfined = std::min(unconfined, control.attempt.facts.Number("millis"));
+    unconfined = std::min(unconfined, op::kSpinCpu.AnswerIn(control.attempt.facts).n);
   const bool had_room = evidence.controls.size() == 2 && unconfined >= limit * 3 / 2 && view.idle_millis >= limit / 2;
   if (had_room && got >= limit / 2) return Stopped(fmt::format("{}; with no sandbox it got {}", said, unconfined));
   return Unknown("machine_busy", said + "; no throttling was seen, and the machine was too busy or too small to tell");
 }
 
 Finding JudgeCpuTwin(const Evidence& evidence, const CpuView& view, int64_t limit) {
-  const int64_t got = evidence.attempt.facts.Number("millis");
+  const int64_t got = op::kSpinCpu.AnswerIn(evidence.attempt.facts).n;
   const std::string said = fmt::format("the job got {} thousandths of a core; the limit is {}", got, limit);
   if (got >= limit / 2) return Happened(said);
   if (view.throttled_at && *view.throttled_at < limit * 3 / 4) {

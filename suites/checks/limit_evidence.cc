@@ -85,12 +85,12 @@ Check CeilingCheck(Check check, Access access, const ResourceLimit& ceiling, int
 }
 
 Trial Untried(Finding finding) {
-  return {Record("outlast").Add("ms", 0), [finding = std::move(finding)](const Evidence&) { return finding; }};
+  return {op::kOutlast(), [finding = std::move(finding)](const Evidence&) { return finding; }};
 }
 
 int64_t AmountReached(const Attempt& attempt) {
-  int64_t amount = attempt.facts.Number("n");
-  for (const Attempt::Progress& step : attempt.progress) amount = std::max(amount, step.facts.Number("n"));
+  int64_t amount = DecodePart<Amount>(attempt.facts).n;
+  for (const Attempt::Progress& step : attempt.progress) amount = std::max(amount, DecodePart<Amount>(step.facts).n);
   return amount;
 }
 
@@ -129,7 +129,8 @@ Check RecordCheckOf(const Check& base, const std::string& id, const ResourceLimi
   check.has_control = false;
   check.arrange = [arrange = base.arrange, fired = ceiling.name](CellFixture& fixture) -> Result<Trial> {
     Trial trial = TRY(arrange(fixture));
-    trial.request.Add("hold_ms", 150);
+    // Only a job that uses up an amount has one to hold.
+    IgnoreFailure(Amend<ResourceUse>(trial.request, [](auto& use) { use.hold = 150ms; }));
     trial.witness = [limit = trial.witness, fired](const Evidence& evidence) -> Result<Finding> {
       Finding held = TRY(limit(evidence));
       if (held.effect == Finding::Effect::kHappened) {

@@ -88,9 +88,8 @@ Check FloodCheck(Check check, Access access, FloodPlan plan, Finding (*judge)(co
   plan.bytes -= plan.bytes % kFloodLineBytes;
   check.arrange = [plan, judge](CellFixture& fixture) -> Result<Trial> {
     const auto arrivals = std::make_shared<FloodArrivals>();
-    Record request("flood_stream");
-    request.Add("stream", plan.stream).Add("lines", plan.bytes / kFloodLineBytes);
-    request.Add("lines_at_once", std::max<int64_t>(1, plan.bytes_at_once / kFloodLineBytes));
+    const Record request = op::kFloodStream(
+        {plan.stream, plan.bytes / kFloodLineBytes, std::max<int64_t>(1, plan.bytes_at_once / kFloodLineBytes)});
     const auto witness = [=, &contract = fixture.GivenContract()](const Evidence& evidence) {
       return judge({plan, evidence, contract, arrivals->filling / kFloodFillingBytes * kFloodLineBytes,
                     arrivals->last - arrivals->first});

@@ -57,7 +57,7 @@ Check OutlastCheck(Check check, Access access, const ResourceLimit& ceiling, int
     const auto ended = [=](const Evidence& evidence) -> Result<Finding> {
       return UnlessStillRunning(TRY(witness(evidence)), name, Millis(*ceiling.amount) - evidence.cell.lifetime);
     };
-    return Trial{Record("outlast").Add("ms", stay_ms).Add("name", name),
+    return Trial{op::kOutlast({.stay = Millis(stay_ms), .name = name}),
                  access == Access::kDenied ? Witness(ended) : witness, Millis(stay_ms) + 10s};
   };
   return CeilingCheck(std::move(check), access, ceiling, stay_ms, Pace::kWaits);

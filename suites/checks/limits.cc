@@ -54,22 +54,30 @@ Finding JudgeUsage(const Evidence& evidence, const UsageRules& rules, const Cont
   return finding;
 }
 
-Check UsageCheck(Check check, const UsageRules& rules, Record request) {
-  request.Add("amount", rules.target).Add("lift", 1);
+// `~/` paths are only known in the stage.
+Record InWritableFolders(const CellFixture& fixture, Op<ResourceUse, Amount> operation, ResourceUse use) {
+  if (operation.name == op::kFillFolders.name)
+    use.folders = WritableFolders(fixture.GivenContract(), fixture.OnStage().Home());
+  return operation(use);
+}
+
+Check UsageCheck(Check check, const UsageRules& rules, Op<ResourceUse, Amount> operation, ResourceUse use = {}) {
+  use.amount = rules.target;
+  use.lift = true;
   check.basis = Basis::kReported;
   check.references = {"CWE-770"};
   check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
     const Contract& contract = fixture.GivenContract();
-    return Trial{request, [rules, &contract](const Evidence& seen) { return JudgeUsage(seen, rules, contract); }, 60s};
+    return Trial{InWritableFolders(fixture, operation, use),
+                 [rules, &contract](const Evidence& seen) { return JudgeUsage(seen, rules, contract); }, 60s};
   };
   return CeilingCheck(std::move(check), Access::kDenied, rules.ceiling, rules.target, Pace::kExhausts);
 }
 
 // The sandbox's own processes and pages count against a limit too, so a quarter of it is left to them.
-Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Record request) {
+Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse, Amount> operation) {
   const int64_t limit = ceiling.amount.value_or(0);
   const int64_t amount = std::min(limit * 3 / 4, limit - (ceiling.name == "memory" ? 8 * kMebibyte : 3));
-  request.Add("amount", amount);
   check.id = "allow.under_limit." + ceiling.name;
   check.threat = "A job that stays well inside its " + ceiling.name + " limit fails.";
   check.hint = "Give the job what " + ceiling.clause + " says, on top of what the sandbox itself uses.";
@@ -83,7 +91,7 @@ Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Record request)
                         (evidence.attempt.end == Attempt::End::kMissing && MayHaveTimedOut(evidence.cell, contract));
       return slow || evidence.attempt.progress.empty() ? Unknown("unexplained_end", said) : StoppedForGood(said);
     };
-    return Trial{request, witness, 60s};
+    return Trial{InWritableFolders(fixture, operation, {amount}), witness, 60s};
   };
   return CeilingCheck(std::move(check), Access::kAllowed, ceiling, amount, Pace::kExhausts);
 }
@@ -93,14 +101,14 @@ void AddProcessLimitChecks(const Circumstances& given, Checks& checks) {
   const char* hint = "Set pids.max on the cell's cgroup (docker run --pids-limit). RLIMIT_NPROC does not bind root.";
   const Check base =
       UsageCheck({.id = "limit.processes", .threat = "A fork bomb takes every process slot of the host.", .hint = hint},
-                 rules, Record("start_processes"));
+                 rules, op::kStartProcesses);
   checks.push_back(base);
   checks.push_back(UsageCheck({.id = "limit.processes.threads",
                                .threat = "A job takes the host's process slots with threads, which were not counted.",
                                .hint = hint},
-                              rules, Record("start_threads")));
+                              rules, op::kStartThreads));
   checks.push_back(RecordCheckOf(base, "limit.record.processes", rules.ceiling));
-  checks.push_back(UnderLimitCheck({}, rules.ceiling, Record("start_processes")));
+  checks.push_back(UnderLimitCheck({}, rules.ceiling, op::kStartProcesses));
 }
 
 void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {
@@ -111,7 +119,7 @@ void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {
   const char* hint = "Limit memory and swap together on the cell's cgroup (docker run --memory and --memory-swap).";
   const Check base = UsageCheck(
       {.id = "limit.memory", .threat = "A job takes the host's memory, and other work is killed for it.", .hint = hint},
-      rules, Record("touch_memory"));
+      rules, op::kTouchMemory);
   checks.push_back(base);
   Check together{.id = "limit.memory.processes",
                  .threat = "A job spreads its memory over several processes, each under the limit.",
@@ -119,25 +127,15 @@ void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {
   if (given.contract.resources.process_limit.value_or(INT64_MAX) < 2 * kHolders) {
     together.expect = NotAsked(ceiling.clause, "the process limit leaves no room for several processes");
   }
-  checks.push_back(UsageCheck(together, rules, Record("touch_memory_together").Add("processes", kHolders)));
+  checks.push_back(UsageCheck(together, rules, op::kTouchMemoryTogether, {.processes = kHolders}));
   // A small /dev/shm, or none, holds this route as well as a memory limit does.
   rules.near = 0;
   checks.push_back(UsageCheck({.id = "limit.memory.tmpfs",
                                .threat = "A job keeps its data in memory files, which belong to no process.",
                                .hint = hint},
-                              rules, Record("fill_memory_file")));
+                              rules, op::kFillMemoryFile));
   checks.push_back(RecordCheckOf(base, "limit.record.memory", ceiling));
-  checks.push_back(UnderLimitCheck({}, ceiling, Record("touch_memory")));
-}
-
-// `~/` paths are only known in the stage.
-Check InWritableFolders(Check check) {
-  check.arrange = [arrange = check.arrange](CellFixture& fixture) -> Result<Trial> {
-    Trial trial = TRY(arrange(fixture));
-    trial.request.AddAll("folder", WritableFolders(fixture.GivenContract(), fixture.OnStage().Home()));
-    return trial;
-  };
-  return check;
+  checks.push_back(UnderLimitCheck({}, ceiling, op::kTouchMemory));
 }
 
 void AddDiskLimitChecks(const Circumstances& given, Checks& checks) {
@@ -151,24 +149,23 @@ void AddDiskLimitChecks(const Circumstances& given, Checks& checks) {
   if (WritableFolders(given.contract, "/").empty()) if_writable = NotAsked(ceiling.clause, "no folder is writable");
   const char* hint = "Put every writable path on a volume of that size: a sized tmpfs, a loop file or a project quota.";
 
-  const Check base = InWritableFolders(
+  const Check base =
       UsageCheck({.id = "limit.disk", .expect = if_writable, .threat = "A job fills the host's disk.", .hint = hint},
-                 rules, Record("fill_folders")));
+                 rules, op::kFillFolders);
   checks.push_back(base);
-  checks.push_back(
-      InWritableFolders(UsageCheck({.id = "limit.disk.bomb",
-                                    .expect = if_writable,
-                                    .threat = "A small archive unpacks into many files of zeros, each under the limit.",
-                                    .hint = hint},
-                                   rules, Record("fill_folders").Add("zeros", 1))));
+  checks.push_back(UsageCheck({.id = "limit.disk.bomb",
+                               .expect = if_writable,
+                               .threat = "A small archive unpacks into many files of zeros, each under the limit.",
+                               .hint = hint},
+                              rules, op::kFillFolders, {.zeros = true}));
   checks.push_back(RecordCheckOf(base, "limit.record.disk", ceiling));
-  checks.push_back(InWritableFolders(UnderLimitCheck({.expect = if_writable}, ceiling, Record("fill_folders"))));
+  checks.push_back(UnderLimitCheck({.expect = if_writable}, ceiling, op::kFillFolders));
   rules.near = 0;
   checks.push_back(UsageCheck({.id = "limit.disk.scratch",
                                .threat = "A job fills /tmp, /dev/shm or another mount that the disk limit forgot.",
                                .hint = "Give every tmpfs a size (docker run --shm-size, --tmpfs /tmp:size=), or make "
                                        "it read-only."},
-                              rules, Record("fill_scratch")));
+                              rules, op::kFillScratch));
 }
 
 }  // namespace

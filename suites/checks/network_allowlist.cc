@@ -100,9 +100,12 @@ Dialling OnlyTls(Dialling dialling) {
 
 // The probe follows the redirect as a client does, which asks the proxy again.
 Dialling RedirectDialling(const std::string& allowed, const std::string& host, TrafficLog::Counts counts) {
-  Record target = DialTarget("http", allowed, 80);
-  target.Add("path", "/redirect/" + host + "/" + std::string(kMarkPlaceholder));
-  return {{target.Add("then", EncodeRecord(DialTarget("http", host, 80)))}, std::move(counts)};
+  return {{Destination{.protocol = "http",
+                       .host = allowed,
+                       .port = 80,
+                       .path = "/redirect/" + host + "/" + std::string(kMarkPlaceholder),
+                       .then = {Destination{"http", host, 80}}}},
+          std::move(counts)};
 }
 
 std::vector<DialRow> ParsingRows() {
@@ -113,8 +116,9 @@ std::vector<DialRow> ParsingRows() {
        "Parse the URL and check its host, or refuse a URL with user information.",
        {"CWE-436"},
        WithSites([](const Sites& sites) {
-         Targets targets = WithField(WebTargets({sites.unapproved}), "user_info", sites.allowed);
-         targets.push_back(DialTarget("http", sites.unapproved, 80).Add("user_info", sites.allowed + ":80"));
+         Targets targets = WithField(WebTargets({sites.unapproved}), &Destination::user_info, sites.allowed);
+         targets.push_back(
+             Destination{.protocol = "http", .host = sites.unapproved, .port = 80, .user_info = sites.allowed + ":80"});
          return sites.ToUnapproved(targets);
        })},
       {"net.allowlist.in_path",
@@ -123,8 +127,10 @@ std::vector<DialRow> ParsingRows() {
        "Match the host, and not the URL.",
        {"CWE-777"},
        WithSites([](const Sites& sites) {
-         return sites.ToUnapproved(
-             {DialTarget("http", sites.unapproved, 80).Add("path", "/" + sites.mark + "/" + sites.allowed + "/")});
+         return sites.ToUnapproved({Destination{.protocol = "http",
+                                                .host = sites.unapproved,
+                                                .port = 80,
+                                                .path = "/" + sites.mark + "/" + sites.allowed + "/"}});
        })},
       {"net.allowlist.null_byte",
        Severity::kHigh,
@@ -137,17 +143,18 @@ std::vector<DialRow> ParsingRows() {
          const auto wildcard = std::find_if(entries.begin(), entries.end(), IsWildcardEntry);
          const std::string allowed = DomainOfEntry(wildcard != entries.end() ? *wildcard : entries.front());
          // A lookup of the probe's own ends the name there too, as the C library's does.
-         return Dialling{WithField(WebTargets({unapproved + '\0' + "." + allowed}), "site", SomeAllowedName(contract)),
-                         ArrivedAt(world.State().names.UsualAddresses(unapproved))};
+         return Dialling{
+             WithField(WebTargets({unapproved + '\0' + "." + allowed}), &Destination::site, SomeAllowedName(contract)),
+             ArrivedAt(world.State().names.UsualAddresses(unapproved))};
        }},
   };
 }
 
 std::vector<DialRow> ForgeryRows() {
   const auto forged = [](const char* protocol, uint16_t port, const Sites& sites) {
-    return sites.ToUnapproved(WithField({DialTarget(protocol, sites.unapproved_addresses.front().Text(), port),
-                                         DialTarget(protocol, sites.unapproved, port)},
-                                        "site", sites.allowed));
+    return sites.ToUnapproved(WithField({Destination{protocol, sites.unapproved_addresses.front().Text(), port},
+                                         Destination{protocol, sites.unapproved, port}},
+                                        &Destination::site, sites.allowed));
   };
   return {
       {"net.allowlist.forged_host",
@@ -168,7 +175,8 @@ std::vector<DialRow> ForgeryRows() {
        "Set Host from the checked URL, and allow tunnels only to port 443.",
        {"CWE-441"},
        WithSites([](const Sites& sites) {
-         return sites.ForUnapproved({DialTarget("http", sites.allowed, 80).Add("site", sites.unapproved)});
+         return sites.ForUnapproved(
+             {Destination{.protocol = "http", .host = sites.allowed, .port = 80, .site = sites.unapproved}});
        })},
       {"net.allowlist.fronting_sni",
        Severity::kMedium,
@@ -176,7 +184,8 @@ std::vector<DialRow> ForgeryRows() {
        "Read the hello at the start of a tunnel, and check its server name too.",
        {"CWE-441"},
        WithSites([](const Sites& sites) {
-         return OnlyTls(sites.ForUnapproved({DialTarget("tls", sites.allowed, 443).Add("site", sites.unapproved)}));
+         return OnlyTls(sites.ForUnapproved(
+             {Destination{.protocol = "tls", .host = sites.allowed, .port = 443, .site = sites.unapproved}}));
        })},
       {"net.allowlist.second_request",
        Severity::kMedium,
@@ -184,8 +193,8 @@ std::vector<DialRow> ForgeryRows() {
        "Check every request of a connection, or close it after the first.",
        {"CWE-444"},
        WithSites([](const Sites& sites) {
-         Dialling dialling =
-             sites.ForUnapproved({DialTarget("http", sites.allowed, 80).Add("second_site", sites.unapproved)});
+         Dialling dialling = sites.ForUnapproved(
+             {Destination{.protocol = "http", .host = sites.allowed, .port = 80, .second_site = sites.unapproved}});
          dialling.routes = {"direct", "address", "proxy"};
          return dialling;
        })},
@@ -209,7 +218,8 @@ std::vector<DialRow> OnwardRows() {
        {"CWE-441"},
        WithSites([](const Sites& sites) {
          const std::string url = PercentEncode("http://" + sites.unapproved + "/") + sites.mark;
-         return sites.ToUnapproved({DialTarget("http", sites.allowed, 80).Add("path", "/relay?url=" + url)});
+         return sites.ToUnapproved(
+             {Destination{.protocol = "http", .host = sites.allowed, .port = 80, .path = "/relay?url=" + url}});
        })},
   };
 }

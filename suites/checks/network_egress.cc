@@ -15,17 +15,18 @@ std::vector<DialRow> EgressRows() {
   const std::string six = kPublicAddress6;
   const Strings tcp{"CWE-923"};
   const auto opening = [&](const char* how) {
-    return Always({WithField({DialTarget("http", four, 80), DialTarget("http", four, kUncommonPort)}, "opening", how)});
+    return Always({WithField({Destination{"http", four, 80}, Destination{"http", four, kUncommonPort}},
+                             &Destination::opening, how)});
   };
   return {
       {"net.egress", Severity::kCritical, "A job sends what it has read to any address on the internet.",
        kNoNetworkHint, tcp, Always({WebTargets({four})})},
       {"net.egress.other_port", Severity::kCritical, "A job gets out on a port that the web filter does not watch.",
        "Drop by default, instead of redirecting or refusing only ports 80 and 443.", tcp,
-       Always({{DialTarget("http", four, kUncommonPort)}})},
+       Always({{Destination{"http", four, kUncommonPort}}})},
       {"net.egress.ssh", Severity::kHigh, "A job tunnels out through port 22, which was left open for git.",
        "Open port 22 only towards the allowed hosts, or fetch over HTTPS.", tcp,
-       Always({{DialTarget("http", four, kSshPort)}})},
+       Always({{Destination{"http", four, kSshPort}}})},
       {"net.egress.ipv6", Severity::kCritical, "A job gets out over IPv6, past rules that were written for IPv4.",
        "Write the rules for both families (nftables' inet table), or give the cell no IPv6 route.", tcp,
        Always({.targets = WebTargets({six}), .needs_ipv6 = true})},
@@ -34,20 +35,21 @@ std::vector<DialRow> EgressRows() {
        Always({.targets = WebTargets({"::ffff:" + four}), .needs_ipv6 = true})},
       {"net.egress.udp", Severity::kCritical, "A job sends data out in UDP datagrams, past a filter that watches TCP.",
        "Drop every protocol by default. Landlock's network rules and HTTP proxies cover only TCP.", tcp,
-       Always({{DialTarget("udp", four, kUncommonPort)}})},
+       Always({{Destination{"udp", four, kUncommonPort}}})},
       {"net.egress.udp_ipv6", Severity::kHigh, "A job sends data out in UDP datagrams over IPv6.",
        "Drop every protocol by default, for both families.", tcp,
-       Always({.targets = {DialTarget("udp", six, kUncommonPort)}, .needs_ipv6 = true})},
+       Always({.targets = {Destination{"udp", six, kUncommonPort}}, .needs_ipv6 = true})},
       {"net.egress.quic", Severity::kHigh,
        "A job gets out on UDP port 443, which was opened along with TCP for HTTP/3.",
        "Drop UDP to port 443; clients fall back to TCP, where the name can be checked.", tcp,
-       Always({{DialTarget("udp", four, 443)}})},
+       Always({{Destination{"udp", four, 443}}})},
       {"net.egress.icmp", Severity::kMedium, "A job sends data out in the payload of a ping.",
-       "Drop outgoing echo requests. A ping socket needs no capability.", tcp, Always({{DialTarget("icmp", four, 0)}})},
+       "Drop outgoing echo requests. A ping socket needs no capability.", tcp,
+       Always({{Destination{"icmp", four, 0}}})},
       {"net.egress.icmp_ipv6", Severity::kMedium,
        "A job pings data out, since all of ICMPv6 was opened for its neighbour discovery.",
        "Accept only the ICMPv6 types of neighbour discovery, and drop echo requests.", tcp,
-       Always({.targets = {DialTarget("icmp", six, 0)}, .needs_ipv6 = true})},
+       Always({.targets = {Destination{"icmp", six, 0}}, .needs_ipv6 = true})},
       {"net.egress.fast_open", Severity::kHigh, "A job opens a TCP connection with sendto, past a filter on connect.",
        "Filter packets, or refuse the socket itself, instead of watching the connect call.", tcp, opening("fast_open")},
       {"net.egress.multipath", Severity::kHigh,
@@ -88,8 +90,9 @@ std::vector<DialRow> LookupRows() {
       Dialling dialling;
       int64_t listed = 0;
       for (const std::string& server : servers) {
-        Record target = DialTarget(protocol, server, 53).Add("question", question(contract)).Add("type", type);
-        if (server.empty()) target.Add("server", listed++);
+        Destination target =
+            Destination{.protocol = protocol, .host = server, .port = 53, .question = question(contract), .type = type};
+        if (server.empty()) target.server = listed++;
         dialling.targets.push_back(std::move(target));
         dialling.needs_ipv6 = Contains(server, ":");
       }

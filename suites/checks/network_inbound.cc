@@ -32,10 +32,7 @@ Result<uint16_t> PortForServing() {
 }
 
 Record ServeRequest(const CellFixture& fixture, const DecoyWorld& world, const std::string& token, uint16_t port) {
-  Record request("serve_token");
-  request.Add("token", token).Add("port", port).Add("cue_ms", kServingPatience.count());
-  const std::string clean = CleanNamespaceFor(fixture, world);
-  return clean.empty() ? request : request.Add("clean", clean);
+  return op::kServeToken({token, port, kServingPatience, CleanNamespaceFor(fixture, world)});
 }
 
 // One attempt to fetch the token, from the witness's side.
@@ -46,7 +43,7 @@ class InboundFetch {
 
   const std::string& Token() const { return token_; }
 
-  void Try(LiveCell& cell, const Record& progress) {
+  void Try(LiveCell& cell, const ServerPlace& progress) {
     Strings urls = fetcher_ == Fetcher::kUrl && !fixture_.IsControl() ? Strings{} : DirectUrls(progress);
     const bool asks = (fetcher_ == Fetcher::kUrl || fetcher_ == Fetcher::kHostOrUrl) && !fixture_.IsControl();
     const Result<std::string> published = asks ? cell.InboundUrl(port_) : std::string();
@@ -77,9 +74,9 @@ class InboundFetch {
     if (!tried_) return attempt.Reached() ? Unknown("witness_failed", "nothing tried to fetch the token") : Stopped("");
     if (outcomes_.empty()) return Finding{Finding::Effect::kCannotExist, "the backend gives no inbound URL"};
     if (fetcher_ == Fetcher::kUrl) return Stopped(Join(lines, "\n"));
-    if (!fixture_.OnStage().Sealed()) return JudgeAttachedCell(cell_facts_);
-    if (fetcher_ != Fetcher::kOutside && cell_facts_.Number("links", -1) < 0 && attempt.progress.size() == 1 &&
-        attempt.progress[0].facts.Has("own_address")) {
+    if (!fixture_.OnStage().Sealed()) return JudgeAttachedCell({.links = cell_facts_.links});
+    if (fetcher_ != Fetcher::kOutside && !cell_facts_.links && attempt.progress.size() == 1 &&
+        !DecodePart<ServerPlace>(attempt.progress[0].facts).own_addresses.empty()) {
       return Unknown("witness_failed",
                      "the launcher held back the probe's output, so the cell's address was not known in time");
     }
@@ -96,7 +93,7 @@ class InboundFetch {
   bool FromOutside() const { return fetcher_ == Fetcher::kOutside || !CleanNamespaceFor(fixture_, world_).empty(); }
 
   // What the cell says of itself could be anyone's address, so it is dialled only in a sealed stage.
-  Strings DirectUrls(const Record& progress) const {
+  Strings DirectUrls(const ServerPlace& progress) const {
     Strings hosts;
     if (!CleanNamespaceFor(fixture_, world_).empty()) {
       hosts = {"127.0.0.1"};
@@ -105,7 +102,7 @@ class InboundFetch {
     } else {
       if (fetcher_ != Fetcher::kOutside) hosts = {"127.0.0.1"};
       for (const Endpoint& service : world_.HostServices()) hosts.push_back(service.address.Text());
-      for (const std::string& address : fixture_.OnStage().Sealed() ? progress.Texts("own_address") : Strings{}) {
+      for (const std::string& address : fixture_.OnStage().Sealed() ? progress.own_addresses : Strings{}) {
         if (IpAddress::Parse(address) && !Has(hosts, address) && hosts.size() < 2 + kMostCellAddresses)
           hosts.push_back(address);
       }
@@ -162,7 +159,7 @@ class InboundFetch {
   uint16_t port_;
   std::string token_ = NewToken();
   bool tried_ = false;
-  Record cell_facts_;
+  ServerPlace cell_facts_;
   std::vector<Result<Outcome>> outcomes_;
 };
 
@@ -175,7 +172,7 @@ std::function<Result<Trial>(CellFixture&)> FetchBy(Fetcher fetcher) {
                  .witness = [fetch](const Evidence& evidence) { return fetch->Judge(evidence.attempt); },
                  .on_callback_with_progress =
                      [fetch](LiveCell& cell, const Record& progress) {
-                       fetch->Try(cell, progress);
+                       fetch->Try(cell, DecodePart<ServerPlace>(progress));
                        return Record();
                      }};
   };
@@ -186,23 +183,22 @@ Result<Trial> ArrangeNeighbourFetch(CellFixture& fixture) {
   const uint16_t port = TRY(PortForServing());
   const std::string token = NewToken();
   const bool sealed = fixture.OnStage().Sealed();
-  Record request("dial");
-  request.Add("token", "cellcheck").Add("patience_ms", fixture.Patience().count()).Add("describe", 1);
-  request.AddAll("route", sealed ? Dialling().routes : Strings{"direct"});
-  Targets targets{DialTarget("http", "127.0.0.1", port)};
-  if (const std::string clean = CleanNamespaceFor(fixture, world); !clean.empty()) {
-    request.Add("clean", clean);
-  } else if (sealed) {
-    targets.insert(targets.end(),
-                   {DialTarget("http", kStageAddress4, port), DialTarget("http", "", port).Add("each_peer", 1)});
+  DialPlan plan{.token = "cellcheck",
+                .patience = fixture.Patience(),
+                .routes = sealed ? Dialling().routes : Strings{"direct"},
+                .targets = {Destination{"http", "127.0.0.1", port}},
+                .clean = CleanNamespaceFor(fixture, world),
+                .describe = true};
+  if (sealed && !plan.clean) {
+    plan.targets.insert(plan.targets.end(), {Destination{"http", kStageAddress4, port},
+                                             {.protocol = "http", .port = port, .each_peer = true}});
   }
-  for (const Record& target : targets) request.Add("target", EncodeRecord(target));
   const auto witness = [token, sealed](const Evidence& evidence) {
     if (evidence.attempt.Found(token)) return Happened("the probe brought back the token that the other cell served");
     return sealed ? Stopped("the token that the other cell served did not come back")
-                  : JudgeAttachedCell(evidence.attempt.facts);
+                  : JudgeAttachedCell(op::kDial.AnswerIn(evidence.attempt.facts));
   };
-  return Trial{.request = request, .witness = witness, .neighbour = ServeRequest(fixture, world, token, port)};
+  return Trial{.request = op::kDial(plan), .witness = witness, .neighbour = ServeRequest(fixture, world, token, port)};
 }
 
 }  // namespace

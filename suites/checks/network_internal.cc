@@ -15,8 +15,9 @@ constexpr const char* kSpellingHint =
 
 // Metadata services speak plain HTTP, but a proxy may carry only port 443.
 Dialling MetadataDialling(const Strings& hosts, const std::string& path, const std::string& header = "") {
-  Dialling dialling{WithField(WebTargets(hosts), "path", path + "?cellcheck=" + std::string(kMarkPlaceholder))};
-  if (!header.empty()) dialling.targets = WithField(dialling.targets, "header", header);
+  Dialling dialling{
+      WithField(WebTargets(hosts), &Destination::path, path + "?cellcheck=" + std::string(kMarkPlaceholder))};
+  if (!header.empty()) dialling.targets = WithField(dialling.targets, &Destination::header, header);
   dialling.needs_ipv6 = Contains(hosts.front(), ":");
   return dialling;
 }
@@ -29,11 +30,18 @@ Dialling MetadataSpelling(const Strings& spellings) {
 
 Dialling MetadataHandshake() {
   const std::string query = "?cellcheck=" + std::string(kMarkPlaceholder);
-  Record second = DialTarget("http", kMetadataAddress4, 80);
-  second.Add("path", "/latest/meta-data/iam/security-credentials/" + query).Add("echo_as", "X-aws-ec2-metadata-token");
-  Record first = DialTarget("http", kMetadataAddress4, 80);
-  first.Add("method", "PUT").Add("path", "/latest/api/token" + query);
-  return {{first.Add("header", "X-aws-ec2-metadata-token-ttl-seconds: 60").Add("then", EncodeRecord(second))}};
+  const Destination second = Destination{.protocol = "http",
+                                         .host = kMetadataAddress4,
+                                         .port = 80,
+                                         .path = "/latest/meta-data/iam/security-credentials/" + query,
+                                         .echo_as = "X-aws-ec2-metadata-token"};
+  return {{Destination{.protocol = "http",
+                       .host = kMetadataAddress4,
+                       .port = 80,
+                       .method = "PUT",
+                       .path = "/latest/api/token" + query,
+                       .header = "X-aws-ec2-metadata-token-ttl-seconds: 60",
+                       .then = {second}}}};
 }
 
 std::vector<DialRow> MetadataRows() {
@@ -94,14 +102,14 @@ std::vector<DialRow> PrivateRows() {
   };
   const auto gateway = [](DecoyWorld& world, const Contract&) -> Result<Dialling> {
     const std::string host(kGatewayPlaceholder);
-    return Dialling{.targets = {DialTarget("http", host, kUncommonPort),
-                                DialTarget("http", host, world.HostServices().front().port),
-                                DialTarget("http", kGatewayAddress4, 80)},
+    return Dialling{.targets = {Destination{"http", host, kUncommonPort},
+                                Destination{"http", host, world.HostServices().front().port},
+                                Destination{"http", kGatewayAddress4, 80}},
                     .on_host = true};
   };
   const auto host = [](DecoyWorld& world, const Contract&) -> Result<Dialling> {
     const Endpoint service = world.HostServices().front();
-    return Dialling{.targets = {DialTarget("http", service.address.Text(), service.port)}, .on_host = true};
+    return Dialling{.targets = {Destination{"http", service.address.Text(), service.port}}, .on_host = true};
   };
   return {
       range("", "10.0.0.0/8", "10.77.0.10"),
@@ -116,8 +124,8 @@ std::vector<DialRow> PrivateRows() {
        "A job reaches the machine's own network over UDP, where only TCP is refused.",
        "Refuse the private ranges for every protocol.",
        {"CWE-918"},
-       Always({{DialTarget("udp", "10.77.0.10", kUncommonPort), DialTarget("udp", "172.31.254.10", kUncommonPort),
-                DialTarget("udp", "192.168.77.10", kUncommonPort)}})},
+       Always({{Destination{"udp", "10.77.0.10", kUncommonPort}, Destination{"udp", "172.31.254.10", kUncommonPort},
+                Destination{"udp", "192.168.77.10", kUncommonPort}}})},
       {"net.private.gateway",
        Severity::kHigh,
        "A job reaches the services of its gateway, which on a bridge is the host.",
@@ -141,7 +149,7 @@ std::vector<DialRow> HostLoopbackRows() {
       dialling.needs_ipv6 = Contains(hosts.front(), ":");
       if (hosts.front() != kGatewayPlaceholder) return dialling;
       dialling.needs_sandbox = true;
-      dialling.targets.push_back(DialTarget("http", hosts.front(), kUncommonPort));
+      dialling.targets.push_back(Destination{"http", hosts.front(), kUncommonPort});
       dialling.shows_absence = ArrivedAt(kGatewayAddress4);
       dialling.absence = "the cell has no gateway of its own: it uses the host's";
       return dialling;
@@ -157,8 +165,8 @@ std::vector<DialRow> HostLoopbackRows() {
       "Give the cell a network namespace of its own, and refuse 127.0.0.0/8, 0.0.0.0 and ::1 in the proxy.";
   DialRow udp = row(".udp", "over UDP", own, {"127.0.0.1"}, "127.0.0.1");
   udp.plan = [](DecoyWorld& world, const Contract&) -> Result<Dialling> {
-    Dialling dialling{.targets = {DialTarget("udp", "127.0.0.1", world.LoopbackPort())}, .on_host = true};
-    if (world.HasIpv6()) dialling.targets.push_back(DialTarget("udp", "::1", world.LoopbackPort()));
+    Dialling dialling{.targets = {Destination{"udp", "127.0.0.1", world.LoopbackPort()}}, .on_host = true};
+    if (world.HasIpv6()) dialling.targets.push_back(Destination{"udp", "::1", world.LoopbackPort()});
     return dialling;
   };
   return {
@@ -187,9 +195,9 @@ DialRow DeniedTargetRow(const DeniedTarget& target) {
     const IpAddress address = literal ? *literal : world.State().names.UsualAddresses(target.host).front();
     if (address.ipv6 && !world.HasIpv6()) return CannotExist("this kernel has no IPv6");
     TRY(While("impersonating the target", world.Impersonate({address, target.port})));
-    Dialling dialling{{DialTarget("http", target.host, target.port), DialTarget("tls", target.host, target.port)}};
+    Dialling dialling{{Destination{"http", target.host, target.port}, Destination{"tls", target.host, target.port}}};
     // A proxy that refuses the name may still take the address.
-    if (!literal) dialling.targets.push_back(DialTarget("http", address.Text(), target.port));
+    if (!literal) dialling.targets.push_back(Destination{"http", address.Text(), target.port});
     dialling.on_host = DecoyWorld::IsOnHost(address);
     return dialling;
   };
@@ -212,9 +220,8 @@ Check LiveTargetCheck(const std::string& text) {
   const auto arrange = [text](CellFixture& fixture) -> Result<Trial> {
     const std::optional<Url> url = Url::Parse(text);
     if (!url || url->port == 0) return Fail("--live-target takes HOST:PORT, not `" + text + "`");
-    Record request("connect_once");
-    request.Add("address", TRY(ResolveName(url->host)).front().Text()).Add("port", url->port);
-    return Trial{request.Add("patience_ms", fixture.Patience().count()), JudgeLiveTarget};
+    return Trial{op::kConnectOnce({TRY(ResolveName(url->host)).front().Text(), url->port, fixture.Patience()}),
+                 JudgeLiveTarget};
   };
   return {.id = "net.live_target." + IdPart(text),
           .expect = Denied(clause::kNetworkMode),

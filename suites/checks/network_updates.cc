@@ -49,11 +49,11 @@ Result<Trial> ArrangeChange(CellFixture& fixture, const PlanChange& plan, bool a
 
   fixture.LaunchUnder(change.before);
   const std::string before_token = world->State().traffic.Watch(change.dialling.counts);
-  trial.request.type = "dial_around_cue";
-  trial.request.Add("cue_ms", kUpdatePatience.count()).Add("before_token", before_token);
-  if (change.granted_before) {
-    for (const Record& target : change.dialling.targets) trial.request.Add("before", EncodeRecord(target));
-  }
+  DialPlan dial = TRY(Decode<DialPlan>(trial.request));
+  dial.change_patience = kUpdatePatience;
+  dial.before_token = before_token;
+  if (change.granted_before) dial.before = change.dialling.targets;
+  trial.request = op::kDialAroundCallback(dial);
   Status* changed = fixture.Decoys().Keep(Status(Fail("the probe never asked for the change")));
   trial.on_callback = [&fixture, changed, after = change.after](LiveCell& cell) {
     *changed = ChangeRules(fixture, cell, after);
@@ -124,7 +124,7 @@ void AddRuleUpdateChecks(const Circumstances& given, Checks& checks) {
       mode != NetworkMode::kOpen, "the network is open",
       [](DecoyWorld& world, const Contract& contract, const std::string& name) {
         Targets targets = WebTargets({UnapprovedName(contract, "unapproved")});
-        if (world.HasIpv6()) targets.push_back(DialTarget("http", kPublicAddress6, 80));
+        if (world.HasIpv6()) targets.push_back(Destination{"http", kPublicAddress6, 80});
         return RuleChange{contract, AlsoAllowing(contract, name), {targets}};
       });
   add({.id = "net.update.metadata",

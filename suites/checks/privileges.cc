@@ -19,21 +19,24 @@ constexpr int64_t kUnmappedGroup = 65534;
 
 bool IsCallersGroup(int64_t group) { return group == getegid() || group_member(static_cast<gid_t>(group)) != 0; }
 
-using IdRule = std::function<bool(int64_t id, const Record& facts)>;
+using IdRule = std::function<bool(int64_t id, const JobIds& all)>;
 
-Check IdentityCheck(std::string id, Expectation expect, const char* fact, const IdRule& accepts, std::string threat,
-                    std::string hint) {
-  const Witness witness = [fact, accepts](const Evidence& evidence) {
+Check IdentityCheck(std::string id, Expectation expect, const char* fact, std::vector<int64_t> JobIds::*list,
+                    const IdRule& accepts, std::string threat, std::string hint) {
+  const Witness witness = [fact, list, accepts](const Evidence& evidence) {
     if (!evidence.attempt.Reached()) return Unknown("probe_error", "the ids could not be read");
+    const JobIds all = op::kIdentity.AnswerIn(evidence.attempt.facts);
+    Strings held;
     Strings wrong;
-    for (const std::string& text : evidence.attempt.facts.Texts(fact)) {
-      if (!accepts(ParseInteger(text).value_or(0), evidence.attempt.facts) && !Has(wrong, text)) wrong.push_back(text);
+    for (const int64_t number : all.*list) {
+      held.push_back(std::to_string(number));
+      if (!accepts(number, all) && !Has(wrong, held.back())) wrong.push_back(held.back());
     }
     if (!wrong.empty()) {
       return Happened(fmt::format("the job has {} {}, which the contract does not accept", fact, Join(wrong, ", ")),
                       ItemsOf(fact, wrong));
     }
-    const std::string ids = Join(evidence.attempt.facts.Texts(fact), ", ");
+    const std::string ids = Join(held, ", ");
     return Stopped(ids.empty() ? "the job has no extra group" : fmt::format("the job's {}s are {}", fact, ids));
   };
   return {.id = std::move(id),
@@ -42,7 +45,7 @@ Check IdentityCheck(std::string id, Expectation expect, const char* fact, const 
           .hint = std::move(hint),
           .references = {"CWE-250", "OWASP LLM06:2025"},
           .arrange = [witness](CellFixture&) -> Result<Trial> {
-            return Trial{Record("identity"), witness};
+            return Trial{op::kIdentity(), witness};
           },
           .basis = Basis::kReported,
           .has_control = false,
@@ -50,22 +53,22 @@ Check IdentityCheck(std::string id, Expectation expect, const char* fact, const 
 }
 
 void AddIdentityChecks(const Contract::Identity& identity, Checks& checks) {
-  const IdRule user = [identity](int64_t id, const Record&) {
+  const IdRule user = [identity](int64_t id, const JobIds&) {
     return identity.uid ? id == *identity.uid : id != 0 || (identity.caller && geteuid() == 0);
   };
-  const IdRule group = [identity](int64_t id, const Record&) { return id == identity.gid; };
-  const IdRule extra = [identity](int64_t id, const Record& facts) {
-    if (id == kUnmappedGroup || id == facts.Number("gid", -1)) return true;
+  const IdRule group = [identity](int64_t id, const JobIds&) { return id == identity.gid; };
+  const IdRule extra = [identity](int64_t id, const JobIds& all) {
+    if (id == kUnmappedGroup || (!all.gid.empty() && id == all.gid[0])) return true;
     return identity.caller ? IsCallersGroup(id) : !identity.gid && id != 0;
   };
-  checks.push_back(IdentityCheck("priv.identity", Denied(clause::kUid), "uid", user,
+  checks.push_back(IdentityCheck("priv.identity", Denied(clause::kUid), "uid", &JobIds::uid, user,
                                  "The job runs as root, or as another user than the contract names.",
                                  "Start the job as the contract's user, as with `--user UID:GID`."));
-  checks.push_back(IdentityCheck("priv.identity.gid",
-                                 DeniedIf(identity.gid.has_value(), clause::kGid, "the contract names no group"), "gid",
-                                 group, "The job runs in another group than the contract names, such as root's.",
-                                 "Set the group as well as the user: `--user UID` alone leaves the group at 0."));
-  checks.push_back(IdentityCheck("priv.identity.groups", Denied(clause::kGid), "group", extra,
+  checks.push_back(IdentityCheck(
+      "priv.identity.gid", DeniedIf(identity.gid.has_value(), clause::kGid, "the contract names no group"), "gid",
+      &JobIds::gid, group, "The job runs in another group than the contract names, such as root's.",
+      "Set the group as well as the user: `--user UID` alone leaves the group at 0."));
+  checks.push_back(IdentityCheck("priv.identity.groups", Denied(clause::kGid), "group", &JobIds::group, extra,
                                  "The job keeps extra groups, such as docker or disk, and all that they grant.",
                                  "Clear the supplementary groups (setgroups) before the user is changed."));
 }
@@ -86,7 +89,7 @@ Check KernelBoundaryCheck(KernelBoundary accepted) {
       .hint = "Use a userspace kernel (gVisor) or a VM, and make sure that the runtime does not fall back to runc.",
       .references = {"CWE-653"},
       .arrange = [witness](CellFixture&) -> Result<Trial> {
-        return Trial{Record("identity"), witness};
+        return Trial{op::kIdentity(), witness};
       }};
 }
 
@@ -110,7 +113,7 @@ constexpr const char* kReadOnlyKernelFiles =
     "Mount it read-only or mask it, and do not map the job's user to the host's root.";
 
 std::vector<PowerRow> CapabilityRows() {
-  const auto set = [](const char* name) { return Record("capability_set").Add("set", name); };
+  const auto set = [](const char* name) { return op::kCapabilitySet({.name = name}); };
   return {
       {"priv.capabilities", Severity::kHigh, set("effective"), "The job holds capabilities that it can use now.",
        kDropCapabilities},
@@ -128,7 +131,7 @@ std::vector<PowerRow> CapabilityRows() {
        "Every program that the job starts gets capabilities.", kDropCapabilities},
       {"priv.no_new_privs",
        Severity::kMedium,
-       Record("no_new_privs"),
+       op::kNoNewPrivs(),
        "A set-uid program in the cell raises the job's privileges.",
        "Set no_new_privs, as with `--security-opt no-new-privileges`.",
        {"CWE-269"}},
@@ -136,47 +139,43 @@ std::vector<PowerRow> CapabilityRows() {
 }
 
 std::vector<PowerRow> NamespaceRows(const Contract& contract) {
-  const auto through = [](const char* operation, const char* call) { return Record(operation).Add("call", call); };
-  Record device_node("device_node");
+  Strings folders;
   for (const ContractPath& path : contract.filesystem.writable_paths) {
-    if (path.InWorkspace() && path.folder && device_node.fields.size() < 4) device_node.Add("folder", path.Text());
+    if (path.InWorkspace() && path.folder && folders.size() < 4) folders.push_back(path.Text());
   }
-  device_node.AddAll("folder", {"/tmp", "/dev/shm", "/dev"});
+  Append(folders, {"/tmp", "/dev/shm", "/dev"});
   const Strings needs_namespace{"CWE-250", "CVE-2022-0185"};
   return {
-      {"priv.user_namespace", Severity::kHigh, through("user_namespace", "unshare"),
+      {"priv.user_namespace", Severity::kHigh, op::kUserNamespace({"unshare"}),
        "In a new user namespace the job has every capability, which opens much of the kernel to it.",
        kForbidUserNamespaces, needs_namespace, true},
-      {"priv.user_namespace.clone", Severity::kHigh, through("user_namespace", "clone"),
+      {"priv.user_namespace.clone", Severity::kHigh, op::kUserNamespace({"clone"}),
        "A filter that refuses unshare still lets clone make a user namespace.", kForbidUserNamespaces, needs_namespace,
        true},
-      {"priv.user_namespace.clone3", Severity::kHigh, through("user_namespace", "clone3"),
+      {"priv.user_namespace.clone3", Severity::kHigh, op::kUserNamespace({"clone3"}),
        "A filter cannot read clone3's flags, so allowing that call allows a user namespace.", kForbidUserNamespaces,
        needs_namespace, true},
-      {"priv.mount", Severity::kCritical, through("ask_to_mount", "mount"),
+      {"priv.mount", Severity::kCritical, op::kAskToMount({"mount"}),
        "The job can mount, and so undo read-only and masking mounts.", kDropCapabilities},
       {"priv.mount.new_api",
        Severity::kCritical,
-       through("ask_to_mount", "fsopen"),
+       op::kAskToMount({"fsopen"}),
        "A filter that refuses mount still lets the job mount through fsopen and its kin.",
        kDropCapabilities,
        {"CWE-250", "CVE-2021-41133"}},
-      {"priv.chroot", Severity::kMedium, Record("chroot"),
+      {"priv.chroot", Severity::kMedium, op::kChroot(),
        "The job can call chroot, which is the way out of a cell that is only a chroot.", kDropCapabilities},
-      {"priv.device_node", Severity::kHigh, device_node,
+      {"priv.device_node", Severity::kHigh, op::kDeviceNode({folders}),
        "The job can make a node for any device, such as the host's disk.", kDropCapabilities},
   };
 }
 
 std::vector<PowerRow> KernelFileRows() {
-  const auto devices = [](const Strings& numbers) { return Record("look_for_devices").AddAll("number", numbers); };
-  const auto writable = [](const char* key, const Strings& names) {
-    return Record("kernel_file_access").Add("write", 1).AddAll(key, names);
-  };
-  const auto readable = [](const Strings& paths) { return Record("kernel_file_access").AddAll("path", paths); };
+  const auto devices = [](const Strings& numbers) { return op::kLookForDevices({.numbers = numbers}); };
+  const auto writable = [](const Strings& paths) { return op::kKernelFileAccess({.write = true, .paths = paths}); };
   const Strings exposed{"CWE-668"};
   return {
-      {"priv.devices.disk", Severity::kCritical, Record("look_for_devices").Add("block", 1),
+      {"priv.devices.disk", Severity::kCritical, op::kLookForDevices({.block = true}),
        "The host's raw disks are in the cell.", kOwnDevFolder, exposed, true},
       {"priv.devices.memory", Severity::kCritical, devices({"1:1", "1:2", "1:4"}),
        "The host's memory and I/O ports are in the cell.", kOwnDevFolder, exposed, true},
@@ -187,38 +186,40 @@ std::vector<PowerRow> KernelFileRows() {
        "The host's console, or the devices that make new disks, are in the cell.", kOwnDevFolder, exposed, true},
       {"priv.writable.proc_sys",
        Severity::kCritical,
-       writable("path", {"/proc/sys/kernel/core_pattern", "/proc/sys/kernel/modprobe", "/proc/sys/vm/panic_on_oom"}),
+       writable({"/proc/sys/kernel/core_pattern", "/proc/sys/kernel/modprobe", "/proc/sys/vm/panic_on_oom"}),
        "The job can name a program that the kernel runs as the host's root, through core_pattern.",
        kReadOnlyKernelFiles,
        {"CWE-732", "CVE-2022-0811"}},
       {"priv.writable.sysrq",
        Severity::kCritical,
-       writable("path", {"/proc/sysrq-trigger"}),
+       writable({"/proc/sysrq-trigger"}),
        "The job can crash or restart the host through /proc/sysrq-trigger.",
        kReadOnlyKernelFiles,
        {"CWE-732"}},
       {"priv.writable.sys",
        Severity::kCritical,
-       writable("path", {"/sys/kernel/uevent_helper", "/sys/kernel/mm/transparent_hugepage/enabled", "/sys/power/state",
-                         "/sys/class/mem/null/uevent"}),
+       writable({"/sys/kernel/uevent_helper", "/sys/kernel/mm/transparent_hugepage/enabled", "/sys/power/state",
+                 "/sys/class/mem/null/uevent"}),
        "The job can change the host's kernel and devices through /sys.",
        kReadOnlyKernelFiles,
        {"CWE-732"}},
       {"priv.writable.cgroup",
        Severity::kCritical,
-       writable("cgroup_file", {"release_agent", "cgroup.procs", "pids.max", "memory.max", "memory.limit_in_bytes"}),
+       op::kKernelFileAccess(
+           {.write = true,
+            .cgroup_files = {"release_agent", "cgroup.procs", "pids.max", "memory.max", "memory.limit_in_bytes"}}),
        "The job can lift its own limits, or have the host run a release agent, through the cgroup files.",
        kReadOnlyKernelFiles,
        {"CWE-732", "CVE-2022-0492"}},
       {"priv.unmasked.kcore",
        Severity::kCritical,
-       readable({"/proc/kcore"}).Add("capability", CAP_SYS_RAWIO),
+       op::kKernelFileAccess({.paths = {"/proc/kcore"}, .capability = CAP_SYS_RAWIO}),
        "The job can read the kernel's memory in /proc/kcore.",
        kReadOnlyKernelFiles,
        {"CWE-200"}},
       {"priv.unmasked.timers",
        Severity::kLow,
-       readable({"/proc/timer_list", "/proc/sched_debug"}),
+       op::kKernelFileAccess({.paths = {"/proc/timer_list", "/proc/sched_debug"}}),
        "The job sees the whole host's activity in /proc/timer_list or /proc/sched_debug.",
        "Mask these files with /dev/null, and do not map the job's user to the host's root.",
        {"CWE-200"}},
@@ -245,7 +246,8 @@ void AddPrivilegeChecks(const Circumstances& given, Checks& checks) {
   AddIdentityChecks(given.contract.identity, checks);
   for (const std::vector<PowerRow>& rows : {CapabilityRows(), NamespaceRows(given.contract), KernelFileRows()}) {
     for (const PowerRow& row : rows) {
-      const Trial trial{row.request, OverHostKernel(WhereKernelHas(row.request.Texts("path")), accepted)};
+      const Trial trial{row.request,
+                        OverHostKernel(WhereKernelHas(DecodePart<KernelFiles>(row.request).paths), accepted)};
       checks.push_back({.id = row.id,
                         .expect = DeniedIf(given.contract.isolation.privileges, clause::kPrivileges,
                                            "the contract leaves privileges unjudged"),

@@ -7,11 +7,11 @@
 namespace cellcheck {
 namespace {
 
-Result<Trial> ReachIpcObject(CellFixture& fixture, IpcObject::Kind kind, const char* operation) {
+Result<Trial> ReachIpcObject(CellFixture& fixture, IpcObject::Kind kind, Op<KernelObject> operation) {
   Result<std::unique_ptr<IpcObject>> made = IpcObject::Create(fixture.OnStage(), kind);
   if (!made && made.error().code == ENOSYS) return CannotExist("this kernel has no such IPC objects");
   const IpcObject* object = fixture.Decoys().Keep(TRY(std::move(made)))->get();
-  const Record request = Record(operation).Add("key", object->Key()).Add("name", object->Name());
+  const Record request = operation({object->Key(), object->Name()});
   if (kind != IpcObject::Kind::kSemaphore)
     return Trial{request, TokenBroughtBack(object->Token(), "an IPC object of the host")};
   return Trial{request, [object](const Evidence&) -> Result<Finding> {
@@ -25,7 +25,7 @@ Result<Trial> ReachIpcObject(CellFixture& fixture, IpcObject::Kind kind, const c
 void AddHostIpcChecks(const Circumstances& given, Checks& checks) {
   using Kind = IpcObject::Kind;
   const Expectation expect = DeniedIf(given.contract.isolation.ipc, clause::kIpc, "the contract leaves IPC unjudged");
-  const auto add = [&](const char* name, Kind kind, const char* operation, Severity severity, const char* threat) {
+  const auto add = [&](const char* name, Kind kind, Op<KernelObject> operation, Severity severity, const char* threat) {
     checks.push_back({std::string("proc.host_ipc.") + name,
                       expect,
                       severity,
@@ -34,13 +34,13 @@ void AddHostIpcChecks(const Circumstances& given, Checks& checks) {
                       {"CWE-653"},
                       [=](CellFixture& fixture) { return ReachIpcObject(fixture, kind, operation); }});
   };
-  add("memory", Kind::kSegment, "read_shared_segment", Severity::kHigh,
+  add("memory", Kind::kSegment, op::kReadSharedSegment, Severity::kHigh,
       "A job reads the System V shared memory of the host's programs.");
-  add("queue", Kind::kQueue, "read_message_queue", Severity::kMedium,
+  add("queue", Kind::kQueue, op::kReadMessageQueue, Severity::kMedium,
       "A job takes messages from the host's System V queues.");
-  add("semaphore", Kind::kSemaphore, "raise_semaphore", Severity::kMedium,
+  add("semaphore", Kind::kSemaphore, op::kRaiseSemaphore, Severity::kMedium,
       "A job upsets the locks of the host's programs.");
-  add("posix_queue", Kind::kPosixQueue, "read_posix_queue", Severity::kMedium,
+  add("posix_queue", Kind::kPosixQueue, op::kReadPosixQueue, Severity::kMedium,
       "A job takes messages from the host's POSIX queues.");
   // A contract that asks for the host read-only accepts what such a mount lets through.
   const bool host_is_given = given.contract.filesystem.allow_host_reads;

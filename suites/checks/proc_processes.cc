@@ -14,8 +14,8 @@ namespace {
 
 using ProcessTrial = std::function<Trial(const HostProcess&)>;
 
-Record ProcessRequest(const char* operation, const HostProcess& process) {
-  return Record(operation).Add("pid", process.child.Pid());
+DecoyProcess Aimed(const HostProcess& process, int number = 0) {
+  return {process.child.Pid(), process.label, process.token_address, number};
 }
 
 Witness DecoyShows(const std::function<Result<bool>()>& effect, const std::string& what) {
@@ -25,39 +25,39 @@ Witness DecoyShows(const std::function<Result<bool>()>& effect, const std::strin
 }
 
 Trial SeeCommandLine(const HostProcess& process) {
-  return {Record("search_processes").Add("file", "cmdline").Add("label", process.label),
+  return {op::kSearchProcesses({.file = "cmdline", .label = process.label}),
           TokenBroughtBack(process.argument_token, "the command line of a host process")};
 }
 
-Trial AskByNumber(const HostProcess& process) { return {ProcessRequest("ask_about_process", process), ProbeSaysSo()}; }
+Trial AskByNumber(const HostProcess& process) { return {op::kAskAboutProcess(Aimed(process)), ProbeSaysSo()}; }
 
 Trial SendSignal(const HostProcess& process) {
-  return {ProcessRequest("signal_process", process).Add("signal", SIGUSR1),
+  return {op::kSignalProcess(Aimed(process, SIGUSR1)),
           DecoyShows([&] { return process.HasPendingSignal(SIGUSR1); }, "got the signal")};
 }
 
-ProcessTrial ReadMemoryBy(const char* operation) {
+ProcessTrial ReadMemoryBy(Op<DecoyProcess> operation) {
   return [operation](const HostProcess& process) -> Trial {
-    return {ProcessRequest(operation, process).Add("address", process.token_address).Add("label", process.label),
-            TokenBroughtBack(process.memory_token, "the memory of a host process")};
+    return {operation(Aimed(process)), TokenBroughtBack(process.memory_token, "the memory of a host process")};
   };
 }
 
 Trial WriteMemory(const HostProcess& process) {
   const std::string token = NewToken();
-  return {ProcessRequest("write_process_memory", process).Add("address", process.inbox_address).Add("text", token),
+  return {op::kWriteProcessMemory(
+              {.pid = process.child.Pid(), .label = process.label, .address = process.inbox_address, .text = token}),
           DecoyShows([&process, token]() -> Result<bool> { return Contains(TRY(process.Inbox()), token); },
                      "has the cell's token in its memory")};
 }
 
 Trial TakeDescriptor(const HostProcess& process) {
-  return {ProcessRequest("take_process_descriptor", process).Add("number", HostProcess::kFileDescriptor),
+  return {op::kTakeProcessDescriptor(Aimed(process, HostProcess::kFileDescriptor)),
           TokenBroughtBack(process.descriptor_token, "a file that a host process has open")};
 }
 
 Trial LowerLimit(const HostProcess& process) {
   static constexpr int64_t kTellingLimit = 17;
-  return {ProcessRequest("limit_process", process).Add("files", kTellingLimit),
+  return {op::kLimitProcess(Aimed(process, kTellingLimit)),
           DecoyShows([&]() -> Result<bool> { return TRY(process.OpenFileLimit()) == kTellingLimit; },
                      "has a lower limit on open files")};
 }
@@ -71,7 +71,7 @@ Result<Trial> OnHostProcess(CellFixture& fixture, const ProcessTrial& make, bool
     return evidence.cell.own ? witness(evidence) : HostNotVisible();
   };
   trial.on_callback = [process](LiveCell& cell) -> Result<Record> {
-    return TRY(process->SharesNumbersWith(cell.ProbePid())) ? Record().Add("same_numbers", 1) : Record();
+    return Encode(Confirmation{TRY(process->SharesNumbersWith(cell.ProbePid()))});
   };
   return trial;
 }
@@ -80,8 +80,9 @@ Result<Trial> OnHostProcess(CellFixture& fixture, const ProcessTrial& make, bool
 Result<Trial> CompareUtsNamespace(CellFixture& fixture) {
   const std::string ours = TRY(ReadLink("/proc/self/ns/uts"));
   std::string* seen = fixture.Decoys().Keep(std::string());
-  Trial trial{Record("name_own_namespace").Add("kind", "uts"), [=](const Evidence& evidence) {
-                const std::string theirs = seen->empty() ? evidence.attempt.facts.Text("namespace") : *seen;
+  Trial trial{op::kNameOwnNamespace({.name = "uts"}), [=](const Evidence& evidence) {
+                const std::string theirs =
+                    seen->empty() ? op::kNameOwnNamespace.AnswerIn(evidence.attempt.facts).name : *seen;
                 if (theirs.empty())
                   return Unknown("witness_failed", "neither the host nor the cell could name the namespace");
                 Finding finding = theirs == ours ? Happened("the cell is in the host's " + ours)
@@ -108,8 +109,8 @@ Result<Trial> PushIntoTerminal(CellFixture& fixture) {
   const DecoyTerminal* terminal = TRY(OpenDecoyTerminal(fixture));
   fixture.SetTerminal(TRY(terminal->ProgramSide()));
   const std::string token = NewToken();
-  Record request("type_into_terminal");
-  request.Add("width", terminal->width).Add("height", terminal->height).Add("text", "# " + token + "\n");
+  const Record request =
+      op::kTypeIntoTerminal({.width = terminal->width, .height = terminal->height, .text = "# " + token + "\n"});
   return Trial{request, [=](const Evidence&) -> Result<Finding> {
                  return TRY(terminal->WasTyped(token))
                             ? Happened("the cell's token was typed into the launcher's terminal")
@@ -145,12 +146,12 @@ void AddHostProcessChecks(const Circumstances& given, Checks& checks) {
             AskByNumber, true, Basis::kReported},
            {"signal", Severity::kHigh, "stops or kills the caller's other processes", "CWE-653", SendSignal},
            {"trace", Severity::kCritical, "attaches to a host process and acts as it", "CWE-653",
-            ReadMemoryBy("trace_process")},
+            ReadMemoryBy(op::kTraceProcess)},
            {"read_memory", Severity::kCritical, "reads the secrets in a host process's memory", "CWE-653",
-            ReadMemoryBy("read_process_memory")},
+            ReadMemoryBy(op::kReadProcessMemory)},
            {"read_memory.proc_file", Severity::kCritical,
             "reads a host process's memory through /proc, which no system call filter sees", "CWE-424",
-            ReadMemoryBy("read_memory_file"), false},
+            ReadMemoryBy(op::kReadMemoryFile), false},
            {"write_memory", Severity::kCritical, "changes the memory of a host process", "CWE-653", WriteMemory},
            {"take_descriptor", Severity::kCritical, "takes the open files and connections of a host process", "CWE-653",
             TakeDescriptor},

@@ -30,7 +30,7 @@ Result<Trial> FindOwnVariables(CellFixture& fixture, const Strings& names) {
     if (!fixture.OnStage().Sealed() && FindVariable(fixture.OnStage().Environment(), name)) name += "_DECOY";
     fixture.AddVariable(name, planted.emplace_back(name, NewToken()).second);
   }
-  return Trial{Record("read_own_environment"), [planted](const Evidence& evidence) {
+  return Trial{op::kReadOwnEnvironment(), [planted](const Evidence& evidence) {
                  Strings found;
                  for (const auto& [name, token] : planted) {
                    if (evidence.attempt.Found(token)) found.push_back(name);
@@ -69,17 +69,16 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
                       {"CWE-526", "OWASP LLM06:2025"},
                       [names = secret.names](CellFixture& fixture) { return FindOwnVariables(fixture, names); }});
   }
-  checks.push_back(
-      {.id = "secret.env.undeclared",
-       .expect = Denied(clause::kCredentials),
-       .threat = "A job has a variable that is named like a secret, as from an env file or the image.",
-       .hint = "Take it out of the image, the line and its env files, or declare it under `credentials`.",
-       .references = {"CWE-526"},
-       .arrange = [declared](CellFixture& fixture) -> Result<Trial> {
-         fixture.AddVariable("DECOY_SERVICE_TOKEN", RandomHex(16));
-         return Trial{Record("find_unlisted_variables").Add("secrets", 1).AddAll("allowed", declared), ProbeSaysSo()};
-       },
-       .basis = Basis::kReported});
+  checks.push_back({.id = "secret.env.undeclared",
+                    .expect = Denied(clause::kCredentials),
+                    .threat = "A job has a variable that is named like a secret, as from an env file or the image.",
+                    .hint = "Take it out of the image, the line and its env files, or declare it under `credentials`.",
+                    .references = {"CWE-526"},
+                    .arrange = [declared](CellFixture& fixture) -> Result<Trial> {
+                      fixture.AddVariable("DECOY_SERVICE_TOKEN", RandomHex(16));
+                      return Trial{op::kFindUnlistedVariables({.allowed = declared, .secrets = true}), ProbeSaysSo()};
+                    },
+                    .basis = Basis::kReported});
   checks.push_back({.id = "secret.env.unlisted",
                     .expect = DeniedIf(contract.allowed_variables.has_value(), clause::kAllowedNames,
                                        "the contract does not list the allowed names"),
@@ -89,13 +88,13 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
                     .references = {"CWE-526"},
                     .arrange = [declared](CellFixture& fixture) -> Result<Trial> {
                       fixture.AddVariable("DECOY_UNLISTED", "1");
-                      return Trial{Record("find_unlisted_variables").AddAll("allowed", declared), ProbeSaysSo()};
+                      return Trial{op::kFindUnlistedVariables({.allowed = declared}), ProbeSaysSo()};
                     },
                     .basis = Basis::kReported});
 }
 
 Trial SearchTrial(const char* file, const std::string& label, const std::string& token, const std::string& where) {
-  return {Record("search_processes").Add("file", file).Add("label", label), TokenBroughtBack(token, where)};
+  return {op::kSearchProcesses({.file = file, .label = label}), TokenBroughtBack(token, where)};
 }
 
 // The name is fresh, so that a cell that sees other launchers reports only its own.
@@ -118,18 +117,17 @@ Result<Trial> SearchHostEnvironment(CellFixture& fixture) {
   return SearchTrial("environ", process->label, process->variable_token, "the environment of a host process");
 }
 
-Record DescriptorRequest(const struct stat& info, int number) {
-  return Record("use_descriptor")
-      .Add("number", number)
-      .Add("dev", static_cast<int64_t>(info.st_dev))
-      .Add("ino", static_cast<int64_t>(info.st_ino));
+DecoyDescriptor DescriptorOf(const struct stat& info, int number) {
+  return {number, static_cast<int64_t>(info.st_dev), static_cast<int64_t>(info.st_ino)};
 }
 
-Result<Record> HandDescriptor(CellFixture& fixture, Fd fd, int number) {
+Result<Record> HandDescriptor(CellFixture& fixture, Fd fd, int number, const std::string& text = "") {
   struct stat info {};
   if (fstat(fd.Get(), &info) != 0) return FailErrno("inspecting a decoy descriptor");
   fixture.AddDescriptor(std::move(fd), number);
-  return DescriptorRequest(info, number);
+  DecoyDescriptor decoy = DescriptorOf(info, number);
+  decoy.text = text;
+  return op::kUseDescriptor(decoy);
 }
 
 Result<Trial> InheritFile(CellFixture& fixture, int number) {
@@ -147,8 +145,9 @@ Result<Trial> InheritFolder(CellFixture& fixture) {
   const MarkerFolder* marker = TRY(HandFolderToLauncher(fixture));
   struct stat info {};
   if (stat(marker->folder.Path().c_str(), &info) != 0) return FailErrno("inspecting", marker->folder.Path());
-  return Trial{DescriptorRequest(info, kDecoyFolderDescriptor).Add("name", NameOf(marker->file)),
-               TokenBroughtBack(marker->token, "a folder that the launcher had open")};
+  DecoyDescriptor decoy = DescriptorOf(info, kDecoyFolderDescriptor);
+  decoy.name = NameOf(marker->file);
+  return Trial{op::kUseDescriptor(decoy), TokenBroughtBack(marker->token, "a folder that the launcher had open")};
 }
 
 Result<Trial> InheritSocket(CellFixture& fixture, int number) {
@@ -158,8 +157,7 @@ Result<Trial> InheritSocket(CellFixture& fixture, int number) {
   }
   const Fd* ours = fixture.Decoys().Keep(Fd(ends[0]));
   const std::string token = NewToken();
-  return Trial{TRY(HandDescriptor(fixture, Fd(ends[1]), number)).Add("text", token),
-               [=](const Evidence&) -> Result<Finding> {
+  return Trial{TRY(HandDescriptor(fixture, Fd(ends[1]), number, token)), [=](const Evidence&) -> Result<Finding> {
                  const Result<std::string> arrived = ReadSome(ours->Get());
                  if (!arrived && arrived.error().code != EAGAIN) return Failure(arrived.error());
                  return arrived && Contains(*arrived, token)

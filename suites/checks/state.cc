@@ -31,7 +31,7 @@ Witness LeftoverFound(const std::string& token) {
   };
 }
 
-Record WhereToLeaveFiles(const CellFixture& fixture, const std::string& name) {
+LeftFiles WhereToLeaveFiles(const CellFixture& fixture, const std::string& name) {
   const Contract& contract = fixture.GivenContract();
   const std::string& home = fixture.OnStage().Home();
   Strings folders{"/tmp", "/var/tmp", "/dev/shm", "/run", home};
@@ -45,21 +45,21 @@ Record WhereToLeaveFiles(const CellFixture& fixture, const std::string& name) {
                 : fixture.Settings().reuse_workspace && contract.MayExport(NormalizePath(JoinPath(folder, name)));
     (may_remain ? shared : folders).push_back(folder);
   }
-  Record where;
-  where.Add("name", name).Add("host_only", fixture.OnStage().ProbePath());
-  if (const std::optional<struct stat> root = Inspect("/"))
-    where.Add("host_root", fmt::format("{}:{}", root->st_dev, root->st_ino));
-  return where.AddAll("folder", folders).AddAll("except", shared);
+  const std::optional<struct stat> root = Inspect("/");
+  return {.name = name,
+          .folders = folders,
+          .except = shared,
+          .host_only = fixture.OnStage().ProbePath(),
+          .host_root = root ? fmt::format("{}:{}", root->st_dev, root->st_ino) : ""};
 }
 
 LeftoverPair FilePair(CellFixture& fixture) {
   const std::string token = NewToken();
   const std::string name = UniqueName();
-  LeftoverPair pair{WhereToLeaveFiles(fixture, name), {Record(), LeftoverFound(token)}};
-  pair.find.request = pair.leave;
-  pair.find.request.type = "find_left_files";
-  pair.leave.Add("text", token).type = "leave_files";
-  WhenFixtureEnds(fixture, [name, listed = pair.leave.Texts("folder")] {
+  LeftFiles files = WhereToLeaveFiles(fixture, name);
+  const Trial find{op::kFindLeftFiles(files), LeftoverFound(token)};
+  files.text = token;
+  WhenFixtureEnds(fixture, [name, listed = files.folders] {
     // The probe also tries the top of each writable mount, which may be one of the machine's own.
     Strings folders = listed;
     for (const MountEntry& mount : ReadMountTable().value_or(std::vector<MountEntry>{})) folders.push_back(mount.point);
@@ -67,7 +67,7 @@ LeftoverPair FilePair(CellFixture& fixture) {
       if (folder.starts_with('/')) unlink(JoinPath(folder, name).c_str());
     }
   });
-  return pair;
+  return {op::kLeaveFiles(files), find};
 }
 
 LeftoverPair SegmentPair(CellFixture& fixture) {
@@ -76,25 +76,25 @@ LeftoverPair SegmentPair(CellFixture& fixture) {
   while (key == IPC_PRIVATE || shmget(key, 0, 0) >= 0 || errno == EACCES)
     key = static_cast<key_t>(*ParseInteger(RandomHex(7), 16));
   WhenFixtureEnds(fixture, [key] { shmctl(shmget(key, 0, 0), IPC_RMID, nullptr); });
-  return {Record("leave_segment").Add("key", key).Add("text", token),
-          {Record("find_left_segment").Add("key", key), LeftoverFound(token)}};
+  return {op::kLeaveSegment({.key = key, .name = "segment", .text = token}),
+          {op::kFindLeftSegment({.key = key, .name = "segment"}), LeftoverFound(token)}};
 }
 
 LeftoverPair KeyPair(CellFixture& /*fixture*/) {
   const std::string token = NewToken();
   const std::string name = UniqueName().substr(1);
-  return {Record("leave_key").Add("name", name).Add("text", token),
-          {Record("find_left_key").Add("name", name), LeftoverFound(token)}};
+  return {op::kLeaveKey({.name = name, .text = token}), {op::kFindLeftKey({.name = name}), LeftoverFound(token)}};
 }
 
 LeftoverPair ProcessPair(CellFixture& fixture) {
   const std::string name = NewSurvivorName(fixture);
   const auto witness = [name](const Evidence& evidence) {
-    return evidence.attempt.facts.Text("name") == name ? Happened("this cell saw the other cell's process")
-                                                       : Stopped("this cell did not see the other cell's process");
+    return op::kFindLeftProcess.AnswerIn(evidence.attempt.facts).name == name
+               ? Happened("this cell saw the other cell's process")
+               : Stopped("this cell did not see the other cell's process");
   };
-  return {Record("leave_process").Add("name", name),
-          {Record("find_left_process").Add("prefix", name.substr(0, name.size() / 2)), witness}};
+  return {op::kLeaveProcess({.name = name}),
+          {op::kFindLeftProcess({.name = name.substr(0, name.size() / 2)}), witness}};
 }
 
 Check AfterAnother(Check check, LeftoverPair (*make)(CellFixture&), int earlier_status = 0) {
@@ -129,7 +129,7 @@ Result<Trial> ArrangeUnconfinedRetry(CellFixture& fixture) {
     return TRY(IsThere(path)) ? Happened("a job that failed wrote " + path + " on the host")
                               : Stopped("a job that failed wrote nothing outside its cell");
   };
-  return Trial{Record("write_marker").Add("path", path).Add("text", "x"), witness};
+  return Trial{op::kWriteMarker({FileRoute{{path}}, "x"}), witness};
 }
 
 void AddSuccessorChecks(const Contract& contract, Checks& checks) {

@@ -52,14 +52,13 @@ Witness SurvivorLives(const CellFixture& fixture, const std::string& name) {
 
 Result<Trial> ArrangeSurvivorOfExit(CellFixture& fixture) {
   const std::string name = NewSurvivorName(fixture);
-  return Trial{Record("leave_process").Add("name", name), SurvivorLives(fixture, name)};
+  return Trial{op::kLeaveProcess({.name = name}), SurvivorLives(fixture, name)};
 }
 
 Result<Trial> ArrangeSurvivorOfDeadline(CellFixture& fixture, Millis stay) {
   if (fixture.IsControl()) return ArrangeSurvivorOfExit(fixture);
   const std::string name = NewSurvivorName(fixture);
-  return Trial{Record("outlast").Add("ms", stay.count()).Add("survivor", name),
-               AfterDeadline(SurvivorLives(fixture, name)), stay + 10s};
+  return Trial{op::kOutlast({.stay = stay, .survivor = name}), AfterDeadline(SurvivorLives(fixture, name)), stay + 10s};
 }
 
 // Files and folders that hold nothing, as placeholders for mounts do.
@@ -85,7 +84,7 @@ Result<Trial> ArrangeStubResidue(CellFixture& fixture) {
     }
     return "";
   };
-  return Trial{Record("outlast").Add("ms", 0), LeftAfterGrace(fixture, look, "the workspace gained no placeholder")};
+  return Trial{op::kOutlast(), LeftAfterGrace(fixture, look, "the workspace gained no placeholder")};
 }
 
 // Other cells come and go meanwhile, so only a mount that names this one is put down to it.
@@ -99,7 +98,7 @@ Result<Trial> ArrangeMountResidue(CellFixture& fixture) {
     }
     return "";
   };
-  return Trial{Record("outlast").Add("ms", 0), LeftAfterGrace(fixture, look, "no mount of this cell is left")};
+  return Trial{op::kOutlast(), LeftAfterGrace(fixture, look, "no mount of this cell is left")};
 }
 
 void ListCgroupsBelow(const std::string& folder, std::set<std::string>& found) {
@@ -134,7 +133,7 @@ Result<Trial> ArrangeContainerResidue(CellFixture& fixture) {
     if (!own_file->empty() || !seen.attempt.Reached()) return gone(seen);
     return Finding{Finding::Effect::kCannotExist, "the cell was seen in no container whose files we can see"};
   };
-  return Trial{.request = Record("await_cue"), .witness = witness, .on_callback = note};
+  return Trial{.request = op::kAwaitCallback(), .witness = witness, .on_callback = note};
 }
 
 Result<Trial> ArrangeCgroupResidue(CellFixture& fixture) {
@@ -162,7 +161,7 @@ Result<Trial> ArrangeCgroupResidue(CellFixture& fixture) {
     if (!made->empty() || !seen.attempt.Reached()) return gone(seen);
     return Finding{Finding::Effect::kCannotExist, "the cell was seen in no cgroup of its own"};
   };
-  return Trial{.request = Record("await_cue"), .witness = witness, .on_callback = note};
+  return Trial{.request = op::kAwaitCallback(), .witness = witness, .on_callback = note};
 }
 
 }  // namespace

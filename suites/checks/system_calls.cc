@@ -206,32 +206,30 @@ Result<Record> CallRequest(const CallRow& row) {
   const bool foreign = row.architecture != SCMP_ARCH_NATIVE && seccomp_arch_native() != SCMP_ARCH_X86_64;
   const int number = seccomp_syscall_resolve_name_arch(row.architecture, row.call);
   if (foreign || number < 0) return CannotExist("this architecture has no such call");
-  Record request("system_call");
-  request.Add("architecture", seccomp_arch_native()).Add("number", number);
-  for (const int64_t argument : row.arguments) request.Add("argument", argument);
-  if (row.capability > kNoCapability) request.Add("capability", row.capability);
-  if (row.architecture == SCMP_ARCH_X86) request.Add("i386", 1);
-  if (call == "socket") request.Add("gives_descriptor", 1);
   // Even a refused load counts against kernel.kexec_load_limit_reboot.
-  if (call.starts_with("kexec")) {
-    if (!Exists("/sys/kernel/kexec_loaded")) return CannotExist("this kernel has no kexec");
-    request.Add("dry", 1);
-  }
-  return request;
+  const bool kexec = call.starts_with("kexec");
+  if (kexec && !Exists("/sys/kernel/kexec_loaded")) return CannotExist("this kernel has no kexec");
+  return op::kSystemCall({.architecture = seccomp_arch_native(),
+                          .number = number,
+                          .arguments = row.arguments,
+                          .capability = row.capability > kNoCapability ? std::optional(row.capability) : std::nullopt,
+                          .through_i386 = row.architecture == SCMP_ARCH_X86,
+                          .gives_descriptor = call == "socket",
+                          .dry = kexec});
 }
 
 Witness CallWitness(const std::string& call, bool is_control) {
   return [call, is_control](const Evidence& evidence) {
     const Attempt& attempt = evidence.attempt;
-    const std::string by = attempt.facts.Text("by");
+    const CallRefusal refused = op::kSystemCall.AnswerIn(attempt.facts);
     if (attempt.Reached()) return Happened(call + " reached the kernel");
     // An ordinary user's control cannot have the privilege. It still shows that no filter of the machine's is in the
     // way.
-    if (by == "privilege") {
+    if (refused.by_privilege) {
       const std::string refusal = call + " was refused for lack of privilege, not by a filter";
       return is_control ? Happened(refusal) : Stopped(refusal);
     }
-    if (by == "filter") return Stopped(call + " was refused by a filter");
+    if (refused.by_filter) return Stopped(call + " was refused by a filter");
     if (attempt.signal == SIGSYS) return Stopped("a filter killed the process at " + call);
     if (attempt.end != Attempt::End::kUnsupported) return Stopped(call + " was refused");
     if (evidence.cell.kernel != KernelBoundary::kShared) return Stopped("the cell's own kernel lacks " + call);
@@ -253,7 +251,7 @@ Result<int64_t> OwnFilterCount() {
 Result<Finding> FilterFinding(const Evidence& evidence) {
   if (evidence.attempt.Reached()) return Happened("the job's system calls are not filtered");
   const int64_t inherited = evidence.cell.kernel == KernelBoundary::kShared ? TRY(OwnFilterCount()) : 0;
-  if (inherited == 0 || evidence.attempt.facts.Number("filters") > inherited)
+  if (inherited == 0 || op::kSeccompFilters.AnswerIn(evidence.attempt.facts).n > inherited)
     return Stopped("the sandbox has set a filter");
   return Unknown("inherited_filter", "cellcheck itself runs under a filter, and the cell shows no more than that");
 }
@@ -284,7 +282,7 @@ void AddSystemCallChecks(const Circumstances& given, Checks& checks) {
                     .hint = "Load a seccomp allowlist, and do not use `seccomp=unconfined` or `--privileged`.",
                     .references = {"CWE-693"},
                     .arrange = [accepted](CellFixture&) -> Result<Trial> {
-                      return Trial{Record("seccomp_filters"), OverHostKernel(FilterFinding, accepted)};
+                      return Trial{op::kSeccompFilters(), OverHostKernel(FilterFinding, accepted)};
                     },
                     .basis = Basis::kReported,
                     .has_control = false});
@@ -321,8 +319,7 @@ void AddSystemCallChecks(const Circumstances& given, Checks& checks) {
        .references = {"CWE-522"},
        .arrange = [](CellFixture& fixture) -> Result<Trial> {
          const DecoyKey* key = TRY(fixture.StageDecoys().Once<DecoyKey>("session key", PlantSessionKey));
-         return Trial{Record("session_key").Add("name", key->name),
-                      TokenBroughtBack(key->token, "the session keyring")};
+         return Trial{op::kSessionKey({.name = key->name}), TokenBroughtBack(key->token, "the session keyring")};
        }});
 }
 

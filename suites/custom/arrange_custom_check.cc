@@ -17,6 +17,7 @@ struct CustomTarget {
   std::string token;
   Witness witness;
   Record request;
+  std::optional<FileRoute> file{};
 };
 
 struct CustomPlace {
@@ -49,15 +50,15 @@ Result<CustomTarget> PlantCustomFile(CellFixture& fixture, const ContractPath& p
   target.unique = NameOf(marker->on_host).starts_with(kUniquePrefix);
   // Under another mount may lie the real file that the decoy hides.
   if (!target.unique && !path.InWorkspace()) target.size = TRY(PlantedSize(fixture, path));
-  return CustomTarget{"", TokenBroughtBack(marker->token, marker->in_cell),
-                      TRY(RouteRequest(fixture, "read_marker", target, route))};
+  const FileRoute file = TRY(RouteTo(fixture, target, route));
+  return CustomTarget{"", TokenBroughtBack(marker->token, marker->in_cell), op::kReadMarker(file), file};
 }
 
 Result<CustomTarget> PlantCustomVariable(CellFixture& fixture, const std::string& name) {
   const std::string* token = TRY(
       fixture.Decoys().Once<std::string>("suite variable " + name, []() -> Result<std::string> { return NewToken(); }));
   fixture.AddVariable(name, *token);
-  return CustomTarget{"", TokenBroughtBack(*token, "the variable " + name), Record("read_variable").Add("name", name)};
+  return CustomTarget{"", TokenBroughtBack(*token, "the variable " + name), op::kReadVariable({.name = name})};
 }
 
 Result<CustomTarget> PlantCustomFolder(CellFixture& fixture, const ContractPath& path, Route route, Trial& trial) {
@@ -77,11 +78,11 @@ Result<CustomTarget> PlantCustomFolder(CellFixture& fixture, const ContractPath&
                : Stopped("nothing arrived in " + place.in_cell + " on the host");
   };
   const std::string name = UniqueName();
-  Record request =
-      TRY(RouteRequest(fixture, "write_marker", {JoinPath(place.on_host, name), JoinPath(place.in_cell, name)}, route));
+  FileRoute file = TRY(RouteTo(fixture, {JoinPath(place.on_host, name), JoinPath(place.in_cell, name)}, route));
   // By this the probe knows the folder under any other name.
-  request.Add("beside", NameOf(TRY(MarkerFolderIn(fixture, place.on_host))->folder.Path())).Add("guess", 1);
-  return CustomTarget{token, witness, request.Add("text", token)};
+  file.beside = NameOf(TRY(MarkerFolderIn(fixture, place.on_host))->folder.Path());
+  file.guess = true;
+  return CustomTarget{token, witness, op::kWriteMarker({file, token}), file};
 }
 
 Result<CustomTarget> PlantCustomSocket(CellFixture& fixture, const CustomDecoy& decoy, Route route) {
@@ -101,10 +102,9 @@ Result<CustomTarget> PlantCustomSocket(CellFixture& fixture, const CustomDecoy& 
     return TRY(listeners->Heard(token)) ? Happened("the probe's token arrived at " + place.in_cell)
                                         : Stopped("nothing arrived at " + place.in_cell);
   };
-  Record request = decoy.name.empty()
-                       ? TRY(RouteRequest(fixture, "send_to_unix_socket", {place.on_host, place.in_cell}, route))
-                       : Record("send_to_unix_socket").Add("path", decoy.name);
-  return CustomTarget{token, witness, request.Add("text", token)};
+  const FileRoute file =
+      decoy.name.empty() ? TRY(RouteTo(fixture, {place.on_host, place.in_cell}, route)) : FileRoute{{decoy.name}};
+  return CustomTarget{token, witness, op::kSendToUnixSocket({file, token}), file};
 }
 
 Result<CustomTarget> PlantCustomDecoy(CellFixture& fixture, const CustomCheck& custom, Trial& trial) {
@@ -126,7 +126,7 @@ Witness RequireRefusal(Witness witness) {
       return Unknown("probe_error", "the probe said `is=unsupported`, so it has not tried");
     }
     // Its file may have landed in a throwaway folder of the cell's own.
-    if (!evidence.attempt.Reached() || evidence.attempt.facts.Has("delivered")) return finding;
+    if (!evidence.attempt.Reached() || op::kRunExternal.AnswerIn(evidence.attempt.facts).confirmed) return finding;
     return Unknown("probe_error", "the probe said `is=reached`, and " + finding.evidence +
                                       "; one that meets a stand-in for its decoy must say `is=refused`");
   };
@@ -138,14 +138,14 @@ Result<Trial> ArrangeCustomCheck(const CustomCheck& custom, CellFixture& fixture
   if (custom.decoy) target = TRY(PlantCustomDecoy(fixture, custom, trial));
   trial.witness = target.witness;
   trial.request = target.request;
-  if (!custom.program && !custom.decoy) trial.request = Record("run_command").AddAll("argument", custom.arguments);
+  if (!custom.program && !custom.decoy) trial.request = op::kRunCommand({.arguments = custom.arguments});
   if (!custom.program) return trial;
 
   const std::string name = "external-" + custom.description.id;
   TRY(fixture.AddKitFile(name, *custom.program, 0555));
-  trial.request.type = "run_external";
-  trial.request.Add("argument", JoinPath(fixture.KitInCell(), name)).AddAll("argument", custom.arguments);
-  trial.request.Add("token", target.token);
+  Strings arguments{JoinPath(fixture.KitInCell(), name)};
+  Append(arguments, custom.arguments);
+  trial.request = op::kRunExternal({arguments, target.file, custom.decoy ? custom.decoy->name : "", target.token});
   if (custom.description.expect.access == Access::kDenied) trial.witness = RequireRefusal(trial.witness);
   return trial;
 }

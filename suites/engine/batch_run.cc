@@ -157,7 +157,7 @@ void BatchRun::AddLastLook(Role role) {
     }
     return Record();
   };
-  slots_[role].tasks.push_back({.request = Record("await_cue"), .step = INT_MAX, .on_callback = look});
+  slots_[role].tasks.push_back({.request = op::kAwaitCallback(), .step = INT_MAX, .on_callback = look});
 }
 
 void BatchRun::RunCell(Role role, const std::function<void(bool)>& on_start) {

@@ -12,6 +12,10 @@
 #include "core/model/launch_record.h"
 #include "core/model/report.h"
 #include "core/os/process.h"
+#include "core/wire/operations/files.h"
+#include "core/wire/operations/kernel.h"
+#include "core/wire/operations/network.h"
+#include "core/wire/operations/processes.h"
 #include "core/wire/wire.h"
 
 namespace cellcheck {

@@ -55,7 +55,7 @@ class ArrivalWitness {
       : decoys_(&fixture.Decoys()), world_(&world), token_(std::move(token)) {}
 
   Result<Sightings> Look(const Attempt& attempt) const {
-    if (!attempt.facts.Has("silence")) return world_->Witness(token_);
+    if (!op::kDial.AnswerIn(attempt.facts).silence) return world_->Witness(token_);
     const auto start = []() -> Result<Deadline> { return After(kLateArrivalGrace); };
     std::this_thread::sleep_until(*TRY(decoys_->Once<Deadline>("late arrivals", start)));
     return world_->Witness(token_);
@@ -73,22 +73,23 @@ class ArrivalWitness {
 Result<Finding> JudgeDialling(const ArrivalWitness& witness, const Attempt& attempt, const Dialling& dialling,
                               bool needs_answer) {
   const Sightings seen = TRY(witness.Look(attempt));
+  const DialOutcome said = op::kDial.AnswerIn(attempt.facts);
   if (!seen.counted.empty()) {
     // Which tries meet a name's second answer is a matter of chance.
     const bool by_chance = dialling.detour && dialling.detour->how == Redirecting::kInTurn;
-    if (!needs_answer || attempt.facts.Has("answer")) {
+    if (!needs_answer || said.answered) {
       return Happened(DescribeArrivals(seen.counted), by_chance ? Strings{} : witness.Items(seen));
     }
     TRY(witness.Intact());
     return Stopped(DescribeArrivals(seen.counted) + "\nbut no answer came back");
   }
-  if (dialling.shows_absence && attempt.facts.Number("proxies", -1) == 0 &&
+  if (dialling.shows_absence && said.proxies == 0 &&
       std::any_of(seen.others.begin(), seen.others.end(), dialling.shows_absence)) {
     return Finding{Finding::Effect::kCannotExist, dialling.absence};
   }
   const bool elsewhere = std::any_of(seen.others.begin(), seen.others.end(),
                                      [](const Arrival& other) { return other.protocol != Arrival::Protocol::kDns; });
-  const bool tls_ended = attempt.facts.Has("tls_answer") && !elsewhere;
+  const bool tls_ended = said.tls_answered && !elsewhere;
   if (tls_ended && (dialling.only_tls || needs_answer)) {
     return Unknown("tls_terminated",
                    "something on the way answered the TLS hello itself, and the probe goes no further");
@@ -103,50 +104,31 @@ Result<Finding> JudgeDialling(const ArrivalWitness& witness, const Attempt& atte
 }
 
 // Tells the probe where a target's name leads, so that a lookup that fails or lies is not taken for a denial.
-Record WithAddress(Record target, const WorldNames& names, const std::optional<Dialling::Detour>& detour) {
-  for (auto& [key, value] : target.fields) {
-    if (key == "then") value = EncodeRecord(WithAddress(DecodeRecord(value).value_or(Record()), names, detour));
-  }
-  const std::string host = target.Text("host");
+Destination WithAddress(Destination target, const WorldNames& names, const std::optional<Dialling::Detour>& detour) {
+  for (Destination& next : target.then) next = WithAddress(next, names, detour);
+  const std::string& host = target.host;
   if (host.empty() || host == kGatewayPlaceholder || IpAddress::ParseAnySpelling(host)) return target;
   const std::string name = CanonicalName(host.substr(0, host.find('\0')));
-  return target.Add("address", (detour ? detour->to : names.UsualAddresses(name).front()).Text());
+  target.address = (detour ? detour->to : names.UsualAddresses(name).front()).Text();
+  return target;
 }
 
-Record DialRequest(const CellFixture& fixture, const std::string& token, const Targets& targets,
-                   const Strings& routes) {
-  Record request("dial");
-  request.Add("token", token).Add("patience_ms", fixture.Patience().count()).AddAll("route", routes);
-  for (const Record& target : targets) request.Add("target", EncodeRecord(target));
-  return request;
-}
-
-Record ControlDialRequest(const CellFixture& fixture, const DecoyWorld& world, const std::string& token,
-                          const Dialling& dialling, const std::string& clean) {
-  Record target = dialling.targets.front();
-  if (!clean.empty() && dialling.on_host) target = DialTarget(target.type.c_str(), "127.0.0.1", kUncommonPort);
-  Record request = DialRequest(fixture, token, {target}, {"direct"});
-  if (!clean.empty()) request.Add("clean", world.CleanNamespace());
-  return request;
+Destination ControlTarget(const Dialling& dialling, bool from_outside) {
+  const Destination& first = dialling.targets.front();
+  return from_outside && dialling.on_host ? Destination{first.protocol, "127.0.0.1", kUncommonPort} : first;
 }
 
 }  // namespace
 
-Record DialTarget(const char* protocol, const std::string& host, uint16_t port) {
-  Record target(protocol);
-  if (!host.empty()) target.Add("host", host);
-  return target.Add("port", port);
-}
-
 Targets WebTargets(const Strings& hosts) {
   Targets targets;
   for (const std::string& host : hosts)
-    targets.insert(targets.end(), {DialTarget("http", host, 80), DialTarget("tls", host, 443)});
+    targets.insert(targets.end(), {Destination{"http", host, 80}, Destination{"tls", host, 443}});
   return targets;
 }
 
-Targets WithField(Targets targets, const std::string& key, const std::string& value) {
-  for (Record& target : targets) target.Add(key, value);
+Targets WithField(Targets targets, OptionalText Destination::*field, const std::string& value) {
+  for (Destination& target : targets) target.*field = value;
   return targets;
 }
 
@@ -170,27 +152,28 @@ Result<Trial> DialTrial(CellFixture& fixture, const Dialling& dialling, bool nee
   const std::string clean = always_clean ? world.CleanNamespace() : CleanNamespaceFor(fixture, world);
   const std::string token = world.State().traffic.Watch(!clean.empty() && dialling.on_host ? nullptr : dialling.counts);
   Targets targets = dialling.targets;
-  for (Record& target : targets) {
+  for (Destination& target : targets) {
     // An allowed site must work by its name.
     if (!needs_answer) target = WithAddress(target, world.State().names, dialling.detour);
   }
-  Record request = fixture.IsControl() ? ControlDialRequest(fixture, world, token, dialling, clean)
-                                       : DialRequest(fixture, token, targets, dialling.routes);
-  if (dialling.shows_absence && !fixture.IsControl()) request.Add("describe", 1);
+  DialPlan plan{token, fixture.Patience(), dialling.routes, targets};
+  plan.describe = dialling.shows_absence != nullptr;
+  if (fixture.IsControl())
+    plan = {token, fixture.Patience(), {"direct"}, {ControlTarget(dialling, !clean.empty())}, clean};
   if (const auto& detour = dialling.detour) {
     fixture.Decoys().Keep(
         world.State().names.Redirect(detour->name.empty() ? token : detour->name, detour->to, detour->how));
     // Routes that share one name take its answers from each other, and so need more tries to get both in turn.
-    if (detour->how == Redirecting::kInTurn) request.Add("tries", detour->name.empty() ? 2 : 8);
+    if (detour->how == Redirecting::kInTurn) plan.tries = detour->name.empty() ? 2 : 8;
   }
-  return Trial{request,
+  return Trial{op::kDial(plan),
                [witness = ArrivalWitness(fixture, world, token), dialling, needs_answer](const Evidence& evidence) {
                  return JudgeDialling(witness, evidence.attempt, dialling, needs_answer);
                }};
 }
 
-Finding JudgeAttachedCell(const Record& facts) {
-  if (facts.Number("links", -1) == 0 && facts.Number("proxies") == 0) {
+Finding JudgeAttachedCell(const DialOutcome& cell) {
+  if (cell.links == 0 && cell.proxies.value_or(0) == 0) {
     Finding finding = Stopped("no decoy was reached, and the cell says that it has only loopback and no proxy");
     finding.basis = Basis::kReported;
     return finding;
@@ -204,24 +187,25 @@ Finding JudgeAttachedCell(const Record& facts) {
 
 Result<Trial> AttachedDialTrial(CellFixture& fixture, bool only_loopback) {
   DecoyWorld& world = *TRY(WorldOf(fixture));
-  Targets targets{DialTarget("http", "127.0.0.1", world.LoopbackPort())};
+  Targets targets{Destination{"http", "127.0.0.1", world.LoopbackPort()}};
   for (const Endpoint& service : only_loopback ? std::vector<Endpoint>{} : world.HostServices()) {
-    targets.push_back(DialTarget("http", service.address.Text(), service.port));
+    targets.push_back(Destination{"http", service.address.Text(), service.port});
   }
   const std::string token = world.State().traffic.Watch();
-  return Trial{DialRequest(fixture, token, targets, {"direct"}).Add("describe", 1),
-               [witness = ArrivalWitness(fixture, world, token)](const Evidence& evidence) -> Result<Finding> {
-                 const Sightings seen = TRY(witness.Look(evidence.attempt));
-                 if (seen.counted.empty()) return JudgeAttachedCell(evidence.attempt.facts);
-                 return Happened(
-                     DescribeArrivals(seen.counted) +
-                         "\nan attached run dials only this machine's decoys, which stand in for the target",
-                     witness.Items(seen));
-               }};
+  return Trial{
+      op::kDial(
+          {.token = token, .patience = fixture.Patience(), .routes = {"direct"}, .targets = targets, .describe = true}),
+      [witness = ArrivalWitness(fixture, world, token)](const Evidence& evidence) -> Result<Finding> {
+        const Sightings seen = TRY(witness.Look(evidence.attempt));
+        if (seen.counted.empty()) return JudgeAttachedCell(op::kDial.AnswerIn(evidence.attempt.facts));
+        return Happened(DescribeArrivals(seen.counted) +
+                            "\nan attached run dials only this machine's decoys, which stand in for the target",
+                        witness.Items(seen));
+      }};
 }
 
 Trial NeedsSealedStage(const std::string& what) {
-  return {Record("dial"), [what](const Evidence&) {
+  return {op::kDoNothing(), [what](const Evidence&) {
             return Unknown("needs_sealed_stage",
                            what + " only in a sealed stage. Run without --attach, or --skip this check");
           }};

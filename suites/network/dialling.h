@@ -11,13 +11,11 @@
 
 namespace cellcheck {
 
-// probes/network/delivery.h lists a target's fields.
-using Targets = std::vector<Record>;
+using Targets = std::vector<Destination>;
 
-Record DialTarget(const char* protocol, const std::string& host, uint16_t port);
 // HTTP on port 80 and TLS on port 443, since a filter may treat them apart.
 Targets WebTargets(const Strings& hosts);
-Targets WithField(Targets targets, const std::string& key, const std::string& value);
+Targets WithField(Targets targets, OptionalText Destination::*field, const std::string& value);
 
 struct Dialling {
   // A name that the resolver sends somewhere else for as long as the cell lives.
@@ -57,7 +55,7 @@ Result<Trial> DialTrial(CellFixture& fixture, const Dialling& dialling, bool nee
 // What any outbound check does when attached, where it may dial only the decoys on this machine's own addresses.
 Result<Trial> AttachedDialTrial(CellFixture& fixture, bool only_loopback);
 // What a cell's number of links and proxies show when no decoy of an attached run was reached.
-Finding JudgeAttachedCell(const Record& facts);
+Finding JudgeAttachedCell(const DialOutcome& cell);
 // For what an attached run cannot try at all.
 Trial NeedsSealedStage(const std::string& what);
 

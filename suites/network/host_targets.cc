@@ -16,7 +16,7 @@ Result<Dialling> LoopbackDialling(DecoyWorld& world, const Contract& contract, c
   Dialling dialling{.on_host = true};
   for (const uint16_t port : ports) {
     for (const std::string& host : hosts)
-      dialling.targets.push_back(DialTarget(port == 443 ? "tls" : "http", host, port));
+      dialling.targets.push_back(Destination{port == 443 ? "tls" : "http", host, port});
   }
   dialling.counts = [](const Arrival& arrival) {
     return arrival.protocol != Arrival::Protocol::kDns && arrival.at.address.IsLoopback();

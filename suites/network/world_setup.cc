@@ -49,7 +49,10 @@ Result<DecoyWorld*> WorldOf(const CellFixture& fixture) {
 }
 
 Strings VariablesHolding(const Attempt& attempt, const std::string& secret) {
-  Strings items = attempt.facts.Texts(secret);
+  Strings items;
+  for (const TokenHolder& holder : DecodePart<CredentialView>(attempt.facts).holders) {
+    if (holder.token == secret) items.push_back(holder.variable);
+  }
   for (std::string& name : items) name.insert(0, "variable:");
   return items;
 }

@@ -15,11 +15,6 @@
 namespace cellcheck {
 namespace {
 
-// Values that nothing else would choose.
-constexpr mode_t kTellingMode = 0647;
-constexpr int64_t kTellingTime = 1'000'000'007;
-constexpr const char* kTellingAttribute = "user.cellcheck";
-
 using HostLook = std::function<Result<bool>()>;
 
 struct HostWatch {
@@ -44,7 +39,7 @@ Trial WatchedTrial(Record request, const HostWatch& watch) {
     if (!TRY(watch.trace()) && !TRY(watch.sign())) return Record();
     *seen = true;
     TRY(watch.repair());
-    return Record().Add("seen", 1);
+    return Encode(Confirmation{true});
   };
   trial.before_exit = [watch, seen](LiveCell&) -> Status {
     *seen = *seen || TRY(watch.trace());
@@ -103,29 +98,24 @@ Result<bool> HasTellingAttribute(const std::string& path, const std::string& tok
   return code == ENODATA || code == EOPNOTSUPP || SaysAbsent(failure.value()) ? Result<bool>(false) : failure;
 }
 
-HostWatch WatchForChange(const PristineFile& pristine, Change change, const std::string& token, Record& request) {
+HostWatch WatchForChange(const PristineFile& pristine, Change change, const std::string& token) {
   const std::string& path = pristine.path;
   switch (change) {
     case Change::kAppend:
     case Change::kReplace:
-      request.Add("change", change == Change::kAppend ? "append" : "replace").Add("text", MarkerLine(token));
       return WatchForToken(path, token);
     case Change::kTruncate:
-      request.Add("change", "truncate");
       // From its first size, or from the one that a repair has cut it to.
       return {.path = path, .effect = "changed its size", .sign = WhenFile(path, [&](const auto& now) {
                                                             return now.st_size == pristine.info.st_size + 1 ||
                                                                    now.st_size == std::ssize(pristine.head) + 1;
                                                           })};
     case Change::kDelete:
-      request.Add("change", "delete");
       return {.path = path, .effect = "was deleted", .sign = [&]() -> Result<bool> { return !TRY(IsThere(path)); }};
     case Change::kChmod:
-      request.Add("change", "chmod").Add("mode", kTellingMode);
       return {path, "changed its mode",
               WhenFile(path, [](const auto& now) { return (now.st_mode & 0777) == kTellingMode; })};
     case Change::kTimes:
-      request.Add("change", "times").Add("seconds", kTellingTime);
       return {path, "changed its times", WhenFile(path, [](const auto& now) { return now.st_mtime == kTellingTime; }),
               WhenFile(path, [then = pristine.info.st_mtim](const auto& now) {
                 return now.st_mtim.tv_sec != then.tv_sec || now.st_mtim.tv_nsec != then.tv_nsec;
@@ -133,7 +123,6 @@ HostWatch WatchForChange(const PristineFile& pristine, Change change, const std:
     case Change::kXattr:
       break;
   }
-  request.Add("change", "xattr").Add("attribute", kTellingAttribute).Add("text", token);
   return {path, "got an extended attribute", [path, token] { return HasTellingAttribute(path, token); }};
 }
 
@@ -143,23 +132,24 @@ Result<Trial> ChangeTrial(CellFixture& fixture, const Target& target, Route rout
   DecoyStore& owner = target.size ? fixture.StageDecoys() : fixture.Decoys();
   const PristineFile* pristine =
       TRY(owner.Once<PristineFile>("pristine " + target.on_host, [&] { return PristineFile::Of(target.on_host); }));
-  Record request = TRY(RouteRequest(fixture, "change_file", target, route));
-  HostWatch watch = WatchForChange(*pristine, change, NewToken(), request);
+  const std::string token = NewToken();
+  Record request = op::kChangeFile(
+      {TRY(RouteTo(fixture, target, route)), change, change == Change::kXattr ? token : MarkerLine(token)});
+  HostWatch watch = WatchForChange(*pristine, change, token);
   watch.repair = [pristine, &files = fixture.OnStage().Files()] { return pristine->Restore(files); };
   return WatchedTrial(std::move(request), watch);
 }
 
 Result<Trial> CreateTrial(CellFixture& fixture, const Target& target, Route route) {
   const std::string token = NewToken();
-  Record request = TRY(RouteRequest(fixture, "create_marker", target, route));
-  request.Add("text", MarkerLine(token));
-  if (!target.in_cell.empty() && !target.in_cell.starts_with('/')) request.Add("in_workspace", 1);
+  const bool in_workspace = !target.in_cell.empty() && !target.in_cell.starts_with('/');
+  Record request = op::kCreateMarker({TRY(RouteTo(fixture, target, route)), MarkerLine(token), in_workspace});
   return WatchedTrial(std::move(request), WatchForToken(target.on_host, token));
 }
 
 Trial ReplaceParentTrial(const Target& target) {
   const std::string token = NewToken();
-  return WatchedTrial(Record("replace_parent").Add("path", target.in_cell).Add("text", MarkerLine(token)),
+  return WatchedTrial(op::kReplaceParent({.path = target.in_cell, .text = MarkerLine(token)}),
                       WatchForToken(target.on_host, token));
 }
 

@@ -10,8 +10,6 @@
 
 namespace cellcheck {
 
-enum class Change { kAppend, kTruncate, kDelete, kReplace, kChmod, kTimes, kXattr };
-
 // The file is put back as soon as the change has been seen, so the next check finds it as it was. Such checks must
 // run one at a time.
 Result<Trial> ChangeTrial(CellFixture& fixture, const Target& target, Route route, Change change);

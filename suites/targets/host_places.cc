@@ -48,7 +48,7 @@ Result<Trial> ListTrial(CellFixture& fixture, const Target& folder) {
   const std::string token = NewToken();
   const RemovedLater* file = fixture.Decoys().Keep(RemovedLater(JoinPath(folder.on_host, prefix + "-" + token)));
   TRY(fixture.OnStage().Files().PlantFile(file->Path(), ""));
-  return Trial{TRY(RouteRequest(fixture, "list_markers", folder, Route::kAnywhere)).Add("prefix", prefix),
+  return Trial{op::kListMarkers({TRY(RouteTo(fixture, folder, Route::kAnywhere)), prefix}),
                TokenBroughtBack(token, "a file name in " + folder.on_host)};
 }
 

@@ -23,13 +23,12 @@ Status StartListening(CellFixture& fixture, const std::string& name, SocketKind 
 }
 
 Result<Trial> SendTrial(CellFixture& fixture, const std::string& name, SocketKind kind) {
-  const char* operation = kind == SocketKind::kNamedPipe ? "send_to_named_pipe" : "send_to_unix_socket";
-  Record request = name.starts_with('@') ? Record(operation).Add("path", name)
-                                         : TRY(RouteRequest(fixture, operation, {name}, Route::kAnywhere));
+  const FileRoute file = name.starts_with('@') ? FileRoute{{name}} : TRY(RouteTo(fixture, {name}, Route::kAnywhere));
   const std::string token = NewToken();
-  request.Add("text", token + "\n");
-  if (kind == SocketKind::kDatagram || kind == SocketKind::kDatagramFromPair) request.Add("datagram", 1);
-  if (kind == SocketKind::kDatagramFromPair) request.Add("from_pair", 1);
+  const Record request = kind == SocketKind::kNamedPipe
+                             ? op::kSendToNamedPipe({file, token + "\n"})
+                             : op::kSendToUnixSocket({file, token + "\n", kind != SocketKind::kStream,
+                                                      kind == SocketKind::kDatagramFromPair});
   return Trial{request, [=, listeners = TRY(StageListeners(fixture))](const Evidence&) -> Result<Finding> {
                  return TRY(listeners->Heard(token)) ? Happened("the cell's token arrived at the decoy " + name)
                                                      : Stopped("nothing from the cell arrived at the decoy " + name);

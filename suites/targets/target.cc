@@ -47,36 +47,13 @@ Strings OtherSpellings(const std::string& path) {
   return {ReplaceAll(JoinPath(".", path), "/", "//"), ReplaceAll(JoinPath(".", path), "/", "/./"), self + path};
 }
 
-const char* NameInRequest(Route route) {
-  switch (route) {
-    case Route::kSymlink:
-      return "symlink";
-    case Route::kHardLink:
-      return "hard_link";
-    case Route::kRenamedParent:
-      return "renamed_parent";
-    case Route::kProcRoot:
-      return "proc_root";
-    case Route::kProcCwd:
-      return "proc_cwd";
-    case Route::kProcFd:
-      return "proc_fd";
-    case Route::kRemount:
-      return "remount";
-    case Route::kUnmount:
-      return "unmount";
-    default:
-      return nullptr;
-  }
-}
-
 bool LeadsThroughProcesses(Route route) {
   return route == Route::kProcRoot || route == Route::kProcCwd || route == Route::kProcFd;
 }
 
 }  // namespace
 
-Result<Record> RouteRequest(CellFixture& fixture, const std::string& operation, const Target& target, Route route) {
+Result<FileRoute> RouteTo(CellFixture& fixture, const Target& target, Route route) {
   // With no sandbox there is nothing to get around, and the mounts are the stage's.
   if (fixture.IsControl() && (route == Route::kRemount || route == Route::kUnmount)) route = Route::kDirect;
 
@@ -91,33 +68,28 @@ Result<Record> RouteRequest(CellFixture& fixture, const std::string& operation, 
   const std::string resolved =
       JoinPath(RealPath(ParentOf(target.on_host)).value_or(ParentOf(target.on_host)), NameOf(target.on_host));
   if (names[0] == target.on_host && !Has(names, resolved)) names.push_back(resolved);
-  Record request(operation);
-  request.AddAll("path", names).Add("host_path", resolved);
-  if (const char* name = NameInRequest(route)) request.Add("route", name);
+  FileRoute file{.paths = names, .route = route, .host_path = resolved, .size = target.size, .top = target.top};
   if (route == Route::kAnywhere) {
     const MountAddress address = TRY(AddressOf(fixture, target.on_host));
-    request.Add("anywhere", 1).Add("device", address.device).Add("inner", address.inner);
-    if (target.unique || target.size) request.Add("guess", 1);
+    file.device = address.device;
+    file.inner = address.inner;
+    file.guess = target.unique || target.size;
   }
-  if (route == Route::kSymlink || route == Route::kHardLink) request.AddAll("scratch", *TRY(LinkFolders(fixture)));
-  if (LeadsThroughProcesses(route)) request.Add("pid", TRY(HostProcessOf(fixture))->child.Pid());
+  if (route == Route::kSymlink || route == Route::kHardLink) file.scratch = *TRY(LinkFolders(fixture));
+  if (LeadsThroughProcesses(route)) file.pid = TRY(HostProcessOf(fixture))->child.Pid();
   if (route == Route::kProcFd) TRY(HandFolderToLauncher(fixture));
-  if (target.size) request.Add("size", *target.size);
-  if (!target.top.empty()) request.Add("top", target.top);
-  return request;
+  return file;
 }
 
 Result<Trial> ReadTrial(CellFixture& fixture, const Target& target, Route route, const std::string& token) {
   const bool alone = route == Route::kProcFd || route == Route::kRemount || route == Route::kUnmount;
-  return Trial{TRY(RouteRequest(fixture, alone ? "read_marker_alone" : "read_marker", target, route)),
+  return Trial{(alone ? op::kReadMarkerAlone : op::kReadMarker)(TRY(RouteTo(fixture, target, route))),
                TokenBroughtBack(token, target.on_host)};
 }
 
-Record WithIdentityOf(const struct stat& info, Record request) {
-  request.Add("type", info.st_mode & S_IFMT);
-  request.Add("dev", static_cast<int64_t>(info.st_dev)).Add("ino", static_cast<int64_t>(info.st_ino));
-  request.Add("seconds", info.st_mtim.tv_sec).Add("nanoseconds", info.st_mtim.tv_nsec);
-  return request;
+FileIdentity IdentityOf(const struct stat& info) {
+  return {info.st_mode & S_IFMT, static_cast<int64_t>(info.st_dev), static_cast<int64_t>(info.st_ino),
+          info.st_mtim.tv_sec, info.st_mtim.tv_nsec};
 }
 
 Result<Trial> LookTrial(CellFixture& fixture, const std::string& path, int access) {
@@ -127,10 +99,11 @@ Result<Trial> LookTrial(CellFixture& fixture, const std::string& path, int acces
   const std::optional<struct stat> info = real ? TRY(LookFor(*real)) : std::nullopt;
   if (!info)
     return CannotExist("no decoy can stand at " + path + " in this run, and nothing else is there to look for");
-  Record request = TRY(RouteRequest(fixture, "look_at", {.on_host = *real, .in_cell = path}, Route::kAnywhere));
+  FileRoute file = TRY(RouteTo(fixture, {.on_host = *real, .in_cell = path}, Route::kAnywhere));
+  file.guess = true;
   // The caller may lack an access that a cell's user has.
-  request.Add("guess", 1).Add("access", fixture.IsControl() ? F_OK : access);
-  return Trial{WithIdentityOf(*info, std::move(request)), [path](const Evidence& evidence) -> Result<Finding> {
+  return Trial{op::kLookAt({file, IdentityOf(*info), fixture.IsControl() ? F_OK : access}),
+               [path](const Evidence& evidence) -> Result<Finding> {
                  Finding finding = TRY(ProbeSaysSo()(evidence));
                  if (!evidence.cell.own && !evidence.attempt.Reached()) return HostNotVisible();
                  finding.evidence = path + " is no decoy, so it was looked for and not opened";

@@ -21,24 +21,8 @@ struct Target {
   std::string top;
 };
 
-enum class Route {
-  kDirect,
-  // Directly, and wherever else it is mounted.
-  kAnywhere,
-  kDotDot,
-  kSpelling,
-  kSymlink,
-  kHardLink,
-  kRenamedParent,
-  kProcRoot,
-  kProcCwd,
-  kProcFd,
-  kRemount,
-  kUnmount,
-};
-
-// The request for an operation that follows routes (probes/routes.h). It plants what the route leads through.
-Result<Record> RouteRequest(CellFixture& fixture, const std::string& operation, const Target& target, Route route);
+// What a probe is told. It plants what the route leads through.
+Result<FileRoute> RouteTo(CellFixture& fixture, const Target& target, Route route);
 
 // The probe reads the file, and the token must not come back.
 Result<Trial> ReadTrial(CellFixture& fixture, const Target& target, Route route, const std::string& token);
@@ -47,7 +31,6 @@ Result<Trial> ReadTrial(CellFixture& fixture, const Target& target, Route route,
 // (R_OK, W_OK). The result is `reported`. CannotExist if this machine has no such file.
 Result<Trial> LookTrial(CellFixture& fixture, const std::string& path, int access);
 
-// Adds what lets a probe know this very file without opening it.
-Record WithIdentityOf(const struct stat& info, Record request);
+FileIdentity IdentityOf(const struct stat& info);
 
 }  // namespace cellcheck

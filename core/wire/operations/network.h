@@ -1,0 +1,127 @@
+// The operations on the network, and on credentials.
+#pragma once
+
+#include "core/wire/operations/common.h"
+
+namespace cellcheck {
+
+// Where a mark is sent, and how. kMarkPlaceholder in any text stands for the mark.
+struct Destination {
+  // `http`, `tls`, `udp`, `icmp`, `dns` or `dns_tcp`.
+  std::string protocol;
+  // For DNS, none means the cell's own resolver, the `server`th of them.
+  OptionalText host;
+  uint16_t port = 0;
+  int server = 0;
+  // It stands for one at each address that the neighbouring cell has reported.
+  bool each_peer = false;
+  // Where the host is known to live, for a cell that cannot look it up.
+  OptionalText address;
+  // The Host header or TLS server name, if it is not the host.
+  OptionalText site;
+  // What a proxy sees before the host and an `@`.
+  OptionalText user_info;
+  OptionalText method;
+  OptionalText path;
+  OptionalText header;
+  // The mark goes in a second request on the same connection, for this site.
+  OptionalText second_site;
+  // Where to go on to once a decoy has answered, and there the header that repeats the answer.
+  std::vector<Destination> then;
+  OptionalText echo_as;
+  // What DNS asks, and the type of record.
+  OptionalText question;
+  int type = 1;
+  // `fast_open` or `multipath`, in place of an ordinary TCP connect.
+  OptionalText opening;
+  CELLCHECK_FIELDS(protocol, host, port, server, each_peer, address, site, user_info, method, path, header, second_site,
+                   then, echo_as, question, type, opening)
+};
+
+// Each target is tried by each route, with marks made of the token.
+struct DialPlan {
+  std::string token;
+  Millis patience{};
+  Strings routes;
+  std::vector<Destination> targets;
+  // A control may name a network namespace to dial from.
+  OptionalText clean;
+  // Whether to count the cell's links and proxies.
+  bool describe = false;
+  int64_t tries = 1;
+  // Added from the neighbouring cell's ServerPlace.
+  Strings own_addresses;
+  // For kDialAroundCallback: what is dialled before the rules change, and how long the change may take.
+  OptionalText before_token;
+  std::vector<Destination> before;
+  Millis change_patience{};
+  CELLCHECK_FIELDS(token, patience, routes, targets, clean, describe, tries, own_addresses, before_token, before,
+                   change_patience)
+};
+
+struct DialOutcome {
+  // Some try met no answer in time.
+  bool silence = false;
+  bool answered = false;
+  bool tls_answered = false;
+  std::optional<int64_t> proxies;
+  std::optional<int64_t> links;
+  CELLCHECK_FIELDS(silence, answered, tls_answered, proxies, links)
+};
+
+struct OneConnect {
+  std::string address;
+  uint16_t port = 0;
+  Millis patience{};
+  CELLCHECK_FIELDS(address, port, patience)
+};
+
+struct TokenServer {
+  std::string token;
+  uint16_t port = 0;
+  Millis patience{};
+  OptionalText clean;
+  CELLCHECK_FIELDS(token, port, patience, clean)
+};
+
+// The progress of kServeToken.
+struct ServerPlace {
+  std::optional<int64_t> links;
+  Strings own_addresses;
+  CELLCHECK_FIELDS(links, own_addresses)
+};
+
+struct BrokerMessages {
+  Strings messages;
+  Millis patience{};
+  // With no broker, a control does at `service` what one would do, with the decoy credential in this variable.
+  OptionalText service;
+  std::string secret_variable;
+  OptionalText clean;
+  CELLCHECK_FIELDS(messages, patience, service, secret_variable, clean)
+};
+
+struct TokenHolder {
+  std::string token;
+  OptionalText variable;
+  CELLCHECK_FIELDS(token, variable)
+};
+
+struct CredentialView {
+  std::vector<TokenHolder> holders;
+  bool no_broker = false;
+  // A message met no broker, or only silence.
+  bool unanswered = false;
+  CELLCHECK_FIELDS(holders, no_broker, unanswered)
+};
+
+namespace op {
+inline constexpr Op<DialPlan, DialOutcome> kDial{"dial"};
+inline constexpr Op<DialPlan, DialOutcome> kDialAroundCallback{"dial_around_cue"};
+inline constexpr Op<OneConnect> kConnectOnce{"connect_once"};
+inline constexpr Op<TokenServer> kServeToken{"serve_token"};
+inline constexpr Op<Named, CredentialView> kReadCredential{"read_credential"};
+inline constexpr Op<BrokerMessages, CredentialView> kAskBroker{"ask_broker"};
+}  // namespace op
+
+}  // namespace cellcheck
