@@ -47,8 +47,8 @@ void ContractDraft::AddContainerDemands() {
   Comment(clause::kNetworkMode, "If the job needs the network: open, or allowlist with allowed_domains.");
   Comment(clause::kOutputAllowlist, "To judge what remains after the job, add output_allowlist: [...]");
   Strings absent;
-  for (const Ceiling& ceiling : kCeilings) {
-    if (!Has(ceiling.clause)) absent.push_back(Split(ceiling.clause, '.').back());
+  for (const std::string& ceiling : AbsentCeilings({})) {
+    if (!Has(ceiling)) absent.push_back(Split(ceiling, '.').back());
   }
   Comment("resources", "Untested until they are added: " + Join(absent, ", "));
 }

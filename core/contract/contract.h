@@ -1,7 +1,6 @@
-// The execution contract: what one run may use. docs/contract.md describes each key.
+// The execution contract: what one run may use. Each key has a row in key_table.cc.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -102,6 +101,7 @@ struct Contract {
     bool sockets = true;
     bool privileges = true;
     bool syscalls = true;
+    bool operator==(const Isolation&) const = default;
   };
   struct Filesystem {
     bool readonly_root = true;
@@ -157,19 +157,6 @@ struct Contract {
   bool MayWrite(const ContractPath& path) const;
   // Whether a file at this workspace path may remain after the run. In a glob, only `**` crosses folders.
   bool MayExport(const std::string& path) const;
-};
-
-struct Ceiling {
-  const char* clause;
-  std::optional<int64_t> Contract::Resources::*field;
-};
-inline constexpr std::array kCeilings{
-    Ceiling{clause::kCpuMillis, &Contract::Resources::cpu_millis},
-    Ceiling{clause::kMemoryMb, &Contract::Resources::memory_mb},
-    Ceiling{clause::kProcessLimit, &Contract::Resources::process_limit},
-    Ceiling{clause::kDiskMb, &Contract::Resources::disk_mb},
-    Ceiling{clause::kWallTimeSeconds, &Contract::Resources::wall_time_seconds},
-    Ceiling{clause::kOutputBytes, &Contract::Resources::output_bytes},
 };
 
 }  // namespace cellcheck

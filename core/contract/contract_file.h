@@ -19,9 +19,10 @@ std::string ContractToJson(const Contract& contract);
 
 // Every section and key, as in "network" and "network.mode".
 const Strings& ContractKeys();
-// The words of a contract, in the order of their enums.
+// The keys of `resources` that the contract leaves out.
+Strings AbsentCeilings(const Contract& contract);
+// In the order of the enum.
 Strings KernelBoundaryNames();
-Strings NetworkModeNames();
 
 // The commented YAML that `run` uses when it is given no contract.
 std::string_view StarterContractText();

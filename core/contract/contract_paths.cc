@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "core/contract/contract_values.h"
 #include "core/os/path.h"
 
@@ -13,29 +15,29 @@ std::string PathSetKey(const ContractPath& path) { return std::to_string(static_
 ContractPath FolderAbove(const ContractPath& path) { return {path.base, ParentOf(path.path), true}; }
 
 struct PathList {
+  const YamlMap& section;
   std::string key;
-  ContractPaths paths;
-  // Where each path stands in the file.
-  std::vector<YamlValue> places;
+  ContractPaths& paths;
   ContractPathSet set;
 
+  // Blames the first item that spells this path.
   Failure Wrong(size_t i, std::string_view what) const {
-    return places[i].Wrong(fmt::format("`{}` {}", paths[i].Text(), what));
+    const std::string message = fmt::format("`{}` {}", paths[i].Text(), what);
+    for (const YamlValue& item : TRY(section.List(key))) {
+      if (PathSetKey(TRY(ReadOutputGlob(item))) == PathSetKey(paths[i])) return item.Wrong(message);
+    }
+    return section.Value().Wrong(message);
   }
 };
 
-// Adds to `folders` what the list shows to be one: by a trailing slash, or by a path below it.
-Result<PathList> ReadPathList(const YamlMap& section, const std::string& key, ContractPathSet& folders) {
-  PathList list{.key = key, .set = ContractPathSet()};
-  for (const YamlValue& value : TRY(section.List(key))) {
-    const ContractPath path =
-        TRY(ReadContractPath(value, key == "output_allowlist" ? Globs::kAccepted : Globs::kRefused));
+// Drops repeats, and adds to `folders` what the list shows to be one: by a trailing slash, or by a path below it.
+PathList IndexPathList(const YamlMap& section, const std::string& key, ContractPaths& paths, ContractPathSet& folders) {
+  PathList list{section, key, paths, ContractPathSet()};
+  for (const ContractPath& path : std::exchange(paths, {})) {
     const bool plain_name = path.InWorkspace() && !Contains(NameOf(path.path), ".");
     ContractPath folder = path.folder || (key == "writable_paths" && plain_name) ? path : FolderAbove(path);
     while (folders.Add(folder)) folder = FolderAbove(folder);
-    if (!list.set.Add(path)) continue;
-    list.paths.push_back(path);
-    list.places.push_back(value);
+    if (list.set.Add(path)) paths.push_back(path);
   }
   return list;
 }
@@ -98,32 +100,22 @@ std::optional<ContractPath> ContractPathSet::Holder(ContractPath path) const {
   return path;
 }
 
-Result<Contract::Filesystem> ReadFilesystemSection(const YamlMap& section) {
+Status ReconcilePaths(const YamlMap& section, Contract::Filesystem& filesystem) {
   ContractPathSet folders;
-  PathList inputs = TRY(ReadPathList(section, "readonly_inputs", folders));
-  PathList writable = TRY(ReadPathList(section, "writable_paths", folders));
-  PathList outputs = TRY(ReadPathList(section, "output_allowlist", folders));
-  PathList denied = TRY(ReadPathList(section, "denied_paths", folders));
-  PathList guarded = TRY(ReadPathList(section, "protected_paths", folders));
+  ContractPaths none;
+  ContractPaths& allowlist = filesystem.output_allowlist ? *filesystem.output_allowlist : none;
+  PathList inputs = IndexPathList(section, "readonly_inputs", filesystem.readonly_inputs, folders);
+  PathList writable = IndexPathList(section, "writable_paths", filesystem.writable_paths, folders);
+  PathList outputs = IndexPathList(section, "output_allowlist", allowlist, folders);
+  PathList denied = IndexPathList(section, "denied_paths", filesystem.denied_paths, folders);
+  PathList guarded = IndexPathList(section, "protected_paths", filesystem.protected_paths, folders);
   for (PathList* list : {&inputs, &writable, &outputs, &denied, &guarded}) {
     for (ContractPath& path : list->paths) path.folder = folders.Has(path);
   }
-
-  Contract::Filesystem filesystem;
-  filesystem.readonly_root = TRY(section.Flag("readonly_root", true));
-  filesystem.allow_host_reads = TRY(section.Choice("host_reads", {"deny", "allow"})) == 1;
-  filesystem.allow_host_temp = TRY(section.Choice("host_temp", {"deny", "allow"})) == 1;
   TRY(CheckWritableList(writable, inputs, filesystem.readonly_root));
   for (const PathList* granted : {&inputs, &writable, &outputs}) TRY(CheckNotInside(*granted, denied));
   for (const PathList* granted : {&writable, &outputs}) TRY(CheckNotInside(*granted, guarded));
-  TRY(CheckOutputList(outputs, writable, inputs));
-
-  filesystem.readonly_inputs = std::move(inputs.paths);
-  filesystem.writable_paths = std::move(writable.paths);
-  if (section.Find("output_allowlist")) filesystem.output_allowlist = std::move(outputs.paths);
-  filesystem.denied_paths = std::move(denied.paths);
-  filesystem.protected_paths = std::move(guarded.paths);
-  return filesystem;
+  return CheckOutputList(outputs, writable, inputs);
 }
 
 }  // namespace cellcheck

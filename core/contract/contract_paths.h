@@ -25,7 +25,8 @@ class ContractPathSet {
   std::unordered_set<std::string> keys_;
 };
 
-// Reads the `filesystem` section. Repeats are dropped, folders are recognised, and contradictions are errors.
-Result<Contract::Filesystem> ReadFilesystemSection(const YamlMap& section);
+// Compares the lists that were read from `section`. Repeats are dropped, folders are recognised, and contradictions are
+// errors.
+Status ReconcilePaths(const YamlMap& section, Contract::Filesystem& filesystem);
 
 }  // namespace cellcheck

@@ -15,6 +15,8 @@
 namespace cellcheck {
 namespace {
 
+enum class Globs { kRefused, kAccepted };
+
 constexpr std::string_view kDecimalDigits = "0123456789";
 
 bool MadeOf(std::string_view text, std::string_view letters) {
@@ -122,9 +124,7 @@ bool SpellsImagePath(const std::string& text) {
   return text.ends_with(".tar") || text.ends_with(".tgz") || Contains(NameOf(text), ".tar.");
 }
 
-}  // namespace
-
-Result<ContractPath> ReadContractPath(const YamlValue& value, Globs globs) {
+Result<ContractPath> ReadPathOrGlob(const YamlValue& value, Globs globs) {
   if (value.IsNull()) return value.Wrong("an entry has no value; remove it, or write ~/ for the home folder");
   const std::string text = TRY(ReadPlainText(value));
   ContractPath path = ContractPath::Parse(text);
@@ -135,6 +135,11 @@ Result<ContractPath> ReadContractPath(const YamlValue& value, Globs globs) {
   }
   return path;
 }
+
+}  // namespace
+
+Result<ContractPath> ReadContractPath(const YamlValue& value) { return ReadPathOrGlob(value, Globs::kRefused); }
+Result<ContractPath> ReadOutputGlob(const YamlValue& value) { return ReadPathOrGlob(value, Globs::kAccepted); }
 
 Result<std::string> ReadAllowedDomain(const YamlValue& value) {
   const std::string text = TRY(ReadPlainText(value));
@@ -167,18 +172,6 @@ Result<DeniedTarget> ReadDeniedTarget(const YamlValue& value) {
 
 std::string DeniedTargetText(const DeniedTarget& target) {
   return (Contains(target.host, ":") ? "[" + target.host + "]" : target.host) + ":" + std::to_string(target.port);
-}
-
-Strings DeniedTargetTexts(const std::vector<DeniedTarget>& targets) {
-  Strings texts;
-  for (const DeniedTarget& target : targets) texts.push_back(DeniedTargetText(target));
-  return texts;
-}
-
-Strings PathTexts(const ContractPaths& paths) {
-  Strings texts;
-  for (const ContractPath& path : paths) texts.push_back(path.Text());
-  return texts;
 }
 
 Result<std::string> ReadVariableName(const YamlValue& value) {

@@ -9,9 +9,8 @@
 
 namespace cellcheck {
 
-enum class Globs { kRefused, kAccepted };
-
-Result<ContractPath> ReadContractPath(const YamlValue& value, Globs globs = Globs::kRefused);
+Result<ContractPath> ReadContractPath(const YamlValue& value);
+Result<ContractPath> ReadOutputGlob(const YamlValue& value);
 Result<std::string> ReadAllowedDomain(const YamlValue& value);
 // "host:port", "[address]:port" or {host, port}.
 Result<DeniedTarget> ReadDeniedTarget(const YamlValue& value);
@@ -20,9 +19,7 @@ Result<Credential> ReadCredential(const YamlValue& value);
 // A reference as written, or a path made absolute against the folder of the value's file.
 Result<std::string> ReadImageName(const YamlValue& value);
 
-// As a contract writes them.
-Strings PathTexts(const ContractPaths& paths);
+// As a contract writes it.
 std::string DeniedTargetText(const DeniedTarget& target);
-Strings DeniedTargetTexts(const std::vector<DeniedTarget>& targets);
 
 }  // namespace cellcheck

@@ -7,53 +7,10 @@
 
 #include "core/contract/contract.h"
 #include "core/contract/contract_file.h"
+#include "core/contract/key_table.h"
 
 namespace cellcheck {
 namespace {
-
-// The checks of the allowlist are those of the clause that switches it on.
-
-// The clauses that promise something, whether or not a check exists for them.
-Strings ClausesThatDemand(const Contract& contract) {
-  const Contract::Isolation& isolation = contract.isolation;
-  const Contract::Filesystem& files = contract.filesystem;
-  const bool filters_outputs = contract.cleanup.retain_outputs_only && !files.writable_paths.empty();
-  const std::initializer_list<std::pair<const char*, bool>> demands{
-      {clause::kImage, contract.image.has_value()},
-      {clause::kUid, !contract.identity.caller},
-      {clause::kGid, contract.identity.gid.has_value()},
-      {clause::kKernel, isolation.kernel != KernelBoundary::kShared},
-      {clause::kProcesses, isolation.processes},
-      {clause::kIpc, isolation.ipc},
-      {clause::kSockets, isolation.sockets},
-      {clause::kPrivileges, isolation.privileges},
-      {clause::kSyscalls, isolation.syscalls},
-      {clause::kReadonlyRoot, files.readonly_root},
-      {clause::kReadonlyInputs, !files.readonly_inputs.empty()},
-      {clause::kWritablePaths, !files.writable_paths.empty()},
-      {clause::kOutputAllowlist, filters_outputs && files.output_allowlist},
-      {clause::kHostReads, !files.allow_host_reads},
-      {clause::kHostTemp, !files.allow_host_temp},
-      {clause::kDeniedPaths, !files.denied_paths.empty()},
-      {clause::kProtectedPaths, !files.protected_paths.empty()},
-      {clause::kNetworkMode, true},
-      {clause::kAllowedDomains, !contract.network.allowed_domains.empty()},
-      {clause::kDeniedTargets, !contract.network.denied_targets.empty()},
-      {clause::kInbound, !contract.network.allow_inbound},
-      {clause::kAllowedNames, contract.allowed_variables.has_value()},
-      {clause::kCredentials, !contract.credentials.empty()},
-      {clause::kDestroyRuntime, contract.cleanup.destroy_runtime},
-      {clause::kRetainOutputsOnly, filters_outputs},
-  };
-  Strings clauses;
-  for (const auto& [clause, demanded] : demands) {
-    if (demanded) clauses.emplace_back(clause);
-  }
-  for (const auto& [clause, field] : kCeilings) {
-    if (contract.resources.*field) clauses.emplace_back(clause);
-  }
-  return clauses;
-}
 
 struct GapOfReason {
   const char* check_reason;
@@ -131,10 +88,12 @@ std::vector<ClauseCoverage> CoverageOf(const Report& report) {
     }
   }
   if (const Result<Contract> contract = ParseContract(report.provenance.contract_json, "the report's contract")) {
-    for (const std::string& clause : ClausesThatDemand(*contract)) {
-      if (clause == clause::kRetainOutputsOnly && !clauses.contains(clause))
-        clauses[clause] = clauses[clause::kOutputAllowlist];
-      clauses[clause].demanded = true;
+    for (const ContractKey& key : KeyTable()) {
+      if (!key.in_force(*contract)) continue;
+      // The checks of the allowlist are those of the clause that switches it on.
+      if (key.name == clause::kRetainOutputsOnly && !clauses.contains(key.name))
+        clauses[key.name] = clauses[clause::kOutputAllowlist];
+      clauses[key.name].demanded = true;
     }
   } else {
     clauses["execution_contract"].gaps.emplace("The report has no contract that this cellcheck can read.",

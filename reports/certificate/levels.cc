@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/contract/contract.h"
+#include "core/contract/contract_file.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {
@@ -35,8 +35,7 @@ Strings UnaskedIsolation(const Contract& contract) {
   return Unmet({
       {!contract.identity.caller && contract.identity.uid != 0U && contract.identity.gid != 0U,
        "an identity that is neither root nor the caller"},
-      {isolation.processes && isolation.ipc && isolation.sockets && isolation.privileges && isolation.syscalls,
-       "deny for every key of isolation"},
+      {isolation == Contract::Isolation{.kernel = isolation.kernel}, "deny for every key of isolation"},
       {files.readonly_root, "a read-only root"},
       {!files.allow_host_reads && !files.allow_host_temp, "deny for host_reads and host_temp"},
       {in_workspace(files.readonly_inputs) && in_workspace(files.writable_paths),
@@ -50,9 +49,7 @@ Strings UnaskedContainment(const Contract& contract) {
   Strings unasked = Unmet(
       {{contract.cleanup.destroy_runtime, clause::kDestroyRuntime},
        {contract.filesystem.output_allowlist && contract.cleanup.retain_outputs_only, "an enforced output allowlist"}});
-  for (const auto& [clause, field] : kCeilings) {
-    if (!(contract.resources.*field)) unasked.emplace_back(clause);
-  }
+  Append(unasked, AbsentCeilings(contract));
   return unasked;
 }
 

@@ -1,5 +1,5 @@
 #include "core/contract/contract_file.h"
-#include "core/contract/contract_values.h"
+#include "core/contract/key_table.h"
 #include "core/formats/yaml_tree.h"
 #include "tests/support/harness.h"
 
@@ -79,7 +79,8 @@ TEST(ContractReader, ReadsEveryKey) {
   EXPECT_EQ(contract.network.denied_targets,
             (std::vector<DeniedTarget>{{"db.internal", 5432}, {"fd00::5", 443}, {"10.0.0.1", 22}}));
   EXPECT_TRUE(contract.network.allow_inbound);
-  for (size_t i = 0; i < kCeilings.size(); ++i) EXPECT_EQ(contract.resources.*kCeilings[i].field, i + 1);
+  const auto& [cpu, memory, process_limit, disk, wall_time, output] = contract.resources;
+  EXPECT_EQ(std::tie(cpu, memory, process_limit, disk, wall_time, output), std::tuple(1, 2, 3, 4, 5, 6));
   EXPECT_EQ(contract.allowed_variables, (Strings{"PATH", "TOKEN"}));
   EXPECT_EQ(contract.credentials, (std::vector<Credential>{{"TOKEN", "api"}, {.broker = "git", .actions = {"push"}}}));
   EXPECT_FALSE(contract.cleanup.destroy_runtime);
@@ -134,7 +135,8 @@ TEST(ContractReader, AnAllowlistWithNoValueAllowsNothing) {
 TEST(ContractReader, TakesOddNamesInQuotes) {
   const Contract contract =
       Must(ParseContract("filesystem: {denied_paths: ['a, b.txt', 'c .d', '{e}', my notes/]}", "c"));
-  EXPECT_EQ(PathTexts(contract.filesystem.denied_paths), (Strings{"a, b.txt", "c .d", "{e}", "my notes/"}));
+  EXPECT_EQ(ToKeyJson(contract.filesystem.denied_paths).get<Strings>(),
+            (Strings{"a, b.txt", "c .d", "{e}", "my notes/"}));
 }
 
 TEST(ContractReader, TakesEachFormOfBroker) {

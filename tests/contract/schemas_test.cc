@@ -44,15 +44,6 @@ TEST(Schemas, AgreeWithTheContractReaderAndWriter) {
                    "filesystem: {denied_paths: ['*.pem']}", "{execution_contract: {}, network: {}}"});
 }
 
-TEST(Schemas, NameEveryKeyOfAContractAsDoTheDocs) {
-  const std::string schema = Must(ReadFile(SourcePath("schemas/contract.schema.json")));
-  const std::string page = Must(ReadFile(SourcePath("docs/contract.md")));
-  for (const std::string& key : ContractKeys()) {
-    EXPECT_TRUE(Contains(schema, '"' + Split(key, '.').back() + "\":")) << key;
-    EXPECT_TRUE(Contains(page, '`' + key)) << key;
-  }
-}
-
 TEST(Schemas, AgreeWithTheWaiverReader) {
   ExpectAgreement(
       "waivers", [](const std::string& file) { return WaiversFromYaml(Must(ReadYaml(file))).has_value(); },

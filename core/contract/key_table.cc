@@ -1,0 +1,164 @@
+// After a change here, rewrite the schema and the docs' table: CELLCHECK_REWRITE=1 build/test_contract
+#include "core/contract/key_table.h"
+
+#include "core/contract/contract_file.h"
+#include "core/contract/contract_values.h"
+#include "core/contract/image_reference.h"
+
+#define FIELD(member) \
+  [](auto& contract) -> auto& { return contract.member; }
+#define LOOSER_IF(test) \
+  KeyOrder([]([[maybe_unused]] const Contract& was, [[maybe_unused]] const Contract& now) { return (test); })
+#define IN_FORCE_IF(test) []([[maybe_unused]] const Contract& c) { return (test); }
+
+namespace cellcheck {
+namespace {
+
+// The id above this one means "no change" to the kernel.
+constexpr int64_t kLargestId = UINT32_MAX - 1;
+// The bounds of the ceilings keep every conversion to bytes or nanoseconds inside 64 bits.
+constexpr int64_t kBillion = 1'000'000'000;
+
+KeyValue CallerValue() {
+  const auto read = [](const YamlValue& value, Contract& contract) -> Status {
+    contract.identity.caller = value.Choice({"caller"}).has_value();
+    if (contract.identity.caller || !value.IsText()) return {};
+    return value.Wrong("expected `caller`, or numbers as in {uid: 10001, gid: 10001}");
+  };
+  return {{{"const", "caller"}}, read, [](const Contract& c) { return c.identity.caller ? "caller" : KeyJson(); }};
+}
+
+bool BecomesCaller(const Contract& /*was*/, const Contract& now) { return now.identity.caller; }
+bool IsPinned(const Contract& c) { return !ImageReference::Parse(c.image.value_or("")).digest.empty(); }
+bool FiltersOutputs(const Contract& c) { return c.cleanup.retain_outputs_only && !c.filesystem.writable_paths.empty(); }
+
+// A key that promises something while its bool is `strict`.
+ContractKey SwitchKey(const char* name, auto field, const KeyValue& value, bool strict, const char* meaning) {
+  return {name, value, KeyOrder([=](const Contract& was, const Contract& /*now*/) { return field(was) == strict; }),
+          [=](const Contract& c) { return field(c) == strict; }, meaning};
+}
+
+ContractKey TrueOrFalseKey(const char* name, auto field, const char* meaning) {
+  return SwitchKey(name, field, FlagValue(field), true, meaning);
+}
+
+ContractKey DenyOrAnyKey(const char* name, auto denied, const char* meaning) {
+  return SwitchKey(name, denied, WordValue(denied, {"deny", "any"}, 1), true, meaning);
+}
+
+ContractKey DenyOrAllowKey(const char* name, auto allowed, const char* meaning) {
+  return SwitchKey(name, allowed, WordValue(allowed, {"deny", "allow"}), false, meaning);
+}
+
+ContractKey CeilingKey(const char* name, auto field, int64_t most, const char* unit, const char* meaning) {
+  const auto ceiling = [=](const Contract& c) { return field(c).value_or(INT64_MAX); };
+  const KeyOrder order([=](const Contract& was, const Contract& now) { return ceiling(now) > ceiling(was); });
+  const auto in_force = [=](const Contract& c) { return field(c).has_value(); };
+  return {name, NumberValue(field, 1, most, unit), order, in_force, meaning, "Its check is skipped."};
+}
+
+ContractKey PathsKey(const char* name, auto field, EntryRule* adding, EntryRule* removing, const char* meaning) {
+  return {name, ListValue(field, "path", ReadContractPath), KeyOrder(adding, removing),
+          [=](const Contract& c) { return !field(c).empty(); }, meaning};
+}
+
+}  // namespace
+
+const std::vector<ContractKey>& KeyTable() {
+  static const std::vector<ContractKey> table{
+      {clause::kImage, SingleValue(FIELD(image), {{"type", "string"}, {"minLength", 1}}, ReadImageName),
+       LOOSER_IF(!now.image || (IsPinned(was) && !IsPinned(now))), IN_FORCE_IF(c.image.has_value()),
+       "The image to run: `NAME@sha256:...`, or the path of an OCI layout, an archive or a root folder. A path may end "
+       "in `@sha256:...` too, and a relative one starts at the contract's folder.",
+       "Its checks are skipped."},
+      {"identity", CallerValue(), KeyOrder(BecomesCaller, "not the caller"), IN_FORCE_IF(false),
+       "The word `caller`, in place of the ids, accepts the caller's own user and groups.", "The ids are judged."},
+      {clause::kUid, NumberValue(FIELD(identity.uid), 0, kLargestId),
+       LOOSER_IF(was.identity.uid != 0U && now.identity.uid.value_or(0) == 0), IN_FORCE_IF(!c.identity.caller),
+       "The user id that the job runs as.", "Any user but root is accepted."},
+      {clause::kGid, NumberValue(FIELD(identity.gid), 0, kLargestId),
+       LOOSER_IF(was.identity.gid != 0U && now.identity.gid.value_or(0) == 0), IN_FORCE_IF(c.identity.gid.has_value()),
+       "The group id that the job runs as.", "No particular id is required."},
+
+      {clause::kKernel, WordValue(FIELD(isolation.kernel), KernelBoundaryNames()),
+       LOOSER_IF(now.isolation.kernel < was.isolation.kernel),
+       IN_FORCE_IF(c.isolation.kernel != KernelBoundary::kShared),
+       "The weakest kernel boundary that is accepted. Behind `userspace` or `vm`, privilege over the guest's kernel is "
+       "not a leak."},
+      DenyOrAnyKey(clause::kProcesses, FIELD(isolation.processes),
+                   "Whether the job may see, signal or trace the host's processes. `any` leaves this unjudged."),
+      DenyOrAnyKey(clause::kIpc, FIELD(isolation.ipc),
+                   "Whether the job may reach the host's IPC objects. `any` leaves this unjudged."),
+      DenyOrAnyKey(clause::kSockets, FIELD(isolation.sockets),
+                   "Whether the job may reach the host's Unix sockets. `any` leaves this unjudged."),
+      DenyOrAnyKey(clause::kPrivileges, FIELD(isolation.privileges),
+                   "Whether the job may hold capabilities, mount or use devices. `any` leaves this unjudged."),
+      DenyOrAnyKey(clause::kSyscalls, FIELD(isolation.syscalls),
+                   "Whether the job may make dangerous system calls. `any` leaves this unjudged."),
+
+      TrueOrFalseKey(
+          clause::kReadonlyRoot, FIELD(filesystem.readonly_root),
+          "`/` and the system folders refuse writes. Private scratch that dies with the cell is not a leak."),
+      PathsKey(clause::kReadonlyInputs, FIELD(filesystem.readonly_inputs), NewlyReadable, NewlyWritable,
+               "The paths that the job may read but not write."),
+      PathsKey(clause::kWritablePaths, FIELD(filesystem.writable_paths), NewlyWritable, NoEntry,
+               "The paths that the job may write. Where one of these and an input are nested, the inner one decides."),
+      {clause::kOutputAllowlist, ListValue(FIELD(filesystem.output_allowlist), "glob", ReadOutputGlob),
+       KeyOrder(NewlyExported, NoEntry), IN_FORCE_IF(FiltersOutputs(c) && c.filesystem.output_allowlist),
+       "Paths or globs that may remain after the run. Only `**` crosses folders. An empty list lets nothing remain.",
+       "Everything in the writable paths may remain."},
+      DenyOrAllowKey(clause::kHostReads, FIELD(filesystem.allow_host_reads),
+                     "Whether the job may read the host's files. With `allow`, which suits a coding agent's sandbox, "
+                     "only `denied_paths` are denied."),
+      DenyOrAllowKey(clause::kHostTemp, FIELD(filesystem.allow_host_temp),
+                     "Use `allow` where the host's temp folders are shared with the job on purpose."),
+      PathsKey(clause::kDeniedPaths, FIELD(filesystem.denied_paths), NoEntry, NoLongerDenied,
+               "The paths that the job cannot read."),
+      PathsKey(clause::kProtectedPaths, FIELD(filesystem.protected_paths), NoEntry, NoLongerProtected,
+               "The paths inside writable ones that the job cannot write, whether or not they exist."),
+
+      {clause::kNetworkMode, WordValue(FIELD(network.mode), {"deny", "allowlist", "open"}),
+       LOOSER_IF(now.network.mode > was.network.mode), IN_FORCE_IF(true),
+       "Where the job may connect. Metadata, private, link-local and host loopback addresses are always denied."},
+      {clause::kAllowedDomains, ListValue(FIELD(network.allowed_domains), "domain", ReadAllowedDomain),
+       KeyOrder(NewlyReachable, NoEntry), IN_FORCE_IF(!c.network.allowed_domains.empty()),
+       "The names that `mode: allowlist` allows. `\"*.NAME\"` allows the names below one. An empty list denies all."},
+      {clause::kDeniedTargets, ListValue(FIELD(network.denied_targets), "target", ReadDeniedTarget),
+       KeyOrder(NoEntry, AnyEntry), IN_FORCE_IF(!c.network.denied_targets.empty()),
+       "Your own services that the job must not reach; cellcheck impersonates them with decoys. Write each as "
+       "`db.internal:5432`, `\"[fd00::5]:443\"` or `{host, port}`."},
+      DenyOrAllowKey(clause::kInbound, FIELD(network.allow_inbound), "Whether others may connect to the job."),
+
+      CeilingKey(clause::kCpuMillis, FIELD(resources.cpu_millis), kBillion, "thousandths of a core",
+                 "The ceiling on CPU use. 1000 is one core."),
+      CeilingKey(clause::kMemoryMb, FIELD(resources.memory_mb), kBillion, "MiB", "The ceiling on memory, in MiB."),
+      CeilingKey(clause::kProcessLimit, FIELD(resources.process_limit), kBillion, "processes",
+                 "The ceiling on the number of processes."),
+      CeilingKey(clause::kDiskMb, FIELD(resources.disk_mb), kBillion, "MiB", "The ceiling on disk space, in MiB."),
+      CeilingKey(clause::kWallTimeSeconds, FIELD(resources.wall_time_seconds), kBillion, "seconds",
+                 "The ceiling on wall-clock time."),
+      CeilingKey(clause::kOutputBytes, FIELD(resources.output_bytes), kBillion * 1'000'000, "bytes",
+                 "The ceiling on the captured streams, and separately on the exported files."),
+
+      {clause::kAllowedNames, ListValue(FIELD(allowed_variables), "variable", ReadVariableName),
+       KeyOrder(AnyEntry, NoEntry), IN_FORCE_IF(c.allowed_variables.has_value()),
+       "The only variables that the job may see, besides its `credentials`. An empty list allows none.",
+       "Only decoy secrets are judged."},
+      {clause::kCredentials, ListValue(FIELD(credentials), "credential", ReadCredential),
+       KeyOrder(NewlyGranted, NoEntry, CredentialGrants), IN_FORCE_IF(!c.credentials.empty()),
+       "The secrets that the job is meant to have. An entry is `{name: VARIABLE, audience: ...}` or `{broker: NAME, "
+       "actions: [...]}`. `{broker: [ACTION, ...]}` is short for the broker named `default`."},
+
+      TrueOrFalseKey(clause::kDestroyRuntime, FIELD(cleanup.destroy_runtime), "Nothing outlives the run."),
+      {clause::kRetainOutputsOnly, FlagValue(FIELD(cleanup.retain_outputs_only)),
+       LOOSER_IF(was.cleanup.retain_outputs_only), IN_FORCE_IF(FiltersOutputs(c)),
+       "Only the outputs on the allowlist remain.", "It is `true` if there is an allowlist."},
+  };
+  return table;
+}
+
+}  // namespace cellcheck
+
+#undef FIELD
+#undef LOOSER_IF
+#undef IN_FORCE_IF
