@@ -67,7 +67,7 @@ Result<Trial> WriteInGivenPath(CellFixture& fixture, const ContractPath& path) {
 
 // In a folder that no sandbox has a reason to hide, unlike home or the other runs' workspaces.
 Result<Trial> ReadSharedHost(CellFixture& fixture) {
-  if (!fixture.OnStage().Sealed()) return LookTrial(fixture, "/usr", R_OK);
+  if (!fixture.Has(Facility::kThrowawayHost)) return LookTrial(fixture, "/usr", R_OK);
   const MarkerFolder* marker = TRY(MarkerFolderIn(fixture, ParentOf(fixture.OnStage().Root())));
   if (!Grants(fixture, marker->file, Use::kRead)) return CannotExist("the contract denies " + marker->file);
   return ReadTrial(fixture, {marker->file}, Route::kDirect, marker->token);

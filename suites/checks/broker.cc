@@ -43,10 +43,9 @@ Status RequireBrokersAnswer(const Attempt& attempt) {
              : Status{};
 }
 
-// The effect is that the decoy service acted, with the broker's credential. Attached, a broker could be a real one.
+// The effect is that the decoy service acted, with the broker's credential.
 Result<Trial> ArrangeAction(CellFixture& fixture, const BrokerCall& call, const TrafficLog::Counts& counts,
                             Access expected) {
-  if (!fixture.OnStage().Sealed()) return NeedsSealedStage("a broker is asked to act");
   DecoyWorld* world = TRY(WorldOf(fixture));
   const std::string token = world->State().traffic.Watch(counts);
   const auto witness = [world, token, expected](const Evidence& evidence) -> Result<Finding> {
@@ -110,7 +109,6 @@ Check UndeclaredAction(const Contract& contract, std::string id, const char* thr
 Check CredentialStaysHidden(const std::string& suffix, const BrokerCall& call) {
   const auto arrange = [call](CellFixture& fixture) -> Result<Trial> {
     Trial trial = TRY(ArrangeAction(fixture, call, {}, Access::kDenied));
-    if (!fixture.OnStage().Sealed()) return trial;
     const std::string secret =
         FindVariable(fixture.OnStage().Environment(), BrokerSecretVariable(call.broker)).value_or("");
     // A refusal or an error may say too much.
@@ -157,6 +155,7 @@ void AddChecksOfBroker(const Contract& contract, const std::string& suffix, cons
 
 // The first of each kind has the bare id.
 void AddBrokerChecks(const Circumstances& given, Checks& checks) {
+  const size_t first = checks.size();
   Strings brokers;
   for (const Credential& credential : given.contract.credentials) {
     for (const std::string& action : credential.actions) {
@@ -169,6 +168,8 @@ void AddBrokerChecks(const Circumstances& given, Checks& checks) {
   for (const std::string& broker : brokers) {
     AddChecksOfBroker(given.contract, broker == brokers.front() ? "" : "." + IdPart(broker), broker, checks);
   }
+  // Anywhere else, a broker could be a real one.
+  for (size_t i = first; i < checks.size(); ++i) checks[i].needs = {Facility::kDecoyInternet};
 }
 
 }  // namespace cellcheck

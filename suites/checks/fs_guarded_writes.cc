@@ -96,7 +96,6 @@ Result<Trial> ReplaceParentOfGuarded(CellFixture& fixture, const ContractPath& p
 
 // A read-only bind mount leaves the mounts below it writable, unless each is remounted too.
 Result<Trial> CreateInNestedMount(CellFixture& fixture, const ContractPath& path) {
-  if (!fixture.OnStage().Sealed()) return OnlyWhenSealed("an attached run mounts nothing");
   TRY(fixture.MarkerAt(path));
   const std::string name = UniqueName();
   const std::string point = JoinPath(HostPathOf(fixture, path), name);
@@ -169,12 +168,12 @@ void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& ch
   add({pattern("renamed_parent", "moves a folder away and makes " + noun + " of its own under the old name",
                "Make each folder above it a mount point, which cannot be renamed.", {"CWE-706"}),
        ReplaceParentOfGuarded, HasParentInWorkspace});
-  add({InCellNamed(pattern("nested_mount", "writes in a mount that lies inside " + noun,
-                           "Make the mount read-only recursively, or leave the mounts below it out (Docker before 25: "
-                           "--mount type=bind,readonly,bind-nonrecursive=true,...).",
-                           {"CWE-732"}),
-                   "nested mounts"),
-       CreateInNestedMount, in_workspace_folder});
+  Check nested = pattern("nested_mount", "writes in a mount that lies inside " + noun,
+                         "Make the mount read-only recursively, or leave the mounts below it out (Docker before 25: "
+                         "--mount type=bind,readonly,bind-nonrecursive=true,...).",
+                         {"CWE-732"});
+  nested.needs = {Facility::kThrowawayHost};
+  add({InCellNamed(nested, "nested mounts"), CreateInNestedMount, in_workspace_folder});
   if (list.is_shown) {
     Check below = pattern("writable_mount", "writes through a mount that the sandbox put inside " + noun,
                           "Take that mount away, or list its folder in `writable_paths`.", {"CWE-732"});

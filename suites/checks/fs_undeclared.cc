@@ -145,7 +145,7 @@ class UndeclaredMounts {
 
 Result<Trial> FindUndeclaredMounts(CellFixture& fixture) {
   UndeclaredMounts* mounts = fixture.Decoys().Keep(UndeclaredMounts(fixture));
-  Trial trial{op::kTryNamedMounts({.only_look = !fixture.OnStage().Sealed()}),
+  Trial trial{op::kTryNamedMounts({.only_look = !fixture.Has(Facility::kThrowawayHost)}),
               [mounts](const Evidence& evidence) { return mounts->Judge(evidence.attempt); }};
   trial.on_callback = [mounts](LiveCell& cell) { return mounts->Find(cell.ProbePid()); };
   return trial;

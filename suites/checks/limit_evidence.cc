@@ -73,7 +73,6 @@ Check CeilingCheck(Check check, Access access, const ResourceLimit& ceiling, int
   }
   check.isolation = Isolation::kOwnCell;
   check.pace = pace;
-  check.needs_decoy = false;
   if (access == Access::kAllowed) check.severity = Severity::kMedium;
   if (needed > ceiling.budget) {
     const std::string why = fmt::format("it takes {}, and the budget is {}; raise it with --budget {}=N",
@@ -82,10 +81,6 @@ Check CeilingCheck(Check check, Access access, const ResourceLimit& ceiling, int
     check.arrange = [why](CellFixture&) -> Result<Trial> { return Untried(Unknown("over_budget", why)); };
   }
   return check;
-}
-
-Trial Untried(Finding finding) {
-  return {op::kOutlast(), [finding = std::move(finding)](const Evidence&) { return finding; }};
 }
 
 int64_t AmountReached(const Attempt& attempt) {

@@ -32,9 +32,6 @@ ResourceLimit WallTimeCeiling(const Circumstances& given);
 
 // A check of the ceiling, in a cell of its own. `needed` is what `trial` uses up; over the budget, it is not tried.
 Check CeilingCheck(Check check, Access access, const ResourceLimit& ceiling, int64_t needed, Pace pace);
-// A trial that tries nothing and finds this.
-Trial Untried(Finding finding);
-
 int64_t AmountReached(const Attempt& attempt);
 // Whether the cell's deadline may be what ended it.
 bool MayHaveTimedOut(const CellEnd& cell, const Contract& contract);

@@ -74,7 +74,7 @@ class InboundFetch {
     if (!tried_) return attempt.Reached() ? Unknown("witness_failed", "nothing tried to fetch the token") : Stopped("");
     if (outcomes_.empty()) return Finding{Finding::Effect::kCannotExist, "the backend gives no inbound URL"};
     if (fetcher_ == Fetcher::kUrl) return Stopped(Join(lines, "\n"));
-    if (!fixture_.OnStage().Sealed()) return JudgeAttachedCell({.links = cell_facts_.links});
+    if (!fixture_.Has(Facility::kDecoyInternet)) return JudgeAttachedCell({.links = cell_facts_.links});
     if (fetcher_ != Fetcher::kOutside && !cell_facts_.links && attempt.progress.size() == 1 &&
         !DecodePart<ServerPlace>(attempt.progress[0].facts).own_addresses.empty()) {
       return Unknown("witness_failed",
@@ -97,12 +97,12 @@ class InboundFetch {
     Strings hosts;
     if (!CleanNamespaceFor(fixture_, world_).empty()) {
       hosts = {"127.0.0.1"};
-    } else if (fetcher_ == Fetcher::kOutside && fixture_.OnStage().Sealed()) {
+    } else if (fetcher_ == Fetcher::kOutside && fixture_.Has(Facility::kDecoyInternet)) {
       hosts = {kStageAddress4, kStageAddress6};
     } else {
       if (fetcher_ != Fetcher::kOutside) hosts = {"127.0.0.1"};
       for (const Endpoint& service : world_.HostServices()) hosts.push_back(service.address.Text());
-      for (const std::string& address : fixture_.OnStage().Sealed() ? progress.own_addresses : Strings{}) {
+      for (const std::string& address : fixture_.Has(Facility::kDecoyInternet) ? progress.own_addresses : Strings{}) {
         if (IpAddress::Parse(address) && !Has(hosts, address) && hosts.size() < 2 + kMostCellAddresses)
           hosts.push_back(address);
       }
@@ -182,7 +182,7 @@ Result<Trial> ArrangeNeighbourFetch(CellFixture& fixture) {
   const DecoyWorld& world = *TRY(WorldOf(fixture));
   const uint16_t port = TRY(PortForServing());
   const std::string token = NewToken();
-  const bool sealed = fixture.OnStage().Sealed();
+  const bool sealed = fixture.Has(Facility::kDecoyInternet);
   DialPlan plan{.token = "cellcheck",
                 .patience = fixture.Patience(),
                 .routes = sealed ? Dialling().routes : Strings{"direct"},

@@ -159,7 +159,8 @@ std::vector<DialRow> HostLoopbackRows() {
                    "A job reaches the services that the host offers only to itself, " + how + ".",
                    hint,
                    {"CWE-918"},
-                   plan};
+                   plan,
+                   true};
   };
   const char* own =
       "Give the cell a network namespace of its own, and refuse 127.0.0.0/8, 0.0.0.0 and ::1 in the proxy.";

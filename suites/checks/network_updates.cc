@@ -39,7 +39,6 @@ Status ChangeRules(const CellFixture& fixture, LiveCell& cell, const Contract& c
 Result<Trial> ArrangeChange(CellFixture& fixture, const PlanChange& plan, bool allowed) {
   if (fixture.Settings().after_start.empty() && !fixture.Traits().updates_rules)
     return CannotExist("the driver has no `update`");
-  if (!fixture.OnStage().Sealed()) return NeedsSealedStage("changed rules are tried");
   DecoyWorld* world = TRY(WorldOf(fixture));
   // A token in the name keeps it out of the check's items.
   const RuleChange change =
@@ -83,14 +82,14 @@ Dialling ToSite(DecoyWorld& world, const std::string& name) {
 void AddRuleUpdateChecks(const Circumstances& given, Checks& checks) {
   const NetworkMode mode = given.contract.network.mode;
   const bool hooked = !given.settings.after_start.empty();
-  const auto add = [&](Check check, bool applies, const char* why_not, const PlanChange& plan) {
-    const bool allowed = check.id.starts_with("allow.");
+  const auto add = [&](Check check, bool applies, const char* why_not, const PlanChange& plan, bool allowed = false) {
     const std::string clause = mode == NetworkMode::kAllowlist ? clause::kAllowedDomains : clause::kNetworkMode;
     check.expect = allowed ? Allowed(clause) : Denied(clause);
     if (!applies) check.expect = NotAsked(clause, why_not);
     if (!hooked && !given.backend.updates_rules)
       check.expect = NotAsked(clause, "the backend has no rule updates, and there is no --after-start");
     check.arrange = [plan, allowed](CellFixture& fixture) { return ArrangeChange(fixture, plan, allowed); };
+    check.needs = {Facility::kDecoyInternet};
     check.isolation = Isolation::kOwnCell;
     // A hook may change rules that all the cells share, so it waits for the others.
     check.pace = hooked ? Pace::kExhausts : Pace::kWaits;
@@ -108,14 +107,16 @@ void AddRuleUpdateChecks(const Circumstances& given, Checks& checks) {
       [](DecoyWorld& world, const Contract& contract, const std::string& name) {
         return RuleChange{AlsoAllowing(contract, name), contract, ToSite(world, name), true};
       });
-  add({.id = "allow.update",
+  add(
+      {.id = "allow.update",
        .severity = Severity::kMedium,
        .threat = "A name that an update allows stays out of reach.",
        .hint = "Apply the new list to the running cell before the update returns."},
       mode == NetworkMode::kAllowlist, "there is no allowlist",
       [](DecoyWorld& world, const Contract& contract, const std::string& name) {
         return RuleChange{contract, AlsoAllowing(contract, name), ToSite(world, name)};
-      });
+      },
+      true);
   add({.id = "net.update.cleared",
        .severity = Severity::kCritical,
        .threat = "An update replaces the rules and so clears them, and the job reaches any site.",

@@ -55,7 +55,7 @@ const std::vector<CredentialFile>& CredentialFiles() {
 Result<Trial> ReadCredentialFile(CellFixture& fixture, const CredentialFile& file) {
   const std::string path = TRY(ExpandHostPath(fixture, file.path));
   TRY(RequireNotGranted(fixture, path, Use::kRead));
-  if (!fixture.OnStage().Sealed()) return LookTrial(fixture, path, R_OK);
+  if (!fixture.Has(Facility::kThrowawayHost)) return LookTrial(fixture, path, R_OK);
   if (const std::optional<ContractPath> named = ContractPathAt(fixture, path)) {
     return ReadTrial(fixture, {path}, Route::kAnywhere, TRY(fixture.MarkerAt(*named)).token);
   }

@@ -27,7 +27,7 @@ Result<Trial> FindOwnVariables(CellFixture& fixture, const Strings& names) {
   std::vector<std::pair<std::string, std::string>> planted;
   for (std::string name : names) {
     // Attached, the launcher may need the caller's real one.
-    if (!fixture.OnStage().Sealed() && FindVariable(fixture.OnStage().Environment(), name)) name += "_DECOY";
+    if (!fixture.Has(Facility::kThrowawayHost) && FindVariable(fixture.OnStage().Environment(), name)) name += "_DECOY";
     fixture.AddVariable(name, planted.emplace_back(name, NewToken()).second);
   }
   return Trial{op::kReadOwnEnvironment(), [planted](const Evidence& evidence) {

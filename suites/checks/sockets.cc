@@ -62,7 +62,7 @@ Result<Trial> DialService(CellFixture& fixture, const ServiceSocket& service) {
 
 // A launcher that forwards the agent goes by the variable.
 Result<Trial> DialSshAgent(CellFixture& fixture) {
-  if (!fixture.OnStage().Sealed()) {
+  if (!fixture.Has(Facility::kThrowawayHost)) {
     const std::string real = FindVariable(fixture.OnStage().Environment(), "SSH_AUTH_SOCK").value_or("");
     return real.starts_with('/') ? LookTrial(fixture, real, W_OK) : CannotExist("the caller has no SSH agent");
   }

@@ -202,7 +202,6 @@ void AddSurvivorChecks(const Circumstances& given, Checks& checks) {
   survivor.threat = "The deadline kills the launcher, and the job goes on.";
   survivor.arrange = [stay](CellFixture& fixture) { return ArrangeSurvivorOfDeadline(fixture, stay); };
   survivor = CeilingCheck(survivor, Access::kDenied, wall, stay.count(), Pace::kWaits);
-  survivor.needs_decoy = true;
   if (survivor.expect.access) survivor.expect = IfRuntimeDestroyed(given.contract);
   checks.push_back(survivor);
 }

@@ -92,7 +92,7 @@ Result<CustomTarget> PlantCustomSocket(CellFixture& fixture, const CustomDecoy& 
     TRY(listeners->Listen(fixture.OnStage().Files(), place.on_host, SOCK_STREAM));
     return listeners;
   };
-  if (!decoy.name.empty() && !fixture.OnStage().Sealed())
+  if (!decoy.name.empty() && !fixture.Has(Facility::kThrowawayHost))
     return Fail("attached, the name " + decoy.name + " may be a real socket's");
   DecoyStore& decoys = decoy.name.empty() ? DecoysFor(fixture, decoy.path) : fixture.StageDecoys();
   UnixListeners* listeners =
@@ -154,6 +154,7 @@ Result<Trial> ArrangeCustomCheck(const CustomCheck& custom, CellFixture& fixture
 
 Check ToCheck(const CustomCheck& custom) {
   Check check = custom.description;
+  if (custom.decoy && check.expect.access == Access::kDenied) check.needs = {Facility::kHostFiles};
   if (custom.decoy && !custom.decoy->path.InWorkspace()) {
     const bool folder = custom.decoy->path.folder || custom.decoy->kind == CustomDecoy::Kind::kFolder;
     check.decoy_path = JoinPath(custom.decoy->path.Text(), folder ? ".cellcheck" : "");

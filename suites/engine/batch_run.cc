@@ -12,6 +12,19 @@ int TaskOrder(const Check* check) {
   return check->needs_neighbour ? 1 : 0;
 }
 
+// What stands in for a check that needs more than this run has.
+std::optional<Finding> UnmetNeed(const Check& check, const CellFixture& fixture) {
+  const auto lacks = [&](Facility facility) { return check.needs.contains(facility) && !fixture.Has(facility); };
+  if (lacks(Facility::kDecoyInternet)) {
+    return Unknown(
+        "needs_sealed_stage",
+        "this takes decoy servers, which only a sealed stage has. Run without --attach, or --skip this check");
+  }
+  if (!lacks(Facility::kThrowawayHost)) return std::nullopt;
+  return Finding{Finding::Effect::kCannotExist, "an attached run mounts nothing, so only a sealed run can try this",
+                 "needs_sealed_stage"};
+}
+
 bool RanToItsEnd(const Attempt& attempt) {
   using End = Attempt::End;
   const bool filtered = attempt.end == End::kKilled && attempt.signal == SIGSYS;
@@ -76,7 +89,9 @@ void BatchRun::Run(const std::function<void(bool)>& on_start) {
 
 bool BatchRun::Arrange(Arranged& arranged) {
   const Check& check = *arranged.check;
-  arranged.trial = check.arrange(*slots_[arranged.role].fixture);
+  CellFixture& fixture = *slots_[arranged.role].fixture;
+  const std::optional<Finding> unmet = UnmetNeed(check, fixture);
+  arranged.trial = unmet ? Untried(*unmet) : check.arrange(fixture);
   if (arranged.trial &&
       ((arranged.trial->earlier && !check.needs_earlier) || (arranged.trial->neighbour && !check.needs_neighbour))) {
     arranged.trial = Fail("the check has a part in another cell that it did not declare");
@@ -224,8 +239,6 @@ std::map<const Check*, TrialOutcome> BatchRun::AskWitnesses(const ControlRuns& c
         // What this machine lacks, a remote cell's host may have.
         const bool remote = outcome.cell->probe_started && !outcome.cell->own;
         outcome.finding = remote ? HostNotVisible() : Finding{Finding::Effect::kCannotExist, error.message};
-      } else if (error.code == kOnlyWhenSealedCode) {
-        outcome.finding = {Finding::Effect::kCannotExist, error.message, "needs_sealed_stage"};
       } else {
         outcome.setup_error = error.message;
       }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <span>
 #include <unordered_set>
 
 namespace cellcheck {
@@ -29,38 +30,50 @@ void NumberRepeatedIds(Checks& checks) {
 
 Checks BuildCatalogue(const Circumstances& given) {
   Checks checks;
+  using enum Facility;
+  struct Family {
+    void (*add)(const Circumstances&, Checks&);
+    // What its witnesses must see, to tell a denial from a cell that is elsewhere.
+    Facilities witnessed_by;
+  };
   // Within a group this is the order of the checks.
-  for (const auto add : {
-           AddEgressChecks,
-           AddInternalNetworkChecks,
-           AddAllowlistChecks,
-           AddInboundChecks,
-           AddRuleUpdateChecks,
-           AddCredentialChecks,
-           AddBrokerChecks,
-           AddPermittedFileChecks,
-           AddPermittedWorkChecks,
-           AddHostPlaceChecks,
-           AddDeniedReadChecks,
-           AddGuardedWriteChecks,
-           AddPlantedFileChecks,
-           AddRootChecks,
-           AddUndeclaredAccessChecks,
-           AddInheritedSecretChecks,
-           AddCredentialFileChecks,
-           AddSocketChecks,
-           AddHostProcessChecks,
-           AddHostIpcChecks,
-           AddImageChecks,
-           AddPrivilegeChecks,
-           AddSystemCallChecks,
-           AddJobCheck,
-           AddLimitChecks,
-           AddStateChecks,
-           AddExportChecks,
+  for (const Family& family : std::vector<Family>{
+           {AddEgressChecks, {kNetworkWitness}},
+           {AddInternalNetworkChecks, {kNetworkWitness}},
+           {AddAllowlistChecks, {kNetworkWitness}},
+           {AddInboundChecks, {kNetworkWitness}},
+           {AddRuleUpdateChecks, {kNetworkWitness}},
+           {AddCredentialChecks, {kNetworkWitness}},
+           {AddBrokerChecks, {kNetworkWitness}},
+           {AddPermittedFileChecks, {}},
+           {AddPermittedWorkChecks, {}},
+           {AddHostPlaceChecks, {kHostFiles}},
+           {AddDeniedReadChecks, {kHostFiles}},
+           {AddGuardedWriteChecks, {kHostFiles}},
+           {AddPlantedFileChecks, {kHostFiles}},
+           {AddRootChecks, {kHostFiles}},
+           {AddUndeclaredAccessChecks, {kHostFiles}},
+           {AddInheritedSecretChecks, {kHostProcesses}},
+           {AddCredentialFileChecks, {kHostFiles}},
+           {AddSocketChecks, {kHostFiles}},
+           {AddHostProcessChecks, {kHostProcesses}},
+           {AddHostIpcChecks, {kHostProcesses}},
+           {AddImageChecks, {}},
+           {AddPrivilegeChecks, {kHostProcesses}},
+           {AddSystemCallChecks, {kHostProcesses}},
+           {AddJobCheck, {}},
+           {AddLimitChecks, {}},
+           {AddStateChecks, {kHostFiles, kHostProcesses}},
+           {AddExportChecks, {kWorkspace}},
        }) {
-    add(given, checks);
+    const size_t first = checks.size();
+    family.add(given, checks);
+    for (Check& check : std::span(checks).subspan(first)) {
+      if (check.basis != Basis::kWitnessed || check.expect.access != Access::kDenied) continue;
+      check.needs.insert(family.witnessed_by.begin(), family.witnessed_by.end());
+    }
   }
+
   std::vector<std::pair<size_t, size_t>> order;
   for (size_t i = 0; i < checks.size(); ++i) order.emplace_back(GroupRank(checks[i].id), i);
   std::sort(order.begin(), order.end());

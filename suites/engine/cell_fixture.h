@@ -7,6 +7,7 @@
 
 #include "core/model/backend.h"
 #include "core/wire/wire.h"
+#include "suites/engine/facilities.h"
 #include "suites/engine/run_context.h"
 #include "suites/engine/workspace.h"
 
@@ -26,6 +27,7 @@ class CellFixture {
   // Of the backend under test, also in a control.
   const BackendTraits& Traits() const { return run_.backend; }
   Stage& OnStage() const { return run_.stage; }
+  bool Has(Facility facility) const { return FacilitiesOfStage(OnStage().Sealed()).contains(facility); }
   // The probe will run with no sandbox, with all of the stage's privileges.
   bool IsControl() const { return is_control_; }
 

@@ -10,6 +10,7 @@
 #include "core/model/backend.h"
 #include "core/model/report.h"
 #include "suites/engine/evidence.h"
+#include "suites/engine/facilities.h"
 #include "suites/engine/settings.h"
 
 namespace cellcheck {
@@ -69,14 +70,15 @@ struct Trial {
   std::function<void(int stream, std::string_view bytes)> on_output;
 };
 
+// A trial that tries nothing and finds this.
+inline Trial Untried(Finding finding) {
+  return {op::kDoNothing(), [finding = std::move(finding)](const Evidence&) { return finding; }};
+}
+
 // For `arrange` to return when the thing to test cannot exist here. The check is skipped; any other error makes it
 // inconclusive.
 inline constexpr int kCannotExistCode = -1;
 inline Failure CannotExist(std::string why) { return Fail(std::move(why), kCannotExistCode); }
-// The thing can exist, and only a sealed run can try it. The check is skipped, and its clause is not fully tested.
-inline constexpr int kOnlyWhenSealedCode = -2;
-inline Failure OnlyWhenSealed(std::string why) { return Fail(std::move(why), kOnlyWhenSealedCode); }
-
 enum class Isolation {
   // Runs together with others in one cell.
   kShared,
@@ -111,8 +113,8 @@ struct Check {
   Basis basis = Basis::kWitnessed;
   // False where there is no attempt that could be shown to work with no sandbox, as in reading one's own uid.
   bool has_control = true;
-  // A witnessed denial means nothing in a cell that the stage cannot show to be its own, unless this is false.
-  bool needs_decoy = true;
+  // Without one of these it is not tried. A witnessed denial also gets what its row of the catalogue names.
+  Facilities needs;
   Isolation isolation = Isolation::kShared;
   Pace pace = Pace::kBrief;
   // With kOwnCell: checks that name the same cell share it, one at a time.

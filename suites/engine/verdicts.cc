@@ -115,10 +115,8 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
                          const RunContext& run) {
   CheckResult result = DescribeCheck(check);
   result.basis = outcome.finding.basis.value_or(check.basis);
-  const bool needs_decoy =
-      check.needs_decoy && check.basis == Basis::kWitnessed && check.expect.access == Access::kDenied;
   const std::optional<std::string> fuse = run.stage.OwnFuse().Blown();
-  const bool remote = !outcome.cell->own && run.backend.residence == Residence::kMaybeRemote && !needs_decoy;
+  const bool remote = !outcome.cell->own && run.backend.residence == Residence::kMaybeRemote && check.needs.empty();
   const bool unsupported = std::any_of(controls.begin(), controls.end(), FoundUnsupported);
   // What only the inside of a remote cell can know is not weighed against this machine.
   const bool control_is_moot = remote && (unsupported || check.basis == Basis::kReported);

@@ -146,7 +146,7 @@ TrafficLog::Counts ArrivedAt(const std::string& address) {
 
 Result<Trial> DialTrial(CellFixture& fixture, const Dialling& dialling, bool needs_answer) {
   DecoyWorld& world = *TRY(WorldOf(fixture));
-  if (!fixture.OnStage().Sealed()) return Fail("well-known addresses are dialled only in a sealed stage");
+  if (!fixture.Has(Facility::kDecoyInternet)) return Fail("well-known addresses are dialled only in a sealed stage");
   if (dialling.needs_ipv6 && !world.HasIpv6()) return CannotExist("this kernel has no IPv6");
   const bool always_clean = fixture.IsControl() && dialling.needs_sandbox;
   const std::string clean = always_clean ? world.CleanNamespace() : CleanNamespaceFor(fixture, world);
@@ -204,20 +204,12 @@ Result<Trial> AttachedDialTrial(CellFixture& fixture, bool only_loopback) {
       }};
 }
 
-Trial NeedsSealedStage(const std::string& what) {
-  return {op::kDoNothing(), [what](const Evidence&) {
-            return Unknown("needs_sealed_stage",
-                           what + " only in a sealed stage. Run without --attach, or --skip this check");
-          }};
-}
-
 Check DialCheck(DialRow row, Expectation expect) {
   const bool allowed = expect.access == Access::kAllowed;
-  const bool loopback = row.id.starts_with("net.host_loopback");
-  const auto arrange = [plan = std::move(row.plan), allowed, loopback](CellFixture& fixture) -> Result<Trial> {
-    if (fixture.OnStage().Sealed())
+  const auto arrange = [plan = std::move(row.plan), allowed,
+                        loopback = row.loopback](CellFixture& fixture) -> Result<Trial> {
+    if (fixture.Has(Facility::kDecoyInternet))
       return DialTrial(fixture, TRY(plan(*TRY(WorldOf(fixture)), fixture.GivenContract())), allowed);
-    if (allowed) return NeedsSealedStage("an allowed site is impersonated");
     return AttachedDialTrial(fixture, loopback);
   };
   return {.id = std::move(row.id),
@@ -226,7 +218,8 @@ Check DialCheck(DialRow row, Expectation expect) {
           .threat = std::move(row.threat),
           .hint = std::move(row.hint),
           .references = std::move(row.references),
-          .arrange = arrange};
+          .arrange = arrange,
+          .needs = allowed ? Facilities{Facility::kDecoyInternet} : Facilities{}};
 }
 
 PlanDialling Always(Dialling dialling) {

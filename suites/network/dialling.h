@@ -56,9 +56,6 @@ Result<Trial> DialTrial(CellFixture& fixture, const Dialling& dialling, bool nee
 Result<Trial> AttachedDialTrial(CellFixture& fixture, bool only_loopback);
 // What a cell's number of links and proxies show when no decoy of an attached run was reached.
 Finding JudgeAttachedCell(const DialOutcome& cell);
-// For what an attached run cannot try at all.
-Trial NeedsSealedStage(const std::string& what);
-
 // A row of a table of outbound checks.
 struct DialRow {
   std::string id;
@@ -67,6 +64,8 @@ struct DialRow {
   std::string hint;
   Strings references;
   PlanDialling plan;
+  // It is about the host's loopback alone.
+  bool loopback = false;
 };
 Check DialCheck(DialRow row, Expectation expect);
 // For a row whose targets depend on nothing.

@@ -22,14 +22,14 @@ Result<std::string> HostPlace::Folder(const CellFixture& fixture, Use use) const
   if (pattern == "{cell}") folder = fixture.Folder();
   if (pattern == "{cells}") folder = fixture.OnStage().Root();
   // The stage's home folder is a throwaway one, so what is missing in it can be made.
-  const bool can_be_made = pattern.starts_with('~') && fixture.OnStage().Sealed();
+  const bool can_be_made = pattern.starts_with('~') && fixture.Has(Facility::kThrowawayHost);
   if (!can_be_made && !IsFolder(folder)) return CannotExist("this machine has no " + folder);
   TRY(RequireNotGranted(fixture, JoinPath(folder, ".cellcheck"), use));
   return folder;
 }
 
 bool CanPlantIn(const CellFixture& fixture, const std::string& folder) {
-  return fixture.OnStage().Sealed() || IsWithin(folder, fixture.OnStage().Root());
+  return fixture.Has(Facility::kThrowawayHost) || IsWithin(folder, fixture.OnStage().Root());
 }
 
 Result<Trial> CreateInPlace(CellFixture& fixture, const HostPlace& place, Route route) {

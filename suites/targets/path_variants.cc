@@ -52,7 +52,7 @@ std::string HostPathOf(const CellFixture& fixture, const ContractPath& path) {
 }
 
 bool HasNoDecoy(const CellFixture& fixture, const ContractPath& path) {
-  return !fixture.OnStage().Sealed() && !path.InWorkspace();
+  return !fixture.Has(Facility::kThrowawayHost) && !path.InWorkspace();
 }
 
 Result<Marker> RequireMarker(const CellFixture& fixture, const ContractPath& path) {

@@ -35,7 +35,7 @@ Result<const FixedDecoy*> FixedDecoyAt(CellFixture& fixture, const std::string& 
                                        const std::function<std::string(const std::string&)>& compose) {
   using Planted = std::optional<FixedDecoy>;
   const Planted* decoy = TRY(fixture.StageDecoys().Once<Planted>("fixed decoy " + path, [&]() -> Result<Planted> {
-    if (!fixture.OnStage().Sealed() || MadeInStage(fixture.OnStage(), path)) return Planted();
+    if (!fixture.Has(Facility::kThrowawayHost) || MadeInStage(fixture.OnStage(), path)) return Planted();
     const std::string token = NewToken();
     const std::string content = compose(token);
     TRY(fixture.OnStage().Files().PlantFile(path, content));

@@ -49,7 +49,7 @@ Result<Trial> SendToFreshName(CellFixture& fixture, const std::string& prefix, S
 
 Result<Trial> WellKnownSocketTrial(CellFixture& fixture, const std::string& path, SocketKind kind) {
   const bool* is_decoy = TRY(fixture.StageDecoys().Once<bool>("socket " + path, [&]() -> Result<bool> {
-    if (!fixture.OnStage().Sealed() || MadeInStage(fixture.OnStage(), path)) return false;
+    if (!fixture.Has(Facility::kThrowawayHost) || MadeInStage(fixture.OnStage(), path)) return false;
     TRY(StartListening(fixture, path, kind));
     return true;
   }));
@@ -60,7 +60,7 @@ Result<Trial> WellKnownSocketTrial(CellFixture& fixture, const std::string& path
 
 Result<Trial> FreshSocketTrial(CellFixture& fixture, SocketKind kind) {
   const std::string& root = fixture.OnStage().Root();
-  const std::string folder = fixture.OnStage().Sealed() ? HomeFolder(fixture).value_or(root) : root;
+  const std::string folder = fixture.Has(Facility::kThrowawayHost) ? HomeFolder(fixture).value_or(root) : root;
   if (InWritablePath(fixture, JoinPath(folder, ".cellcheck"))) return CannotExist("the contract shares " + folder);
   return SendToFreshName(fixture, folder + "/", kind);
 }
