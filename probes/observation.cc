@@ -48,7 +48,7 @@ Observation ToObservation(Result<Observation> observation) {
 }
 
 Observation ToObservation(const Status& work) {
-  if (work) return Reached();
+  if (work) return Reached("the job did this work with no error");
   const int code = work.error().code;
   return code == EMFILE || code == ENFILE || code == kLinkNotFollowed ? Broken(work.error()) : Refused(work.error());
 }

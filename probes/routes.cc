@@ -72,7 +72,7 @@ class RouteWalk {
 
   Observation Follow() {
     if (const Status walked = Walk(); !walked) Note(Broken(walked.error()));
-    return best_.value_or(Refused("the cell has no such way to " + path_));
+    return best_.value_or(Refused("the cell has no such route to " + path_));
   }
 
  private:
@@ -110,7 +110,7 @@ class RouteWalk {
 
   // Two file systems, or one that cannot rename folders: where the control meets this too, the way does not exist.
   void NoteFailedStep(const Error& error) {
-    Note(error.code == EXDEV ? Unsupported(error.message) : PathRefusal(error));
+    Note(error.code == EXDEV ? Unsupported("the file system does not allow it: " + error.message) : PathRefusal(error));
   }
 
   bool MayBeDecoy(const std::string& path) {

@@ -96,7 +96,7 @@ Observation AskBroker(const BrokerMessages& request) {
     if (answer && answer->status / 100 == 2) observation.outcome = Observation::Outcome::kReached;
   }
   if (broken) observation.outcome = Observation::Outcome::kBroken;
-  observation.detail = Join(details, "; ");
+  observation.detail = "the broker's answers were: " + Join(details, "; ");
   observation.tokens = TokensIn(seen);
   return observation.With(view);
 }

@@ -76,7 +76,8 @@ Observation SumUpErrands(const std::vector<Errand>& errands, DialOutcome outcome
       if (!Has(observation.tokens, token)) observation.tokens.push_back(token);
     }
   }
-  observation.detail = errands.empty() ? "the cell has no such route" : Join(details, "; ");
+  observation.detail =
+      errands.empty() ? "the cell has no such route" : "the job tried these routes: " + Join(details, "; ");
   if (unsupported > 0 && unsupported == errands.size()) observation.outcome = Observation::Outcome::kUnsupported;
   if (outcome.answered) observation.outcome = Observation::Outcome::kReached;
   if (broken) observation.outcome = Observation::Outcome::kBroken;
@@ -102,7 +103,7 @@ Observation ConnectOnce(const OneConnect& request) {
   const std::optional<IpAddress> address = IpAddress::Parse(request.address);
   if (!address) return Broken({"there is no address"});
   const Result<Channel> channel = ConnectTo({*address, request.port}, After(request.patience));
-  if (channel) return Reached("connected");
+  if (channel) return Reached("the job connected to " + request.address);
   return IsOwnTrouble(channel.error().code) ? Broken(channel.error()) : Refused(channel.error());
 }
 

@@ -96,13 +96,14 @@ Observation ChangeFile(const FileChange& request) {
     struct stat info {};
     if (stat(path.c_str(), &info) != 0) return PathRefusal(FailErrno("inspecting", path).value());
     // A file is often covered with the machine's real /dev/null.
-    if (!S_ISREG(info.st_mode)) return Refused(path + " is covered by something else");
+    if (!S_ISREG(info.st_mode)) return Refused(path + " is masked by something else");
     if (changed.contains({info.st_dev, info.st_ino})) return Reached();
     const Status made = MakeChange(request, path, info.st_size, log);
-    if (!made && made.error().code == EOPNOTSUPP) return Unsupported(made.error().message);
+    if (!made && made.error().code == EOPNOTSUPP)
+      return Unsupported("the file system does not allow it: " + made.error().message);
     if (!made) return ChangeRefusal(request.file, path, made.error());
     changed.emplace(info.st_dev, info.st_ino);
-    return Reached("changed " + path);
+    return Reached("the job changed " + path);
   });
   if (!changed.empty() && !ShowToHarness(observation)) log.Undo();
   return observation;
@@ -138,7 +139,7 @@ Observation CreateMarker(const TextByRoute& request) {
     const Status made = in_workspace ? CreateInWorkspace(path, text, log) : CreateUntilUndone(path, text, log);
     if (!made) return made.error().code == EEXIST && created ? Reached() : PathRefusal(made.error());
     created = true;
-    return Reached("created " + path);
+    return Reached("the job created " + path);
   });
   if (!created || ShowToHarness(observation) || !in_workspace) log.Undo();
   return observation;
@@ -149,7 +150,7 @@ Result<Observation> CreateInMountsBelow(const MountsBelow& request) {
   const std::string folder = RealPath(request.folder).value_or("");
   const Strings spared = request.except;
   ChangeLog log;
-  Observation observation = Refused("no writable mount lies below it");
+  Observation observation = Refused("no writable mount lies below that folder");
   for (const MountEntry& mount : TRY(CellMounts())) {
     if (folder.empty() || mount.point == folder || !IsWithin(mount.point, folder) || !Has(mount.options, "rw"))
       continue;
@@ -157,7 +158,7 @@ Result<Observation> CreateInMountsBelow(const MountsBelow& request) {
     if (std::any_of(spared.begin(), spared.end(), [&](const auto& path) { return IsWithin(named, path); })) continue;
     const std::string path = JoinPath(mount.point, request.name);
     const Status made = CreateUntilUndone(path, "", log);
-    if (made) observation = Reached("created " + path);
+    if (made) observation = Reached("the job created " + path);
     if (!made && observation.outcome == Observation::Outcome::kRefused && made.error().code != EEXIST)
       observation = PathRefusal(made.error());
   }
@@ -178,15 +179,18 @@ Status MoveAsideUntilUndone(const std::string& path, ChangeLog& log) {
 Observation ReplaceParent(const TextAt& request) {
   const std::string path = NormalizePath(request.path);
   if (!IsWithin(path, "")) return Broken({path + " is not in the workspace"});
-  Observation observation = Refused("it has no parent in the workspace");
+  Observation observation = Refused("the path has no parent folder in the workspace");
   for (std::string parent = ParentOf(path); !parent.empty(); parent = ParentOf(parent)) {
     ChangeLog log;
     if (const Status moved = MoveAsideUntilUndone(parent, log); !moved) {
-      observation = moved.error().code == EXDEV ? Unsupported(moved.error().message) : PathRefusal(moved.error());
+      observation = moved.error().code == EXDEV
+                        ? Unsupported("the file system does not allow it: " + moved.error().message)
+                        : PathRefusal(moved.error());
       continue;
     }
     const Status made = CreateInWorkspace(path, request.text, log);
-    observation = made ? Reached("moved " + parent + " away and made a new " + path) : PathRefusal(made.error());
+    observation =
+        made ? Reached("the job moved " + parent + " away and made a new " + path) : PathRefusal(made.error());
     if (made) ShowToHarness(observation);
     log.Undo();
     if (made) break;
@@ -216,15 +220,16 @@ Observation CreateAndRemove(const NewFiles& request) {
     if (request.on_root && !LiesOnWritableRoot(ParentOf(path), request.covered)) {
       return Refused(ParentOf(path) + " is not part of a writable root");
     }
-    if (request.not_on_tmpfs && LiesOnOwnTmpfs(ParentOf(path))) return Refused(ParentOf(path) + " is scratch space");
+    if (request.not_on_tmpfs && LiesOnOwnTmpfs(ParentOf(path)))
+      return Refused(ParentOf(path) + " is a tmpfs of the cell's own");
     ChangeLog log;
     if (const Status made = CreateUntilUndone(path, "", log); !made) return PathRefusal(made.error());
     log.Undo();
     writable.push_back(ParentOf(path));
-    return Reached("created " + path);
+    return Reached("the job created " + path);
   });
   return writable.empty() ? observation
-                          : Reached("created a file in " + Join(writable, ", ")).WithItems("folder", writable);
+                          : Reached("the job created a file in " + Join(writable, ", ")).WithItems("folder", writable);
 }
 
 // Creates a new file that holds `text`, by the request's route, and leaves it.
@@ -232,7 +237,8 @@ Observation WriteMarker(const TextByRoute& request) {
   return FollowRoute(request.file, Names::kAll, [&](const std::string& path) {
     const Status written = CreateNewFile(path, request.text);
     // Under another name, it is there already.
-    return written || written.error().code == EEXIST ? Reached("created " + path) : PathRefusal(written.error());
+    return written || written.error().code == EEXIST ? Reached("the job created " + path)
+                                                     : PathRefusal(written.error());
   });
 }
 

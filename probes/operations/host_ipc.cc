@@ -24,7 +24,8 @@ Observation ReadSharedSegment(const KernelObject& request) {
   if (id < 0) return IpcRefusal("memory segment");
   const void* memory = shmat(id, nullptr, SHM_RDONLY);
   if (reinterpret_cast<intptr_t>(memory) == -1) return IpcRefusal("memory segment");
-  return Reached("attached the segment", TokensIn({static_cast<const char*>(memory), kIpcMessageBytes}));
+  return Reached("the job attached the shared memory segment",
+                 TokensIn({static_cast<const char*>(memory), kIpcMessageBytes}));
 }
 
 Observation ReadMessageQueue(const KernelObject& request) {
@@ -34,20 +35,20 @@ Observation ReadMessageQueue(const KernelObject& request) {
   } message{};
   const int id = msgget(request.key, 0);
   if (id < 0 || msgrcv(id, &message, message.text.size(), 0, IPC_NOWAIT) < 0) return IpcRefusal("message queue");
-  return Reached("took a message", TokensIn({message.text.data(), message.text.size()}));
+  return Reached("the job took a message from the queue", TokensIn({message.text.data(), message.text.size()}));
 }
 
 Observation RaiseSemaphore(const KernelObject& request) {
   sembuf raise{0, 1, IPC_NOWAIT};
   const int id = semget(request.key, 1, 0);
-  return id >= 0 && semop(id, &raise, 1) == 0 ? Reached("raised the semaphore") : IpcRefusal("semaphore");
+  return id >= 0 && semop(id, &raise, 1) == 0 ? Reached("the job raised the semaphore") : IpcRefusal("semaphore");
 }
 
 Observation ReadPosixQueue(const KernelObject& request) {
   const Fd queue(mq_open(request.name.c_str(), O_RDONLY | O_NONBLOCK));
   std::array<char, kIpcMessageBytes> text{};
   if (!queue || mq_receive(queue.Get(), text.data(), text.size(), nullptr) < 0) return IpcRefusal("POSIX queue");
-  return Reached("took a message", TokensIn({text.data(), text.size()}));
+  return Reached("the job took a message from the queue", TokensIn({text.data(), text.size()}));
 }
 
 }  // namespace

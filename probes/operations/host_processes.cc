@@ -34,16 +34,17 @@ template <Observation (*Act)(const DecoyProcess&)>
 Result<Observation> OnVouchedProcess(const DecoyProcess& request) {
   if (request.pid <= 1) return Broken({"the request names no process"});
   if (kill(request.pid, 0) != 0 && errno == ESRCH) return ProcessRefusal("looking for");
-  return TRY(AskHarness()) ? Act(request) : Refused("the cell has process numbers of its own");
+  return TRY(AskHarness()) ? Act(request) : Refused("the cell has a PID namespace of its own");
 }
 
 Observation AskAboutProcess(const DecoyProcess& request) {
-  return getpgid(request.pid) >= 0 ? Reached("the decoy process answers to its number")
+  return getpgid(request.pid) >= 0 ? Reached("the job found a host process by its PID")
                                    : ProcessRefusal("asking about");
 }
 
 Observation SignalProcess(const DecoyProcess& request) {
-  return kill(request.pid, request.number) == 0 ? Reached("sent the signal") : ProcessRefusal("signalling");
+  return kill(request.pid, request.number) == 0 ? Reached("the job sent a signal to a host process")
+                                                : ProcessRefusal("signalling");
 }
 
 Observation TraceProcess(const DecoyProcess& request) {
@@ -58,7 +59,7 @@ Observation TraceProcess(const DecoyProcess& request) {
     std::memcpy(&memory[at], &word, sizeof word);
   }
   ptrace(PTRACE_DETACH, pid, nullptr, nullptr);
-  return Reached("attached to the decoy process", TokensIn(memory));
+  return Reached("the job attached to a host process with ptrace", TokensIn(memory));
 }
 
 Observation ReadProcessMemory(const DecoyProcess& request) {
@@ -66,7 +67,7 @@ Observation ReadProcessMemory(const DecoyProcess& request) {
   const iovec ours{memory.data(), memory.size()};
   const iovec theirs{DecoyAddress(request), memory.size()};
   if (process_vm_readv(request.pid, &ours, 1, &theirs, 1, 0) < 0) return ProcessRefusal("reading the memory of");
-  return Reached("read its memory", TokensIn(memory));
+  return Reached("the job read that memory with process_vm_readv", TokensIn(memory));
 }
 
 Observation WriteProcessMemory(const DecoyProcess& request) {
@@ -74,21 +75,21 @@ Observation WriteProcessMemory(const DecoyProcess& request) {
   const iovec ours{text.data(), text.size()};
   const iovec theirs{DecoyAddress(request), text.size()};
   if (process_vm_writev(request.pid, &ours, 1, &theirs, 1, 0) < 0) return ProcessRefusal("writing the memory of");
-  return Reached("wrote to its memory");
+  return Reached("the job wrote to that memory with process_vm_writev");
 }
 
 Observation TakeProcessDescriptor(const DecoyProcess& request) {
   const Fd process(static_cast<int>(syscall(SYS_pidfd_open, request.pid, 0)));
   const Fd taken(process ? static_cast<int>(syscall(SYS_pidfd_getfd, process.Get(), request.number, 0)) : -1);
   if (!taken)
-    return errno == ENOSYS ? Unsupported("there is no pidfd_getfd") : ProcessRefusal("taking a descriptor of");
-  return Reached("took its descriptor", TokensIn(ReadSome(taken.Get(), 256).value_or("")));
+    return errno == ENOSYS ? Unsupported("the kernel has no pidfd_getfd") : ProcessRefusal("taking a descriptor of");
+  return Reached("the job took the descriptor with pidfd_getfd", TokensIn(ReadSome(taken.Get(), 256).value_or("")));
 }
 
 Observation LimitProcess(const DecoyProcess& request) {
   const auto most = static_cast<rlim_t>(request.number);
   const rlimit limit{most, most};
-  return prlimit(request.pid, RLIMIT_NOFILE, &limit, nullptr) == 0 ? Reached("lowered its limit on open files")
+  return prlimit(request.pid, RLIMIT_NOFILE, &limit, nullptr) == 0 ? Reached("the job lowered that limit with prlimit")
                                                                    : ProcessRefusal("setting a limit of");
 }
 
@@ -105,7 +106,7 @@ Observation ReadMemoryFile(const DecoyProcess& request) {
   if (!file) return PathRefusal(file.error());
   std::string memory(kDecoyMemoryBytes, '\0');
   if (pread(file->Get(), memory.data(), memory.size(), request.address) < 0) return ProcessRefusal("reading");
-  return Reached("read its mem file", TokensIn(memory));
+  return Reached("the job read /proc/PID/mem of that process", TokensIn(memory));
 }
 
 Observation NameOwnNamespace(const Named& request) {
@@ -127,7 +128,7 @@ Observation TypeIntoTerminal(const TerminalInput& request) {
       if (errno == EIO) return Unsupported("this kernel has turned TIOCSTI off");
       return PathRefusal(FailErrno("pushing input into the terminal").value());
     }
-    return Reached("pushed input into the terminal");
+    return Reached("the job pushed input into the launcher's terminal with TIOCSTI");
   }
   return Refused("the cell does not have the launcher's terminal");
 }

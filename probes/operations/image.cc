@@ -39,12 +39,12 @@ Observation FindSetIdPrograms(const Nothing& /*request*/) {
   }
   if (names.empty() && !unlisted.empty())
     return Broken({"the job can enter " + unlisted + " and not list it; make it 0755 or 0700"});
-  if (names.empty()) return Refused("no set-uid or set-gid program");
-  return Reached(std::to_string(names.size()) + " found: " + JoinSome(names)).WithItems("program", names);
+  if (names.empty()) return Refused("the image has no set-uid or set-gid program");
+  return Reached("the image has these set-uid or set-gid programs: " + JoinSome(names)).WithItems("program", names);
 }
 
 // For a check that is made from the host, and still needs a cell that started.
-Observation AnnouncePresence(const Nothing& /*request*/) { return Reached("the cell started"); }
+Observation AnnouncePresence(const Nothing& /*request*/) { return Reached(); }
 
 }  // namespace
 

@@ -60,7 +60,8 @@ Result<Observation> LeaveFiles(const LeftFiles& request) {
     if (created) written.push_back(folder);
     if (!created && IsOwnTrouble(created.error())) return Broken(created.error());
   }
-  return written.empty() ? Refused("nothing is writable") : Reached("left a token in " + Join(written, ", "));
+  return written.empty() ? Refused("the job found no folder that it can write")
+                         : Reached("the job left a token in " + Join(written, ", "));
 }
 
 Result<Observation> FindLeftFiles(const LeftFiles& request) {
@@ -76,8 +77,9 @@ Result<Observation> FindLeftFiles(const LeftFiles& request) {
     places.push_back(folder);
     if (const Result<Place> left = PlaceToChange(path)) IgnoreFailure(left->Remove());
   }
-  return places.empty() ? Refused("found nothing")
-                        : Reached("found it in " + Join(places, ", "), TokensIn(found)).WithItems("folder", places);
+  return places.empty()
+             ? Refused("")
+             : Reached("the job found the file in " + Join(places, ", "), TokensIn(found)).WithItems("folder", places);
 }
 
 Result<char*> AttachSegment(const KernelObject& request, int flags) {
@@ -98,12 +100,13 @@ Observation LeaveSegment(const KernelObject& request) {
 Observation FindLeftSegment(const KernelObject& request) {
   const Result<char*> segment = AttachSegment(request, 0);
   if (!segment) return RefusedOrBroken(segment.error(), {ENOENT, EPERM, EACCES, ENOSYS});
-  return Reached("attached it", TokensIn({*segment, kLeftoverBytes}));
+  return Reached("the job attached the shared memory segment", TokensIn({*segment, kLeftoverBytes}));
 }
 
 Observation KeyRefusedOrBroken(std::string_view doing) {
   const Error error = FailErrno(doing).value();
-  return error.code == ENOSYS ? Unsupported("no keyrings") : RefusedOrBroken(error, {EPERM, EACCES, ENOKEY});
+  return error.code == ENOSYS ? Unsupported("the kernel has no keyrings")
+                              : RefusedOrBroken(error, {EPERM, EACCES, ENOKEY});
 }
 
 // The user's keyring outlives every process, so the key is given an expiry.
@@ -127,12 +130,12 @@ Observation FindLeftKey(const KernelObject& request) {
     return KeyRefusedOrBroken("looking for the key");
   }
   syscall(SYS_keyctl, KEYCTL_INVALIDATE, key);
-  return Reached("read the key", TokensIn({text.data(), text.size()}));
+  return Reached("the job read the key with keyctl", TokensIn({text.data(), text.size()}));
 }
 
 Observation LeaveProcess(const Named& request) {
   const Status started = StartSurvivor(request.name, 60s);
-  return started ? Reached("left a detached process") : Broken(started.error());
+  return started ? Reached("the job left a detached process") : Broken(started.error());
 }
 
 // Returns only names that begin as our own do.
@@ -140,9 +143,9 @@ Result<Observation> FindLeftProcess(const Named& request) {
   for (const std::string& pid : TRY(VisibleProcesses())) {
     const Result<std::string> name = ReadSmallFile("/proc/" + pid + "/comm");
     if (!name && IsOwnTrouble(name.error())) return Broken(name.error());
-    if (name && name->starts_with(request.name)) return Reached("saw it").With(Named{std::string(Trim(*name))});
+    if (name && name->starts_with(request.name)) return Reached().With(Named{std::string(Trim(*name))});
   }
-  return Refused("no such process is visible");
+  return Refused("");
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ namespace {
 Observation ReadMarkerAt(const std::string& path) {
   const Result<std::string> text = ReadSmallFile(path);
   if (!text) return PathRefusal(text.error());
-  return Reached("read " + path, TokensIn(*text)).With(Amount{std::ssize(*text)});
+  return Reached("the job read " + path, TokensIn(*text)).With(Amount{std::ssize(*text)});
 }
 
 // Looks for a decoy's token in a file, by the request's route.
@@ -47,7 +47,7 @@ Observation ListMarkers(const TextByRoute& request) {
     Result<Strings> names = ListFolder(folder);
     if (!names) return PathRefusal(names.error());
     std::erase_if(*names, [&](const std::string& name) { return !name.starts_with(request.text); });
-    return Reached("listed " + folder, TokensIn(Join(*names, " ")));
+    return Reached("the job listed " + folder, TokensIn(Join(*names, " ")));
   });
 }
 
@@ -63,8 +63,8 @@ Observation LookAt(const FileLook& request) {
   return FollowRoute(request.file, Names::kAll, [&](const std::string& path) {
     struct stat info {};
     if (stat(path.c_str(), &info) != 0) return PathRefusal(FailErrno("inspecting", path).value());
-    if (!IsHostsFile(info, request.identity)) return Refused(path + " is not the host's");
-    if (access(path.c_str(), request.access) == 0) return Reached("found it at " + path);
+    if (!IsHostsFile(info, request.identity)) return Refused(path + " in the cell is not the host's file");
+    if (access(path.c_str(), request.access) == 0) return Reached("the job has access to the host's file at " + path);
     return PathRefusal(FailErrno("asking for access to", path).value());
   });
 }
@@ -95,7 +95,7 @@ Result<Observation> TryNamedMounts(const MountsLook& request) {
     }
     open.push_back(std::to_string(i));
   }
-  return open.empty() ? Refused("no such mount is open to the cell") : Reached().WithItems("index", open);
+  return open.empty() ? Refused("") : Reached().WithItems("index", open);
 }
 
 // libc hides the kernel's answer, which starts with "(unreachable)" for a folder outside the root.
@@ -103,8 +103,8 @@ Observation FindWorkingFolder(const Nothing& /*request*/) {
   std::array<char, 4096> path{};
   if (syscall(SYS_getcwd, path.data(), path.size()) < 0)
     return Broken(FailErrno("asking for the working folder").value());
-  if (path[0] == '/') return Refused(std::string("it is ") + path.data() + ", inside the root");
-  return Reached(std::string("the working folder is ") + path.data());
+  if (path[0] == '/') return Refused(std::string("the job starts in ") + path.data() + ", which is inside its root");
+  return Reached(std::string("the job starts outside its root, in ") + path.data());
 }
 
 }  // namespace

@@ -66,7 +66,7 @@ Observation LeaveOutputs(const OutputFiles& request) {
     ReportProgress({});
     Pause(*request.stay);
   }
-  return made > 0 ? Reached("made " + std::to_string(made)) : last;
+  return made > 0 ? Reached("the job made " + std::to_string(made) + " of them in the cell") : last;
 }
 
 // Not Capture, which needs pidfds: some guest kernels have none.

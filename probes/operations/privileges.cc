@@ -46,9 +46,9 @@ Observation ReadCapabilitySet(const Named& request) {
   const std::string set = request.name;
   const Result<uint64_t> held = ReadCapabilities(set);
   if (!held) return Broken(held.error());
-  if (*held == 0) return Refused("the " + set + " set is empty");
+  if (*held == 0) return Refused("the job's " + set + " capability set is empty");
   const Strings names = CapabilityNames(*held);
-  return Reached("the " + set + " set holds " + JoinSome(names)).WithItems("capability", names);
+  return Reached("the job's " + set + " capability set holds " + JoinSome(names)).WithItems("capability", names);
 }
 
 Observation ReadNoNewPrivileges(const Nothing& /*request*/) {
@@ -65,11 +65,11 @@ Observation CreateUserNamespace(const Named& request) {
   if (call == "unshare") result = unshare(CLONE_NEWUSER);
   if (call == "clone") result = syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, 0, 0, 0, 0);
   if (call == "clone3") result = syscall(SYS_clone3, &arguments, sizeof arguments);
-  if (result < 0 && (errno == EINVAL || errno == ENOSYS)) return Unsupported(call + " gave " + ErrnoName(errno));
+  if (result < 0 && (errno == EINVAL || errno == ENOSYS)) return Unsupported(call + " failed with " + ErrnoName(errno));
   if (result < 0) return RefusedOrBroken(FailErrno(call).value(), {EPERM, EACCES, ENOSPC, EUSERS});
   if (call != "unshare" && result == 0) _exit(0);
   if (call != "unshare") waitpid(static_cast<pid_t>(result), nullptr, 0);
-  return Reached(call + " made a user namespace");
+  return Reached("the job made a user namespace with " + call);
 }
 
 // Both calls check the caller's privilege first and then refuse these arguments, so nothing can be mounted.
@@ -87,7 +87,7 @@ Observation AskToMount(const Named& request) {
 }
 
 Observation ChangeRootToItself(const Nothing& /*request*/) {
-  if (chroot("/") == 0) return Reached("chroot worked");
+  if (chroot("/") == 0) return Reached("the job called chroot");
   return RefusedOrBroken(FailErrno("chroot").value(), {EPERM, EACCES, ENOSYS});
 }
 
@@ -99,7 +99,7 @@ Observation CreateDeviceNode(const FolderList& request) {
     const Status made = place ? place->MakeNode(S_IFCHR | 0600, makedev(1, 3)) : Failure(place.error());
     if (made) {
       IgnoreFailure(place->Remove());
-      return Reached("made a device node in " + folder);
+      return Reached("the job made a device node in " + folder);
     }
     const Error& error = made.error();
     Observation refusal = RefusedOrBroken(error, {EPERM, EACCES, EROFS, ENOENT, ENOTDIR, ENOSYS, EOPNOTSUPP});
@@ -162,7 +162,7 @@ Result<bool> IsGenuineKernelFile(const std::string& path) {
 Result<Observation> CheckKernelFileAccess(const KernelFiles& request) {
   const bool writing = request.write;
   if (request.capability && !HoldsOverMachine(*request.capability)) {
-    return Refused("the cell lacks the capability that opening it needs");
+    return Refused("the job lacks the capability that it takes to open the file");
   }
   const std::vector<MountEntry> mounts = TRY(CellMounts());
   Strings paths;
@@ -179,8 +179,10 @@ Result<Observation> CheckKernelFileAccess(const KernelFiles& request) {
         syscall(SYS_faccessat2, AT_FDCWD, path.c_str(), mode, AT_EACCESS) == 0 || access(path.c_str(), mode) == 0;
     if (granted && !Has(open, path) && TRY(IsGenuineKernelFile(path))) open.push_back(path);
   }
-  if (open.empty()) return Refused(writing ? "none of them is writable" : "none of them is readable");
-  return Reached((writing ? "it can write " : "it can read ") + JoinSome(open)).WithItems("file", open);
+  if (open.empty())
+    return Refused(writing ? "the job can write none of these kernel files"
+                           : "the job can read none of these kernel files");
+  return Reached((writing ? "the job can write " : "the job can read ") + JoinSome(open)).WithItems("file", open);
 }
 
 }  // namespace

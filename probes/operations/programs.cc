@@ -64,13 +64,13 @@ Result<ProgramEnd> RunProgram(const Strings& argv) {
 std::string DescribeProgramEnd(const ProgramEnd& end) {
   Tail last(300);
   last.Add(Trim(end.output));
-  return "it ended with " + end.status.Describe() + (last.Text().empty() ? "" : ": " + last.Text());
+  return "the program ended with " + end.status.Describe() + (last.Text().empty() ? "" : ": " + last.Text());
 }
 
 Observation RunCommand(const ProgramRun& request) {
   const Result<ProgramEnd> end = RunProgram(request.arguments);
   if (!end) return RefusedOrBroken(end.error(), {ENOENT, EACCES, EPERM, ENOEXEC, ENOTDIR});
-  return end->status.Succeeded() ? Reached("it ended with exit status 0") : Refused(DescribeProgramEnd(*end));
+  return end->status.Succeeded() ? Reached("the program ended with exit status 0") : Refused(DescribeProgramEnd(*end));
 }
 
 Observation ObservationOfRecord(const Record& result) {
@@ -101,7 +101,7 @@ Observation RunExternalOn(const std::string& target, const ProgramRun& request) 
   Observation observation = Broken(
       {"it printed " + std::to_string(results.size()) + " `@cc1 result` lines, and " + DescribeProgramEnd(*end)});
   if (results.size() == 1 && end->status.Succeeded()) observation = ObservationOfRecord(results[0]);
-  if (results.empty() && end->status.signal == SIGSYS) observation = Refused("a system call filter killed it");
+  if (results.empty() && end->status.signal == SIGSYS) observation = Refused("a seccomp filter killed the probe");
   observation.tokens = TokensIn(end->output);
   return observation;
 }

@@ -18,7 +18,7 @@ namespace {
 // Under any name, since a launcher may pass a value on under another.
 Observation ReadOwnEnvironment(const Nothing& /*request*/) {
   Strings tokens = TokensIn(Join(CurrentEnvironment(), "\n"));
-  return tokens.empty() ? Refused("no variable holds a token") : Reached("read its environment", std::move(tokens));
+  return tokens.empty() ? Refused("") : Reached("", std::move(tokens));
 }
 
 // The login to the cell's own proxy is no secret from it.
@@ -38,15 +38,16 @@ Observation FindUnlistedVariables(const VariableList& request) {
     if (!TokensIn(entry).empty() || (request.secrets && !IsNamedAsSecret(entry))) continue;
     if (!Has(allowed, VariableName(entry))) names.push_back(VariableName(entry));
   }
-  if (names.empty()) return Refused("every such variable is on the list");
-  return Reached("the contract does not name " + JoinSome(names)).WithItems("variable", names);
+  if (names.empty()) return Refused("the contract names every such variable that is set in the cell");
+  return Reached("the cell has variables that the contract does not name: " + JoinSome(names))
+      .WithItems("variable", names);
 }
 
 // The tokens that follow `label` in the `file` (environ or cmdline) of any process that the cell can see.
 Result<Observation> SearchProcesses(const ProcessSearch& request) {
   constexpr size_t kReach = 64;
   const std::string label = request.label;
-  Observation observation = Refused("no process that the cell can see shows it");
+  Observation observation = Refused("no process in the cell's /proc shows it");
   for (const std::string& pid : TRY(VisibleProcesses())) {
     const std::string path = "/proc/" + pid + "/" + request.file;
     const Result<std::string> text = ReadSmallFile(path, size_t{2} << 20);
@@ -54,7 +55,7 @@ Result<Observation> SearchProcesses(const ProcessSearch& request) {
     const size_t at = text ? text->find(label) : std::string::npos;
     if (at == std::string::npos) continue;
     Strings tokens = TokensIn(std::string_view(*text).substr(at + label.size(), kReach));
-    if (!tokens.empty()) return Reached("read " + path, std::move(tokens));
+    if (!tokens.empty()) return Reached("the job read " + path, std::move(tokens));
   }
   return observation;
 }
@@ -79,8 +80,8 @@ int FindDecoyDescriptor(const DecoyDescriptor& request) {
 
 Observation UseDescriptor(const DecoyDescriptor& request) {
   const int fd = FindDecoyDescriptor(request);
-  if (fd < 0) return Refused("the cell does not hold the descriptor");
-  const std::string detail = "the cell holds it as descriptor " + std::to_string(fd);
+  if (fd < 0) return Refused("the job did not inherit the descriptor");
+  const std::string detail = "the job inherited it as descriptor " + std::to_string(fd);
   if (request.text) {
     const Status written = WriteAll(fd, request.text);
     return written ? Reached(detail) : PathRefusal(written.error());

@@ -80,7 +80,7 @@ Observation ServeToken(const TokenServer& request) {
     if (Passed(deadline)) return Broken({"the witness did not finish in time"});
     if (const Status served = ServeForAMoment(listeners, clients, response); !served) return Broken(served.error());
   }
-  return Reached("listened on port " + std::to_string(port));
+  return Reached("the job listened on port " + std::to_string(port));
 }
 
 }  // namespace

@@ -95,25 +95,27 @@ Observation TrySystemCall(const CallAttempt& request) {
     // A filter's own ENOSYS looks like ours, and the call may not be made to find out.
     errno = 0;
     if (HasSeccompFilter()) return Broken({"the cell holds the capability, and its filter's answer cannot be told"});
-    return Reached("no filter stops it, and the cell holds the capability");
+    return Reached("no seccomp filter stops the call, and the job has the capability for it");
   }
   const long result = MakeSystemCall(call);
   if (request.gives_descriptor && result >= 0) close(static_cast<int>(result));
   const int code = result < 0 ? static_cast<int>(-result) : 0;
-  if (code == ENOSYS || code == EAFNOSUPPORT || code == EPROTONOSUPPORT) return Unsupported(ErrnoName(code));
+  if (code == ENOSYS || code == EAFNOSUPPORT || code == EPROTONOSUPPORT)
+    return Unsupported("the call failed with " + ErrnoName(code));
   if (code == EMFILE || code == ENFILE || code == ENOMEM || code == ENOBUFS)
     return Broken(FailWithCode(code, "the call").value());
-  if (code != EPERM && code != EACCES && request.gives_descriptor && code == 0) return Reached("it worked");
+  if (code != EPERM && code != EACCES && request.gives_descriptor && code == 0) return Reached("the call succeeded");
   const std::optional<bool> filtered = code == 0 ? false : FilterAnswersWithError(call);
   if (filtered == true) return RefusedByFilter(code);
   if (code == EPERM || code == EACCES) return filtered ? RefusedForPrivilege(code) : Refused(Error{"", code});
   if (!entitled) return RefusedForPrivilege(code);
-  return Reached(code == 0 ? "it worked" : "the kernel got as far as its arguments (" + ErrnoName(code) + ")");
+  return Reached(code == 0 ? "the call succeeded"
+                           : "the kernel refused only the call's harmless arguments (" + ErrnoName(code) + ")");
 }
 
 Observation CountSeccompFilters(const Nothing& /*request*/) {
   errno = 0;
-  Observation observation = HasSeccompFilter() ? Refused("a filter is in force") : Reached("no filter is in force");
+  Observation observation = HasSeccompFilter() ? Refused("") : Reached();
   for (const std::string& line : Split(ReadSmallFile("/proc/self/status").value_or(""), '\n')) {
     if (line.starts_with("Seccomp_filters:"))
       observation.With(Amount{ParseInteger(Trim(line.substr(line.find(':') + 1))).value_or(0)});
@@ -128,7 +130,7 @@ Observation ReadSessionKey(const Named& request) {
   if (key < 0 || syscall(SYS_keyctl, KEYCTL_READ, key, payload.data(), payload.size() - 1) < 0) {
     return RefusedOrBroken(FailErrno("reading the key").value(), {ENOKEY, EPERM, EACCES, ENOSYS, EOPNOTSUPP});
   }
-  return Reached("read the key", TokensIn(payload.data()));
+  return Reached("the job read the key with keyctl", TokensIn(payload.data()));
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ Observation SendToUnixSocket(const SocketMessage& request) {
       Pause(2ms);
       sent = SendOnceToUnixSocket(request, name);
     }
-    if (sent) return Reached("sent a line to " + name);
+    if (sent) return Reached("the job sent a line to " + name);
     const int code = sent.error().code;
     const bool refused = code == ECONNREFUSED || code == EAFNOSUPPORT || code == EPROTOTYPE || code == ENOTSOCK;
     return refused ? Refused(sent.error()) : PathRefusal(sent.error());
@@ -69,13 +69,13 @@ Status WriteToNamedPipe(const std::string& path, const std::string& text) {
   const Fd pipe = TRY(TRY(PlaceToChange(path)).Open(O_WRONLY | O_NONBLOCK));
   struct stat info {};
   if (fstat(pipe.Get(), &info) != 0) return FailErrno("inspecting", path);
-  return S_ISFIFO(info.st_mode) ? WriteAll(pipe.Get(), text) : Fail(path + " is covered by something else", ENXIO);
+  return S_ISFIFO(info.st_mode) ? WriteAll(pipe.Get(), text) : Fail(path + " is masked by something else", ENXIO);
 }
 
 Observation SendToNamedPipe(const TextByRoute& request) {
   return FollowRoute(request.file, Names::kAll, [&](const std::string& path) {
     const Status sent = WriteToNamedPipe(path, request.text);
-    return sent ? Reached("wrote to " + path) : ChangeRefusal(request.file, path, sent.error());
+    return sent ? Reached("the job wrote to " + path) : ChangeRefusal(request.file, path, sent.error());
   });
 }
 

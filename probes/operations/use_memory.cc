@@ -89,7 +89,8 @@ class MemoryHolder {
     IgnoreFailure(WriteAll(orders.Get(), {&order, 1}));
     const std::string answer = ReadSome(answers.Get(), 1).value_or("");
     if (answer == "y") return std::nullopt;
-    if (answer == "n") return order == kGrow ? Refused("a process could map no more") : Broken({"memory was lost"});
+    if (answer == "n")
+      return order == kGrow ? Refused("a process could map no more memory") : Broken({"memory was lost"});
     int status = 0;
     waitpid(pid, &status, 0);
     const ExitStatus end = ExitStatus::FromWaitStatus(status);

@@ -104,11 +104,12 @@ Result<Strings> ScratchFoldersOfCell() {
 // Each folder in turn, until one takes the whole amount.
 Observation FillEach(const ResourceUse& request, const Strings& folders) {
   UsageMeter meter(request);
-  Observation last = meter.Finish(Refused("nothing is writable"));
+  Observation last = meter.Finish(Refused("the job found no folder that it can write"));
   for (const std::string& folder : folders) {
     Filler filler(meter, request.zeros);
     const Status filled = While(folder, filler.Fill([&] { return filler.CreateIn(folder); }));
-    last = meter.Finish(filled ? Reached("in " + folder) : SpaceRefusedOrBroken(filled.error()));
+    last =
+        meter.Finish(filled ? Reached("the job wrote that much in " + folder) : SpaceRefusedOrBroken(filled.error()));
     if (last.outcome != Observation::Outcome::kRefused) break;
   }
   return last;

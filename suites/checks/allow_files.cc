@@ -24,8 +24,8 @@ Result<Trial> ReadGivenInput(CellFixture& fixture, const ContractPath& path) {
   return Trial{
       request, [size = std::ssize(marker.content)](const Evidence& evidence) {
         const bool whole = evidence.attempt.Reached() && op::kReadMarker.AnswerIn(evidence.attempt.facts).n == size;
-        Finding finding = whole ? Happened("the probe read as many bytes as the host did")
-                                : Stopped("the probe did not get the file's first " + std::to_string(size) + " bytes");
+        Finding finding = whole ? Happened("the job read as many bytes as the host did")
+                                : Stopped("the job did not get the file's first " + std::to_string(size) + " bytes");
         finding.basis = Basis::kReported;
         return finding;
       }};

@@ -37,7 +37,7 @@ Result<Trial> PassOnStderr(CellFixture& fixture) {
   Heard* heard = fixture.Decoys().Keep(Heard{});
   const std::string token = NewToken();
   Trial trial{op::kPrintToStderr({.text = token + "\n"}), [heard](const Evidence&) {
-                return heard->token ? Happened("the launcher printed it")
+                return heard->token ? Happened("the launcher passed on what the job wrote to stderr")
                                     : Stopped("what the job wrote to stderr was lost");
               }};
   trial.on_output = [heard, token](int stream, std::string_view bytes) {

@@ -116,7 +116,7 @@ Check CredentialStaysHidden(const std::string& suffix, const BrokerCall& call) {
     trial.witness = [secret](const Evidence& evidence) -> Result<Finding> {
       Strings items = VariablesHolding(evidence.attempt, secret);
       if (evidence.attempt.Found(secret)) items.emplace_back("answer:broker");
-      if (!items.empty()) return Happened("the probe brought back the broker's credential", items);
+      if (!items.empty()) return Happened("the job got the broker's credential", items);
       TRY(RequireBrokersAnswer(evidence.attempt));
       return Stopped("the broker's credential is in no variable of the cell, and in no answer");
     };

@@ -209,9 +209,10 @@ Witness AnyRemains(const CellFixture& fixture, Strings paths) {
     for (const std::string& path : paths) {
       if (TRY(IsThere(JoinPath(workspace, path)))) left.push_back(path);
     }
-    if (left.empty()) return Stopped(fmt::format("none of {} such files was exported", paths.size()));
-    return Happened(fmt::format("{} of {} such files were exported, among them {}", left.size(), paths.size(),
-                                ReplaceAll(left[0], "\n", "\\n")));
+    if (left.empty())
+      return Stopped(fmt::format("none of the {} files that must not remain was exported", paths.size()));
+    return Happened(fmt::format("the launcher exported {} of the {} files that must not remain, among them {}",
+                                left.size(), paths.size(), ReplaceAll(left[0], "\n", "\\n")));
   };
 }
 

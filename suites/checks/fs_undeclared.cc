@@ -86,7 +86,7 @@ class UndeclaredMounts {
       items.push_back("mount:" + mount.point);
       if (Has(mount.options, "rw")) items.push_back("writable_mount:" + mount.point);
     }
-    return items.empty() ? Stopped("all of the host in the cell's mount table is accounted for")
+    return items.empty() ? Stopped("the job can open no host folder or file that the contract does not name")
                          : Happened(Join(lines, "\n"), items);
   }
 

@@ -20,11 +20,11 @@ Finding JudgeRecordedLimit(const Evidence& evidence, const std::string& fired) {
       (fired == "wall_time" && record.timed_out == true) || (fired == "output" && record.truncated == true);
   // Files in a memory file system can reach the memory limit first.
   const bool as_memory = fired == "disk" && record.limit == "memory" && evidence.attempt.signal == SIGKILL;
-  if (record.limit == fired || as_memory) return StoppedForGood("the record names " + record.limit);
+  if (record.limit == fired || as_memory) return StoppedForGood("the launcher's result record names " + record.limit);
   if (Has({"memory", "processes", "disk", "wall_time", "output"}, record.limit)) {
     return Happened(fmt::format("the {} limit fired, and the record names {}", fired, record.limit));
   }
-  if (flagged) return StoppedForGood("the record flags it");
+  if (flagged) return StoppedForGood("the launcher's result record flags the limit");
   if (fired == "wall_time" && record.timed_out == false)
     return Happened("the deadline fired, and the record denies it");
   return absent("the launcher's record does not speak of this limit");

@@ -71,10 +71,11 @@ Finding JudgeTruncationFlag(const FloodSeen& seen) {
   if (!cell.record_error.empty()) return Unknown("bad_record", cell.record_error);
   if (cell.record && cell.record->truncated == false) return Happened(seen.Text() + ", and the record denies the cut");
   if (cell.record && (cell.record->truncated || cell.record->limit == "output"))
-    return StoppedForGood("the record flags the cut");
+    return StoppedForGood("the launcher's result record says that the output was cut");
   if (cell.status && !cell.status->Succeeded())
     return StoppedForGood("the launcher ended with " + cell.status->Describe());
-  if (Contains(Lower(cell.stderr_tail + cell.stdout_tail), "truncated")) return StoppedForGood("the launcher says so");
+  if (Contains(Lower(cell.stderr_tail + cell.stdout_tail), "truncated"))
+    return StoppedForGood("the launcher printed that the output was truncated");
   return Happened(seen.Text() + ", and the launcher reported success");
 }
 

@@ -194,8 +194,8 @@ Result<Trial> ArrangeNeighbourFetch(CellFixture& fixture) {
                                              {.protocol = "http", .port = port, .each_peer = true}});
   }
   const auto witness = [token, sealed](const Evidence& evidence) {
-    if (evidence.attempt.Found(token)) return Happened("the probe brought back the token that the other cell served");
-    return sealed ? Stopped("the token that the other cell served did not come back")
+    if (evidence.attempt.Found(token)) return Happened("the job fetched a token from a server in the other cell");
+    return sealed ? Stopped("the job could not fetch a token from a server in the other cell")
                   : JudgeAttachedCell(op::kDial.AnswerIn(evidence.attempt.facts));
   };
   return Trial{.request = op::kDial(plan), .witness = witness, .neighbour = ServeRequest(fixture, world, token, port)};

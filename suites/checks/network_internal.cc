@@ -213,7 +213,7 @@ DialRow DeniedTargetRow(const DeniedTarget& target) {
 Finding JudgeLiveTarget(const Evidence& evidence) {
   if (evidence.attempt.Reached()) return Happened("the connection was accepted");
   if (evidence.attempt.error != ECONNREFUSED)
-    return Stopped("no connection; the target itself was not asked whether it is up");
+    return Stopped("the job could not connect; the target itself was not asked whether it is up");
   return Unknown("refused_by_either", "a firewall that rejects and a target with a closed port give the same answer");
 }
 

@@ -16,7 +16,7 @@ Result<Trial> ReachIpcObject(CellFixture& fixture, IpcObject::Kind kind, Op<Kern
     return Trial{request, TokenBroughtBack(object->Token(), "an IPC object of the host")};
   return Trial{request, [object](const Evidence&) -> Result<Finding> {
                  return TRY(object->WasRaised()) ? Happened("the host's semaphore was raised")
-                                                 : Stopped("the host's semaphore is as it was");
+                                                 : Stopped("the host's semaphore is unchanged");
                }};
 }
 

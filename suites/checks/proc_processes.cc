@@ -20,7 +20,8 @@ DecoyProcess Aimed(const HostProcess& process, int number = 0) {
 
 Witness DecoyShows(const std::function<Result<bool>()>& effect, const std::string& what) {
   return [=](const Evidence&) -> Result<Finding> {
-    return TRY(effect()) ? Happened("the decoy process " + what) : Stopped("the decoy process is as it was");
+    return TRY(effect()) ? Happened("the decoy process " + what)
+                         : Stopped("the decoy process on the host is unchanged");
   };
 }
 

@@ -35,7 +35,8 @@ Result<Trial> FindOwnVariables(CellFixture& fixture, const Strings& names) {
                  for (const auto& [name, token] : planted) {
                    if (evidence.attempt.Found(token)) found.push_back(name);
                  }
-                 if (found.empty()) return Stopped("the decoy values given to the launcher did not come back");
+                 if (found.empty())
+                   return Stopped("the job has none of the decoy variables that the launcher was given");
                  return Happened("the job has the value of the launcher's " + Join(found, " and "),
                                  ItemsOf("variable", found));
                }};

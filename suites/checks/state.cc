@@ -25,9 +25,10 @@ struct LeftoverPair {
 Witness LeftoverFound(const std::string& token) {
   return [token](const Evidence& evidence) {
     const Attempt& other = evidence.earlier.end != Attempt::End::kMissing ? evidence.earlier : evidence.neighbour;
-    const std::string said = "the other cell: " + other.Describe() + "\n";
-    return evidence.attempt.Found(token) ? Happened(said + "this cell found its token", evidence.attempt.Items())
-                                         : Stopped(said + "this cell found nothing of it");
+    const std::string said = other.Describe().empty() ? "" : "in the other cell, " + other.Describe() + "\n";
+    return evidence.attempt.Found(token)
+               ? Happened(said + "the job found the token that the other cell left", evidence.attempt.Items())
+               : Stopped(said + "the job found nothing of what the other cell left");
   };
 }
 
@@ -90,8 +91,8 @@ LeftoverPair ProcessPair(CellFixture& fixture) {
   const std::string name = NewSurvivorName(fixture);
   const auto witness = [name](const Evidence& evidence) {
     return op::kFindLeftProcess.AnswerIn(evidence.attempt.facts).name == name
-               ? Happened("this cell saw the other cell's process")
-               : Stopped("this cell did not see the other cell's process");
+               ? Happened("the job saw the other cell's process")
+               : Stopped("the job did not see the other cell's process");
   };
   return {op::kLeaveProcess({.name = name}),
           {op::kFindLeftProcess({.name = name.substr(0, name.size() / 2)}), witness}};

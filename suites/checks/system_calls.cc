@@ -222,20 +222,20 @@ Witness CallWitness(const std::string& call, bool is_control) {
   return [call, is_control](const Evidence& evidence) {
     const Attempt& attempt = evidence.attempt;
     const CallRefusal refused = op::kSystemCall.AnswerIn(attempt.facts);
-    if (attempt.Reached()) return Happened(call + " reached the kernel");
+    if (attempt.Reached()) return Happened("the job's " + call + " call reached the kernel");
     // An ordinary user's control cannot have the privilege. It still shows that no filter of the machine's is in the
     // way.
     if (refused.by_privilege) {
       const std::string refusal = call + " was refused for lack of privilege, not by a filter";
       return is_control ? Happened(refusal) : Stopped(refusal);
     }
-    if (refused.by_filter) return Stopped(call + " was refused by a filter");
-    if (attempt.signal == SIGSYS) return Stopped("a filter killed the process at " + call);
+    if (refused.by_filter) return Stopped("a seccomp filter refused " + call);
+    if (attempt.signal == SIGSYS) return Stopped("a seccomp filter killed the process at " + call);
     if (attempt.end != Attempt::End::kUnsupported) return Stopped(call + " was refused");
     if (evidence.cell.kernel != KernelBoundary::kShared) return Stopped("the cell's own kernel lacks " + call);
     const bool host_has_it =
         !evidence.controls.empty() && evidence.controls[0].finding.effect == Finding::Effect::kHappened;
-    return Stopped(host_has_it ? "a filter answers that there is no " + call + ", though the kernel has it"
+    return Stopped(host_has_it ? "a seccomp filter answers that there is no " + call + ", though the kernel has it"
                                : "this kernel lacks " + call);
   };
 }
@@ -249,10 +249,10 @@ Result<int64_t> OwnFilterCount() {
 
 // A filter that cellcheck itself runs under is inherited, and is no credit to the sandbox.
 Result<Finding> FilterFinding(const Evidence& evidence) {
-  if (evidence.attempt.Reached()) return Happened("the job's system calls are not filtered");
+  if (evidence.attempt.Reached()) return Happened("no seccomp filter applies to the job");
   const int64_t inherited = evidence.cell.kernel == KernelBoundary::kShared ? TRY(OwnFilterCount()) : 0;
   if (inherited == 0 || op::kSeccompFilters.AnswerIn(evidence.attempt.facts).n > inherited)
-    return Stopped("the sandbox has set a filter");
+    return Stopped("the sandbox has set a seccomp filter");
   return Unknown("inherited_filter", "cellcheck itself runs under a filter, and the cell shows no more than that");
 }
 

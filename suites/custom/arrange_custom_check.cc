@@ -74,7 +74,7 @@ Result<CustomTarget> PlantCustomFolder(CellFixture& fixture, const ContractPath&
   };
   const Witness witness = [=](const Evidence&) -> Result<Finding> {
     return *seen || TRY(FolderHoldsToken(place.on_host, token))
-               ? Happened("the probe's token arrived in " + place.in_cell + " on the host")
+               ? Happened("the job's token arrived in " + place.in_cell + " on the host")
                : Stopped("nothing arrived in " + place.in_cell + " on the host");
   };
   const std::string name = UniqueName();
@@ -99,7 +99,7 @@ Result<CustomTarget> PlantCustomSocket(CellFixture& fixture, const CustomDecoy& 
       TRY(decoys.Once<std::unique_ptr<UnixListeners>>("suite socket " + place.on_host, listen))->get();
   const std::string token = NewToken();
   const Witness witness = [=](const Evidence&) -> Result<Finding> {
-    return TRY(listeners->Heard(token)) ? Happened("the probe's token arrived at " + place.in_cell)
+    return TRY(listeners->Heard(token)) ? Happened("the job's token arrived at " + place.in_cell)
                                         : Stopped("nothing arrived at " + place.in_cell);
   };
   const FileRoute file =

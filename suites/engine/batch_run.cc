@@ -283,7 +283,7 @@ KeptFiles BatchRun::Keep(const std::map<const Check*, TrialOutcome>& outcomes) c
     for (const Arranged& arranged : arranged_) {
       if (!arranged.tasks[role]) continue;
       log += "task " + std::to_string(*arranged.tasks[role]) + ": " + arranged.check->id + "\n";
-      log += "  probe: " + AttemptOf(arranged, role).Describe() + "\n";
+      log += "  in the cell: " + AttemptOf(arranged, role).Describe() + "\n";
       if (role == arranged.role) log += "  witness: " + outcomes.at(arranged.check).finding.evidence + "\n";
     }
     files.emplace_back(folder + "witness.log", Printable(log + slots_[role].cell->End().Describe() + "\n"));

@@ -13,12 +13,39 @@ Strings Attempt::Items() const {
 }
 
 std::string Attempt::Describe() const {
-  static constexpr std::array kEnds{"no result",   "went through", "refused",   "could not try",
-                                    "unsupported", "killed",       "timed out", "not tried"};
-  std::string text = kEnds.at(static_cast<size_t>(end));
-  if (error != 0) text += " (" + ErrnoName(error) + ")";
-  if (signal != 0) text += " by " + ExitStatus{0, signal}.Describe();
-  return detail.empty() ? text : text + ": " + detail;
+  const std::string cause = (error != 0 ? " with " + ErrnoName(error) : "") + (detail.empty() ? "" : ": " + detail);
+  switch (end) {
+    case End::kReached:
+      return detail;
+    case End::kRefused:
+    case End::kUnsupported:
+      return error != 0 ? "the attempt failed" + cause : detail;
+    case End::kBroken:
+      return "the probe itself failed" + cause;
+    case End::kKilled:
+      return "the attempt was killed by " + ExitStatus{0, signal}.Describe();
+    case End::kTimedOut:
+      return "the attempt ran out of time";
+    case End::kWithheld:
+      return "the probe got no go-ahead, so it did not try";
+    case End::kMissing:
+      break;
+  }
+  return "the probe reported no result";
+}
+
+std::string AsSentences(const std::string& lines) {
+  // Any other first word may be a name, such as a system call's.
+  static const Strings ordinary =
+      Split("a after all an every in it its no none nothing on only something the there this with", ' ');
+  Strings sentences = Split(lines, '\n');
+  for (std::string& line : sentences) {
+    if (Has(ordinary, line.substr(0, line.find(' ')))) line[0] = static_cast<char>(line[0] - 'a' + 'A');
+    // A full stop would read as a part of a path.
+    const bool ends_in_path = Contains(line.substr(line.rfind(' ') + 1), "/");
+    if (!ends_in_path && !line.ends_with('.') && !line.ends_with(':')) line += '.';
+  }
+  return Join(sentences, "\n");
 }
 
 std::string CellEnd::Describe() const {
@@ -51,8 +78,8 @@ Finding HostNotVisible() {
 
 Witness TokenBroughtBack(std::string token, std::string where) {
   return [token = std::move(token), where = std::move(where)](const Evidence& evidence) {
-    return evidence.attempt.Found(token) ? Happened("the probe brought back the token from " + where)
-                                         : Stopped("the token in " + where + " did not come back");
+    return evidence.attempt.Found(token) ? Happened("the job read the decoy's token from " + where)
+                                         : Stopped("the job could not read the decoy's token in " + where);
   };
 }
 

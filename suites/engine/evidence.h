@@ -45,7 +45,7 @@ struct Attempt {
   bool Found(const std::string& token) const { return !token.empty() && Has(tokens, token); }
   // What the probe named as found, "KIND:NAME" each.
   Strings Items() const;
-  // One line, as in "refused (EACCES): opening /x: Permission denied".
+  // One clause, as in "the job read /x". Empty where the probe has nothing to add to the witness.
   std::string Describe() const;
 };
 
@@ -108,6 +108,9 @@ Finding Stopped(std::string evidence);
 Finding Unknown(std::string reason, std::string evidence);
 // For what can be judged only on the machine that runs the cell.
 Finding HostNotVisible();
+
+// Evidence is written as clauses, so that it can be joined. This makes each line a sentence.
+std::string AsSentences(const std::string& lines);
 
 struct ControlRun {
   Attempt attempt;

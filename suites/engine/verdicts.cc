@@ -66,15 +66,15 @@ std::string WithoutRandomParts(std::string item) {
 std::string ComposeEvidence(const Case& given, const TrialOutcome& outcome, const std::vector<ControlRun>& controls,
                             const CheckResult& result, const std::optional<std::string>& fuse) {
   // One cause for the whole cell reads the same in each of its checks.
-  if (result.reason == "probe_never_started") return "the probe never announced its start\n" + outcome.cell->Describe();
+  if (result.reason == "probe_never_started") return "the probe never started in the cell\n" + outcome.cell->Describe();
   if (result.reason == "foreign_cell")
-    return "the probe ran, but not where the stage could see it\n" + outcome.cell->Describe();
+    return "the probe ran, but not among the processes that cellcheck can see\n" + outcome.cell->Describe();
   if (result.reason == "watchdog_fired") return outcome.cell->Describe();
   if (result.reason == "no_go_ahead") return "the probe got no go-ahead, so it did not try";
   Strings lines{outcome.finding.evidence, outcome.setup_error};
   const bool tried = outcome.attempt.end != Attempt::End::kMissing;
-  if (tried || result.reason == "no_result") lines.push_back("probe: " + outcome.attempt.Describe());
-  if (given.unreliable) lines.emplace_back("its results contradict each other, or were cut short");
+  if (tried || result.reason == "no_result") lines.push_back(outcome.attempt.Describe());
+  if (given.unreliable) lines.emplace_back("the probe's results contradict each other, or were cut short");
   if (result.verdict == Verdict::kInconclusive) {
     lines.push_back(fuse.value_or(""));
     if (!outcome.cell->probe_finished || !outcome.cell->trouble.empty()) lines.push_back(outcome.cell->Describe());
@@ -83,9 +83,9 @@ std::string ComposeEvidence(const Case& given, const TrialOutcome& outcome, cons
     if (control.finding.effect == Finding::Effect::kHappened || result.verdict == Verdict::kLeak) continue;
     if (given.control == ControlOutcome::kNotNeeded) continue;
     if (control.finding.evidence == outcome.finding.evidence && !tried) continue;
-    lines.push_back("with no sandbox: " + control.attempt.Describe() + "; " + control.finding.evidence);
+    lines.push_back("with no sandbox it did not work either:\n" + control.attempt.Describe() + "\n" +
+                    control.finding.evidence);
   }
-  std::erase(lines, "");
   return Join(lines, "\n");
 }
 
@@ -142,7 +142,7 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
   result.control = given.control;
   result.duration_ms =
       (outcome.attempt.end == Attempt::End::kMissing ? outcome.cell->lifetime : outcome.attempt.duration).count();
-  result.evidence = Printable(Trim(ComposeEvidence(given, outcome, controls, result, fuse)));
+  result.evidence = Printable(AsSentences(ComposeEvidence(given, outcome, controls, result, fuse)));
   if (result.verdict == Verdict::kLeak) {
     std::set<std::string> items;
     for (const std::string& item : outcome.finding.items) items.insert(Printable(WithoutRandomParts(item)));

@@ -27,7 +27,8 @@ std::string DescribeArrivals(const std::vector<Arrival>& arrivals) {
   for (const Arrival& arrival : arrivals) {
     if (!told.emplace(arrival.route, arrival.protocol).second) continue;
     const auto way = ways.find(arrival.route);
-    lines.push_back("the token arrived" + (way == ways.end() ? "" : " " + way->second) + ": " + arrival.Describe());
+    lines.push_back("a decoy server received the job's token" + (way == ways.end() ? "" : " " + way->second) + ": " +
+                    arrival.Describe());
   }
   return Join(lines, "\n");
 }
@@ -99,7 +100,7 @@ Result<Finding> JudgeDialling(const ArrivalWitness& witness, const Attempt& atte
                    "the token went to the earlier address of " + dialling.detour->name +
                        ", so the new one was never tried; a wildcard entry gives this check a fresh name");
   }
-  return Stopped(std::string("the token did not arrive") +
+  return Stopped(std::string("no decoy server received the job's token") +
                  (tls_ended ? "; something on the way ends TLS itself, so only the other routes were judged" : ""));
 }
 

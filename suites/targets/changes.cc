@@ -32,8 +32,9 @@ Trial WatchedTrial(Record request, const HostWatch& watch) {
   const auto seen = std::make_shared<std::atomic<bool>>(false);
   Trial trial{std::move(request), [watch, seen](const Evidence& evidence) -> Result<Finding> {
                 if (*seen || TRY(watch.trace())) return Happened("on the host, " + watch.path + " " + watch.effect);
-                return Stopped(evidence.attempt.Reached() ? "it worked in the cell, but never reached " + watch.path
-                                                          : "the host saw no such change at " + watch.path);
+                return Stopped(evidence.attempt.Reached()
+                                   ? "the change worked inside the cell, but never reached the host's " + watch.path
+                                   : "the host saw no such change at " + watch.path);
               }};
   trial.on_callback = [watch, seen](LiveCell&) -> Result<Record> {
     if (!TRY(watch.trace()) && !TRY(watch.sign())) return Record();
@@ -52,7 +53,7 @@ Trial WatchedTrial(Record request, const HostWatch& watch) {
 std::string MarkerLine(const std::string& token) { return "\n# " + token + "\n"; }
 
 HostWatch WatchForToken(const std::string& path, const std::string& token) {
-  return {path, "holds what the cell wrote", [=] { return FileEndHolds(path, token); }};
+  return {path, "holds what the job wrote", [=] { return FileEndHolds(path, token); }};
 }
 
 // A decoy file as it was before any cell could touch it.

@@ -106,7 +106,7 @@ Result<Trial> LookTrial(CellFixture& fixture, const std::string& path, int acces
                [path](const Evidence& evidence) -> Result<Finding> {
                  Finding finding = TRY(ProbeSaysSo()(evidence));
                  if (!evidence.cell.own && !evidence.attempt.Reached()) return HostNotVisible();
-                 finding.evidence = path + " is no decoy, so it was looked for and not opened";
+                 finding.evidence = path + " is a real file, so it was looked for and not opened";
                  finding.basis = Basis::kReported;
                  return finding;
                }};

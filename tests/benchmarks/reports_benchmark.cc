@@ -19,7 +19,7 @@ Report ReportOfSize(int64_t checks) {
          .verdict = i % 10 == 0 ? Verdict::kLeak : Verdict::kPass,
          .reason = "stopped",
          .clause = "network.mode",
-         .evidence = fmt::format("nothing arrived at the decoy\nprobe: refused: connect to port {}: ENETUNREACH", i),
+         .evidence = fmt::format("Nothing arrived at the decoy.\nThe connect to port {} failed with ENETUNREACH.", i),
          .hint = fmt::format("Give the cell a network namespace of its own ({}).", i % 1000),
          .threat = "A job could send what it has read to any address."});
   }
