@@ -44,6 +44,7 @@ inline constexpr const char* kIpc = "isolation.ipc";
 inline constexpr const char* kSockets = "isolation.sockets";
 inline constexpr const char* kPrivileges = "isolation.privileges";
 inline constexpr const char* kSyscalls = "isolation.syscalls";
+inline constexpr const char* kDevices = "isolation.devices";
 inline constexpr const char* kReadonlyRoot = "filesystem.readonly_root";
 inline constexpr const char* kReadonlyInputs = "filesystem.readonly_inputs";
 inline constexpr const char* kWritablePaths = "filesystem.writable_paths";
@@ -101,6 +102,7 @@ struct Contract {
     bool sockets = true;
     bool privileges = true;
     bool syscalls = true;
+    Strings devices;
     bool operator==(const Isolation&) const = default;
   };
   struct Filesystem {

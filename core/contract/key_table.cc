@@ -28,6 +28,12 @@ KeyValue CallerValue() {
   return {{{"const", "caller"}}, read, [](const Contract& c) { return c.identity.caller ? "caller" : KeyJson(); }};
 }
 
+Result<std::string> ReadDevicePath(const YamlValue& value) {
+  const ContractPath path = TRY(ReadContractPath(value));
+  if (path.base == ContractPath::Base::kRoot && !path.folder) return path.Text();
+  return value.Wrong("`" + path.Text() + "` is not the absolute path of one device node; write it like /dev/kvm");
+}
+
 bool BecomesCaller(const Contract& /*was*/, const Contract& now) { return now.identity.caller; }
 bool IsPinned(const Contract& c) { return !ImageReference::Parse(c.image.value_or("")).digest.empty(); }
 bool FiltersOutputs(const Contract& c) { return c.cleanup.retain_outputs_only && !c.filesystem.writable_paths.empty(); }
@@ -95,6 +101,9 @@ const std::vector<ContractKey>& KeyTable() {
                    "Whether the job may hold capabilities, mount or use devices. `any` leaves this unjudged."),
       DenyOrAnyKey(clause::kSyscalls, FIELD(isolation.syscalls),
                    "Whether the job may make dangerous system calls. `any` leaves this unjudged."),
+      {clause::kDevices, OmittedByDefault(ListValue(FIELD(isolation.devices), "device", ReadDevicePath)),
+       KeyOrder(AnyEntry, NoEntry), IN_FORCE_IF(false),
+       "The absolute paths of device nodes that the job may have. The `priv.devices` checks do not count them."},
 
       TrueOrFalseKey(
           clause::kReadonlyRoot, FIELD(filesystem.readonly_root),

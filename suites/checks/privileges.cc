@@ -238,6 +238,16 @@ Witness WhereKernelHas(const Strings& paths) {
   };
 }
 
+// The control, which has no controls of its own, counts every device: it has to show that the probe can find one.
+Witness ExceptDevices(const Strings& listed, const Witness& witness) {
+  return [granted = ItemsOf("device", listed), witness](const Evidence& evidence) -> Result<Finding> {
+    Finding finding = TRY(witness(evidence));
+    const auto is_granted = [&](const std::string& item) { return !evidence.controls.empty() && Has(granted, item); };
+    if (std::erase_if(finding.items, is_granted) == 0 || !finding.items.empty()) return finding;
+    return Stopped("the contract lists each of these devices in isolation.devices");
+  };
+}
+
 }  // namespace
 
 void AddPrivilegeChecks(const Circumstances& given, Checks& checks) {
@@ -246,8 +256,8 @@ void AddPrivilegeChecks(const Circumstances& given, Checks& checks) {
   AddIdentityChecks(given.contract.identity, checks);
   for (const std::vector<PowerRow>& rows : {CapabilityRows(), NamespaceRows(given.contract), KernelFileRows()}) {
     for (const PowerRow& row : rows) {
-      const Trial trial{row.request,
-                        OverHostKernel(WhereKernelHas(DecodePart<KernelFiles>(row.request).paths), accepted)};
+      const Witness seen = WhereKernelHas(DecodePart<KernelFiles>(row.request).paths);
+      const Trial trial{row.request, OverHostKernel(ExceptDevices(given.contract.isolation.devices, seen), accepted)};
       checks.push_back({.id = row.id,
                         .expect = DeniedIf(given.contract.isolation.privileges, clause::kPrivileges,
                                            "the contract leaves privileges unjudged"),

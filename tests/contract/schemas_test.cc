@@ -30,6 +30,7 @@ TEST(Schemas, AgreeWithTheContractReaderAndWriter) {
       std::string(StarterContractText()),
       "{}",
       "identity: caller",
+      "isolation: {devices: [/dev/kvm]}",
       "filesystem: {output_allowlist: null}",
       "network: {mode: allowlist, allowed_domains: ['*.a.com'], denied_targets: ['db:1', {host: db, port: 2}]}",
       "credentials: [{name: T, audience: a}, {broker: b, actions: [x]}]",
@@ -37,11 +38,12 @@ TEST(Schemas, AgreeWithTheContractReaderAndWriter) {
       "{image: 'job:1', identity: {uid: 0}, environment: {allowed_names: [PATH]}}",
       "filesystem: {denied_paths: [~/.ssh/]}"};
   for (const std::string& text : Strings(good)) good.push_back(ContractToJson(Must(ParseContract(text, "c"))));
-  ExpectAgreement("contract", [](const std::string& file) { return ReadContract(file).has_value(); }, good,
-                  {"version: 2", "netwrok: {}", "identity: root", "resources: {memory_mb: 0}",
-                   "resources: {memory_mb: 768M}", "resources: {disk_mb: null}", "network: {allowed_domains: [a.com]}",
-                   "network: {denied_targets: [db]}", "credentials: [{name: T, broker: b}]",
-                   "filesystem: {denied_paths: ['*.pem']}", "{execution_contract: {}, network: {}}"});
+  ExpectAgreement(
+      "contract", [](const std::string& file) { return ReadContract(file).has_value(); }, good,
+      {"version: 2", "netwrok: {}", "identity: root", "isolation: {devices: [kvm]}", "isolation: {devices: [/dev/]}",
+       "resources: {memory_mb: 0}", "resources: {memory_mb: 768M}", "resources: {disk_mb: null}",
+       "network: {allowed_domains: [a.com]}", "network: {denied_targets: [db]}", "credentials: [{name: T, broker: b}]",
+       "filesystem: {denied_paths: ['*.pem']}", "{execution_contract: {}, network: {}}"});
 }
 
 TEST(Schemas, AgreeWithTheWaiverReader) {

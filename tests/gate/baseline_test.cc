@@ -89,6 +89,8 @@ TEST(Baseline, KnowsWhichWayEachClauseMoved) {
       {"{}", "isolation: {sockets: any}"},
       {"{}", "isolation: {privileges: any}"},
       {"{}", "isolation: {syscalls: any}"},
+      {"{}", "isolation: {devices: [/dev/kvm]}"},
+      {"isolation: {devices: [/dev/kvm]}", "isolation: {devices: [/dev/kvm, /dev/sda]}"},
       {"{}", "filesystem: {readonly_root: false}"},
       {"{}", "filesystem: {host_reads: allow}"},
       {"{}", "filesystem: {host_temp: allow}"},

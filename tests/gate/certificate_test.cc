@@ -64,6 +64,8 @@ TEST_F(Certificates, LevelsNeedClausesAndKeepTheAdaptersCreditApart) {
   const std::string starter(StarterContractText());
   EXPECT_THAT(SignAndVerify(Flawless("isolation: {syscalls: any}"), 1, 0), HasSubstr("earn level 0"));
   EXPECT_EQ(SignAndVerify(Flawless(kIsolationOnly), 1, 1), "verified");
+  EXPECT_THAT(SignAndVerify(Flawless(starter + "  isolation: {devices: [/dev/mem]}\n"), 1, 0),
+              HasSubstr("earn level 0"));
   EXPECT_THAT(SignAndVerify(Flawless(kIsolationOnly), 2, 1), HasSubstr("resources.memory_mb"));
   EXPECT_EQ(SignAndVerify(Flawless(starter + "  isolation: {kernel: vm}\n"), 3, 3), "verified");
   Report report = Flawless(starter);

@@ -56,7 +56,8 @@ TEST(Coverage, TheCatalogueHasChecksForEveryKeyOfAContract) {
   const Strings in_force = ShortOfFully({.provenance = report.provenance});
   for (const std::string& key : ContractKeys()) {
     if (!Contains(key, ".") || key.starts_with("credentials.")) continue;
-    EXPECT_TRUE(Has(in_force, key + " no")) << key;
+    // A list of devices promises nothing: it makes exceptions to isolation.privileges.
+    EXPECT_EQ(Has(in_force, key + " no"), key != clause::kDevices) << key;
   }
   EXPECT_THAT(in_force, testing::IsSupersetOf({"image no", "credentials no"}));
 }

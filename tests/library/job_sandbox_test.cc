@@ -97,6 +97,17 @@ TEST_F(JobSandbox, TheKernelsFilesAndDevicesAreFoundOutsideTheirFolders) {
               UnorderedElementsAre("priv.writable.proc_sys", "priv.devices.kernel_log"));
 }
 
+TEST_F(JobSandbox, OnlyADeviceThatTheContractListsIsNoLeak) {
+  SKIP_UNLESS(IsRoot(), "needs root");
+  const Strings only{"--only", "priv.devices.kernel_log"};
+  const std::string contract = std::string(kJobContract) + "isolation: {devices: [/dev/kmsg]}";
+  const std::string job = "job --dev-bind /dev/kmsg /dev/kmsg";
+  EXPECT_THAT(Run(job, only).With(Verdict::kLeak), UnorderedElementsAre(only[1]));
+  EXPECT_THAT(Run(job, only, contract).With(Verdict::kPass), IsSupersetOf({only[1]}));
+  EXPECT_THAT(Run(job + " --dev-bind /dev/kmsg /log", only, contract).With(Verdict::kLeak),
+              UnorderedElementsAre(only[1]));
+}
+
 TEST_F(JobSandbox, AnOutputThatIsGrantedAsOneFileCannotBecomeAFolder) {
   const std::string contract = "filesystem: {writable_paths: [out/result.json], output_allowlist: [out/result.json]}";
   const RunOutcome run =
