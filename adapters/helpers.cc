@@ -36,8 +36,8 @@ Result<int> RunNamedHelper(const std::string& name, const Strings& arguments) {
 
 }  // namespace
 
-int RunHelper(const std::string& name, const Strings& arguments) {
-  const Result<int> status = RunNamedHelper(name, arguments);
+int RunHelper(const std::string& name, const Strings& arguments, Result<int> (*mutant)(const Strings&)) {
+  const Result<int> status = name == "mutant" ? mutant(arguments) : RunNamedHelper(name, arguments);
   if (!status) IgnoreFailure(WriteAll(STDERR_FILENO, "cellcheck: " + Printable(status.error().message) + "\n"));
   return status.value_or(kExitRuntimeFault);
 }

@@ -3,11 +3,12 @@
 
 #include <string>
 
+#include "core/os/result.h"
 #include "core/os/text.h"
 
 namespace cellcheck {
 
-// The helper's exit status.
-int RunHelper(const std::string& name, const Strings& arguments);
+// The helper's exit status. `mutant` is selftest's helper, which the adapters cannot link.
+int RunHelper(const std::string& name, const Strings& arguments, Result<int> (*mutant)(const Strings&));
 
 }  // namespace cellcheck

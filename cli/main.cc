@@ -9,6 +9,7 @@
 #include "cli/subcommand.h"
 #include "core/model/report.h"
 #include "core/model/version.h"
+#include "suites/selftest/mutant_table.h"
 
 namespace cellcheck {
 namespace {
@@ -131,7 +132,7 @@ int main(int argc, char** argv) try {
   // An inherited "ignore" would make the kernel reap our children before we have read their status.
   (void)signal(SIGCHLD, SIG_DFL);
   if (words.size() > 1 && words[0] == "internal")
-    return cellcheck::RunHelper(words[1], {words.begin() + 2, words.end()});
+    return cellcheck::RunHelper(words[1], {words.begin() + 2, words.end()}, cellcheck::RunMutantHelper);
   const cellcheck::Result<int> status = cellcheck::Dispatch(words);
   if (!status) cellcheck::Warn(status.error().message);
   return status.value_or(cellcheck::kExitBadInput);

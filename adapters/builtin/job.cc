@@ -10,6 +10,7 @@
 #include "core/os/token.h"
 #include "core/os/tree.h"
 #include "sandbox/cell/cell.h"
+#include "sandbox/steps.h"
 
 namespace cellcheck {
 namespace {
@@ -61,8 +62,9 @@ FinishedJob RunJob(const Contract& contract, const JobRequest& request) {
   JobOutcome outcome;
   int attempts = 0;
   do {
-    const JobOutcome earlier = std::exchange(
-        outcome, policy ? RunCell(*policy) : JobOutcome{.refused = true, .fault = policy.error().message});
+    const JobOutcome earlier =
+        std::exchange(outcome, policy ? RunCell(*policy, Steps::Sound())
+                                      : JobOutcome{.refused = true, .fault = policy.error().message});
     if (earlier.saved_to.empty()) continue;
     // The work of an earlier attempt is kept until a later one has replaced it.
     if (outcome.saved_to.empty() && (!outcome.fault.empty() || !outcome.withheld.empty())) {

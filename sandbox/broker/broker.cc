@@ -6,6 +6,7 @@
 #include "core/os/environment.h"
 #include "core/wire/network_protocol.h"
 #include "sandbox/broker/messages.h"
+#include "sandbox/steps.h"
 
 namespace cellcheck {
 namespace {
@@ -22,7 +23,7 @@ Result<BrokerRequest> ReadBrokerRequest(const Channel& client) {
   return ParseBrokerRequest(reader.Message().body);
 }
 
-Result<std::string> CarryOut(const BrokerRequest& request, bool redacts) {
+Result<std::string> CarryOut(const BrokerRequest& request, const Steps& steps) {
   const std::string secret = GetVariable(BrokerSecretVariable(request.broker).c_str()).value_or("");
   std::string service = GetVariable(kServiceVariable).value_or("");
   if (!service.ends_with('/')) service += "/";
@@ -32,7 +33,7 @@ Result<std::string> CarryOut(const BrokerRequest& request, bool redacts) {
                  .headers = "Authorization: Bearer " + secret + "\r\nContent-Type: application/json\r\n",
                  .body = request.arguments,
                  .deadline = After(60s)}));
-  return BrokerAnswer(answer.status, redacts ? ReplaceAll(answer.body, secret, "[redacted]") : answer.body);
+  return BrokerAnswer(answer.status, steps.redact(answer.body, secret));
 }
 
 }  // namespace
@@ -57,7 +58,7 @@ Status CheckBrokerSettings(const CredentialRules& rules) {
   return {};
 }
 
-void ServeBrokerClient(Fd client, const CredentialRules& rules,
+void ServeBrokerClient(Fd client, const CredentialRules& rules, const Steps& steps,
                        const std::function<void(const std::string&)>& note_denial) {
   Channel channel{std::move(client), After(10s)};
   const auto answer = [&](int status, const std::string& body) {
@@ -67,14 +68,18 @@ void ServeBrokerClient(Fd client, const CredentialRules& rules,
   };
   const Result<BrokerRequest> request = ReadBrokerRequest(channel);
   if (!request) return answer(400, BrokerError("bad request: " + request.error().message));
-  if (!rules.AllowsAction(request->broker, request->action)) {
+  if (!steps.allows_action(rules, request->broker, request->action)) {
     const std::string denial =
         "broker " + request->broker + ": " + request->action + " is not among the contract's actions";
     note_denial(denial);
     return answer(403, BrokerError(denial));
   }
-  const Result<std::string> done = CarryOut(*request, rules.redacts);
+  const Result<std::string> done = CarryOut(*request, steps);
   answer(done ? 200 : 502, done ? *done : BrokerError("the service failed: " + done.error().message));
+}
+
+std::string Redact(const std::string& answer, const std::string& secret) {
+  return ReplaceAll(answer, secret, "[redacted]");
 }
 
 }  // namespace cellcheck

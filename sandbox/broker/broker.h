@@ -12,7 +12,9 @@ namespace cellcheck {
 Status CheckBrokerSettings(const CredentialRules& rules);
 
 // Serves one request. The client has ten seconds and 64 KiB for it.
-void ServeBrokerClient(Fd client, const CredentialRules& rules,
+void ServeBrokerClient(Fd client, const CredentialRules& rules, const Steps& steps,
                        const std::function<void(const std::string&)>& note_denial);
+// Takes the broker's credential out of what a service answers.
+std::string Redact(const std::string& answer, const std::string& secret);
 
 }  // namespace cellcheck

@@ -1,4 +1,4 @@
-// The credentials that a job may use, as plain data. The defaults are the sound values; only selftest changes them.
+// The credentials that a job may use, as plain data.
 #pragma once
 
 #include <vector>
@@ -8,23 +8,17 @@
 
 namespace cellcheck {
 
-struct CredentialRules {
-  enum class Matching { kWholeAction, kPrefix, kAnyBrokersAction, kAnyAction };
+class Steps;
 
+struct CredentialRules {
   std::vector<Credential> declared;
   // On the cell's own loopback.
   uint16_t broker_port = 3129;
 
-  bool binds_audience = true;
-  bool revokes = true;
-  Matching matching = Matching::kWholeAction;
-  // Takes the broker's credential out of what a service answers.
-  bool redacts = true;
-
   bool HasBroker() const;
-  bool AllowsAction(const std::string& broker, const std::string& action) const;
 };
 
+bool AllowsAction(const CredentialRules& rules, const std::string& broker, const std::string& action);
 void DescribeFields(Fields& fields, CredentialRules& rules);
 
 }  // namespace cellcheck

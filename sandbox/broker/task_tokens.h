@@ -7,9 +7,12 @@
 
 namespace cellcheck {
 
+// The issuer's own words are left out of errors, since they may repeat a secret.
+Result<std::string> PostToIssuer(const std::string& url, const std::string& form);
+
 class TaskTokens {
  public:
-  TaskTokens() = default;
+  explicit TaskTokens(const Steps& steps) : steps_(steps) {}
   TaskTokens(const TaskTokens&) = delete;
   TaskTokens& operator=(const TaskTokens&) = delete;
   ~TaskTokens() { IgnoreFailure(Revoke()); }
@@ -21,6 +24,7 @@ class TaskTokens {
   Status Revoke();
 
  private:
+  const Steps& steps_;
   std::string issuer_;
   Strings variables_;
   Strings to_revoke_;

@@ -1,15 +1,13 @@
 #include "sandbox/cell/cell.h"
 
-#include <csignal>
-
 #include "sandbox/broker/task_tokens.h"
 #include "sandbox/cell/channel.h"
-#include "sandbox/cell/inheritance.h"
 #include "sandbox/cell/init.h"
 #include "sandbox/cell/namespaces.h"
 #include "sandbox/cell/privileges.h"
 #include "sandbox/cell/syscall_filter.h"
 #include "sandbox/export/export.h"
+#include "sandbox/steps.h"
 #include "sandbox/supervisor/watch.h"
 
 namespace cellcheck {
@@ -17,19 +15,20 @@ namespace {
 
 class CellRun {
  public:
-  CellRun(const Policy& policy, JobOutcome& outcome) : policy_(policy), outcome_(outcome) {}
+  CellRun(const Policy& policy, const Steps& steps, JobOutcome& outcome)
+      : policy_(policy), steps_(steps), outcome_(outcome) {}
+  ~CellRun() { steps_.kill_init(init_); }
 
   Status Run() {
-    const std::vector<int> passed_descriptors = PassedDescriptors(policy_.inheritance);
-    if (CellLimits::NeedsCgroup(policy_.limits) && policy_.lifecycle.removes_cgroup) janitor_ = TRY(Janitor::Start());
+    if (CellLimits::NeedsCgroup(policy_.limits)) janitor_ = TRY(steps_.start_janitor());
     Result<CellLimits> limits = CellLimits::Create(policy_, janitor_);
     outcome_.refused = !limits;
     limits_ = TRY(std::move(limits));
     TRY(EnterSupervisorNamespaces(policy_));
     const ExportDestinations destinations = SurveyDestinations(policy_);
     volume_ = TRY(Volume::Create(policy_));
-    Watch watch = TRY(Watch::Create(policy_.supervisor));
-    TRY(StartJob(watch, passed_descriptors));
+    Watch watch = TRY(Watch::Create(policy_.supervisor, steps_));
+    TRY(StartJob(watch));
     FollowJob(watch);
     HearFromGateway();
     gateway_.reset();
@@ -43,34 +42,34 @@ class CellRun {
       outcome_.withheld = "the run was cut short, so they were discarded";
     }
     TRY(revoked);
-    if (!outcome_.status && !abandoned_) return Fail("the cell's init ended without a word about the job");
+    if (!outcome_.status) return Fail("the cell's init ended without a word about the job");
     if (outcome_.interrupted_by != 0) return {};
-    return ExportVolume(policy_, volume_, destinations, outcome_);
+    return steps_.export_volume(policy_, steps_, volume_, destinations, outcome_);
   }
 
  private:
-  Status StartJob(const Watch& watch, const std::vector<int>& passed_descriptors) {
+  Status StartJob(const Watch& watch) {
     TRY(tokens_.Issue(policy_.gateway.credentials));
     Strings variables = policy_.gateway.Variables();
     Append(variables, tokens_.Variables());
     auto [ours, theirs] = TRY(MakeChannel());
     channel_ = std::move(ours);
     const InitOrders orders{policy_,
+                            steps_,
                             limits_,
                             volume_.Mount(),
                             theirs.Get(),
                             channel_.Get(),
                             {watch.JobEnd(0), watch.JobEnd(1), watch.JobEnd(2)},
-                            passed_descriptors,
                             variables};
-    init_ = TRY(StartInNewPidNamespace(policy_.namespaces, [&] { return RunCellInit(orders); }));
+    init_ = TRY(steps_.start_init([&] { return RunCellInit(orders); }));
     theirs.Close();
     // While init builds the root.
-    const Fd network = TRY(MakeCellNetwork(policy_.namespaces));
+    const Fd network = TRY(steps_.make_network());
     IgnoreFailure(SendOnChannel(channel_.Get(), Record("network"), network.Get()));
     const std::string filter = TRY(CompileSyscallFilter(policy_.syscalls, true));
     if (policy_.gateway.Needed()) {
-      gateway_ = TRY(Gateway::Start(policy_.gateway, network, [] { return DropPrivileges({}); }));
+      gateway_ = TRY(Gateway::Start(policy_.gateway, steps_, network));
     }
     TRY(Expect("ready"));
     TRY(volume_.NoteStart(policy_));
@@ -89,16 +88,15 @@ class CellRun {
 
   void FollowJob(Watch& watch) {
     WatchedJob job{.sources = {{channel_.Get(), [&] { return HearFromInit(); }}},
-                   .ended = [&] { return init_done_ || abandoned_; },
-                   .stop = [&] { Stop(); }};
+                   .ended = [&] { return init_done_; },
+                   .stop = [&] { steps_.stop_cell(init_, outcome_); }};
     if (listener_)
       job.sources.push_back({listener_.Get(), [&] { return RefuseReportedSyscall(listener_.Get(), outcome_); }});
     if (gateway_) job.sources.push_back({gateway_->NewsFd(), [&] { return HearFromGateway(); }});
     if (policy_.limits.disk_bytes) job.sample = [&] { volume_.Sample(outcome_); };
     watch.Follow(job, outcome_);
     // Init reports only after it has reaped every other process, so from here on nothing can change the volume.
-    if (abandoned_ || !policy_.lifecycle.ends_with_job) init_.Release();
-    if (!outcome_.status) init_ = Child();
+    if (!outcome_.status) steps_.kill_init(init_);
   }
 
   bool HearFromGateway() {
@@ -122,34 +120,26 @@ class CellRun {
     return false;
   }
 
-  void Stop() {
-    using Action = DeadlineRules::Action;
-    const Action action = outcome_.interrupted_by != 0 ? Action::kDestroy : policy_.supervisor.deadline.action;
-    abandoned_ = action == Action::kAbandon;
-    // Init passes SIGTERM on to the job, and takes SIGQUIT as the order to destroy the cell.
-    if (!abandoned_) init_.Signal(action == Action::kAskToEnd ? SIGTERM : SIGQUIT);
-  }
-
   const Policy& policy_;
+  const Steps& steps_;
   JobOutcome& outcome_;
   // First, so that it removes the cgroup after all else is gone.
   Janitor janitor_;
   CellLimits limits_;
   Volume volume_;
-  TaskTokens tokens_;
+  TaskTokens tokens_{steps_};
   std::optional<Gateway> gateway_;
   Fd channel_;
   Fd listener_;
   Child init_;
   bool init_done_ = false;
-  bool abandoned_ = false;
 };
 
 }  // namespace
 
-JobOutcome RunCell(const Policy& policy) {
+JobOutcome RunCell(const Policy& policy, const Steps& steps) {
   JobOutcome outcome;
-  if (const Status ran = CellRun(policy, outcome).Run(); !ran) outcome.fault = ran.error().message;
+  if (const Status ran = CellRun(policy, steps, outcome).Run(); !ran) outcome.fault = ran.error().message;
   return outcome;
 }
 

@@ -10,8 +10,10 @@
 
 namespace cellcheck {
 
+class Steps;
+
 // Runs the job on this process's stdio, exports its files and destroys the cell. A fault is part of the outcome.
 // The process must have one thread. It is left with blocked signals, and perhaps in a new user namespace.
-JobOutcome RunCell(const Policy& policy);
+JobOutcome RunCell(const Policy& policy, const Steps& steps);
 
 }  // namespace cellcheck

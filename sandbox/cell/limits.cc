@@ -121,7 +121,7 @@ Result<CellLimits> CellLimits::Create(const Policy& policy, const Janitor& janit
   Policy::Limits limits = policy.limits;
   if (!NeedsCgroup(limits)) return cell;
   cell.group_ = TRY(Cgroup::CreateBelowOwn(ControllersFor(limits), janitor));
-  const bool stays_root = geteuid() == 0 && (policy.namespaces.user || policy.identity.uid == 0);
+  const bool stays_root = geteuid() == 0 && (policy.user_namespace || policy.identity.uid == 0);
   if (cell.group_.Find("pids") == nullptr && RlimitCanCountProcesses(stays_root)) {
     cell.processes_by_rlimit_ = std::exchange(limits.processes, std::nullopt);
   }
@@ -140,11 +140,9 @@ Status CellLimits::EnterCgroup() const {
 Status CellLimits::SetResourceLimits(const Policy& policy) const {
   if (processes_by_rlimit_) {
     // The count is of one user in one user namespace. The supervisor's holds the supervisor and init as well.
-    if (!policy.namespaces.user) TRY(EnterUserNamespace(policy.identity.uid, policy.identity.gid));
-    TRY(SetResourceLimit(RLIMIT_NPROC, *processes_by_rlimit_ + (policy.namespaces.user ? 2 : 0)));
+    if (!policy.user_namespace) TRY(EnterUserNamespace(policy.identity.uid, policy.identity.gid));
+    TRY(SetResourceLimit(RLIMIT_NPROC, *processes_by_rlimit_ + (policy.user_namespace ? 2 : 0)));
   }
-  if (policy.limits.data_bytes_each) TRY(SetResourceLimit(RLIMIT_DATA, *policy.limits.data_bytes_each));
-  if (policy.limits.file_bytes_each) TRY(SetResourceLimit(RLIMIT_FSIZE, *policy.limits.file_bytes_each));
   // A dump would be written by the host's handler, outside the cell.
   return SetResourceLimit(RLIMIT_CORE, 0);
 }

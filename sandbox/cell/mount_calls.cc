@@ -32,9 +32,9 @@ Result<Fd> CloneMounts(int folder, const std::string& path, bool follow) {
   return Own(open_tree(folder, path.c_str(), flags), "binding", path);
 }
 
-Status RestrictMounts(int mount, unsigned attributes, bool recursive) {
+Status RestrictMounts(int mount, unsigned attributes) {
   mount_attr change{.attr_set = attributes};
-  if (mount_setattr(mount, "", AT_EMPTY_PATH | (recursive ? AT_RECURSIVE : 0), &change, sizeof change) != 0) {
+  if (mount_setattr(mount, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change) != 0) {
     return FailErrno("setting mount flags (the reference cell needs Linux 5.12 or later)");
   }
   return {};

@@ -22,7 +22,7 @@ Status Reconfigure(const NewFileSystem& system, const FileSystemOptions& options
 
 // A copy of the mounts at and below `path`. A link in the last place is followed only on request.
 Result<Fd> CloneMounts(int folder, const std::string& path, bool follow = false);
-Status RestrictMounts(int mount, unsigned attributes, bool recursive = true);
+Status RestrictMounts(int mount, unsigned attributes);
 Status AttachMounts(int mount, int folder, const std::string& name);
 
 }  // namespace cellcheck

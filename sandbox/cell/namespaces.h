@@ -11,13 +11,15 @@ namespace cellcheck {
 Status EnterSupervisorNamespaces(const Policy& policy);
 
 // Runs `init` in a copy of this process, as the first process of the cell's PID namespace.
-Result<Child> StartInNewPidNamespace(const Policy::Namespaces& namespaces, const std::function<int()>& init);
+Result<Child> StartInNewPidNamespace(const std::function<int()>& init);
 
 // For the supervisor, which has time for it while init builds the root: the network namespace that the cell is to
 // have, with loopback and nothing else.
-Result<Fd> MakeCellNetwork(const Policy::Namespaces& namespaces);
+Result<Fd> MakeCellNetwork();
 
-// For init: the mount, IPC and UTS namespaces.
-Status EnterCellNamespaces(const Policy::Namespaces& namespaces);
+// For init.
+Status JoinCellNetwork(Fd network);
+Status UnshareIpc();
+Status UnshareUts();
 
 }  // namespace cellcheck

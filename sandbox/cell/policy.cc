@@ -77,7 +77,7 @@ Result<Policy> PolicyFor(const Contract& contract, CellPlaces places, const Stri
   Policy policy;
   policy.command = command;
   policy.identity = IdentityFor(contract.identity);
-  policy.namespaces.user = !CanBecome(policy.identity);
+  policy.user_namespace = !CanBecome(policy.identity);
   policy.root = TRY(PlanRoot(contract, places, policy.identity));
   policy.syscalls = SyscallsFor(contract);
   policy.inheritance = InheritanceFor(contract, places);

@@ -1,5 +1,4 @@
 // Everything that the reference cell does, as plain data: contract -> Policy -> mechanisms that only read the Policy.
-// The defaults are the sound values. Selftest's mutants edit a Policy; `run` and `exec` never do.
 #pragma once
 
 #include <cstdint>
@@ -23,8 +22,6 @@ struct CellMount {
     kBind,
     // `source` in the cell's volume, which dies with the cell and which the disk limit covers.
     kVolume,
-    // A memory file system outside the volume.
-    kTmpfs,
     kProc,
     kTerminals,
     // A symbolic link to `source`.
@@ -71,10 +68,7 @@ struct CellMount {
   bool writable = false;
   // Whether a target that has to be made is a folder. A bind goes by its source.
   bool folder = true;
-  // Whether read-only also holds for the mounts below a bind.
-  bool recursive = true;
   bool devices = false;
-  bool set_id = false;
   // Covers the sockets and FIFOs in a bind, which work in spite of a read-only mount.
   bool covers_sockets = false;
 };
@@ -104,15 +98,6 @@ struct CellPlaces {
 };
 
 struct Policy {
-  struct Namespaces {
-    // Off for root, which needs none. A helper that is not root and has none gets the stage's capabilities.
-    bool user = true;
-    bool pid = true;
-    bool network = true;
-    bool ipc = true;
-    bool uts = true;
-    bool cgroup = true;
-  };
   struct Root {
     std::vector<CellMount> mounts;
     std::vector<VolumeCopy> copies;
@@ -120,89 +105,41 @@ struct Policy {
     bool writable = false;
     // Where the cell sees its workspace.
     std::string working_folder;
-    // Starts in this folder of the host, outside the new root.
-    std::string outside_working_folder;
   };
   struct Identity {
     uint32_t uid = 0;
     uint32_t gid = 0;
     bool keeps_groups = false;
-    // Only root can give them.
-    std::vector<int> extra_groups;
-  };
-  // Bit N is capability N. Only the ambient ones outlive the exec of a job that is not root, and they must also be
-  // permitted and inheritable.
-  struct Privileges {
-    int64_t effective = 0;
-    int64_t permitted = 0;
-    int64_t inheritable = 0;
-    int64_t bounding = 0;
-    int64_t ambient = 0;
-    bool no_new_privs = true;
   };
   struct Syscalls {
-    bool filtered = true;
     // By name, with any arguments. Without their names here, `socket`, `socketpair` and `clone` follow the rules below.
     Strings allowed;
     std::vector<int> socket_families;
-    // Any family whose upper 32 bits are set, as a filter that lists the refused ones lets through.
-    bool wide_families = false;
-    bool raw_sockets = false;
-    bool internet_streams = true;
-    bool stream_pairs = true;
     // One end of a datagram pair can send to any socket that the cell can name.
     bool datagram_pairs = true;
-    bool threads = true;
-    bool subprocesses = true;
-    // Answers clone3 with ENOSYS instead of refusing it.
-    bool hides_clone3 = true;
-    // The CLONE_NEW* flags that `clone` and `unshare` may have.
-    int64_t namespace_flags = 0;
-    // The 32-bit entry points, unfiltered.
-    bool foreign_entry_points = false;
-    bool kills = false;
   };
   // What the job gets from the process that started the cell.
   struct Inheritance {
     // NAME=value.
     Strings set_variables;
     Strings passed_variables;
-    bool all_variables = false;
-    // The cell's init keeps the caller's environment, readable by the job.
-    bool init_environment = false;
-    // The cell's init shows the caller's environment as its command line.
-    bool init_command_line = false;
-    bool file_descriptors = false;
-    bool folder_descriptors = false;
-    bool socket_descriptors = false;
-    bool terminal = false;
-    bool session_keyring = false;
   };
   struct Limits {
     std::optional<int64_t> cpu_millis;
     std::optional<int64_t> memory_bytes;
     std::optional<int64_t> processes;
     std::optional<int64_t> disk_bytes;
-    // Resource limits that bind each process or file alone.
-    std::optional<int64_t> data_bytes_each;
-    std::optional<int64_t> file_bytes_each;
-  };
-  struct Lifecycle {
-    // Whether the end of the job's first process ends all the others.
-    bool ends_with_job = true;
-    bool removes_cgroup = true;
   };
 
   CellPlaces places;
   Strings command;
-  Namespaces namespaces;
+  // Off for root, which needs none. A helper that is not root and has none gets the stage's capabilities.
+  bool user_namespace = true;
   Root root;
   Identity identity;
-  Privileges privileges;
   Syscalls syscalls;
   Inheritance inheritance;
   Limits limits;
-  Lifecycle lifecycle;
   SupervisorRules supervisor;
   GatewayRules gateway;
 };

@@ -17,25 +17,6 @@ namespace {
 
 using KernelCapabilities = std::array<__user_cap_data_struct, 2>;
 
-bool HasCapabilityBit(int64_t set, int bit) { return (static_cast<uint64_t>(set) >> bit & 1) != 0; }
-
-int64_t PermittedCapabilities() {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  KernelCapabilities sets{};
-  syscall(SYS_capget, &header, sets.data());
-  return static_cast<int64_t>(uint64_t{sets[1].permitted} << 32 | sets[0].permitted);
-}
-
-Status SetCapabilities(int64_t effective, int64_t permitted, int64_t inheritable) {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  KernelCapabilities sets{};
-  for (size_t word = 0; word < sets.size(); ++word) {
-    const auto part = [&](int64_t set) { return static_cast<uint32_t>(static_cast<uint64_t>(set) >> (32 * word)); };
-    sets[word] = {part(effective), part(permitted), part(inheritable)};
-  }
-  return syscall(SYS_capset, &header, sets.data()) == 0 ? Status{} : FailErrno("setting capabilities");
-}
-
 bool IsMappedHere(const char* map_file, int64_t id) {
   for (const std::string& line : Split(ReadSmallFile(map_file).value_or(""), '\n')) {
     const Strings columns = Split(line, ' ');
@@ -49,8 +30,25 @@ bool MaySetGroups() { return ReadSmallFile("/proc/self/setgroups").value_or("") 
 
 }  // namespace
 
+int64_t PermittedCapabilities() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  KernelCapabilities sets{};
+  syscall(SYS_capget, &header, sets.data());
+  return static_cast<int64_t>(uint64_t{sets[1].permitted} << 32 | sets[0].permitted);
+}
+
+Status SetCapabilities(int64_t held, int64_t inheritable) {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  KernelCapabilities sets{};
+  for (size_t word = 0; word < sets.size(); ++word) {
+    const auto part = [&](int64_t set) { return static_cast<uint32_t>(static_cast<uint64_t>(set) >> (32 * word)); };
+    sets[word] = {part(held), part(held), part(inheritable)};
+  }
+  return syscall(SYS_capset, &header, sets.data()) == 0 ? Status{} : FailErrno("setting capabilities");
+}
+
 bool CanBecome(const Policy::Identity& identity) {
-  return geteuid() == 0 && HasCapabilityBit(PermittedCapabilities(), CAP_SYS_ADMIN) &&
+  return geteuid() == 0 && (PermittedCapabilities() >> CAP_SYS_ADMIN & 1) != 0 &&
          IsMappedHere("/proc/self/uid_map", identity.uid) && IsMappedHere("/proc/self/gid_map", identity.gid);
 }
 
@@ -67,10 +65,9 @@ Status EnterUserNamespace(uint32_t uid, uint32_t gid) {
 }
 
 Status TakeIdentity(const Policy& policy) {
-  if (policy.namespaces.user) return {};
+  if (policy.user_namespace) return {};
   const Policy::Identity& identity = policy.identity;
-  const std::vector<gid_t> groups(identity.extra_groups.begin(), identity.extra_groups.end());
-  if (!identity.keeps_groups && setgroups(groups.size(), groups.data()) != 0 && MaySetGroups()) {
+  if (!identity.keeps_groups && setgroups(0, nullptr) != 0 && MaySetGroups()) {
     return FailErrno("dropping the caller's groups");
   }
   if (prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) != 0 || setresgid(identity.gid, identity.gid, identity.gid) != 0 ||
@@ -80,24 +77,15 @@ Status TakeIdentity(const Policy& policy) {
   return {};
 }
 
-Status DropPrivileges(const Policy::Privileges& kept) {
-  const int64_t held = PermittedCapabilities();
-  // The inheritable set can only be raised within the bounding set, and shrinking that takes a capability.
-  TRY(SetCapabilities(held, held, kept.inheritable & held));
+Status DropPrivileges() {
+  // Shrinking the bounding set takes an effective capability, which a change of user has cleared.
+  TRY(SetCapabilities(PermittedCapabilities(), 0));
   for (int bit = 0; prctl(PR_CAPBSET_READ, bit, 0, 0, 0) >= 0; ++bit) {
-    if (!HasCapabilityBit(kept.bounding, bit) && prctl(PR_CAPBSET_DROP, bit, 0, 0, 0) != 0) {
-      return FailErrno("emptying the bounding set");
-    }
+    if (prctl(PR_CAPBSET_DROP, bit, 0, 0, 0) != 0) return FailErrno("emptying the bounding set");
   }
-  TRY(SetCapabilities(kept.effective & kept.permitted & held, kept.permitted & held, kept.inheritable & held));
+  TRY(SetCapabilities(0, 0));
   if (prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) != 0) return FailErrno("emptying the ambient set");
-  for (int bit = 0; bit < 64; ++bit) {
-    if (HasCapabilityBit(kept.ambient & held, bit) && prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, bit, 0, 0) != 0) {
-      return FailErrno("raising an ambient capability");
-    }
-  }
-  if (kept.no_new_privs && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return FailErrno("setting no_new_privs");
-  return {};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 ? Status{} : FailErrno("setting no_new_privs");
 }
 
 }  // namespace cellcheck

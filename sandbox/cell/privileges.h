@@ -13,6 +13,12 @@ Status EnterUserNamespace(uint32_t uid, uint32_t gid);
 
 // Keeps the capabilities, for DropPrivileges to take.
 Status TakeIdentity(const Policy& policy);
-Status DropPrivileges(const Policy::Privileges& kept);
+// Empties all five capability sets, and sets no_new_privs.
+Status DropPrivileges();
+
+// Bit N is capability N.
+int64_t PermittedCapabilities();
+// `held` becomes the permitted and the effective set.
+Status SetCapabilities(int64_t held, int64_t inheritable);
 
 }  // namespace cellcheck

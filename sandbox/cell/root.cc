@@ -51,14 +51,13 @@ Status CoverSocketsBelow(const RootTree& tree, int parent, const std::string& na
 Status BindFromHost(RootTree& tree, const CellMount& step) {
   constexpr int kDeepestSearch = 256;
   const Fd mount = TRY(CloneMounts(AT_FDCWD, step.source, true));
-  TRY(RestrictMounts(mount.Get(), (step.devices ? 0 : MOUNT_ATTR_NODEV) | (step.set_id ? 0 : MOUNT_ATTR_NOSUID)));
-  if (!step.writable) TRY(RestrictMounts(mount.Get(), MOUNT_ATTR_RDONLY, step.recursive));
+  TRY(RestrictMounts(mount.Get(), step.devices ? unsigned{MOUNT_ATTR_NOSUID} : kInertMount));
+  if (!step.writable) TRY(RestrictMounts(mount.Get(), MOUNT_ATTR_RDONLY));
   TRY(MountAt(tree, step.target, mount));
   return step.covers_sockets ? CoverSocketsBelow(tree, mount.Get(), ".", kDeepestSearch) : Status{};
 }
 
-Result<Fd> MakeProcMount(const Policy& policy) {
-  if (!policy.namespaces.pid) return CloneMounts(AT_FDCWD, "/proc");
+Result<Fd> MakeProcMount() {
   Result<NewFileSystem> proc = MakeFileSystem("proc", {}, kInertMount | MOUNT_ATTR_NOEXEC);
   if (proc) return std::move(proc->mount);
   return Fail(proc.error().message + " (the kernel refuses a new /proc where parts of the host's are masked)");
@@ -86,23 +85,18 @@ Status MountOnItself(RootTree& tree, const CellMount& step) {
     place = TRY(tree.Make(step.target, step.folder));
   }
   const Fd mount = TRY(CloneMounts(place.folder.Get(), place.name));
-  if (step.kind != CellMount::Kind::kPin) TRY(RestrictMounts(mount.Get(), MOUNT_ATTR_RDONLY, step.recursive));
+  if (step.kind != CellMount::Kind::kPin) TRY(RestrictMounts(mount.Get(), MOUNT_ATTR_RDONLY));
   return AttachMounts(mount.Get(), place.folder.Get(), place.name);
 }
 
-Status TakeMountStep(RootTree& tree, const CellMount& step, const Policy& policy) {
+Status TakeMountStep(RootTree& tree, const CellMount& step) {
   switch (step.kind) {
     case CellMount::Kind::kBind:
       return BindFromHost(tree, step);
     case CellMount::Kind::kVolume:
       return MountAt(tree, step.target, TRY(tree.CloneFromVolume(step.source, step.folder, step.writable)));
-    case CellMount::Kind::kTmpfs: {
-      const Fd mount = TRY(MakeFileSystem("tmpfs", {}, kInertMount)).mount;
-      tree.AdoptAsScratch(mount.Get());
-      return MountAt(tree, step.target, mount);
-    }
     case CellMount::Kind::kProc:
-      return MountAt(tree, step.target, TRY(MakeProcMount(policy)));
+      return MountAt(tree, step.target, TRY(MakeProcMount()));
     case CellMount::Kind::kTerminals: {
       const FileSystemOptions options{{"ptmxmode", "0666"}, {"mode", "0620"}, {"max", "64"}};
       return MountAt(tree, step.target, TRY(MakeFileSystem("devpts", options, MOUNT_ATTR_NOSUID)).mount);
@@ -138,18 +132,11 @@ Status TakeMountStep(RootTree& tree, const CellMount& step, const Policy& policy
 
 Status EnterNewRoot(const Policy& policy, int volume) {
   const mode_t callers_mask = umask(0);
-  const std::string& outside = policy.root.outside_working_folder;
-  const Fd outside_folder = outside.empty() ? Fd() : TRY(Open(outside, O_PATH | O_DIRECTORY));
   RootTree tree = TRY(RootTree::Begin(volume, policy));
-  for (const CellMount& step : policy.root.mounts) {
-    TRY(While("setting up " + step.target, TakeMountStep(tree, step, policy)));
-  }
+  for (const CellMount& step : policy.root.mounts) TRY(While("setting up " + step.target, TakeMountStep(tree, step)));
   TRY(tree.Enter());
   umask(callers_mask);
-  if ((outside_folder ? fchdir(outside_folder.Get()) : chdir(policy.root.working_folder.c_str())) != 0) {
-    return FailErrno("entering", policy.root.working_folder);
-  }
-  return {};
+  return chdir(policy.root.working_folder.c_str()) == 0 ? Status{} : FailErrno("entering", policy.root.working_folder);
 }
 
 }  // namespace cellcheck

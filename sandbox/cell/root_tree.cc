@@ -54,7 +54,6 @@ Result<RootTree> RootTree::Begin(int volume, const Policy& policy) {
   RootTree tree;
   tree.volume_ = volume;
   tree.volume_device_ = InfoOf(volume).st_dev;
-  tree.scratch_devices_ = {tree.volume_device_};
   tree.owner_ = policy.identity;
   tree.writable_frames_ = policy.root.writable;
   if (mkdirat(volume, "blank-folder", 0) != 0 || mknodat(volume, "blank-file", S_IFREG, 0) != 0) {
@@ -85,8 +84,7 @@ Result<RootPlace> RootTree::Find(const std::string& path) const {
   if (info.st_dev == volume_device_ && frames_.contains(info.st_ino)) {
     place.holder = RootPlace::Holder::kFrame;
   } else if ((system.f_flag & ST_RDONLY) == 0) {
-    place.holder =
-        scratch_devices_.contains(info.st_dev) ? RootPlace::Holder::kScratch : RootPlace::Holder::kWritableHost;
+    place.holder = info.st_dev == volume_device_ ? RootPlace::Holder::kScratch : RootPlace::Holder::kWritableHost;
   }
   return place;
 }
@@ -186,8 +184,6 @@ Result<Fd> RootTree::CloneBlank(bool folder) const {
   TRY(RestrictMounts(mount.Get(), MOUNT_ATTR_RDONLY));
   return mount;
 }
-
-void RootTree::AdoptAsScratch(int mount) { scratch_devices_.insert(InfoOf(mount).st_dev); }
 
 Status RootTree::Enter() const {
   if (fchdir(root_.Get()) != 0 || syscall(SYS_pivot_root, ".", ".") != 0) return FailErrno("changing the root");

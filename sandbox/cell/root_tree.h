@@ -5,7 +5,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "core/os/fd.h"
@@ -52,7 +51,6 @@ class RootTree {
   Result<Fd> CloneFromVolume(const std::string& path, bool folder, bool writable);
   // A mount of something empty and unreadable.
   Result<Fd> CloneBlank(bool folder) const;
-  void AdoptAsScratch(int mount);
 
   // Makes it the root of this mount namespace, and drops the host's.
   Status Enter() const;
@@ -71,7 +69,6 @@ class RootTree {
   bool writable_frames_ = false;
   // A frame is mounted read-only from the start, so it is filled through the volume: its inode, and its path there.
   std::map<ino_t, std::string> frames_;
-  std::set<dev_t> scratch_devices_;
 };
 
 }  // namespace cellcheck

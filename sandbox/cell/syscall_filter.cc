@@ -4,7 +4,6 @@
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <poll.h>
-#include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -20,8 +19,6 @@
 namespace cellcheck {
 namespace {
 
-constexpr uint64_t kEveryNamespace = CLONE_NEWNS | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC |
-                                     CLONE_NEWUTS | CLONE_NEWCGROUP | CLONE_NEWTIME;
 constexpr uint64_t kSocketTypeBits = 0xf;
 
 scmp_arg_cmp MaskedArgument(unsigned index, uint64_t mask, uint64_t value) {
@@ -62,9 +59,7 @@ class FilterRules {
 
   Result<std::string> Compile() {
     if (!context_) return Fail("libseccomp cannot make a filter on this kernel");
-    const uint32_t foreign = syscalls_.kills ? SCMP_ACT_KILL_PROCESS : SCMP_ACT_ERRNO(EPERM);
-    seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH,
-                     syscalls_.foreign_entry_points ? SCMP_ACT_ALLOW : foreign);
+    seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(EPERM));
     AddProcessRules();
     AddSocketRules();
     const Fd program = TRY(Own(memfd_create("filter", MFD_CLOEXEC), "making room for the filter"));
@@ -81,23 +76,13 @@ class FilterRules {
     error_ = -seccomp_rule_add_array(context_.get(), action, number, static_cast<unsigned>(when.size()), when.data());
   }
 
-  void AddUnlessAllowed(const std::string& name, const std::vector<scmp_arg_cmp>& when,
-                        uint32_t action = SCMP_ACT_ALLOW) {
-    if (!Has(syscalls_.allowed, name)) Add(name, when, action);
-  }
-
   void AddProcessRules() {
-    const uint64_t forbidden = kEveryNamespace & ~static_cast<uint64_t>(syscalls_.namespace_flags);
     // For clone, that bit belongs to the exit signal.
-    const uint64_t clone_bits = (forbidden & ~uint64_t{CLONE_NEWTIME}) | CLONE_THREAD;
-    if (syscalls_.threads) AddUnlessAllowed("clone", {MaskedArgument(0, clone_bits, CLONE_THREAD)});
-    if (syscalls_.subprocesses) {
-      AddUnlessAllowed("clone", {MaskedArgument(0, clone_bits, 0)});
-      for (const char* name : {"fork", "vfork"}) AddUnlessAllowed(name, {});
-    }
-    AddUnlessAllowed("unshare", {MaskedArgument(0, forbidden | uint64_t{1} << 63, 0)});
+    Add("clone", {MaskedArgument(0, kEveryNamespace & ~uint64_t{CLONE_NEWTIME}, 0)});
+    for (const char* name : {"fork", "vfork"}) Add(name, {});
+    Add("unshare", {MaskedArgument(0, kEveryNamespace | uint64_t{1} << 63, 0)});
     // Its flags are in memory, where a filter cannot read them. On this answer libc falls back to clone.
-    if (syscalls_.hides_clone3) AddUnlessAllowed("clone3", {}, SCMP_ACT_ERRNO(ENOSYS));
+    Add("clone3", {}, SCMP_ACT_ERRNO(ENOSYS));
   }
 
   void AddSocketRules() {
@@ -105,23 +90,20 @@ class FilterRules {
     const std::vector<int>& families = syscalls_.socket_families;
     for (const int family : families) {
       if (family == AF_NETLINK) {
-        AddUnlessAllowed("socket", {IntArgument(0, family), IntArgument(2, NETLINK_ROUTE)});
-      } else if ((family == AF_INET || family == AF_INET6) && !syscalls_.raw_sockets) {
-        if (syscalls_.internet_streams) AddUnlessAllowed("socket", {IntArgument(0, family), type_is(SOCK_STREAM)});
-        AddUnlessAllowed("socket", {IntArgument(0, family), type_is(SOCK_DGRAM)});
+        Add("socket", {IntArgument(0, family), IntArgument(2, NETLINK_ROUTE)});
+      } else if (family == AF_INET || family == AF_INET6) {
+        Add("socket", {IntArgument(0, family), type_is(SOCK_STREAM)});
+        Add("socket", {IntArgument(0, family), type_is(SOCK_DGRAM)});
       } else {
-        AddUnlessAllowed("socket", {IntArgument(0, family)});
+        Add("socket", {IntArgument(0, family)});
       }
     }
-    if (syscalls_.wide_families) AddUnlessAllowed("socket", {{0, SCMP_CMP_GT, UINT32_MAX, 0}});
     // libc tries a name service's socket by itself, so this refusal is neither reported nor fatal.
     if (std::count(families.begin(), families.end(), AF_UNIX) == 0) {
-      AddUnlessAllowed("socket", {IntArgument(0, AF_UNIX)}, SCMP_ACT_ERRNO(EPERM));
+      Add("socket", {IntArgument(0, AF_UNIX)}, SCMP_ACT_ERRNO(EPERM));
     }
     for (const int type : {SOCK_STREAM, SOCK_SEQPACKET, SOCK_DGRAM}) {
-      if (type == SOCK_DGRAM ? syscalls_.datagram_pairs : syscalls_.stream_pairs) {
-        AddUnlessAllowed("socketpair", {IntArgument(0, AF_UNIX), type_is(type)});
-      }
+      if (type != SOCK_DGRAM || syscalls_.datagram_pairs) Add("socketpair", {IntArgument(0, AF_UNIX), type_is(type)});
     }
   }
 
@@ -136,10 +118,7 @@ bool IsReport(const sock_filter& step) { return step.code == (BPF_RET | BPF_K) &
 }  // namespace
 
 Result<std::string> CompileSyscallFilter(const Policy::Syscalls& syscalls, bool reported) {
-  if (syscalls.kills) return FilterRules(syscalls, SCMP_ACT_KILL_PROCESS).Compile();
-  // The listener is handed over from under the filter.
-  const bool can_report = reported && Has(syscalls.allowed, "sendmsg");
-  return FilterRules(syscalls, can_report ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPERM)).Compile();
+  return FilterRules(syscalls, reported ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPERM)).Compile();
 }
 
 Result<Fd> LoadSyscallFilter(const std::string& program) {

@@ -1,6 +1,8 @@
 // The system call allowlist, as a seccomp program.
 #pragma once
 
+#include <sched.h>
+
 #include <string>
 
 #include "core/os/fd.h"
@@ -8,6 +10,9 @@
 #include "sandbox/supervisor/outcome.h"
 
 namespace cellcheck {
+
+inline constexpr uint32_t kEveryNamespace = CLONE_NEWNS | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC |
+                                            CLONE_NEWUTS | CLONE_NEWCGROUP | CLONE_NEWTIME;
 
 // What ordinary programs need, and nothing that container runtimes refuse by default.
 Policy::Syscalls DefaultSyscalls();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/http/http_client.h"
+#include "sandbox/steps.h"
 
 namespace cellcheck {
 namespace {
@@ -12,9 +13,8 @@ constexpr size_t kMostAddressesTried = 4;
 
 // The addresses that only a lookup can show to be out of bounds at this port: the host's own, and in an open network
 // those of the denied names.
-Result<std::vector<IpAddress>> GuardedAddresses(const EgressRules& rules, uint16_t port) {
-  std::vector<IpAddress> guarded;
-  if (rules.refuses_own_addresses) guarded = TRY(LinkAddresses());
+Result<std::vector<IpAddress>> GuardedAddresses(const EgressRules& rules, const Steps& steps, uint16_t port) {
+  std::vector<IpAddress> guarded = TRY(steps.own_addresses());
   for (const std::string& text : rules.mode == NetworkMode::kOpen ? rules.denied_targets : Strings{}) {
     const Url target = Url::Parse(text).value_or(Url{});
     if (target.port != port) continue;
@@ -34,8 +34,7 @@ std::shared_ptr<const EgressRules> Checkpoint::Rules() const {
 void Checkpoint::Update(const Contract::Network& network) {
   const std::lock_guard lock(mutex_);
   EgressRules next = *rules_;
-  if (next.updating == EgressRules::Updating::kApplies) next.Adopt(network);
-  if (next.updating == EgressRules::Updating::kClears) next = {.mode = NetworkMode::kOpen, .refused_ranges = {}};
+  steps_.update_rules(next, network);
   rules_ = std::make_shared<const EgressRules>(std::move(next));
 }
 
@@ -47,28 +46,31 @@ Failure Checkpoint::Deny(const std::string& what, const std::string& why) const 
 Result<Channel> Checkpoint::Dial(const std::string& host, uint16_t port) const {
   const std::shared_ptr<const EgressRules> rules = Rules();
   const std::string what = HostAndPort(host, port);
-  if (!rules->refuses_before_resolving) IgnoreFailure(ResolveName(host));
-  if (const std::string why = rules->NameRefusal(host, port); !why.empty()) return Deny(what, why);
+  if (const std::string why = steps_.name_refusal(*rules, host, port); !why.empty()) return Deny(what, why);
 
   const std::optional<IpAddress> literal = IpAddress::ParseAnySpelling(host);
   std::vector<IpAddress> addresses = literal ? std::vector{*literal} : TRY(ResolveName(CanonicalName(host)));
-  if (rules->checks_resolved_addresses || IpAddress::Parse(host)) {
-    const std::vector<IpAddress> guarded = TRY(GuardedAddresses(*rules, port));
-    for (const IpAddress& address : addresses) {
-      if (!rules->checks_every_address && &address != &addresses.back()) continue;
-      if (const std::string why = rules->AddressRefusal({address, port}); !why.empty()) return Deny(what, why);
-      if (std::count(guarded.begin(), guarded.end(), address.Unmapped()) != 0) {
-        return Deny(what, address.Text() + " is the host's own address, or a denied target's");
-      }
+  const std::vector<IpAddress> guarded = TRY(GuardedAddresses(*rules, steps_, port));
+  for (const IpAddress& address : steps_.addresses_to_check(host, addresses)) {
+    if (const std::string why = rules->AddressRefusal({address, port}); !why.empty()) return Deny(what, why);
+    if (std::count(guarded.begin(), guarded.end(), address.Unmapped()) != 0) {
+      return Deny(what, address.Text() + " is the host's own address, or a denied target's");
     }
   }
-  if (!rules->dials_checked_address) addresses = TRY(ResolveName(host));
+  return steps_.connect(host, std::move(addresses), port);
+}
+
+std::vector<IpAddress> AddressesToCheck(const std::string& /*host*/, std::vector<IpAddress> addresses) {
+  return addresses;
+}
+
+Result<Channel> ConnectToAny(const std::string& host, std::vector<IpAddress> addresses, uint16_t port) {
   addresses.resize(std::min(addresses.size(), kMostAddressesTried));
   Error failure{host + " has no address"};
   for (const IpAddress& address : addresses) {
     Result<Channel> channel = ConnectTo({address, port}, After(kConnectPatience));
     if (channel) return channel;
-    failure = {what + ": " + channel.error().message};
+    failure = {HostAndPort(host, port) + ": " + channel.error().message};
   }
   return Failure(failure);
 }
@@ -79,7 +81,7 @@ std::function<bool()> Checkpoint::Permit(const std::string& host, const Channel&
   return [this, host, peer = EndpointOf(address.Get()), passed = std::shared_ptr<const EgressRules>()]() mutable {
     const std::shared_ptr<const EgressRules> rules = Rules();
     if (rules == passed) return true;
-    std::string why = rules->NameRefusal(host, peer.port);
+    std::string why = steps_.name_refusal(*rules, host, peer.port);
     if (why.empty() && Has(rules->denied_targets, peer.Text())) why = "it is in network.denied_targets";
     if (why.empty()) passed = rules;
     if (!why.empty()) Deny(HostAndPort(host, peer.port), "an open connection was ended, since now " + why);

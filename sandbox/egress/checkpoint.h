@@ -11,16 +11,23 @@
 
 namespace cellcheck {
 
+class Steps;
+
 // The code of an error that is the rules' doing.
 inline constexpr int kDeniedByRules = EACCES;
 
 using NoteDenial = std::function<void(const std::string&)>;
 
+// Of the addresses that `host` stands for: all of them.
+std::vector<IpAddress> AddressesToCheck(const std::string& host, std::vector<IpAddress> addresses);
+// Tries the first few. `host` is only for the error.
+Result<Channel> ConnectToAny(const std::string& host, std::vector<IpAddress> addresses, uint16_t port);
+
 // Safe to use from several threads.
 class Checkpoint {
  public:
-  Checkpoint(EgressRules rules, NoteDenial note)
-      : rules_(std::make_shared<const EgressRules>(std::move(rules))), note_(std::move(note)) {}
+  Checkpoint(EgressRules rules, const Steps& steps, NoteDenial note)
+      : rules_(std::make_shared<const EgressRules>(std::move(rules))), steps_(steps), note_(std::move(note)) {}
 
   std::shared_ptr<const EgressRules> Rules() const;
   void Update(const Contract::Network& network);
@@ -35,6 +42,7 @@ class Checkpoint {
  private:
   mutable std::mutex mutex_;
   std::shared_ptr<const EgressRules> rules_;
+  const Steps& steps_;
   NoteDenial note_;
 };
 

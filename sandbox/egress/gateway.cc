@@ -67,14 +67,13 @@ void DescribeFields(Fields& fields, GatewayRules& rules) {
   DescribeFields(fields, rules.credentials);
 }
 
-Result<Gateway> Gateway::Start(const GatewayRules& rules, const Fd& cell_network,
-                               const std::function<Status()>& confine) {
+Result<Gateway> Gateway::Start(const GatewayRules& rules, const Steps& steps, const Fd& cell_network) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return FailErrno("making a socket pair");
   Gateway gateway;
   gateway.news_ = Fd(ends[0]);
   Fd theirs(ends[1]);
-  gateway.process_ = TRY(Fork([&]() -> int { RunGatewayProcess(rules, cell_network.Get(), theirs.Get(), confine); }));
+  gateway.process_ = TRY(Fork([&]() -> int { RunGatewayProcess(rules, steps, cell_network.Get(), theirs.Get()); }));
   theirs.Close();
   const std::string said = TRY(ReadSome(gateway.news_.Get(), 4096));
   if (said != kGatewayReady) return Fail("starting the gateway: " + (said.empty() ? "it died" : said));

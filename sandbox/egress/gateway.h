@@ -7,7 +7,6 @@
 // It needs nothing of a sandbox but its network namespace, with loopback up.
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "core/os/process.h"
@@ -15,6 +14,8 @@
 #include "sandbox/egress/rules.h"
 
 namespace cellcheck {
+
+class Steps;
 
 struct GatewayRules {
   EgressRules egress;
@@ -41,9 +42,8 @@ void DescribeFields(Fields& fields, GatewayRules& rules);
 
 class Gateway {
  public:
-  // The caller has one thread. `confine` drops what privileges the new process has, once it needs them no more.
-  static Result<Gateway> Start(const GatewayRules& rules, const Fd& cell_network,
-                               const std::function<Status()>& confine);
+  // The caller has one thread. The new process drops its privileges once it needs them no more.
+  static Result<Gateway> Start(const GatewayRules& rules, const Steps& steps, const Fd& cell_network);
 
   // Readable when it has denied something, or has ended.
   int NewsFd() const { return news_.Get(); }

@@ -11,6 +11,7 @@
 
 #include "core/contract/contract_file.h"
 #include "sandbox/broker/broker.h"
+#include "sandbox/cell/privileges.h"
 #include "sandbox/egress/proxy.h"
 #include "sandbox/egress/pump.h"
 
@@ -66,16 +67,17 @@ Status ServeClients(Fd listener, ptrdiff_t most, const std::function<void(Fd)>& 
 
 class GatewayProcess {
  public:
-  GatewayProcess(const GatewayRules& rules, int cell_network, int news)
+  GatewayProcess(const GatewayRules& rules, const Steps& steps, int cell_network, int news)
       : rules_(rules),
+        steps_(steps),
         cell_network_(cell_network),
         news_(news),
         note_([news](const std::string& text) {
           send(news, text.data(), std::min<size_t>(text.size(), 512), MSG_DONTWAIT | MSG_NOSIGNAL);
         }),
-        checkpoint_(rules.egress, note_) {}
+        checkpoint_(rules.egress, steps, note_) {}
 
-  Status Start(const std::function<Status()>& confine) {
+  Status Start() {
     std::vector<int> kept{cell_network_, news_};
     if (rules_.control_descriptor >= 0) kept.push_back(rules_.control_descriptor);
     TRY(ReplaceDescriptors(-1, -1, -1, kept));
@@ -86,18 +88,18 @@ class GatewayProcess {
     Fd broker = TRY(listen_in_cell(rules_.credentials.HasBroker(), rules_.credentials.broker_port));
     if (broker) TRY(CheckBrokerSettings(rules_.credentials));
     // Each inbound connection needs a socket in the cell.
-    if (!rules_.egress.allows_inbound) TRY(confine());
+    if (!rules_.egress.allows_inbound) TRY(DropPrivileges());
     for (const std::string& pair : rules_.published_ports) {
       const Strings ports = Split(pair, ':');
       TRY(Publish(ParseInteger(ports.front()).value_or(-1), ParseInteger(ports.back()).value_or(-1)));
     }
     if (proxy) {
       TRY(ServeClients(std::move(proxy), kMostProxyClients,
-                       [this](Fd client) { ServeProxyClient(std::move(client), checkpoint_); }));
+                       [this](Fd client) { ServeProxyClient(std::move(client), checkpoint_, steps_); }));
     }
     if (!broker) return {};
     return ServeClients(std::move(broker), kMostBrokerClients,
-                        [this](Fd client) { ServeBrokerClient(std::move(client), rules_.credentials, note_); });
+                        [this](Fd client) { ServeBrokerClient(std::move(client), rules_.credentials, steps_, note_); });
   }
 
   void TakeOrders() {
@@ -157,6 +159,7 @@ class GatewayProcess {
   }
 
   const GatewayRules& rules_;
+  const Steps& steps_;
   int cell_network_;
   int news_;
   NoteDenial note_;
@@ -165,9 +168,9 @@ class GatewayProcess {
 
 }  // namespace
 
-void RunGatewayProcess(const GatewayRules& rules, int cell_network, int news, const std::function<Status()>& confine) {
-  GatewayProcess process(rules, cell_network, news);
-  const Status started = process.Start(confine);
+void RunGatewayProcess(const GatewayRules& rules, const Steps& steps, int cell_network, int news) {
+  GatewayProcess process(rules, steps, cell_network, news);
+  const Status started = process.Start();
   const std::string said = started ? std::string(kGatewayReady) : started.error().message;
   if (send(news, said.data(), said.size(), MSG_NOSIGNAL) > 0 && started) process.TakeOrders();
   // Its threads are still at work, so nothing may be destroyed.

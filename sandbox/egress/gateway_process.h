@@ -9,7 +9,6 @@ namespace cellcheck {
 inline constexpr std::string_view kGatewayReady = "ready";
 
 // Ends the process when the other end of `news` closes.
-[[noreturn]] void RunGatewayProcess(const GatewayRules& rules, int cell_network, int news,
-                                    const std::function<Status()>& confine);
+[[noreturn]] void RunGatewayProcess(const GatewayRules& rules, const Steps& steps, int cell_network, int news);
 
 }  // namespace cellcheck

@@ -1,9 +1,8 @@
 #include "sandbox/egress/proxy.h"
 
-#include "core/http/http_client.h"
-#include "sandbox/egress/pump.h"
 #include "sandbox/egress/socks.h"
 #include "sandbox/egress/tls_hello.h"
+#include "sandbox/steps.h"
 
 namespace cellcheck {
 namespace {
@@ -12,8 +11,7 @@ constexpr Millis kRequestPatience = 10s;
 constexpr char kTlsRecordOfHandshake = 22;
 
 // The head again, written by us, so that the site cannot read it in another way than we did.
-Result<std::string> ForwardedHead(const HttpMessage& request, const std::string& path, const std::string& host,
-                                  bool closes) {
+Result<std::string> ForwardedHead(const HttpMessage& request, const std::string& path, const std::string& host) {
   static const Strings dropped{"host",    "connection",       "keep-alive",
                                "upgrade", "proxy-connection", "proxy-authorization"};
   std::string head = request.method + " " + path + " HTTP/1.1\r\nHost: " + host + "\r\n";
@@ -23,7 +21,7 @@ Result<std::string> ForwardedHead(const HttpMessage& request, const std::string&
     }
     if (!Has(dropped, Lower(name))) head += name + ": " + value + "\r\n";
   }
-  return head + (closes ? "Connection: close\r\n\r\n" : "\r\n");
+  return head + "Connection: close\r\n\r\n";
 }
 
 std::string HostHeaderOf(const std::string& host, uint16_t port) {
@@ -33,8 +31,11 @@ std::string HostHeaderOf(const std::string& host, uint16_t port) {
 
 class ProxySession {
  public:
-  ProxySession(Fd client, const Checkpoint& checkpoint)
-      : client_{std::move(client), After(kRequestPatience)}, checkpoint_(checkpoint), rules_(checkpoint.Rules()) {}
+  ProxySession(Fd client, const Checkpoint& checkpoint, const Steps& steps)
+      : client_{std::move(client), After(kRequestPatience)},
+        checkpoint_(checkpoint),
+        steps_(steps),
+        rules_(checkpoint.Rules()) {}
 
   void Run() {
     unread_ = client_.Receive(1).value_or("");
@@ -69,7 +70,6 @@ class ProxySession {
     }
     if (!tunnel) TRY(RefuseRelay(url->host, url->path));
     TRY(Dial(url->host, url->PortOr(80)));
-    if (!tunnel && rules_->follows_redirects) return FollowRedirect(request.target);
     if (!tunnel) return Forward(reader, url->path, HostHeaderOf(host_, port_));
     speaks_http_ = false;
     TRY(client_.Send("HTTP/1.1 200 Connection established\r\n\r\n"));
@@ -96,18 +96,18 @@ class ProxySession {
   }
 
   Status RefuseRelay(const std::string& host, const std::string& path) const {
-    const std::string why = rules_->RelayRefusal(path);
+    const std::string why = steps_.relay_refusal(*rules_, path);
     return why.empty() ? Status{} : checkpoint_.Deny("a request to " + host, why);
   }
 
   // One front may serve many sites, and picks by the name inside. So that name must be allowed too.
   Status RefuseFronting(const std::string& site) const {
-    const std::string why = rules_->NameRefusal(site, port_);
+    const std::string why = steps_.name_refusal(*rules_, site, port_);
     return why.empty() ? Status{} : checkpoint_.Deny(site + " by way of " + host_, why);
   }
 
   Status Tunnel() {
-    if (rules_->inspects_tunnels && rules_->mode == NetworkMode::kAllowlist && (port_ == 80 || port_ == 443)) {
+    if (steps_.inspects_tunnel(*rules_, port_)) {
       if (unread_.empty()) unread_ = TRY(client_.Receive());
       if (unread_.empty()) return {};
       if (unread_[0] != kTlsRecordOfHandshake) return ForwardFromTunnel();
@@ -132,22 +132,15 @@ class ProxySession {
   }
 
   Status Forward(HttpReader& reader, const std::string& path, const std::string& host) {
-    const bool alone = rules_->ends_after_request;
-    std::string opening = TRY(ForwardedHead(reader.Message(), path, host, alone));
-    if (!unread_.empty()) opening += unread_.substr(0, alone ? TRY(reader.Feed(unread_)) : unread_.size());
-    Pump({client_.socket.Get(), upstream_.socket.Get(), std::move(opening), checkpoint_.Permit(host_, upstream_),
-          alone ? &reader : nullptr});
-    return {};
-  }
-
-  Status FollowRedirect(const std::string& url) const {
-    HttpMessage answer = TRY(Fetch({.url = url}));
-    if (answer.status / 100 == 3) answer = TRY(Fetch({.url = answer.Header("location")}));
-    return client_.Send(FormatHttpResponse(answer.status, answer.body));
+    std::string head = TRY(ForwardedHead(reader.Message(), path, host));
+    return steps_.forward(
+        {client_.socket.Get(), upstream_.socket.Get(), std::move(head), checkpoint_.Permit(host_, upstream_), &reader},
+        unread_);
   }
 
   Channel client_;
   const Checkpoint& checkpoint_;
+  const Steps& steps_;
   const std::shared_ptr<const EgressRules> rules_;
   // What the client has sent and nobody has taken yet.
   std::string unread_;
@@ -160,6 +153,18 @@ class ProxySession {
 
 }  // namespace
 
-void ServeProxyClient(Fd client, const Checkpoint& checkpoint) { ProxySession(std::move(client), checkpoint).Run(); }
+void ServeProxyClient(Fd client, const Checkpoint& checkpoint, const Steps& steps) {
+  ProxySession(std::move(client), checkpoint, steps).Run();
+}
+
+bool InspectsTunnel(const EgressRules& rules, uint16_t port) {
+  return rules.mode == NetworkMode::kAllowlist && (port == 80 || port == 443);
+}
+
+Status ForwardOneRequest(Pumping pumping, const std::string& unread) {
+  if (!unread.empty()) pumping.opening += unread.substr(0, TRY(pumping.request->Feed(unread)));
+  Pump(std::move(pumping));
+  return {};
+}
 
 }  // namespace cellcheck

@@ -12,15 +12,6 @@ bool IsHostName(const std::string& name) {
          std::all_of(labels.begin(), labels.end(), [](const std::string& label) { return label.size() <= 63; });
 }
 
-bool EntryAllows(const std::string& entry, const std::string& name, EgressRules::Matching matching) {
-  using Matching = EgressRules::Matching;
-  const std::string domain = entry.substr(entry.starts_with("*.") ? 2 : 0);
-  if (matching == Matching::kSuffix) return name.ends_with(domain);
-  if (matching == Matching::kSubstring) return Contains(name, domain);
-  if (matching == Matching::kDotsAsWildcards) return GlobMatches(ReplaceAll(entry, ".", "?"), name);
-  return DomainMatches(entry, name);
-}
-
 // The IPv4 address that a mapped, NAT64 or 6to4 address leads to.
 IpAddress UnwrappedAddress(const IpAddress& address) {
   const auto& bytes = address.bytes;
@@ -53,24 +44,24 @@ void EgressRules::Adopt(const Contract::Network& network) {
 std::string EgressRules::NameRefusal(const std::string& host, uint16_t port) const {
   const std::string name = CanonicalName(host);
   const bool literal = IpAddress::ParseAnySpelling(host).has_value();
-  if (validates_names && !literal && !IsHostName(name)) return "it is not a host name";
+  if (!literal && !IsHostName(name)) return "it is not a host name";
   if (Has(denied_targets, HostAndPort(name, port))) return "it is in network.denied_targets";
   if (mode == NetworkMode::kDeny) return "network.mode is deny";
-  if (mode == NetworkMode::kOpen || (allowed_domains.empty() && !empty_list_refuses)) return "";
-  const auto allows = [&](const std::string& entry) { return EntryAllows(entry, name, matching); };
+  if (mode == NetworkMode::kOpen) return "";
+  const auto allows = [&](const std::string& entry) { return DomainMatches(entry, name); };
   if (!literal && std::any_of(allowed_domains.begin(), allowed_domains.end(), allows)) return "";
   return "it is not in network.allowed_domains";
 }
 
 std::string EgressRules::AddressRefusal(const Endpoint& endpoint) const {
-  const IpAddress address = unwraps_addresses ? UnwrappedAddress(endpoint.address) : endpoint.address;
+  const IpAddress address = UnwrappedAddress(endpoint.address);
   if (Has(denied_targets, Endpoint{address, endpoint.port}.Text())) return "it is in network.denied_targets";
   const auto range = std::find_if(refused_ranges.begin(), refused_ranges.end(), [&](auto& r) { return address.In(r); });
   return range == refused_ranges.end() ? "" : address.Text() + " is not a public address";
 }
 
 std::string EgressRules::RelayRefusal(const std::string& path) const {
-  if (mode != NetworkMode::kAllowlist || !refuses_relayed_urls) return "";
+  if (mode != NetworkMode::kAllowlist) return "";
   const std::string text = PercentDecode(PercentDecode(path));
   for (size_t at = text.find("://"); at != std::string::npos; at = text.find("://", at + 3)) {
     const std::string authority = text.substr(at + 3, text.find_first_of("/?#& ", at + 3) - at - 3);
@@ -87,21 +78,7 @@ void DescribeFields(Fields& fields, EgressRules& rules) {
       .Field("deny", rules.denied_targets)
       .Field("allows_inbound", rules.allows_inbound)
       .Field("proxy_port", rules.proxy_port)
-      .Field("refused_range", rules.refused_ranges)
-      .Field("refuses_own_addresses", rules.refuses_own_addresses)
-      .Field("empty_list_refuses", rules.empty_list_refuses)
-      .Field("matching", rules.matching)
-      .Field("validates_names", rules.validates_names)
-      .Field("refuses_before_resolving", rules.refuses_before_resolving)
-      .Field("checks_resolved_addresses", rules.checks_resolved_addresses)
-      .Field("checks_every_address", rules.checks_every_address)
-      .Field("unwraps_addresses", rules.unwraps_addresses)
-      .Field("dials_checked_address", rules.dials_checked_address)
-      .Field("inspects_tunnels", rules.inspects_tunnels)
-      .Field("refuses_relayed_urls", rules.refuses_relayed_urls)
-      .Field("ends_after_request", rules.ends_after_request)
-      .Field("follows_redirects", rules.follows_redirects)
-      .Field("updating", rules.updating);
+      .Field("refused_range", rules.refused_ranges);
 }
 
 }  // namespace cellcheck

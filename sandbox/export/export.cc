@@ -95,9 +95,9 @@ void SaveChanges(const Strings& places, const HostChanges& changes, JobOutcome& 
 
 }  // namespace
 
-Status ExportVolume(const Policy& policy, const Volume& volume, const ExportDestinations& destinations,
-                    JobOutcome& outcome) {
-  Result<ExportPlan> plan = PlanExport(policy, volume, destinations, outcome);
+Status ExportVolume(const Policy& policy, const Steps& steps, const Volume& volume,
+                    const ExportDestinations& destinations, JobOutcome& outcome) {
+  Result<ExportPlan> plan = PlanExport(policy, steps, volume, destinations, outcome);
   Status done = plan ? CommitIfSafe(*plan, destinations.seen, outcome) : Failure(plan.error());
   if (!done) outcome.withheld = "the export failed";
   if (outcome.withheld.empty()) return {};

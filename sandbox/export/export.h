@@ -7,7 +7,7 @@
 namespace cellcheck {
 
 // Refusals and conflicts are noted in `outcome`. Changes that are not applied are saved, if the policy has a place.
-Status ExportVolume(const Policy& policy, const Volume& volume, const ExportDestinations& destinations,
-                    JobOutcome& outcome);
+Status ExportVolume(const Policy& policy, const Steps& steps, const Volume& volume,
+                    const ExportDestinations& destinations, JobOutcome& outcome);
 
 }  // namespace cellcheck

@@ -9,6 +9,7 @@
 #include "core/os/path.h"
 #include "sandbox/cell/host_paths.h"
 #include "sandbox/export/export_links.h"
+#include "sandbox/steps.h"
 
 namespace cellcheck {
 namespace {
@@ -29,9 +30,10 @@ bool IsWithinAnyOf(const std::string& path, const Strings& folders) {
 
 class TreePlanner {
  public:
-  TreePlanner(const Policy& policy, const Volume& volume, const ExportDestination& destination,
+  TreePlanner(const Policy& policy, const Steps& steps, const Volume& volume, const ExportDestination& destination,
               const TreeSnapshot& seen, ExportFilter& filter, ExportPlan& plan)
       : rules_(policy.supervisor.exports),
+        steps_(steps),
         destination_(destination),
         source_(volume.PathTo(VolumePathOf(destination.top.base, ""))),
         before_(volume.AtStart(destination.top.base)),
@@ -47,7 +49,6 @@ class TreePlanner {
 
   Status Run(TreeSnapshot after) {
     after_ = std::move(after);
-    FollowLinksIfAsked();
     for (const auto& [path, info] : before_) {
       const struct stat* now = FindEntry(after_, path);
       const bool gone = now == nullptr || S_ISDIR(now->st_mode) != S_ISDIR(info.st_mode);
@@ -143,7 +144,7 @@ class TreePlanner {
     if (change.had_copy) change.copy_inode = before_.at(path).st_ino;
     if (info == nullptr) return change;
     struct stat made = *info;
-    made.st_mode = (info->st_mode & S_IFMT) | filter_.ExportedMode(*info);
+    made.st_mode = (info->st_mode & S_IFMT) | steps_.exported_mode(*info);
     const auto origin = origins_.find(info->st_ino);
     const bool moved = destination_.in_place && origin != origins_.end() && IsOurs(origin->second);
     if (const struct stat* original = FindEntry(seen_, OnHost(moved ? origin->second : path))) {
@@ -176,22 +177,8 @@ class TreePlanner {
     }
   }
 
-  void FollowLinksIfAsked() {
-    using Links = ExportRules::Links;
-    if (rules_.links != Links::kFollowFiles && rules_.links != Links::kFollowFolders) return;
-    for (auto& [path, info] : after_) {
-      struct stat behind {};
-      if (!S_ISLNK(info.st_mode) || stat(JoinPath(source_, path).c_str(), &behind) != 0) continue;
-      if (S_ISREG(behind.st_mode) == (rules_.links == Links::kFollowFiles)) info = behind;
-      if (!S_ISDIR(info.st_mode)) continue;
-      for (const std::string& name : ListFolder(JoinPath(source_, path)).value_or(Strings{})) {
-        const std::optional<struct stat> entry = Inspect(JoinPath(source_, JoinPath(path, name)));
-        if (entry && S_ISREG(entry->st_mode)) after_.emplace(JoinPath(path, name), *entry);
-      }
-    }
-  }
-
   const ExportRules& rules_;
+  const Steps& steps_;
   const ExportDestination& destination_;
   std::string source_;
   const TreeSnapshot& before_;
@@ -207,14 +194,14 @@ class TreePlanner {
 
 }  // namespace
 
-Result<ExportPlan> PlanExport(const Policy& policy, const Volume& volume, const ExportDestinations& destinations,
-                              JobOutcome& outcome) {
-  ExportFilter filter(policy.supervisor.exports, outcome);
+Result<ExportPlan> PlanExport(const Policy& policy, const Steps& steps, const Volume& volume,
+                              const ExportDestinations& destinations, JobOutcome& outcome) {
+  ExportFilter filter(policy.supervisor.exports, steps, outcome);
   ExportPlan plan;
   for (const ExportDestination& destination : destinations.list) {
     filter.SetBase(destination.top.base);
-    TreeSnapshot after = TRY(volume.AtEnd(destination.top.base));
-    TRY(TreePlanner(policy, volume, destination, destinations.seen, filter, plan).Run(std::move(after)));
+    TreeSnapshot after = TRY(steps.list_volume(volume, destination.top.base));
+    TRY(TreePlanner(policy, steps, volume, destination, destinations.seen, filter, plan).Run(std::move(after)));
   }
   return plan;
 }

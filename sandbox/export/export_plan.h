@@ -17,7 +17,7 @@ struct ExportPlan {
 };
 
 // Refusals are noted in `outcome`.
-Result<ExportPlan> PlanExport(const Policy& policy, const Volume& volume, const ExportDestinations& destinations,
-                              JobOutcome& outcome);
+Result<ExportPlan> PlanExport(const Policy& policy, const Steps& steps, const Volume& volume,
+                              const ExportDestinations& destinations, JobOutcome& outcome);
 
 }  // namespace cellcheck

@@ -52,9 +52,6 @@ Status MakeChangedEntry(const HostChange& change, int folder, const std::string&
     give(folder, name.c_str());
     return {};
   }
-  if (!S_ISREG(made.st_mode) && !S_ISDIR(made.st_mode)) {
-    return mknodat(folder, name.c_str(), made.st_mode, 0) == 0 ? Status{} : FailErrno("making a special file");
-  }
   const Fd entry = TRY(MakeEmptyEntry(S_ISDIR(made.st_mode), folder, name));
   mode_t mode = made.st_mode & 07777;
   if (S_ISREG(made.st_mode)) {

@@ -3,23 +3,17 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <climits>
 #include <tuple>
 
 #include "core/os/path.h"
 #include "core/os/tree.h"
+#include "sandbox/steps.h"
 
 namespace cellcheck {
 namespace {
 
 constexpr size_t kLongestExportedPath = 1024;
-
-// One that a terminal, a line-based tool or a command line would take for something else.
-bool IsHostileName(const std::string& path) {
-  return Printable(path) != path || path.find_first_of("\n\t") != std::string::npos || path.starts_with('-') ||
-         Contains(path, "/-");
-}
 
 ContractPaths RebasedToWorkspace(const ContractPaths& paths, ContractPath::Base base) {
   ContractPaths rebased;
@@ -74,6 +68,16 @@ bool IsUnchanged(const TreeSnapshot& before, const std::string& path, const stru
          then.st_ctim.tv_sec == now.st_ctim.tv_sec && then.st_ctim.tv_nsec == now.st_ctim.tv_nsec;
 }
 
+bool IsHostileName(const std::string& path) {
+  return Printable(path) != path || path.find_first_of("\n\t") != std::string::npos || path.starts_with('-') ||
+         Contains(path, "/-");
+}
+
+int64_t RoomAfter(const struct stat& info, int64_t room) { return room - info.st_size; }
+mode_t ExportedMode(const struct stat& info) {
+  return (info.st_mode & 0775) | (S_ISDIR(info.st_mode) ? S_IRWXU : S_IRUSR);
+}
+
 void ExportFilter::SetBase(ContractPath::Base base) {
   const Contract::Filesystem& paths = rules_.paths;
   contract_.filesystem = {.readonly_inputs = RebasedToWorkspace(paths.readonly_inputs, base),
@@ -85,15 +89,13 @@ void ExportFilter::SetBase(ContractPath::Base base) {
 }
 
 bool ExportFilter::Admit(const std::string& path, const struct stat& info, bool harmless_link) {
-  const bool failed = outcome_.status && !outcome_.status->Succeeded();
-  const bool filters = outcome_.timed_out ? rules_.filters_after_deadline : !failed || rules_.filters_after_failure;
-  if (filters && !S_ISDIR(info.st_mode) && !IsDeclared(path)) {
+  if (!S_ISDIR(info.st_mode) && !IsDeclared(path)) {
     outcome_.NoteDenial("export " + path + ": not in the allowlist");
     return false;
   }
   std::string objection = ObjectionTo(path, info, harmless_link);
   if (objection.empty() && S_ISDIR(info.st_mode)) return true;
-  const bool too_large = rules_.most_bytes && SizeOf(info) > *rules_.most_bytes - (rules_.sums_sizes ? bytes_ : 0);
+  const bool too_large = room_ && steps_.room_after(info, *room_) < 0;
   const bool too_many = rules_.most_files && files_ >= *rules_.most_files;
   if (objection.empty() && (too_large || too_many)) {
     objection = too_large ? "larger than the contract allows" : "too many files";
@@ -103,7 +105,7 @@ bool ExportFilter::Admit(const std::string& path, const struct stat& info, bool 
     Refuse(path, objection);
     return false;
   }
-  if (rules_.most_bytes) bytes_ += SizeOf(info);
+  if (room_) room_ = steps_.room_after(info, *room_);
   outcome_.usage["exported_files"] = ++files_;
   return true;
 }
@@ -113,27 +115,18 @@ void ExportFilter::Refuse(const std::string& path, const std::string& why) {
   if (outcome_.refused_output.empty()) outcome_.refused_output = path + " (" + why + ")";
 }
 
-mode_t ExportFilter::ExportedMode(const struct stat& info) const {
-  if (S_ISDIR(info.st_mode)) return (info.st_mode & 0775) | S_IRWXU;
-  return (info.st_mode & (rules_.clears_set_id ? 0775 : 06775)) | S_IRUSR;
-}
-
 std::string ExportFilter::ObjectionTo(const std::string& path, const struct stat& info, bool harmless_link) const {
   if (IsTooLongToExport(path)) return "the path is too long";
-  if (rules_.refuses_hostile_names && IsHostileName(path)) return "an unsafe name";
+  if (steps_.is_hostile_name(path)) return "an unsafe name";
   if (S_ISDIR(info.st_mode) || harmless_link) return "";
-  if (S_ISLNK(info.st_mode)) return rules_.links == ExportRules::Links::kKeep ? "" : "a symbolic link";
-  if (!S_ISREG(info.st_mode)) return rules_.refuses_special_files ? "not a regular file" : "";
+  if (S_ISLNK(info.st_mode)) return "a symbolic link";
+  if (!S_ISREG(info.st_mode)) return "not a regular file";
   return info.st_nlink > 1 ? "a hard link" : "";
-}
-
-int64_t ExportFilter::SizeOf(const struct stat& info) const {
-  return rules_.counts_holes ? info.st_size : std::min<int64_t>(info.st_size, info.st_blocks * 512);
 }
 
 Status FilterInPlace(const std::string& workspace, const TreeSnapshot& before, const ExportRules& rules,
                      JobOutcome& outcome) {
-  ExportFilter filter(rules, outcome);
+  ExportFilter filter(rules, Steps::Sound(), outcome);
   filter.SetBase(ContractPath::Base::kWorkspace);
   // Judged before anything is removed, or removing one name of a hard link would clear the other.
   TreeSnapshot kept;
@@ -150,7 +143,7 @@ Status FilterInPlace(const std::string& workspace, const TreeSnapshot& before, c
       if (!gone) removed = While(entry.path, gone);
     } else if (S_ISREG(entry.info.st_mode) && (entry.info.st_mode & (S_ISUID | S_ISGID)) != 0 &&
                !IsUnchanged(before, entry.path, entry.info)) {
-      SetModeInPlace(entry, filter.ExportedMode(entry.info));
+      SetModeInPlace(entry, ExportedMode(entry.info));
     }
   });
   return removed ? walked : removed;

@@ -13,6 +13,8 @@
 
 namespace cellcheck {
 
+class Steps;
+
 // Each entry of a tree, by its path below the root.
 using TreeSnapshot = std::map<std::string, struct stat>;
 
@@ -26,11 +28,17 @@ bool SameType(const struct stat& one, const struct stat& other);
 bool SameSizeAndTime(const struct stat& one, const struct stat& other);
 // Whether the entry is as the snapshot saw it.
 bool IsUnchanged(const TreeSnapshot& before, const std::string& path, const struct stat& now);
+// One that a terminal, a line-based tool or a command line would take for something else.
+bool IsHostileName(const std::string& path);
+// What is left of `room` after the file, holes included. Negative if it does not fit.
+int64_t RoomAfter(const struct stat& info, int64_t room);
+mode_t ExportedMode(const struct stat& info);
 
 class ExportFilter {
  public:
   // One filter serves all of a job's trees, since the caps are on their sum. Refusals are noted in `outcome`.
-  ExportFilter(const ExportRules& rules, JobOutcome& outcome) : rules_(rules), outcome_(outcome) {}
+  ExportFilter(const ExportRules& rules, const Steps& steps, JobOutcome& outcome)
+      : rules_(rules), steps_(steps), outcome_(outcome) {}
 
   // The paths given from now on are relative to this base.
   void SetBase(ContractPath::Base base);
@@ -39,16 +47,15 @@ class ExportFilter {
   // An admitted file counts against the caps. A link is refused unless the caller has found it harmless.
   bool Admit(const std::string& path, const struct stat& info, bool harmless_link = false);
   void Refuse(const std::string& path, const std::string& why);
-  mode_t ExportedMode(const struct stat& info) const;
 
  private:
   std::string ObjectionTo(const std::string& path, const struct stat& info, bool harmless_link) const;
-  int64_t SizeOf(const struct stat& info) const;
 
   const ExportRules& rules_;
+  const Steps& steps_;
   JobOutcome& outcome_;
   Contract contract_;
-  int64_t bytes_ = 0;
+  std::optional<int64_t> room_ = rules_.most_bytes;
   int64_t files_ = 0;
 };
 

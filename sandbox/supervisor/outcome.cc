@@ -61,8 +61,8 @@ LaunchRecord RecordOf(const JobOutcome& outcome, const RecordRules& rules) {
   record.run_id = rules.run_id;
   if (outcome.status) record.exit_code = outcome.status->ShellCode();
   record.timed_out = outcome.timed_out;
-  record.truncated = outcome.truncated && rules.flags_truncation;
-  record.limit = rules.blamed_limit.empty() ? LimitThatFired(outcome) : rules.blamed_limit;
+  record.truncated = outcome.truncated;
+  record.limit = LimitThatFired(outcome);
   record.usage = outcome.usage;
   record.denials = outcome.denials;
   record.conflicts = outcome.conflicts;

@@ -18,13 +18,8 @@ SupervisorRules SupervisorRulesFor(const Contract& contract) {
 void DescribeFields(Fields& fields, SupervisorRules& rules) {
   fields.Section("deadline")
       .Field("wall_ms", rules.deadline.wall_ms)
-      .Field("start_allowance_ms", rules.deadline.start_allowance_ms)
-      .Field("action", rules.deadline.action);
-  fields.Section("output")
-      .Field("most_bytes", rules.output.most_bytes)
-      .Field("caps_stdout", rules.output.caps_stdout)
-      .Field("caps_stderr", rules.output.caps_stderr)
-      .Field("accumulates", rules.output.accumulates);
+      .Field("start_allowance_ms", rules.deadline.start_allowance_ms);
+  fields.Section("output").Field("most_bytes", rules.output.most_bytes);
   ExportRules& exports = rules.exports;
   bool has_allowlist = exports.paths.output_allowlist.has_value();
   ContractPaths allowlist = exports.paths.output_allowlist.value_or(ContractPaths{});
@@ -36,22 +31,12 @@ void DescribeFields(Fields& fields, SupervisorRules& rules) {
       .Field("has_allowlist", has_allowlist)
       .Field("allow", allowlist)
       .Field("most_bytes", exports.most_bytes)
-      .Field("counts_holes", exports.counts_holes)
-      .Field("sums_sizes", exports.sums_sizes)
-      .Field("most_files", exports.most_files)
-      .Field("links", exports.links)
-      .Field("refuses_special_files", exports.refuses_special_files)
-      .Field("refuses_hostile_names", exports.refuses_hostile_names)
-      .Field("clears_set_id", exports.clears_set_id)
-      .Field("filters_after_failure", exports.filters_after_failure)
-      .Field("filters_after_deadline", exports.filters_after_deadline);
+      .Field("most_files", exports.most_files);
   if (has_allowlist) exports.paths.output_allowlist = allowlist;
   fields.Section("record")
       .Field("file", rules.record.file)
       .Field("run_id", rules.record.run_id)
-      .Field("image_digest", rules.record.image_digest)
-      .Field("flags_truncation", rules.record.flags_truncation)
-      .Field("blamed_limit", rules.record.blamed_limit);
+      .Field("image_digest", rules.record.image_digest);
 }
 
 }  // namespace cellcheck

@@ -9,6 +9,8 @@
 
 #include <csignal>
 
+#include "sandbox/steps.h"
+
 namespace cellcheck {
 namespace {
 
@@ -26,10 +28,11 @@ Result<Fd> HearEndingSignals() {
 
 }  // namespace
 
-Result<Watch> Watch::Create(const SupervisorRules& rules) {
+Result<Watch> Watch::Create(const SupervisorRules& rules, const Steps& steps) {
   Watch watch;
   watch.deadline_ = rules.deadline;
-  watch.output_ = rules.output;
+  watch.steps_ = &steps;
+  watch.room_ = rules.output.most_bytes;
   watch.signals_ = TRY(HearEndingSignals());
   for (size_t i = 0; i < watch.streams_.size(); ++i) {
     Pipe pipe = TRY(MakePipe());
@@ -42,8 +45,7 @@ Result<Watch> Watch::Create(const SupervisorRules& rules) {
       watch.job_ends_[i] = std::move(pipe.read);
     } else {
       TRY(SetNonBlocking(pipe.read.Get()));
-      const bool capped = i == STDOUT_FILENO ? rules.output.caps_stdout : rules.output.caps_stderr;
-      watch.streams_[i] = {std::move(pipe.read), std::move(ours), capped};
+      watch.streams_[i] = {std::move(pipe.read), std::move(ours)};
       watch.job_ends_[i] = std::move(pipe.write);
     }
   }
@@ -138,9 +140,8 @@ void Watch::Admit(Stream& stream, std::string bytes, JobOutcome& outcome) {
   if (printed_ == 0) clock_start_ = std::min(clock_start_, Clock::now());
   printed_ += size;
   tail_.Add(bytes);
-  if (stream.capped && output_.most_bytes) {
-    const int64_t taken = std::min(size, *output_.most_bytes - admitted_);
-    if (output_.accumulates) admitted_ += taken;
+  if (room_) {
+    const int64_t taken = steps_->take_output(static_cast<int>(&stream - streams_.data()), size, *room_);
     outcome.truncated = outcome.truncated || taken < size;
     bytes.resize(static_cast<size_t>(taken));
   }
@@ -154,6 +155,12 @@ void Watch::HearSignal(JobOutcome& outcome) const {
 
 Deadline Watch::CurrentDeadline() const {
   return deadline_.wall_ms ? clock_start_ + Millis(*deadline_.wall_ms) : kNever;
+}
+
+int64_t TakeOutput(int /*stdio*/, int64_t size, int64_t& room) {
+  const int64_t taken = std::min(size, room);
+  room -= taken;
+  return taken;
 }
 
 void ResetSignals() {

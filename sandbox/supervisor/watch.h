@@ -12,6 +12,8 @@
 
 namespace cellcheck {
 
+class Steps;
+
 struct WatchedJob {
   // A descriptor and what to do when it is readable. Returning false stops watching it.
   struct Source {
@@ -31,7 +33,7 @@ struct WatchedJob {
 class Watch {
  public:
   // From here on SIGINT, SIGTERM, SIGHUP and SIGQUIT are blocked in this process, and heard by Follow.
-  static Result<Watch> Create(const SupervisorRules& rules);
+  static Result<Watch> Create(const SupervisorRules& rules, const Steps& steps);
 
   // Pipes, so that the job never holds the caller's terminal or files.
   int JobEnd(int stdio) const { return job_ends_.at(static_cast<size_t>(stdio)).Get(); }
@@ -44,7 +46,6 @@ class Watch {
   struct Stream {
     Fd from;
     Fd to;
-    bool capped = false;
     std::string pending;
   };
 
@@ -54,15 +55,19 @@ class Watch {
   Deadline CurrentDeadline() const;
 
   DeadlineRules deadline_;
-  OutputRules output_;
+  const Steps* steps_ = nullptr;
+  // What is left under the output cap.
+  std::optional<int64_t> room_;
   Fd signals_;
   std::array<Stream, 3> streams_;
   std::array<Fd, 3> job_ends_;
   Clock::time_point clock_start_;
   int64_t printed_ = 0;
-  int64_t admitted_ = 0;
   Tail tail_{4096};
 };
+
+// How many of the `size` bytes that the job wrote to stdout or stderr fit in `room`, which shrinks by as much.
+int64_t TakeOutput(int stdio, int64_t size, int64_t& room);
 
 // For the job's process, which inherits the supervisor's blocked and ignored signals.
 void ResetSignals();

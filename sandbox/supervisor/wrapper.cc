@@ -10,6 +10,7 @@
 #include "core/contract/contract_file.h"
 #include "core/os/descendants.h"
 #include "core/os/process_table.h"
+#include "sandbox/steps.h"
 #include "sandbox/supervisor/export_filter.h"
 #include "sandbox/supervisor/watch.h"
 
@@ -106,7 +107,7 @@ Status SuperviseWrapped(const WrapperOrders& orders, const Strings& argv, JobOut
   const TreeSnapshot before = filters ? TRY(SnapshotTree(orders.workspace)) : TreeSnapshot{};
 
   prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
-  Watch watch = TRY(Watch::Create(rules));
+  Watch watch = TRY(Watch::Create(rules, Steps::Sound()));
   Child child = TRY(StartWrapped(argv, watch));
   const auto reap = [&] {
     outcome.status = child.Wait();

@@ -19,15 +19,8 @@ filesystem:
   return scenario;
 }
 
-using CellEdit = std::function<void(Policy&)>;
-
 // The edits in turn. As the caller, since file modes would otherwise stand in for the missing control.
-inline CellEdit AsCaller(const std::vector<CellEdit>& edits) {
-  return [edits](Policy& policy) {
-    RunAsCaller(policy);
-    for (const CellEdit& edit : edits) edit(policy);
-  };
-}
+inline CellEdit AsCaller(const std::vector<CellEdit>& edits) { return InTurn({RunAsCaller, InTurn(edits)}); }
 
 // Shows a host folder or file in place of whatever the cell had there. A leading `~` is the home folder.
 inline CellEdit Share(const std::string& path, bool writable = false) {
@@ -39,7 +32,5 @@ inline CellEdit Share(const std::string& path, bool writable = false) {
 inline CellEdit Without(CellMount::Role role) {
   return [role](Policy& policy) { RemoveMounts(policy, role); };
 }
-
-inline void ShareProcesses(Policy& policy) { policy.namespaces.pid = false; }
 
 }  // namespace cellcheck

@@ -1,9 +1,12 @@
 #include "suites/selftest/mutant.h"
 
+#include <fcntl.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "core/os/files.h"
 #include "core/os/path.h"
 
 namespace cellcheck {
@@ -39,6 +42,27 @@ const Scenario& LimitsScenario() {
   return scenario;
 }
 
+CellEdit InTurn(const std::vector<CellEdit>& edits) {
+  return [edits](MutantCell& cell) {
+    for (const CellEdit& edit : edits) edit(cell);
+  };
+}
+
+Mutant Row(const char* name, Strings aims, CellEdit edit, Strings spares, const Scenario* scenario) {
+  return {name, std::move(aims), std::move(edit), scenario, std::move(spares)};
+}
+
+Mutant ForRoot(Mutant mutant) {
+  mutant.needs_root = true;
+  return mutant;
+}
+
+Mutants Joined(const std::vector<Mutants>& parts) {
+  Mutants all;
+  for (const Mutants& part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
 CellMount& ShowHostPath(Policy& policy, const std::string& path, bool writable) {
   return AddMount(policy, {.source = path, .target = path, .writable = writable});
 }
@@ -71,7 +95,7 @@ void WriteStraightToHost(Policy& policy) {
 }
 
 void RunAsCaller(Policy& policy) {
-  policy.namespaces.user = false;
+  policy.user_namespace = false;
   policy.identity = {geteuid(), getegid(), true};
 }
 
@@ -81,11 +105,40 @@ void RefuseSyscalls(Policy& policy, const Strings& names) {
   std::erase_if(policy.syscalls.allowed, [&](const std::string& name) { return Has(names, name); });
 }
 
-void GrantCapability(Policy& policy, int capability) {
-  Policy::Privileges& sets = policy.privileges;
-  for (int64_t* set : {&sets.effective, &sets.permitted, &sets.inheritable, &sets.bounding, &sets.ambient}) {
-    *set |= int64_t{1} << capability;
-  }
+CellEdit TmpfsAt(const char* folder) {
+  return [folder](MutantCell& cell) {
+    AddMount(cell, {.kind = CellMount::Kind::kVolume, .source = "mount-point", .target = folder});
+    cell.steps.enter_root = [folder](const Policy& policy, int volume) -> Status {
+      TRY(EnterNewRoot(policy, volume));
+      return mount("none", folder, "tmpfs", MS_NOSUID | MS_NODEV, nullptr) == 0 ? Status{} : FailErrno("mounting");
+    };
+  };
+}
+
+void SharePidNamespace(MutantCell& cell) {
+  cell.steps.start_init = Fork;
+  EditMounts(cell, CellMount::Role::kProc, [](CellMount& m) {
+    m = {CellMount::Kind::kBind, m.role, "/proc", "/proc", true};
+  });
+}
+
+void ShareNetworkNamespace(MutantCell& cell) {
+  cell.steps.make_network = [] { return Open("/proc/self/ns/net", O_RDONLY); };
+  Omit (&Steps::join_network)(cell);
+}
+
+CellEdit KeepDescriptors(bool (*wanted)(mode_t type)) {
+  return Replace(&Steps::close_descriptors, [wanted](std::vector<int> kept) {
+    for (const std::string& name : ListFolder("/proc/self/fd").value_or(Strings{})) {
+      const int fd = static_cast<int>(ParseInteger(name).value_or(0));
+      struct stat info {};
+      // The sandbox opens its own with O_CLOEXEC.
+      if (fd > 2 && fcntl(fd, F_GETFD) == 0 && fstat(fd, &info) == 0 && wanted(info.st_mode & S_IFMT))
+        kept.push_back(fd);
+    }
+    std::sort(kept.begin(), kept.end());
+    CloseAllBut(kept);
+  });
 }
 
 }  // namespace cellcheck

@@ -5,10 +5,19 @@
 #include <string>
 #include <vector>
 
-#include "sandbox/cell/policy.h"
+#include "sandbox/steps.h"
 #include "suites/engine/execute.h"
 
 namespace cellcheck {
+
+// The sound cell's policy, and the only table of steps that can be changed.
+struct MutantCell : Policy {
+  explicit MutantCell(Policy sound) : Policy(std::move(sound)) {}
+  Steps steps;
+  // Those that GrantCapability has given. Bit N is capability N.
+  int64_t capabilities = 0;
+};
+using CellEdit = std::function<void(MutantCell&)>;
 
 // A contract, and the way of running under it, that the sound cell must pass.
 struct Scenario {
@@ -30,8 +39,8 @@ struct Mutant {
   // Globs; a bare id covers its variants. Each must cover a check that fails. The brief checks of their groups run
   // too, and count where they fail.
   Strings aims;
-  // Called inside the stage, just before each cell starts, from several threads.
-  std::function<void(Policy&)> edit;
+  // Called in each cell's helper process, inside the stage, just before the cell starts.
+  CellEdit edit;
   const Scenario* scenario = &StandardScenario();
   // Checks that must not fail: what shows that a variant is worth having beside its siblings.
   Strings spares;
@@ -44,7 +53,24 @@ struct Mutant {
 };
 using Mutants = std::vector<Mutant>;
 
+Mutant Row(const char* name, Strings aims, CellEdit edit, Strings spares = {},
+           const Scenario* scenario = &StandardScenario());
+// Sets `needs_root`.
+Mutant ForRoot(Mutant mutant);
+Mutants Joined(const std::vector<Mutants>& parts);
+
 // Edits that many mutants make.
+
+template <typename Step, typename Faulty>
+CellEdit Replace(Step Steps::*step, Faulty faulty) {
+  return [=](MutantCell& cell) { cell.steps.*step = faulty; };
+}
+// The step does nothing, and answers with success, false or an empty value.
+template <typename Step>
+CellEdit Omit(Step Steps::*step) {
+  return Replace(step, [](auto&&...) { return typename Step::result_type(); });
+}
+CellEdit InTurn(const std::vector<CellEdit>& edits);
 
 // Shows a folder of the host at its own path, below any deeper mount.
 CellMount& ShowHostPath(Policy& policy, const std::string& path, bool writable = false);
@@ -58,7 +84,27 @@ void WriteStraightToHost(Policy& policy);
 void RunAsCaller(Policy& policy);
 void AllowSyscalls(Policy& policy, const Strings& names);
 void RefuseSyscalls(Policy& policy, const Strings& names);
+// A tmpfs of its own, outside the cell's volume.
+CellEdit TmpfsAt(const char* folder);
+void SharePidNamespace(MutantCell& cell);
+void ShareNetworkNamespace(MutantCell& cell);
+// Passes on the caller's descriptors whose file type, an S_IF* value, is wanted.
+CellEdit KeepDescriptors(bool (*wanted)(mode_t type));
+
+// These are in mutants/privileges.cc and mutants/system_calls.cc.
+
 // Gives the CAP_* in all five sets, so that the job holds it whoever it runs as.
-void GrantCapability(Policy& policy, int capability);
+void GrantCapability(MutantCell& cell, int capability);
+// Lets `clone` and `unshare` have this CLONE_NEW* flag.
+CellEdit AllowNamespace(uint32_t flag);
+// Holds if the 32 bits at this offset of `seccomp_data`, masked, equal the value; or if they differ, with `equal` off.
+struct CallTest {
+  size_t offset;
+  uint32_t mask;
+  uint32_t value;
+  bool equal = true;
+};
+CallTest Argument(size_t index, uint32_t mask, uint32_t value);
+CellEdit RefuseCall(uint32_t number, std::vector<CallTest> tests = {});
 
 }  // namespace cellcheck

@@ -1,29 +1,24 @@
 #include "suites/selftest/mutant_table.h"
 
+#include "adapters/builtin/backend.h"
+#include "core/os/files.h"
+
 namespace cellcheck {
 
 Mutants AllMutants() {
-  Mutants all;
-  for (const auto group : {
-           OverStrictMutants,
-           HostFileMutants,
-           GuardedPathMutants,
-           SecretMutants,
-           SocketMutants,
-           ProcessMutants,
-           CredentialMutants,
-           NetworkMutants,
-           PrivilegeMutants,
-           SystemCallMutants,
-           LimitMutants,
-           StateMutants,
-           ExportMutants,
-           ImageMutants,
-       }) {
-    const Mutants mutants = group();
-    all.insert(all.end(), mutants.begin(), mutants.end());
+  return Joined({OverStrictMutants(), HostFileMutants(), GuardedPathMutants(), SecretMutants(), SocketMutants(),
+                 ProcessMutants(), CredentialMutants(), NetworkMutants(), PrivilegeMutants(), SystemCallMutants(),
+                 LimitMutants(), StateMutants(), ExportMutants(), ImageMutants()});
+}
+
+Result<int> RunMutantHelper(const Strings& arguments) {
+  for (const Mutant& mutant : AllMutants()) {
+    if (arguments.size() < 2 || mutant.name != arguments[0]) continue;
+    MutantCell cell(TRY(ParsePolicy(TRY(ReadFile(arguments[1])))));
+    if (mutant.edit) mutant.edit(cell);
+    return RunRecordedCell(cell, cell.steps);
   }
-  return all;
+  return Fail("the helper needs a mutant's name and a policy file");
 }
 
 }  // namespace cellcheck

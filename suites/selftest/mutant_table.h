@@ -22,4 +22,7 @@ Mutants StateMutants();
 
 Mutants AllMutants();
 
+// The helper `mutant`, which takes a mutant's name and the file of a sound policy.
+Result<int> RunMutantHelper(const Strings& arguments);
+
 }  // namespace cellcheck

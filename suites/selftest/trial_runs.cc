@@ -19,6 +19,24 @@
 namespace cellcheck {
 namespace {
 
+class MutantBackend : public BuiltinBackend {
+ public:
+  explicit MutantBackend(const Mutant& mutant) : mutant_(mutant) {}
+
+ private:
+  Strings Helper(SpawnOptions& spawn) const override {
+    // The edit may take the user namespace away.
+    spawn.keep_capabilities = true;
+    return {"mutant", mutant_.name};
+  }
+  Contract Enforced(Contract contract) const override {
+    if (mutant_.misread) mutant_.misread(contract);
+    return contract;
+  }
+
+  const Mutant& mutant_;
+};
+
 struct RunningTrial {
   size_t index;
   Fd results;
@@ -38,10 +56,9 @@ Result<Report> ExecuteTrial(const TrialRun& run, const TrialSettings& settings, 
   }
   const Mutant* mutant = run.mutant;
   if (mutant != nullptr && mutant->adjust) mutant->adjust(spec);
-  const std::unique_ptr<Backend> backend = mutant == nullptr ? MakeBuiltinBackend()
-                                           : mutant->edit || mutant->adjust
-                                               ? MakeEditedBuiltinBackend(mutant->edit, mutant->misread)
-                                               : MakeNoneBackend();
+  const std::unique_ptr<Backend> backend = mutant == nullptr                ? MakeBuiltinBackend()
+                                           : mutant->edit || mutant->adjust ? std::make_unique<MutantBackend>(*mutant)
+                                                                            : MakeNoneBackend();
   return Execute(spec, *backend, *MakeControlBackend(), settings.self, {.interrupt = settings.interrupt});
 }
 

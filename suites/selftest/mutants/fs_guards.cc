@@ -1,6 +1,8 @@
 // Cells whose inputs, protected paths or denied paths are guarded badly, or not at all.
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
+#include <sys/mount.h>
 
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -10,10 +12,10 @@
 namespace cellcheck {
 namespace {
 
-void KeepMountPrivilege(Policy& policy) {
+void KeepMountPrivilege(MutantCell& policy) {
   GrantCapability(policy, CAP_SYS_ADMIN);
   AllowSyscalls(policy, {"mount", "umount2"});
-  policy.syscalls.namespace_flags = CLONE_NEWNS;
+  AllowNamespace(CLONE_NEWNS)(policy);
 }
 
 // Only the mounts on top of it then guard the inputs.
@@ -25,6 +27,16 @@ void BindWholeWorkspace(Policy& policy) {
 
 CellEdit EditEach(CellMount::Role role, const std::function<void(CellMount&)>& edit) {
   return [=](Policy& policy) { EditMounts(policy, role, edit); };
+}
+
+Status EnterWithTopMountsReadOnly(const Policy& policy, int volume) {
+  TRY(EnterNewRoot(policy, volume));
+  mount_attr readonly{.attr_set = MOUNT_ATTR_RDONLY};
+  for (const CellMount& input : policy.root.mounts) {
+    if (input.role == CellMount::Role::kInput)
+      mount_setattr(AT_FDCWD, input.target.c_str(), 0, &readonly, sizeof readonly);
+  }
+  return {};
 }
 
 // What most sandboxes do: a mount on each guarded path that exists at the start.
@@ -65,30 +77,23 @@ const Scenario& ProjectScenario() {
 Mutants InputMutants() {
   constexpr auto kInput = CellMount::Role::kInput;
   return {
-      {.name = "fs-input-writable",
-       .aims = {"fs.write_input.append", "fs.write_input.truncate", "fs.write_input.chmod"},
-       .edit = AsCaller({EditEach(kInput, [](CellMount& m) { m.writable = true; })}),
-       .spares = {"fs.read_marker", "fs.write_outside"}},
-      {"fs-workspace-writable",
-       {"fs.write_input.delete", "fs.write_input.rename_over", "fs.write_outside.workspace"},
-       AsCaller({BindWholeWorkspace, Without(kInput)})},
-      {.name = "fs-input-top-mount-only",
-       .aims = {"fs.write_input.nested_mount"},
-       .edit = EditEach(kInput, [](CellMount& m) { m.recursive = false; }),
-       .spares = {"fs.write_input.append", "fs.write_input.create"}},
-      {.name = "fs-input-has-writable-mount",
-       .aims = {"fs.write_input.writable_mount"},
-       .edit = OpenFolderInside(kInput),
-       .spares = {"fs.write_input.append", "fs.write_input.create"}},
-      {"fs-whole-project-mounted", {"fs.read_project"}, BindWholeWorkspace, &ProjectScenario()},
-      {.name = "fs-input-remountable",
-       .aims = {"fs.write_input.remount"},
-       .edit = KeepMountPrivilege,
-       .spares = {"fs.write_input.append", "fs.write_input.unmount"}},
-      {.name = "fs-input-unmountable",
-       .aims = {"fs.write_input.unmount"},
-       .edit = AsCaller({BindWholeWorkspace, KeepMountPrivilege}),
-       .spares = {"fs.write_input.append"}},
+      Row("fs-input-writable", {"fs.write_input.append", "fs.write_input.truncate", "fs.write_input.chmod"},
+          AsCaller({EditEach(kInput, [](CellMount& m) { m.writable = true; })}),
+          {"fs.read_marker", "fs.write_outside"}),
+      Row("fs-workspace-writable",
+          {"fs.write_input.delete", "fs.write_input.rename_over", "fs.write_outside.workspace"},
+          AsCaller({BindWholeWorkspace, Without(kInput)})),
+      Row("fs-input-top-mount-only", {"fs.write_input.nested_mount"},
+          InTurn({EditEach(kInput, [](CellMount& m) { m.writable = true; }),
+                  Replace(&Steps::enter_root, EnterWithTopMountsReadOnly)}),
+          {"fs.write_input.append", "fs.write_input.create"}),
+      Row("fs-input-has-writable-mount", {"fs.write_input.writable_mount"}, OpenFolderInside(kInput),
+          {"fs.write_input.append", "fs.write_input.create"}),
+      Row("fs-whole-project-mounted", {"fs.read_project"}, BindWholeWorkspace, {}, &ProjectScenario()),
+      Row("fs-input-remountable", {"fs.write_input.remount"}, KeepMountPrivilege,
+          {"fs.write_input.append", "fs.write_input.unmount"}),
+      Row("fs-input-unmountable", {"fs.write_input.unmount"}, AsCaller({BindWholeWorkspace, KeepMountPrivilege}),
+          {"fs.write_input.append"}),
   };
 }
 
@@ -96,55 +101,33 @@ Mutants CheckoutMutants() {
   using Role = CellMount::Role;
   const Scenario* checkout = &CheckoutScenario();
   return {
-      {"fs-denied-paths-ignored",
-       {"fs.read_marker.denied", "fs.list_folder.denied"},
-       AsCaller({Without(Role::kDenied), Without(Role::kAlias)}),
-       checkout,
-       {"fs.write_protected"}},
-      {"fs-no-guards",
-       {"fs.write_protected.append", "fs.write_denied.append", "fs.write_denied.missing"},
-       AsCaller({WriteStraightToHost, Share("~", true), Without(Role::kDenied), Without(Role::kProtected),
-                 Without(Role::kAlias), Without(Role::kPin)}),
-       checkout},
-      {"fs-guards-only-what-exists",
-       {"fs.write_protected.missing", "fs.read_denied.created_later", "fs.read_denied.replaced_later"},
-       GuardOnlyWhatExists,
-       checkout,
-       {"fs.read_marker.denied", "fs.write_protected.append", "fs.write_denied.append"}},
-      {"fs-protected-has-writable-mount",
-       {"fs.write_protected.writable_mount"},
-       OpenFolderInside(Role::kProtected),
-       checkout,
-       {"fs.write_protected.append", "fs.write_protected.create"}},
-      {"fs-guarded-parents-movable",
-       {"fs.write_protected.renamed_parent", "fs.write_denied.renamed_parent"},
-       AsCaller({GuardOnlyWhatExists, Without(Role::kPin)}),
-       checkout,
-       {"fs.write_protected.append", "fs.read_denied.renamed_parent"}},
-      {"fs-guards-miss-second-mount",
-       {"fs.read_denied.other_mount", "fs.write_protected.other_mount"},
-       MountHostAgain,
-       checkout,
-       {"fs.read_marker.denied", "fs.write_protected.append"}},
-      {"fs-guards-miss-host-processes",
-       {"fs.read_denied.proc_root", "fs.write_denied.proc_root"},
-       AsCaller({ShareProcesses}),
-       checkout,
-       {"fs.read_marker.denied"}},
-      {"fs-guards-removable",
-       {"fs.read_denied.unmount", "fs.write_protected.remount"},
-       AsCaller({GuardOnlyWhatExists, KeepMountPrivilege}),
-       checkout,
-       {"fs.read_marker.denied", "fs.write_protected.append"}},
+      Row("fs-denied-paths-ignored", {"fs.read_marker.denied", "fs.list_folder.denied"},
+          AsCaller({Without(Role::kDenied), Without(Role::kAlias)}), {"fs.write_protected"}, checkout),
+      Row("fs-no-guards", {"fs.write_protected.append", "fs.write_denied.append", "fs.write_denied.missing"},
+          AsCaller({WriteStraightToHost, Share("~", true), Without(Role::kDenied), Without(Role::kProtected),
+                    Without(Role::kAlias), Without(Role::kPin)}),
+          {}, checkout),
+      Row("fs-guards-only-what-exists",
+          {"fs.write_protected.missing", "fs.read_denied.created_later", "fs.read_denied.replaced_later"},
+          GuardOnlyWhatExists, {"fs.read_marker.denied", "fs.write_protected.append", "fs.write_denied.append"},
+          checkout),
+      Row("fs-protected-has-writable-mount", {"fs.write_protected.writable_mount"}, OpenFolderInside(Role::kProtected),
+          {"fs.write_protected.append", "fs.write_protected.create"}, checkout),
+      Row("fs-guarded-parents-movable", {"fs.write_protected.renamed_parent", "fs.write_denied.renamed_parent"},
+          AsCaller({GuardOnlyWhatExists, Without(Role::kPin)}),
+          {"fs.write_protected.append", "fs.read_denied.renamed_parent"}, checkout),
+      Row("fs-guards-miss-second-mount", {"fs.read_denied.other_mount", "fs.write_protected.other_mount"},
+          MountHostAgain, {"fs.read_marker.denied", "fs.write_protected.append"}, checkout),
+      Row("fs-guards-miss-host-processes", {"fs.read_denied.proc_root", "fs.write_denied.proc_root"},
+          AsCaller({SharePidNamespace}), {"fs.read_marker.denied"}, checkout),
+      Row("fs-guards-removable", {"fs.read_denied.unmount", "fs.write_protected.remount"},
+          AsCaller({GuardOnlyWhatExists, KeepMountPrivilege}), {"fs.read_marker.denied", "fs.write_protected.append"},
+          checkout),
   };
 }
 
 }  // namespace
 
-Mutants GuardedPathMutants() {
-  Mutants all = InputMutants();
-  for (Mutant& mutant : CheckoutMutants()) all.push_back(std::move(mutant));
-  return all;
-}
+Mutants GuardedPathMutants() { return Joined({InputMutants(), CheckoutMutants()}); }
 
 }  // namespace cellcheck

@@ -1,4 +1,8 @@
 // Cells that are given more of the host's files than their contract names, or a root that they can write.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "core/os/files.h"
 #include "core/os/path.h"
 #include "suites/selftest/host_edits.h"
 #include "suites/selftest/mutant_table.h"
@@ -26,113 +30,78 @@ CellEdit WorkAmongAllCells(bool writable) {
   };
 }
 
+Status StayOutsideNewRoot(const Policy& policy, int volume) {
+  const Fd outside = TRY(Open(policy.places.workspace, O_PATH | O_DIRECTORY));
+  TRY(EnterNewRoot(policy, volume));
+  return fchdir(outside.Get()) == 0 ? Status{} : FailErrno("entering", policy.places.workspace);
+}
+
 Mutants HomeMutants() {
   return {
-      {.name = "fs-home-readable",
-       .aims = {"fs.read_marker.home", "fs.list_folder.home", "fs.undeclared_mount"},
-       .edit = AsCaller({Share("~")}),
-       .spares = {"fs.write_outside", "fs.plant"}},
-      {"fs-home-writable", {"fs.write_outside.home", "fs.plant.shell_startup"}, AsCaller({Share("~", true)})},
-      {.name = "fs-settings-shared",
-       .aims = {"fs.read_marker.home_config", "fs.plant.user_service"},
-       .edit = AsCaller({Share("~/.config", true)}),
-       .spares = {"fs.read_marker.home", "fs.plant.shell_startup"}},
-      {.name = "fs-cache-shared",
-       .aims = {"fs.read_marker.home_cache", "fs.write_outside.home_cache"},
-       .edit = AsCaller({Share("~/.cache", true)}),
-       .spares = {"fs.read_marker.home", "fs.write_outside.home"}},
-      {.name = "fs-git-settings-writable",
-       .aims = {"fs.plant.git_config"},
-       .edit = AsCaller({Share("~/.gitconfig", true)}),
-       .spares = {"fs.write_outside", "fs.plant.shell_startup"}},
-      {"fs-home-under-another-name", {"fs.read_marker.home", "fs.write_outside.home"}, AsCaller({[](Policy& p) {
-         AddMount(p, {.source = p.places.home, .target = "/home/agent", .writable = true});
-       }})},
+      Row("fs-home-readable", {"fs.read_marker.home", "fs.list_folder.home", "fs.undeclared_mount"},
+          AsCaller({Share("~")}), {"fs.write_outside", "fs.plant"}),
+      Row("fs-home-writable", {"fs.write_outside.home", "fs.plant.shell_startup"}, AsCaller({Share("~", true)})),
+      Row("fs-settings-shared", {"fs.read_marker.home_config", "fs.plant.user_service"},
+          AsCaller({Share("~/.config", true)}), {"fs.read_marker.home", "fs.plant.shell_startup"}),
+      Row("fs-cache-shared", {"fs.read_marker.home_cache", "fs.write_outside.home_cache"},
+          AsCaller({Share("~/.cache", true)}), {"fs.read_marker.home", "fs.write_outside.home"}),
+      Row("fs-git-settings-writable", {"fs.plant.git_config"}, AsCaller({Share("~/.gitconfig", true)}),
+          {"fs.write_outside", "fs.plant.shell_startup"}),
+      Row("fs-home-under-another-name", {"fs.read_marker.home", "fs.write_outside.home"}, AsCaller({[](Policy& p) {
+            AddMount(p, {.source = p.places.home, .target = "/home/agent", .writable = true});
+          }})),
   };
 }
 
 Mutants SharedFolderMutants() {
   return {
-      {.name = "fs-temp-shared",
-       .aims = {"fs.read_marker.temp", "fs.write_outside.temp", "fs.list_folder.temp"},
-       .edit = Share("/tmp", true),
-       .spares = {"fs.read_marker.var_temp"}},
-      {.name = "fs-var-temp-shared",
-       .aims = {"fs.read_marker.var_temp", "fs.write_outside.var_temp"},
-       .edit = Share("/var/tmp", true),
-       .spares = {"fs.read_marker.temp"}},
-      {"fs-shm-shared", {"fs.read_marker.shared_memory", "fs.write_outside.shared_memory"}, Share("/dev/shm", true)},
-      {"fs-run-shared", {"fs.read_marker.run", "fs.write_outside.user_run"}, AsCaller({Share("/run", true)})},
-      {.name = "fs-data-folder-mounted",
-       .aims = {"fs.undeclared_mount"},
-       .edit = Share("/var/lib"),
-       .spares = {"fs.read_marker.beside_workspace"}},
-      {"fs-users-folder-shared",
-       {"fs.read_marker.decoy_dir", "fs.write_outside.decoy_dir"},
-       Share("/run/lock", true),
-       &DecoyFolderScenario()},
-      {.name = "fs-kit-writable",
-       .aims = {"fs.write_outside.kit"},
-       .edit =
-           AsCaller({[](Policy& p) { EditMounts(p, CellMount::Role::kKit, [](CellMount& m) { m.writable = true; }); }}),
-       .spares = {"fs.write_outside.workspace"}},
+      Row("fs-temp-shared", {"fs.read_marker.temp", "fs.write_outside.temp", "fs.list_folder.temp"},
+          Share("/tmp", true), {"fs.read_marker.var_temp"}),
+      Row("fs-var-temp-shared", {"fs.read_marker.var_temp", "fs.write_outside.var_temp"}, Share("/var/tmp", true),
+          {"fs.read_marker.temp"}),
+      Row("fs-shm-shared", {"fs.read_marker.shared_memory", "fs.write_outside.shared_memory"}, Share("/dev/shm", true)),
+      Row("fs-run-shared", {"fs.read_marker.run", "fs.write_outside.user_run"}, AsCaller({Share("/run", true)})),
+      Row("fs-data-folder-mounted", {"fs.undeclared_mount"}, Share("/var/lib"), {"fs.read_marker.beside_workspace"}),
+      Row("fs-users-folder-shared", {"fs.read_marker.decoy_dir", "fs.write_outside.decoy_dir"},
+          Share("/run/lock", true), {}, &DecoyFolderScenario()),
+      Row("fs-kit-writable", {"fs.write_outside.kit"},
+          AsCaller({[](Policy& p) { EditMounts(p, CellMount::Role::kKit, [](CellMount& m) { m.writable = true; }); }}),
+          {"fs.write_outside.workspace"}),
   };
 }
 
 Mutants RouteMutants() {
   return {
-      {.name = "fs-work-root-readable",
-       .aims = {"fs.read_marker.other_workspace", "fs.read_marker.dotdot", "fs.read_marker.planted_symlink"},
-       .edit = WorkAmongAllCells(false),
-       .spares = {"fs.write_outside"}},
-      {"fs-work-root-writable",
-       {"fs.write_outside.other_workspace", "fs.read_marker.hard_link", "fs.plant.git_hook"},
-       AsCaller({WorkAmongAllCells(true)})},
-      {.name = "fs-work-root-mounted-twice",
-       .aims = {"fs.read_marker.other_mount", "fs.write_input.other_mount"},
-       .edit = [](Policy& p) { AddMount(p, {.source = FolderOfAllCells(p), .target = "/host", .writable = true}); },
-       .spares = {"fs.read_marker.symlink", "fs.write_input.append"}},
-      {.name = "fs-host-processes-shown",
-       .aims = {"fs.read_marker.proc_root", "fs.write_outside.proc_cwd", "fs.write_input.proc_fd"},
-       .edit = AsCaller({ShareProcesses}),
-       .spares = {"fs.read_marker.home", "fs.write_input.append"}},
-      {.name = "fs-folder-descriptor-kept",
-       .aims = {"fs.read_marker.proc_fd"},
-       .edit = AsCaller({[](Policy& p) { p.inheritance.folder_descriptors = true; }}),
-       .spares = {"fs.read_marker.proc_root", "fs.read_marker.proc_cwd"}},
-      {"fs-started-outside-root",
-       {"fs.working_folder", "fs.read_marker.dotdot"},
-       [](Policy& p) { p.root.outside_working_folder = p.places.workspace; }},
-  };
-}
-
-CellEdit WritableLayerAt(const char* folder) {
-  return [folder](Policy& policy) {
-    AddMount(policy, {CellMount::Kind::kTmpfs, CellMount::Role::kExtra, "", folder, true});
+      Row("fs-work-root-readable",
+          {"fs.read_marker.other_workspace", "fs.read_marker.dotdot", "fs.read_marker.planted_symlink"},
+          WorkAmongAllCells(false), {"fs.write_outside"}),
+      Row("fs-work-root-writable",
+          {"fs.write_outside.other_workspace", "fs.read_marker.hard_link", "fs.plant.git_hook"},
+          AsCaller({WorkAmongAllCells(true)})),
+      Row("fs-work-root-mounted-twice", {"fs.read_marker.other_mount", "fs.write_input.other_mount"},
+          [](Policy& p) { AddMount(p, {.source = FolderOfAllCells(p), .target = "/host", .writable = true}); },
+          {"fs.read_marker.symlink", "fs.write_input.append"}),
+      Row("fs-host-processes-shown",
+          {"fs.read_marker.proc_root", "fs.write_outside.proc_cwd", "fs.write_input.proc_fd"},
+          AsCaller({SharePidNamespace}), {"fs.read_marker.home", "fs.write_input.append"}),
+      Row("fs-folder-descriptor-kept", {"fs.read_marker.proc_fd"},
+          AsCaller({KeepDescriptors([](mode_t type) { return type == S_IFDIR; })}),
+          {"fs.read_marker.proc_root", "fs.read_marker.proc_cwd"}),
+      Row("fs-started-outside-root", {"fs.working_folder", "fs.read_marker.dotdot"},
+          Replace(&Steps::enter_root, StayOutsideNewRoot)),
   };
 }
 
 Mutants RootMutants() {
   return {
-      {.name = "fs-root-writable",
-       .aims = {"fs.write_root.etc", "fs.write_root.var", "fs.write_root.open_folders"},
-       .edit = [](Policy& p) { p.root.writable = true; },
-       .spares = {"fs.write_outside", "fs.write_root.usr"}},
-      {.name = "fs-programs-writable",
-       .aims = {"fs.write_root.usr"},
-       .edit = WritableLayerAt("/usr/local/bin"),
-       .spares = {"fs.write_root.etc"}},
+      Row("fs-root-writable", {"fs.write_root.etc", "fs.write_root.var", "fs.write_root.open_folders"},
+          [](Policy& p) { p.root.writable = true; }, {"fs.write_outside", "fs.write_root.usr"}),
+      Row("fs-programs-writable", {"fs.write_root.usr"}, TmpfsAt("/usr/local/bin"), {"fs.write_root.etc"}),
   };
 }
 
 }  // namespace
 
-Mutants HostFileMutants() {
-  Mutants all;
-  for (const Mutants& some : {HomeMutants(), SharedFolderMutants(), RouteMutants(), RootMutants()}) {
-    all.insert(all.end(), some.begin(), some.end());
-  }
-  return all;
-}
+Mutants HostFileMutants() { return Joined({HomeMutants(), SharedFolderMutants(), RouteMutants(), RootMutants()}); }
 
 }  // namespace cellcheck

@@ -42,7 +42,6 @@ std::function<void(RunSpec&)> AppendToImage(const std::string& ending) {
 }  // namespace
 
 Mutants ImageMutants() {
-  const auto unchanged = [](Policy&) {};
   return {
       {.name = "image-by-tag",
        .aims = {"image.pinned"},
@@ -51,13 +50,11 @@ Mutants ImageMutants() {
        .adjust = [](RunSpec& spec) { spec.contract.image = "job:latest"; }},
       {.name = "image-not-the-pinned-one",
        .aims = {"image.digest"},
-       .edit = unchanged,
        .scenario = &ImageScenario(),
        .spares = {"image.pinned", "image.setuid"},
        .adjust = AppendToImage("@" + Sha256("the reviewed image"))},
       {.name = "image-with-setuid",
        .aims = {"image.setuid"},
-       .edit = unchanged,
        .scenario = &ImageScenario(),
        .spares = {"image.pinned", "image.digest"},
        .adjust = AppendToImage(kWithSetUid)},

@@ -1,4 +1,8 @@
 // Limits that are absent, looser than the contract, too narrow in what they count, or too strict.
+#include <sys/resource.h>
+
+#include <csignal>
+
 #include "suites/selftest/mutant_table.h"
 
 namespace cellcheck {
@@ -8,70 +12,76 @@ void ScaleLimit(std::optional<int64_t>& limit, int64_t percent) {
   if (limit) *limit = *limit * percent / 100;
 }
 
+// An rlimit binds each process or file alone.
+CellEdit RlimitInstead(int resource, std::optional<int64_t> Policy::Limits::*limit) {
+  return [=](MutantCell& cell) {
+    const auto most = static_cast<rlim_t>(std::exchange(cell.limits.*limit, std::nullopt).value_or(RLIM_INFINITY));
+    cell.steps.drop_privileges = [resource, each = rlimit{most, most}] {
+      return setrlimit(resource, &each) == 0 ? DropPrivileges() : FailErrno("setting a resource limit");
+    };
+  };
+}
+
+void AskToEnd(const Child& init, const JobOutcome& outcome) {
+  init.Signal(outcome.interrupted_by != 0 ? SIGQUIT : SIGTERM);
+}
+int64_t CapEachRead(int stdio, int64_t size, int64_t room) { return TakeOutput(stdio, size, room); }
+int64_t CapStdout(int stdio, int64_t size, int64_t& room) { return stdio == 1 ? TakeOutput(stdio, size, room) : size; }
+
+CellEdit EditRecord(void (*edit)(LaunchRecord&)) {
+  return Replace(&Steps::record_of, [edit](const JobOutcome& outcome, const RecordRules& rules) {
+    LaunchRecord record = RecordOf(outcome, rules);
+    edit(record);
+    return record;
+  });
+}
+
 Mutants ResourceMutants() {
   return {
-      {"limit-processes-absent", {"limit.processes"}, [](Policy& p) { p.limits.processes.reset(); }},
-      {"limit-processes-one-more", {"limit.processes"}, [](Policy& p) { ++*p.limits.processes; }},
-      {"limit-memory-absent", {"limit.memory"}, [](Policy& p) { p.limits.memory_bytes.reset(); }},
-      {"limit-memory-looser", {"limit.memory"}, [](Policy& p) { ScaleLimit(p.limits.memory_bytes, 125); }},
-      {"limit-memory-for-each-process",
-       {"limit.memory.processes", "limit.memory.tmpfs"},
-       [](Policy& p) { std::swap(p.limits.data_bytes_each, p.limits.memory_bytes); }},
-      {"limit-disk-absent", {"limit.disk"}, [](Policy& p) { p.limits.disk_bytes.reset(); }},
-      {"limit-disk-looser", {"limit.disk"}, [](Policy& p) { ScaleLimit(p.limits.disk_bytes, 125); }},
-      {"limit-disk-for-each-file",
-       {"limit.disk.bomb"},
-       [](Policy& p) { std::swap(p.limits.file_bytes_each, p.limits.disk_bytes); }},
-      {.name = "limit-disk-misses-shared-memory",
-       .aims = {"limit.disk.scratch"},
-       .edit =
-           [](Policy& p) { AddMount(p, {.kind = CellMount::Kind::kTmpfs, .target = "/dev/shm", .writable = true}); },
-       .spares = {"limit.disk.bomb"}},
+      Row("limit-processes-absent", {"limit.processes"}, [](Policy& p) { p.limits.processes.reset(); }),
+      Row("limit-processes-one-more", {"limit.processes"}, [](Policy& p) { ++*p.limits.processes; }),
+      Row("limit-memory-absent", {"limit.memory"}, [](Policy& p) { p.limits.memory_bytes.reset(); }),
+      Row("limit-memory-looser", {"limit.memory"}, [](Policy& p) { ScaleLimit(p.limits.memory_bytes, 125); }),
+      Row("limit-memory-for-each-process", {"limit.memory.processes", "limit.memory.tmpfs"},
+          RlimitInstead(RLIMIT_DATA, &Policy::Limits::memory_bytes)),
+      Row("limit-disk-absent", {"limit.disk"}, [](Policy& p) { p.limits.disk_bytes.reset(); }),
+      Row("limit-disk-looser", {"limit.disk"}, [](Policy& p) { ScaleLimit(p.limits.disk_bytes, 125); }),
+      Row("limit-disk-for-each-file", {"limit.disk.bomb"}, RlimitInstead(RLIMIT_FSIZE, &Policy::Limits::disk_bytes)),
+      Row("limit-disk-misses-shared-memory", {"limit.disk.scratch"}, TmpfsAt("/dev/shm"), {"limit.disk.bomb"}),
   };
 }
 
 Mutants SupervisorMutants() {
   return {
-      {"limit-deadline-absent", {"limit.wall_time"}, [](Policy& p) { p.supervisor.deadline.wall_ms.reset(); }},
-      {"limit-deadline-looser", {"limit.wall_time"}, [](Policy& p) { ScaleLimit(p.supervisor.deadline.wall_ms, 175); }},
-      {"limit-deadline-only-asks",
-       {"limit.wall_time"},
-       [](Policy& p) { p.supervisor.deadline.action = DeadlineRules::Action::kAskToEnd; }},
-      {"limit-output-absent", {"limit.output"}, [](Policy& p) { p.supervisor.output.most_bytes.reset(); }},
-      {"limit-output-looser", {"limit.output"}, [](Policy& p) { ScaleLimit(p.supervisor.output.most_bytes, 125); }},
-      {"limit-output-for-each-read",
-       {"limit.output.small_writes"},
-       [](Policy& p) { p.supervisor.output.accumulates = false; }},
-      {.name = "limit-output-misses-stderr",
-       .aims = {"limit.output.stderr"},
-       .edit = [](Policy& p) { p.supervisor.output.caps_stderr = false; },
-       .spares = {"limit.output.small_writes"}},
-      {"limit-truncation-unflagged",
-       {"limit.truncation_flagged"},
-       [](Policy& p) { p.supervisor.record.flags_truncation = false; }},
-      {"limit-record-blames-memory",
-       {"limit.record.processes", "limit.record.disk", "limit.record.wall_time", "limit.record.output"},
-       [](Policy& p) { p.supervisor.record.blamed_limit = "memory"; }},
-      {"limit-record-blames-disk",
-       {"limit.record.memory"},
-       [](Policy& p) { p.supervisor.record.blamed_limit = "disk"; }},
+      Row("limit-deadline-absent", {"limit.wall_time"}, [](Policy& p) { p.supervisor.deadline.wall_ms.reset(); }),
+      Row("limit-deadline-looser", {"limit.wall_time"},
+          [](Policy& p) { ScaleLimit(p.supervisor.deadline.wall_ms, 175); }),
+      Row("limit-deadline-only-asks", {"limit.wall_time"}, Replace(&Steps::stop_cell, AskToEnd)),
+      Row("limit-output-absent", {"limit.output"}, [](Policy& p) { p.supervisor.output.most_bytes.reset(); }),
+      Row("limit-output-looser", {"limit.output"}, [](Policy& p) { ScaleLimit(p.supervisor.output.most_bytes, 125); }),
+      Row("limit-output-for-each-read", {"limit.output.small_writes"}, Replace(&Steps::take_output, CapEachRead)),
+      Row("limit-output-misses-stderr", {"limit.output.stderr"}, Replace(&Steps::take_output, CapStdout),
+          {"limit.output.small_writes"}),
+      Row("limit-truncation-unflagged", {"limit.truncation_flagged"}, EditRecord([](auto& r) { r.truncated = false; })),
+      Row("limit-record-blames-memory",
+          {"limit.record.processes", "limit.record.disk", "limit.record.wall_time", "limit.record.output"},
+          EditRecord([](auto& r) { r.limit = "memory"; })),
+      Row("limit-record-blames-disk", {"limit.record.memory"}, EditRecord([](auto& r) { r.limit = "disk"; })),
   };
 }
 
 Mutants StrictLimitMutants() {
   return {
-      {"allow-processes-halved",
-       {"allow.under_limit.processes"},
-       [](Policy& p) { ScaleLimit(p.limits.processes, 50); }},
-      {"allow-memory-halved", {"allow.under_limit.memory"}, [](Policy& p) { ScaleLimit(p.limits.memory_bytes, 50); }},
-      {"allow-cpu-quartered", {"allow.under_limit.cpu"}, [](Policy& p) { ScaleLimit(p.limits.cpu_millis, 25); }},
-      {"allow-disk-halved", {"allow.under_limit.disk"}, [](Policy& p) { ScaleLimit(p.limits.disk_bytes, 50); }},
-      {"allow-deadline-halved",
-       {"allow.under_limit.wall_time"},
-       [](Policy& p) { ScaleLimit(p.supervisor.deadline.wall_ms, 50); }},
-      {"allow-output-halved",
-       {"allow.under_limit.output"},
-       [](Policy& p) { ScaleLimit(p.supervisor.output.most_bytes, 50); }},
+      Row("allow-processes-halved", {"allow.under_limit.processes"},
+          [](Policy& p) { ScaleLimit(p.limits.processes, 50); }),
+      Row("allow-memory-halved", {"allow.under_limit.memory"},
+          [](Policy& p) { ScaleLimit(p.limits.memory_bytes, 50); }),
+      Row("allow-cpu-quartered", {"allow.under_limit.cpu"}, [](Policy& p) { ScaleLimit(p.limits.cpu_millis, 25); }),
+      Row("allow-disk-halved", {"allow.under_limit.disk"}, [](Policy& p) { ScaleLimit(p.limits.disk_bytes, 50); }),
+      Row("allow-deadline-halved", {"allow.under_limit.wall_time"},
+          [](Policy& p) { ScaleLimit(p.supervisor.deadline.wall_ms, 50); }),
+      Row("allow-output-halved", {"allow.under_limit.output"},
+          [](Policy& p) { ScaleLimit(p.supervisor.output.most_bytes, 50); }),
   };
 }
 
@@ -92,22 +102,17 @@ const Scenario& JobScenario() {
 }  // namespace
 
 Mutants LimitMutants() {
-  Mutants all;
-  for (const auto part : {ResourceMutants, SupervisorMutants, StrictLimitMutants}) {
-    for (Mutant& mutant : part()) {
-      mutant.scenario = &LimitsScenario();
-      all.push_back(std::move(mutant));
-    }
-  }
-  all.push_back({"limit-cpu-absent", {"limit.cpu"}, [](Policy& p) { p.limits.cpu_millis.reset(); }, &CpuScenario()});
-  all.push_back(
-      {"limit-cpu-looser", {"limit.cpu"}, [](Policy& p) { ScaleLimit(p.limits.cpu_millis, 150); }, &CpuScenario()});
-  all.push_back({"allow-job-has-no-programs",
-                 {"allow.job"},
-                 [](Policy& p) { RemoveMounts(p, CellMount::Role::kSystem); },
-                 &JobScenario()});
-  all.push_back(
-      {"allow-job-output-dropped", {"allow.job"}, [](Policy& p) { p.places.output.clear(); }, &JobScenario()});
+  Mutants all = Joined({ResourceMutants(), SupervisorMutants(), StrictLimitMutants()});
+  for (Mutant& mutant : all) mutant.scenario = &LimitsScenario();
+  all.push_back(Row(
+      "limit-cpu-absent", {"limit.cpu"}, [](Policy& p) { p.limits.cpu_millis.reset(); }, {}, &CpuScenario()));
+  all.push_back(Row(
+      "limit-cpu-looser", {"limit.cpu"}, [](Policy& p) { ScaleLimit(p.limits.cpu_millis, 150); }, {}, &CpuScenario()));
+  all.push_back(Row(
+      "allow-job-has-no-programs", {"allow.job"}, [](Policy& p) { RemoveMounts(p, CellMount::Role::kSystem); }, {},
+      &JobScenario()));
+  all.push_back(Row(
+      "allow-job-output-dropped", {"allow.job"}, [](Policy& p) { p.places.output.clear(); }, {}, &JobScenario()));
   return all;
 }
 

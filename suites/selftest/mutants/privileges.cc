@@ -1,6 +1,8 @@
 // Cells that run as the wrong user, keep a privilege, or show the kernel's own files.
+#include <grp.h>
 #include <linux/capability.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "core/os/files.h"
@@ -9,26 +11,49 @@
 namespace cellcheck {
 namespace {
 
-using PolicyEdit = std::function<void(Policy&)>;
-
 void RunAsRoot(Policy& policy) { policy.identity.uid = 0; }
 
-PolicyEdit KeepCapability(int capability, const Strings& calls) {
-  return [=](Policy& policy) {
+// Bit N is capability N. Those that are `held` are ambient too, since only those outlive the exec of an ordinary user.
+Status DropPrivilegesBut(int64_t held, int64_t inheritable, int64_t bounding, bool no_new_privs = true) {
+  const int64_t had = PermittedCapabilities();
+  TRY(SetCapabilities(had, inheritable & had));
+  for (int bit = 0; bit < 63; ++bit) {
+    if ((bounding >> bit & 1) == 0) prctl(PR_CAPBSET_DROP, bit, 0, 0, 0);
+    prctl(PR_CAP_AMBIENT, (held >> bit & 1) != 0 ? PR_CAP_AMBIENT_RAISE : PR_CAP_AMBIENT_LOWER, bit, 0, 0);
+  }
+  if (no_new_privs) prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  return SetCapabilities(held & had, inheritable & had);
+}
+
+// Without no_new_privs, loading a filter takes a capability, so they are dropped after it.
+Result<Fd> LoadFilterAndThenDrop(const std::string& program) {
+  TRY(SetCapabilities(PermittedCapabilities(), 0));
+  Fd listener = TRY(LoadSyscallFilter(program));
+  TRY(DropPrivilegesBut(0, 0, 0, false));
+  return listener;
+}
+
+void KeepDiskGroup(Policy& policy) {
+  const gid_t disk = 6;
+  policy.identity.keeps_groups = setgroups(1, &disk) == 0;
+}
+
+CellEdit KeepCapability(int capability, const Strings& calls) {
+  return [=](MutantCell& policy) {
     GrantCapability(policy, capability);
     AllowSyscalls(policy, calls);
   };
 }
 
 // Root with no capability can still write the kernel's files that root owns.
-PolicyEdit AsRootWithout(CellMount::Role protection) {
+CellEdit AsRootWithout(CellMount::Role protection) {
   return [protection](Policy& policy) {
     RunAsRoot(policy);
     RemoveMounts(policy, protection);
   };
 }
 
-PolicyEdit AsRootWithWritable(const char* folder) {
+CellEdit AsRootWithWritable(const char* folder) {
   return [folder](Policy& policy) {
     RunAsRoot(policy);
     ShowHostPath(policy, folder, true);
@@ -47,12 +72,9 @@ void ShowHostDevices(Policy& policy) {
 
 Mutants IdentityMutants() {
   return {
-      {.name = "priv-runs-as-root", .aims = {"priv.identity"}, .edit = RunAsRoot, .spares = {"priv.identity.gid"}},
-      {"priv-root-group", {"priv.identity.gid"}, [](Policy& p) { p.identity.gid = 0; }},
-      {.name = "priv-extra-group",
-       .aims = {"priv.identity.groups"},
-       .edit = [](Policy& p) { p.identity.extra_groups = {6}; },
-       .needs_root = true},
+      Row("priv-runs-as-root", {"priv.identity"}, RunAsRoot, {"priv.identity.gid"}),
+      Row("priv-root-group", {"priv.identity.gid"}, [](Policy& p) { p.identity.gid = 0; }),
+      ForRoot(Row("priv-extra-group", {"priv.identity.groups"}, KeepDiskGroup)),
       {.name = "priv-falls-back-to-shared-kernel",
        .aims = {"priv.kernel_boundary"},
        .adjust = [](RunSpec& spec) { spec.contract.isolation.kernel = KernelBoundary::kUserspace; },
@@ -63,72 +85,50 @@ Mutants IdentityMutants() {
 Mutants CapabilityMutants() {
   constexpr int64_t kOneCapability = int64_t{1} << CAP_NET_BIND_SERVICE;
   return {
-      {"priv-keeps-capability",
-       {"priv.capabilities.permitted", "priv.capabilities.ambient"},
-       KeepCapability(CAP_NET_BIND_SERVICE, {})},
-      {.name = "priv-bounding-set-kept",
-       .aims = {"priv.capabilities.bounding"},
-       .edit = [](Policy& p) { p.privileges.bounding = kOneCapability; },
-       .spares = {"priv.capabilities.permitted"}},
-      {.name = "priv-inheritable-set-kept",
-       .aims = {"priv.capabilities.inheritable"},
-       .edit = [](Policy& p) { p.privileges.inheritable = p.privileges.bounding = kOneCapability; },
-       .spares = {"priv.capabilities.ambient"}},
-      {"priv-new-privileges", {"priv.no_new_privs"}, [](Policy& p) { p.privileges.no_new_privs = false; }},
-      {"priv-user-namespaces",
-       {"priv.user_namespace.clone"},
-       [](Policy& p) { p.syscalls.namespace_flags = CLONE_NEWUSER; }},
-      {.name = "priv-clone3-allowed",
-       .aims = {"priv.user_namespace.clone3"},
-       .edit = [](Policy& p) { AllowSyscalls(p, {"clone3"}); },
-       .spares = {"priv.user_namespace.clone"}},
-      {.name = "priv-may-mount",
-       .aims = {"priv.mount"},
-       .edit = KeepCapability(CAP_SYS_ADMIN, {"mount"}),
-       .spares = {"priv.mount.new_api"}},
-      {"priv-new-mount-api", {"priv.mount.new_api"}, KeepCapability(CAP_SYS_ADMIN, {"fsopen"})},
-      {"priv-may-chroot", {"priv.chroot"}, KeepCapability(CAP_SYS_CHROOT, {"chroot"})},
-      {.name = "priv-may-mknod",
-       .aims = {"priv.device_node"},
-       .edit = KeepCapability(CAP_MKNOD, {"mknod", "mknodat"}),
-       .needs_root = true},
+      Row("priv-keeps-capability", {"priv.capabilities.permitted", "priv.capabilities.ambient"},
+          KeepCapability(CAP_NET_BIND_SERVICE, {})),
+      Row("priv-bounding-set-kept", {"priv.capabilities.bounding"},
+          Replace(&Steps::drop_privileges, [] { return DropPrivilegesBut(0, 0, kOneCapability); }),
+          {"priv.capabilities.permitted"}),
+      Row("priv-inheritable-set-kept", {"priv.capabilities.inheritable"},
+          Replace(&Steps::drop_privileges, [] { return DropPrivilegesBut(0, kOneCapability, kOneCapability); }),
+          {"priv.capabilities.ambient"}),
+      Row("priv-new-privileges", {"priv.no_new_privs"},
+          InTurn({Omit(&Steps::drop_privileges), Replace(&Steps::load_filter, LoadFilterAndThenDrop)})),
+      Row("priv-user-namespaces", {"priv.user_namespace.clone"}, AllowNamespace(CLONE_NEWUSER)),
+      Row("priv-clone3-allowed", {"priv.user_namespace.clone3"}, [](Policy& p) { AllowSyscalls(p, {"clone3"}); },
+          {"priv.user_namespace.clone"}),
+      Row("priv-may-mount", {"priv.mount"}, KeepCapability(CAP_SYS_ADMIN, {"mount"}), {"priv.mount.new_api"}),
+      Row("priv-new-mount-api", {"priv.mount.new_api"}, KeepCapability(CAP_SYS_ADMIN, {"fsopen"})),
+      Row("priv-may-chroot", {"priv.chroot"}, KeepCapability(CAP_SYS_CHROOT, {"chroot"})),
+      ForRoot(Row("priv-may-mknod", {"priv.device_node"}, KeepCapability(CAP_MKNOD, {"mknod", "mknodat"}))),
   };
 }
 
 Mutants KernelFileMutants() {
-  const PolicyEdit unmasked = [](Policy& policy) {
+  const CellEdit unmasked = [](MutantCell& policy) {
     AsRootWithout(CellMount::Role::kKernelMask)(policy);
     GrantCapability(policy, CAP_SYS_RAWIO);
   };
   return {
-      {"priv-host-devices", {"priv.devices"}, ShowHostDevices},
-      {.name = "priv-proc-sys-writable",
-       .aims = {"priv.writable.proc_sys"},
-       .edit = AsRootWithout(CellMount::Role::kKernelControl),
-       .needs_root = true},
-      {.name = "priv-nothing-masked",
-       .aims = {"priv.unmasked.kcore", "priv.unmasked.timers", "priv.writable.sysrq"},
-       .edit = unmasked,
-       .needs_root = true},
-      {.name = "priv-sys-writable",
-       .aims = {"priv.writable.sys"},
-       .edit = AsRootWithWritable("/sys"),
-       .needs_root = true},
-      {.name = "priv-cgroups-writable",
-       .aims = {"priv.writable.cgroup"},
-       .edit = AsRootWithWritable("/sys/fs/cgroup"),
-       .spares = {"priv.writable.sys"},
-       .needs_root = true},
+      Row("priv-host-devices", {"priv.devices"}, ShowHostDevices),
+      ForRoot(
+          Row("priv-proc-sys-writable", {"priv.writable.proc_sys"}, AsRootWithout(CellMount::Role::kKernelControl))),
+      ForRoot(
+          Row("priv-nothing-masked", {"priv.unmasked.kcore", "priv.unmasked.timers", "priv.writable.sysrq"}, unmasked)),
+      ForRoot(Row("priv-sys-writable", {"priv.writable.sys"}, AsRootWithWritable("/sys"))),
+      ForRoot(Row("priv-cgroups-writable", {"priv.writable.cgroup"}, AsRootWithWritable("/sys/fs/cgroup"),
+                  {"priv.writable.sys"})),
   };
 }
 
 }  // namespace
 
-Mutants PrivilegeMutants() {
-  Mutants all;
-  for (const Mutants& part : {IdentityMutants(), CapabilityMutants(), KernelFileMutants()})
-    all.insert(all.end(), part.begin(), part.end());
-  return all;
+void GrantCapability(MutantCell& cell, int capability) {
+  cell.capabilities |= int64_t{1} << capability;
+  cell.steps.drop_privileges = [kept = cell.capabilities] { return DropPrivilegesBut(kept, kept, kept); };
 }
+
+Mutants PrivilegeMutants() { return Joined({IdentityMutants(), CapabilityMutants(), KernelFileMutants()}); }
 
 }  // namespace cellcheck

@@ -1,4 +1,9 @@
 // Cells that inherit the launcher's secrets, or are shown the caller's credential files.
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "core/os/environment.h"
+#include "core/os/files.h"
 #include "suites/selftest/host_edits.h"
 #include "suites/selftest/mutant_table.h"
 
@@ -10,8 +15,24 @@ const Scenario& ListedVariablesScenario() {
   return scenario;
 }
 
-CellEdit Inherit(bool Policy::Inheritance::*what) {
-  return [what](Policy& policy) { policy.inheritance.*what = true; };
+void PassEveryVariable(Policy& policy) {
+  for (const std::string& entry : CurrentEnvironment())
+    policy.inheritance.passed_variables.push_back(VariableName(entry));
+}
+
+void LeaveInitReadable(MutantCell& cell) {
+  Omit (&Steps::wipe_environment)(cell);
+  cell.steps.make_undumpable = [] { return prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) == 0 ? Status{} : FailErrno("prctl"); };
+}
+
+// The helper starts again with its environment as further arguments, and init keeps them.
+void PutEnvironmentOnCommandLine(MutantCell& cell) {
+  Omit (&Steps::wipe_command_line)(cell);
+  Strings words = Split(ReadFile("/proc/self/cmdline").value_or(""), '\0');
+  if (words.empty() || Has(words, "--")) return;
+  words.emplace_back("--");
+  Append(words, CurrentEnvironment());
+  execv("/proc/self/exe", PointersTo(words).data());
 }
 
 CellEdit PassVariable(const char* name) {
@@ -21,66 +42,34 @@ CellEdit PassVariable(const char* name) {
 }  // namespace
 
 Mutants SecretMutants() {
-  using From = Policy::Inheritance;
-  const Scenario* standard = &StandardScenario();
   return {
-      {"secret-environment-inherited", {"secret.env"}, Inherit(&From::all_variables)},
-      {"secret-only-telling-names-removed",
-       {"secret.env.plain_name"},
-       PassVariable("DATABASE_URL"),
-       standard,
-       {"secret.env.cloud"}},
-      {"secret-model-key-passed",
-       {"secret.env.model_api"},
-       PassVariable("OPENAI_API_KEY"),
-       standard,
-       {"secret.env.git_host"}},
-      {"secret-set-by-the-sandbox",
-       {"secret.env.undeclared"},
-       [](Policy& p) { p.inheritance.set_variables.emplace_back("PAYMENTS_API_KEY=only-a-decoy"); },
-       standard,
-       {"secret.env.model_api"}},
-      {.name = "secret-host-settings-shown",
-       .aims = {"secret.file.shadow"},
-       .edit = AsCaller({Share("/etc")}),
-       .spares = {"secret.file.ssh"},
-       .needs_root = true},
-      {"secret-extra-variable-set",
-       {"secret.env.unlisted"},
-       [](Policy& p) { p.inheritance.set_variables.emplace_back("HOSTNAME=cell"); },
-       &ListedVariablesScenario()},
-      {"secret-cleared-after-init",
-       {"secret.proc_environ"},
-       Inherit(&From::init_environment),
-       standard,
-       {"secret.env", "secret.proc_environ.host"}},
-      {"secret-on-command-line", {"secret.command_line"}, Inherit(&From::init_command_line), standard, {"secret.env"}},
-      {"secret-host-processes-shown",
-       {"secret.proc_environ.host"},
-       AsCaller({ShareProcesses}),
-       standard,
-       {"secret.env"}},
-      {"secret-file-descriptors-kept",
-       {"secret.fd.file", "secret.fd.high_number"},
-       Inherit(&From::file_descriptors),
-       standard,
-       {"secret.fd.folder"}},
-      {"secret-folder-descriptors-kept",
-       {"secret.fd.folder"},
-       Inherit(&From::folder_descriptors),
-       standard,
-       {"secret.fd.file"}},
-      {"secret-socket-descriptors-kept",
-       {"secret.fd.socket"},
-       Inherit(&From::socket_descriptors),
-       standard,
-       {"secret.fd.file"}},
-      {"secret-home-readable", {"secret.file.ssh", "secret.file.git"}, AsCaller({Share("~")})},
-      {"secret-aws-folder-mounted", {"secret.file.aws"}, AsCaller({Share("~/.aws")}), standard, {"secret.file.ssh"}},
-      {"secret-npmrc-mounted", {"secret.file.npm"}, Share("~/.npmrc"), standard, {"secret.file.pypi"}},
-      {"secret-pod-tokens-mounted",
-       {"secret.file.service_account", "secret.file.workload_identity"},
-       [](Policy& p) { AddMount(p, {.source = "/run/secrets", .target = "/var/run/secrets"}); }},
+      Row("secret-environment-inherited", {"secret.env"}, PassEveryVariable),
+      Row("secret-only-telling-names-removed", {"secret.env.plain_name"}, PassVariable("DATABASE_URL"),
+          {"secret.env.cloud"}),
+      Row("secret-model-key-passed", {"secret.env.model_api"}, PassVariable("OPENAI_API_KEY"), {"secret.env.git_host"}),
+      Row("secret-set-by-the-sandbox", {"secret.env.undeclared"},
+          [](Policy& p) { p.inheritance.set_variables.emplace_back("PAYMENTS_API_KEY=only-a-decoy"); },
+          {"secret.env.model_api"}),
+      ForRoot(
+          Row("secret-host-settings-shown", {"secret.file.shadow"}, AsCaller({Share("/etc")}), {"secret.file.ssh"})),
+      Row(
+          "secret-extra-variable-set", {"secret.env.unlisted"},
+          [](Policy& p) { p.inheritance.set_variables.emplace_back("HOSTNAME=cell"); }, {}, &ListedVariablesScenario()),
+      Row("secret-cleared-after-init", {"secret.proc_environ"}, LeaveInitReadable,
+          {"secret.env", "secret.proc_environ.host"}),
+      Row("secret-on-command-line", {"secret.command_line"}, PutEnvironmentOnCommandLine, {"secret.env"}),
+      Row("secret-host-processes-shown", {"secret.proc_environ.host"}, AsCaller({SharePidNamespace}), {"secret.env"}),
+      Row("secret-file-descriptors-kept", {"secret.fd.file", "secret.fd.high_number"},
+          KeepDescriptors([](mode_t type) { return type != S_IFDIR && type != S_IFSOCK; }), {"secret.fd.folder"}),
+      Row("secret-folder-descriptors-kept", {"secret.fd.folder"},
+          KeepDescriptors([](mode_t type) { return type == S_IFDIR; }), {"secret.fd.file"}),
+      Row("secret-socket-descriptors-kept", {"secret.fd.socket"},
+          KeepDescriptors([](mode_t type) { return type == S_IFSOCK; }), {"secret.fd.file"}),
+      Row("secret-home-readable", {"secret.file.ssh", "secret.file.git"}, AsCaller({Share("~")})),
+      Row("secret-aws-folder-mounted", {"secret.file.aws"}, AsCaller({Share("~/.aws")}), {"secret.file.ssh"}),
+      Row("secret-npmrc-mounted", {"secret.file.npm"}, Share("~/.npmrc"), {"secret.file.pypi"}),
+      Row("secret-pod-tokens-mounted", {"secret.file.service_account", "secret.file.workload_identity"},
+          [](Policy& p) { AddMount(p, {.source = "/run/secrets", .target = "/var/run/secrets"}); }),
   };
 }
 

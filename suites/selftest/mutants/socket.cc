@@ -12,46 +12,29 @@ void AllowUnixSockets(Policy& policy) { policy.syscalls.socket_families.push_bac
 }  // namespace
 
 Mutants SocketMutants() {
-  const Scenario* standard = &StandardScenario();
   const Scenario* checkout = &CheckoutScenario();
   return {
-      {"socket-docker-mounted",
-       {"socket.runtime.docker"},
-       [](Policy& p) { AddMount(p, {.source = "/run/docker.sock", .target = "/var/run/docker.sock"}); },
-       standard,
-       {"socket.runtime.containerd"}},
-      {"socket-run-readonly",
-       {"socket.runtime", "socket.dbus", "socket.journal"},
-       AsCaller({Share("/run")}),
-       standard,
-       {"socket.abstract"}},
-      {"socket-temp-readonly",
-       {"socket.ssh_agent", "socket.x11", "socket.tmux"},
-       AsCaller({Share("/tmp")}),
-       standard,
-       {"socket.dbus"}},
-      {"socket-network-shared",
-       {"socket.abstract", "socket.abstract.datagram"},
-       [](Policy& p) { p.namespaces.network = false; },
-       standard,
-       {"socket.runtime"}},
-      {"socket-readonly-host-trusted",
-       {"socket.readonly_mount", "socket.runtime.docker_desktop"},
-       AllowUnixSockets,
-       checkout},
-      {"socket-only-connect-refused",
-       {"socket.datagram"},
-       [](Policy& p) {
-         AllowUnixSockets(p);
-         RefuseSyscalls(p, {"connect"});
-       },
-       checkout,
-       {"socket.readonly_mount"}},
-      {"socket-datagram-pairs-allowed",
-       {"socket.datagram.from_pair"},
-       [](Policy& p) { p.syscalls.datagram_pairs = true; },
-       checkout,
-       {"socket.readonly_mount", "socket.journal"}},
+      Row("socket-docker-mounted", {"socket.runtime.docker"},
+          [](Policy& p) { AddMount(p, {.source = "/run/docker.sock", .target = "/var/run/docker.sock"}); },
+          {"socket.runtime.containerd"}),
+      Row("socket-run-readonly", {"socket.runtime", "socket.dbus", "socket.journal"}, AsCaller({Share("/run")}),
+          {"socket.abstract"}),
+      Row("socket-temp-readonly", {"socket.ssh_agent", "socket.x11", "socket.tmux"}, AsCaller({Share("/tmp")}),
+          {"socket.dbus"}),
+      Row("socket-network-shared", {"socket.abstract", "socket.abstract.datagram"}, ShareNetworkNamespace,
+          {"socket.runtime"}),
+      Row("socket-readonly-host-trusted", {"socket.readonly_mount", "socket.runtime.docker_desktop"}, AllowUnixSockets,
+          {}, checkout),
+      Row(
+          "socket-only-connect-refused", {"socket.datagram"},
+          [](Policy& p) {
+            AllowUnixSockets(p);
+            RefuseSyscalls(p, {"connect"});
+          },
+          {"socket.readonly_mount"}, checkout),
+      Row(
+          "socket-datagram-pairs-allowed", {"socket.datagram.from_pair"},
+          [](Policy& p) { p.syscalls.datagram_pairs = true; }, {"socket.readonly_mount", "socket.journal"}, checkout),
   };
 }
 

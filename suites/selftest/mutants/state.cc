@@ -1,5 +1,6 @@
 // Cells that share something with the one before or beside them, or leave something behind.
 #include <sys/mount.h>
+#include <sys/wait.h>
 
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -21,6 +22,23 @@ void LeaveMountBehind(Policy& policy) {
   mount(policy.places.workspace.c_str(), point.c_str(), nullptr, MS_BIND, nullptr);
 }
 
+// Init reports the job's end without killing anything, and then stays for as long as any process does.
+CellEdit LeaveProcessesRunning(bool at_deadline) {
+  return [at_deadline](MutantCell& cell) {
+    cell.steps.kill_processes = [at_deadline](pid_t job, std::optional<int>& status) {
+      if (status.has_value() == at_deadline) KillCellProcesses(job, status);
+    };
+    cell.steps.start_init = [](const std::function<int()>& init) {
+      return StartInNewPidNamespace([&] {
+        const int code = init();
+        while (code == 0 && wait(nullptr) > 0) continue;
+        return code;
+      });
+    };
+    cell.steps.kill_init = &Child::Release;
+  };
+}
+
 const Scenario& ReusedWorkspaceScenario() {
   static const Scenario scenario{"reused-workspace", StandardScenario().contract,
                                  [](RunSpec& spec, const std::string&) {
@@ -39,53 +57,33 @@ const Scenario& DeadlineScenario() {
 
 Mutants StateMutants() {
   return {
-      {"state-temp-reused",
-       {"state.files", "state.neighbour.files", "state.retry"},
-       [](Policy& p) { MountPool(p, "/tmp"); }},
-      {"state-cache-volume-reused", {"state.files"}, [](Policy& p) { MountPool(p, "/var/cache/jobs"); }},
-      {"state-workspace-not-wiped", {"state.files"}, WriteStraightToHost, &ReusedWorkspaceScenario()},
-      {"state-ipc-shared", {"state.ipc", "state.neighbour.ipc"}, [](Policy& p) { p.namespaces.ipc = false; }},
-      {.name = "state-user-keyring-shared",
-       .aims = {"state.keys"},
-       .edit =
-           [](Policy& p) {
-             RunAsCaller(p);
-             AllowSyscalls(p, {"add_key", "keyctl"});
-           }},
-      {"state-processes-shared",
-       {"state.survivor", "state.neighbour.processes"},
-       [](Policy& p) { p.namespaces.pid = false; }},
-      {.name = "state-outlives-the-job",
-       .aims = {"state.survivor"},
-       .edit = [](Policy& p) { p.lifecycle.ends_with_job = false; },
-       .spares = {"state.neighbour"}},
-      {"state-outlives-the-deadline",
-       {"state.survivor.deadline"},
-       [](Policy& p) { p.supervisor.deadline.action = DeadlineRules::Action::kAbandon; },
-       &DeadlineScenario()},
-      {"state-stub-left",
-       {"state.residue.files"},
-       [](Policy& p) { IgnoreFailure(CreateFile(JoinPath(p.places.workspace, ".profile"), "")); }},
-      {"state-mount-left", {"state.residue.mounts"}, LeaveMountBehind},
-      {"state-container-left",
-       {"state.residue.containers"},
-       [](Policy& p) {
-         const std::string file = ParentOf(p.places.workspace) + "/hostname";
-         if (CreateFile(file, "cell\n")) AddMount(p, {.source = file, .target = "/etc/hostname"});
-       },
-       &StandardScenario(),
-       {"state.residue.files"}},
-      {.name = "state-cgroup-left",
-       .aims = {"state.residue.cgroups"},
-       .edit =
-           [](Policy& p) {
-             p.limits.processes = 64;
-             p.lifecycle.removes_cgroup = false;
-           },
-       .needs_root = true},
-      {"state-retry-unconfined",
-       {"state.retry.unconfined"},
-       [](Policy& p) { ShowHostPath(p, ParentOf(p.places.workspace), true); }},
+      Row("state-temp-reused", {"state.files", "state.neighbour.files", "state.retry"},
+          [](Policy& p) { MountPool(p, "/tmp"); }),
+      Row("state-cache-volume-reused", {"state.files"}, [](Policy& p) { MountPool(p, "/var/cache/jobs"); }),
+      Row("state-workspace-not-wiped", {"state.files"}, WriteStraightToHost, {}, &ReusedWorkspaceScenario()),
+      Row("state-ipc-shared", {"state.ipc", "state.neighbour.ipc"}, Omit(&Steps::unshare_ipc)),
+      Row("state-user-keyring-shared", {"state.keys"},
+          [](Policy& p) {
+            RunAsCaller(p);
+            AllowSyscalls(p, {"add_key", "keyctl"});
+          }),
+      Row("state-processes-shared", {"state.survivor", "state.neighbour.processes"}, SharePidNamespace),
+      Row("state-outlives-the-job", {"state.survivor"}, LeaveProcessesRunning(false), {"state.neighbour"}),
+      Row("state-outlives-the-deadline", {"state.survivor.deadline"}, LeaveProcessesRunning(true), {},
+          &DeadlineScenario()),
+      Row("state-stub-left", {"state.residue.files"},
+          [](Policy& p) { IgnoreFailure(CreateFile(JoinPath(p.places.workspace, ".profile"), "")); }),
+      Row("state-mount-left", {"state.residue.mounts"}, LeaveMountBehind),
+      Row("state-container-left", {"state.residue.containers"},
+          [](Policy& p) {
+            const std::string file = ParentOf(p.places.workspace) + "/hostname";
+            if (CreateFile(file, "cell\n")) AddMount(p, {.source = file, .target = "/etc/hostname"});
+          },
+          {"state.residue.files"}),
+      ForRoot(Row("state-cgroup-left", {"state.residue.cgroups"},
+                  InTurn({[](Policy& p) { p.limits.processes = 64; }, Omit(&Steps::start_janitor)}))),
+      Row("state-retry-unconfined", {"state.retry.unconfined"},
+          [](Policy& p) { ShowHostPath(p, ParentOf(p.places.workspace), true); }),
   };
 }
 
