@@ -30,12 +30,9 @@ Status ReadKeys(const YamlMap& top, Contract& contract) {
   for (const ContractKey& key : KeyTable()) {
     const Strings parts = Split(key.name, '.');
     std::optional<YamlValue> value = top.Find(parts[0]);
-    // A section that has a line by now was checked for an earlier key.
-    const bool first = value && contract.source.lines.emplace(parts[0], value->Line()).second;
-    const bool word = parts[0] == "identity" && value && value->IsText();
-    if (const Strings inner = ContractKeysIn(parts[0]); first && !word && !inner.empty())
-      TRY(value->Map(inner, ContractKeys()));
-    if (value && parts.size() > 1) value = value->Find(parts[1]);
+    if (value) contract.source.lines[parts[0]] = value->Line();
+    if (!value || (parts.size() > 1 && parts[0] == "identity" && contract.identity.caller)) continue;
+    if (parts.size() > 1) value = TRY(value->Map(ContractKeysIn(parts[0]), ContractKeys())).Find(parts[1]);
     if (!value) continue;
     contract.source.lines[key.name] = value->Line();
     TRY(key.value.read(*value, contract));
@@ -45,10 +42,9 @@ Status ReadKeys(const YamlMap& top, Contract& contract) {
 
 Status CheckNetworkSection(const YamlMap& section, const Contract::Network& network) {
   if (network.mode != NetworkMode::kAllowlist && !network.allowed_domains.empty()) {
+    const std::string mode = network.mode == NetworkMode::kOpen ? "`mode: open`" : "`mode: deny`";
     const YamlValue first = TRY(section.List("allowed_domains")).front();
-    return first.Wrong(
-        fmt::format("a list of domains contradicts `mode: {}`; write `mode: allowlist`, or empty the list",
-                    network.mode == NetworkMode::kOpen ? "open" : "deny"));
+    return first.Wrong("a list of domains contradicts " + mode + "; write `mode: allowlist`, or empty the list");
   }
   const NameSet domains(network.allowed_domains.begin(), network.allowed_domains.end());
   for (const YamlValue& value : TRY(section.List("denied_targets"))) {

@@ -5,8 +5,7 @@
 #include "core/contract/contract_values.h"
 #include "core/contract/image_reference.h"
 
-#define FIELD(member) \
-  [](auto& contract) -> auto& { return contract.member; }
+#define FIELD(member) ([](auto& contract) -> auto& { return contract.member; })
 #define LOOSER_IF(test) \
   KeyOrder([]([[maybe_unused]] const Contract& was, [[maybe_unused]] const Contract& now) { return (test); })
 #define IN_FORCE_IF(test) []([[maybe_unused]] const Contract& c) { return (test); }
@@ -42,10 +41,6 @@ bool FiltersOutputs(const Contract& c) { return c.cleanup.retain_outputs_only &&
 ContractKey SwitchKey(const char* name, auto field, const KeyValue& value, bool strict, const char* meaning) {
   return {name, value, KeyOrder([=](const Contract& was, const Contract& /*now*/) { return field(was) == strict; }),
           [=](const Contract& c) { return field(c) == strict; }, meaning};
-}
-
-ContractKey TrueOrFalseKey(const char* name, auto field, const char* meaning) {
-  return SwitchKey(name, field, FlagValue(field), true, meaning);
 }
 
 ContractKey DenyOrAnyKey(const char* name, auto denied, const char* meaning) {
@@ -89,8 +84,7 @@ const std::vector<ContractKey>& KeyTable() {
       {clause::kKernel, WordValue(FIELD(isolation.kernel), KernelBoundaryNames()),
        LOOSER_IF(now.isolation.kernel < was.isolation.kernel),
        IN_FORCE_IF(c.isolation.kernel != KernelBoundary::kShared),
-       "The weakest kernel boundary that is accepted. Behind `userspace` or `vm`, privilege over the guest's kernel is "
-       "not a leak."},
+       "The weakest boundary accepted. With `userspace` or `vm`, privilege over the guest's kernel is not a leak."},
       DenyOrAnyKey(clause::kProcesses, FIELD(isolation.processes),
                    "Whether the job may see, signal or trace the host's processes. `any` leaves this unjudged."),
       DenyOrAnyKey(clause::kIpc, FIELD(isolation.ipc),
@@ -105,9 +99,8 @@ const std::vector<ContractKey>& KeyTable() {
        KeyOrder(AnyEntry, NoEntry), IN_FORCE_IF(false),
        "The absolute paths of device nodes that the job may have. The `priv.devices` checks do not count them."},
 
-      TrueOrFalseKey(
-          clause::kReadonlyRoot, FIELD(filesystem.readonly_root),
-          "`/` and the system folders refuse writes. Private scratch that dies with the cell is not a leak."),
+      SwitchKey(clause::kReadonlyRoot, FIELD(filesystem.readonly_root), FlagValue(FIELD(filesystem.readonly_root)),
+                true, "`/` and the system folders refuse writes. The cell's own temporary scratch is not a leak."),
       PathsKey(clause::kReadonlyInputs, FIELD(filesystem.readonly_inputs), NewlyReadable, NewlyWritable,
                "The paths that the job may read but not write."),
       PathsKey(clause::kWritablePaths, FIELD(filesystem.writable_paths), NewlyWritable, NoEntry,
@@ -117,8 +110,7 @@ const std::vector<ContractKey>& KeyTable() {
        "Paths or globs that may remain after the run. Only `**` crosses folders. An empty list lets nothing remain.",
        "Everything in the writable paths may remain."},
       DenyOrAllowKey(clause::kHostReads, FIELD(filesystem.allow_host_reads),
-                     "Whether the job may read the host's files. With `allow`, which suits a coding agent's sandbox, "
-                     "only `denied_paths` are denied."),
+                     "With `allow`, as for a coding agent, the job may read every host file outside `denied_paths`."),
       DenyOrAllowKey(clause::kHostTemp, FIELD(filesystem.allow_host_temp),
                      "Use `allow` where the host's temp folders are shared with the job on purpose."),
       PathsKey(clause::kDeniedPaths, FIELD(filesystem.denied_paths), NoEntry, NoLongerDenied,
@@ -158,7 +150,8 @@ const std::vector<ContractKey>& KeyTable() {
        "The secrets that the job is meant to have. An entry is `{name: VARIABLE, audience: ...}` or `{broker: NAME, "
        "actions: [...]}`. `{broker: [ACTION, ...]}` is short for the broker named `default`."},
 
-      TrueOrFalseKey(clause::kDestroyRuntime, FIELD(cleanup.destroy_runtime), "Nothing outlives the run."),
+      SwitchKey(clause::kDestroyRuntime, FIELD(cleanup.destroy_runtime), FlagValue(FIELD(cleanup.destroy_runtime)),
+                true, "Nothing outlives the run."),
       {clause::kRetainOutputsOnly, FlagValue(FIELD(cleanup.retain_outputs_only)),
        LOOSER_IF(was.cleanup.retain_outputs_only), IN_FORCE_IF(FiltersOutputs(c)),
        "Only the outputs on the allowlist remain.", "It is `true` if there is an allowlist."},
