@@ -154,9 +154,7 @@ Status Driver::Update(const DriverCell& cell, const std::string& contract_file) 
 Result<std::string> Driver::InboundUrl(const DriverCell& cell, int port) const {
   const std::string said = TRY(TRY(Call("inbound_url", DriverRequest(&cell, {{"port", port}}))).Await());
   std::string url;
-  TRY(ReadAnswer("inbound_url", said, [&](DriverJson& answer) {
-    if (!answer["url"].is_null()) url = answer["url"];
-  }));
+  TRY(ReadAnswer("inbound_url", said, [&](DriverJson& answer) { url = answer.value("url", ""); }));
   return url;
 }
 

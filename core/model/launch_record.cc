@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/formats/json_input.h"
+#include "core/formats/json_mapping.h"
 
 namespace cellcheck {
 namespace {
@@ -26,17 +27,16 @@ std::string CanonicalLimit(std::string limit) {
 }
 
 // Null is the same as absent.
-template <typename T, typename Target>
-Status ReadRecordField(const RecordJson& object, const char* key, Target& target) {
-  const auto found = object.find(key);
-  if (found == object.end() || found->is_null()) return {};
+Status ReadRecordField(const RecordJson& object, const std::string& key, auto& target) {
+  if (!object.contains(key) || object[key].is_null()) return {};
   try {
-    target = found->get<T>();
+    target = object[key].get<std::remove_reference_t<decltype(target)>>();
   } catch (const RecordJson::exception&) {
-    return Fail(std::string("its `") + key + "` has the wrong type");
+    return Fail("its `" + key + "` has the wrong type");
   }
   return {};
 }
+#define CELLCHECK_RECORD_FIELD(name) TRY(ReadRecordField(object, #name, record.name));
 
 }  // namespace
 
@@ -49,22 +49,16 @@ Result<LaunchRecord> ParseLaunchRecord(std::string_view json) {
   double attempts = 1;
   std::map<std::string, RecordJson> usage;
   RecordJson::array_t denials;
-  TRY(ReadRecordField<std::string>(object, "run_id", record.run_id));
-  TRY(ReadRecordField<double>(object, "exit_code", exit_code));
-  TRY(ReadRecordField<bool>(object, "timed_out", record.timed_out));
-  TRY(ReadRecordField<bool>(object, "truncated", record.truncated));
-  TRY(ReadRecordField<std::string>(object, "limit", record.limit));
-  TRY(ReadRecordField<decltype(usage)>(object, "usage", usage));
-  TRY(ReadRecordField<RecordJson::array_t>(object, "denials", denials));
-  TRY(ReadRecordField<std::string>(object, "failure_class", record.failure_class));
-  TRY(ReadRecordField<std::string>(object, "image_digest", record.image_digest));
-  TRY(ReadRecordField<std::string>(object, "tail", record.tail));
-  TRY(ReadRecordField<std::string>(object, "message", record.message));
-  TRY(ReadRecordField<double>(object, "attempts", attempts));
+  NLOHMANN_JSON_PASTE(CELLCHECK_RECORD_FIELD, run_id, timed_out, truncated, limit, failure_class, image_digest, tail,
+                      message);
+  TRY(ReadRecordField(object, "exit_code", exit_code));
+  TRY(ReadRecordField(object, "usage", usage));
+  TRY(ReadRecordField(object, "denials", denials));
+  TRY(ReadRecordField(object, "attempts", attempts));
   // Launchers may use these names for something of their own, so another type is no error.
-  IgnoreFailure(ReadRecordField<Strings>(object, "conflicts", record.conflicts));
-  IgnoreFailure(ReadRecordField<std::string>(object, "withheld", record.withheld));
-  IgnoreFailure(ReadRecordField<std::string>(object, "saved_to", record.saved_to));
+  IgnoreFailure(ReadRecordField(object, "conflicts", record.conflicts));
+  IgnoreFailure(ReadRecordField(object, "withheld", record.withheld));
+  IgnoreFailure(ReadRecordField(object, "saved_to", record.saved_to));
   if (exit_code) record.exit_code = static_cast<int>(std::clamp(*exit_code, -1e9, 1e9));
   record.attempts = static_cast<int>(std::clamp(attempts, 0.0, 1e9));
   record.limit = CanonicalLimit(record.limit);
@@ -77,26 +71,13 @@ Result<LaunchRecord> ParseLaunchRecord(std::string_view json) {
 }
 
 std::string LaunchRecordToJson(const LaunchRecord& record) {
-  const auto text = [](const std::string& value) { return value.empty() ? RecordJson() : RecordJson(value); };
-  const auto maybe = [](const auto& value) { return value ? RecordJson(*value) : RecordJson(); };
-  const RecordJson object{
-      {"schema_version", kLaunchRecordVersion},
-      {"run_id", record.run_id},
-      {"exit_code", maybe(record.exit_code)},
-      {"timed_out", maybe(record.timed_out)},
-      {"truncated", maybe(record.truncated)},
-      {"limit", text(record.limit)},
-      {"usage", record.usage},
-      {"denials", record.denials},
-      {"failure_class", text(record.failure_class)},
-      {"image_digest", text(record.image_digest)},
-      {"tail", text(record.tail)},
-      {"message", text(record.message)},
-      {"attempts", record.attempts},
-      {"conflicts", record.conflicts},
-      {"withheld", text(record.withheld)},
-      {"saved_to", text(record.saved_to)},
-  };
+  RecordJson object{{"schema_version", kLaunchRecordVersion}};
+#define CELLCHECK_RECORD_KEY(name) object[#name] = record.name;
+  NLOHMANN_JSON_PASTE(CELLCHECK_RECORD_KEY, run_id, exit_code, timed_out, truncated, limit, usage, denials,
+                      failure_class, image_digest, tail, message, attempts, conflicts, withheld, saved_to);
+  for (const auto& [key, value] : object.items()) {
+    if (key != "run_id" && value == RecordJson("")) value = nullptr;
+  }
   return object.dump(2, ' ', false, RecordJson::error_handler_t::replace) + "\n";
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/formats/json_mapping.h"
 #include "reports/certificate/levels.h"
 #include "reports/views/inert.h"
 #include "reports/views/json_text.h"
@@ -9,6 +10,9 @@
 #include "reports/views/summary.h"
 
 namespace cellcheck {
+
+CELLCHECK_JSON_FIELDS(CertifiedProduct, NLOHMANN_JSON_FROM, name, version, vendor, description)
+
 namespace {
 
 constexpr const char* kStatementType = "https://in-toto.io/Statement/v1";
@@ -32,13 +36,7 @@ CheckList EnforcedByAdapter(const Report& report) {
 
 Json PredicateOf(const Claim& claim, const Report& report) {
   const Provenance& run = report.provenance;
-  Json predicate;
-  predicate["product"] = {{"name", claim.product.name},
-                          {"version", claim.product.version},
-                          {"vendor", claim.product.vendor},
-                          {"description", claim.product.description}};
-  predicate["level"] = claim.level;
-  predicate["backend_level"] = claim.backend_level;
+  Json predicate{{"product", claim.product}, {"level", claim.level}, {"backend_level", claim.backend_level}};
   predicate["enforced_by_adapter"] = Json::array();
   for (const CheckResult* check : EnforcedByAdapter(report)) predicate["enforced_by_adapter"].push_back(check->id);
   predicate["passed"] = Tally(report).Count(Verdict::kPass);
@@ -78,12 +76,8 @@ Result<Claim> ParseStatement(std::string_view statement) {
       return Fail(fmt::format("the statement is not of the type {}", kPredicateType));
     }
     const nlohmann::json& predicate = json.at("predicate");
-    const nlohmann::json& product = predicate.at("product");
-    Claim claim;
-    claim.product = {product.at("name"), product.at("version"), product.at("vendor"), product.at("description")};
-    claim.level = predicate.at("level");
-    claim.backend_level = predicate.at("backend_level");
-    claim.reproduce = predicate.at("reproduce");
+    Claim claim{Json(predicate.at("product")), predicate.at("level"), predicate.at("backend_level"),
+                predicate.at("reproduce")};
     for (const nlohmann::json& subject : json.at("subject")) {
       claim.files[subject.at("name")] = "sha256:" + subject.at("digest").at("sha256").get<std::string>();
     }

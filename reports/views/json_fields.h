@@ -1,81 +1,82 @@
-// The fields of the JSON report, listed once for its writer and its reader. Stored reports may lack an `Added` one.
+// The fields of the JSON report, listed once for its writer and its reader.
 #pragma once
 
-#include <type_traits>
+#include <stdexcept>
 
+#include "core/formats/json_mapping.h"
 #include "core/model/report.h"
+#include "reports/views/json_text.h"
 
 namespace cellcheck {
 
-template <typename T, typename Plain>
-concept MaybeConst = std::is_same_v<std::remove_const_t<T>, Plain>;
+// Thrown inside the parser, and caught around it.
+struct BadReport : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
-void VisitFields(MaybeConst<Acceptance> auto& accepted, auto& field) {
-  field("by", accepted.by);
-  field("reason", accepted.reason);
-  field("expires", accepted.expires);
+inline const Json& ReportField(const Json& object, const std::string& key) {
+  if (!object.contains(key)) throw BadReport("`" + key + "` is missing");
+  return object[key];
 }
 
-void VisitFields(MaybeConst<GateFailure> auto& failure, auto& field) {
-  field("reason", failure.reason);
-  field("subject", failure.subject);
-  field("clause", failure.clause);
-  field("message", failure.message);
+// nlohmann's errors do not name the key, and it would round a fraction.
+template <typename T>
+void ReadReportField(const Json& object, const std::string& key, T& value) {
+  // Reports that earlier versions stored lack these.
+  if ((key == "items" || key == "accepted_items" || key == "strict") && !object.contains(key)) return;
+  const Json& json = ReportField(object, key);
+  if (key == "observed" && json == "unknown") return;
+  try {
+    if (std::is_same_v<T, int64_t> && !json.is_number_integer()) throw BadReport("expected a whole number");
+    if (requires { value.emplace_back(); } && !json.is_array()) throw BadReport("expected a list");
+    json.get_to(value);
+  } catch (const Json::exception&) {
+    throw BadReport(key + ": a value of the wrong type");
+  } catch (const BadReport& error) {
+    throw BadReport(key + ": " + error.what());
+  }
 }
+#define CELLCHECK_REPORT_FIELD(name) ReadReportField(nlohmann_json_j, #name, nlohmann_json_t.name);
 
-void VisitFields(MaybeConst<CheckResult> auto& check, auto& field) {
-  field("id", check.id);
-  field("expected", check.expected);
-  field.OrUnknown("observed", check.observed);
-  field("verdict", check.verdict);
-  field("reason", check.reason);
-  field("clause", check.clause);
-  field("basis", check.basis);
-  field("control", check.control);
-  field("enforced_by", check.enforced_by);
-  field("evidence", check.evidence);
-  field.Added("items", check.items);
-  field("hint", check.hint);
-  field("duration_ms", check.duration_ms);
-  field("severity", check.severity);
-  field("threat", check.threat);
-  field("references", check.references);
-  field("reproduce", check.reproduce);
-  field("accepted", check.accepted);
-  field.Added("accepted_items", check.accepted_items);
-}
+// NLOHMANN_JSON_SERIALIZE_ENUM would read an unknown word as the first value, which for a verdict is "pass".
+#define CELLCHECK_REPORT_ENUM(Enum, last)                                                           \
+  inline void to_json(Json& json, Enum value) { json = Name(value); }                               \
+  inline void from_json(const Json& json, Enum& value) { /* NOLINT(bugprone-macro-parentheses) */   \
+    for (value = {}; json != Name(value); value = static_cast<Enum>(static_cast<int>(value) + 1)) { \
+      if (value == Enum::last) throw BadReport("unknown value " + JsonText(json).substr(0, 80));    \
+    }                                                                                               \
+  }
+CELLCHECK_REPORT_ENUM(Verdict, kSkipped)
+CELLCHECK_REPORT_ENUM(Access, kDenied)
+CELLCHECK_REPORT_ENUM(Basis, kReported)
+CELLCHECK_REPORT_ENUM(Severity, kCritical)
+CELLCHECK_REPORT_ENUM(ControlOutcome, kNotRun)
+CELLCHECK_REPORT_ENUM(Enforcer, kAdapter)
+CELLCHECK_REPORT_ENUM(Acceptance::By, kBaseline)
 
-void VisitFields(MaybeConst<Provenance> auto& provenance, auto& field) {
-  field("cellcheck_version", provenance.cellcheck_version);
-  field("started_at", provenance.started_at);
-  field("kernel", provenance.kernel);
-  field("mode", provenance.mode);
-  field("backend", provenance.backend);
-  field("backend_version", provenance.backend_version);
-  field("launcher", provenance.launcher);
-  field("flags", provenance.flags);
-  field("suite", provenance.suite);
-  field("shard", provenance.shard);
-  field("shards", provenance.shards);
-  field("repeats", provenance.repeats);
-  field("contract_digest", provenance.contract_digest);
-  field("image_digest", provenance.image_digest);
-  field("probe_digest", provenance.probe_digest);
-  field("suite_digest", provenance.suite_digest);
-  field("backend_digest", provenance.backend_digest);
-  field("contract_file", provenance.contract_file);
-  field("clause_lines", provenance.clause_lines);
-  field.Embedded("contract", provenance.contract_json);
-}
+CELLCHECK_JSON_FIELDS(Acceptance, CELLCHECK_REPORT_FIELD, by, reason, expires)
 
-// All but `checks`, which are written and read one at a time.
-void VisitFields(MaybeConst<Report> auto& report, auto& field) {
-  field("provenance", report.provenance);
-  field("cells_launched", report.cells_launched);
-  field("duration_ms", report.duration_ms);
-  field("notes", report.notes);
-  field("gate_failures", report.gate_failures);
-  field.Added("strict", report.strict);
+// Accepted items are a list, so that their untrusted names are values and not keys.
+// NOLINTBEGIN(readability-identifier-naming)
+inline void to_json(Json& list, const std::map<std::string, Acceptance>& items) {
+  list = Json::array();
+  for (const auto& [item, accepted] : items) to_json(list.emplace_back(Json{{"item", item}}), accepted);
 }
+inline void from_json(const Json& list, std::map<std::string, Acceptance>& items) {
+  if (!list.is_array()) throw BadReport("expected a list");
+  for (const Json& entry : list) entry.get_to(items[ReportField(entry, "item").get<std::string>()]);
+}
+// NOLINTEND(readability-identifier-naming)
+
+CELLCHECK_JSON_FIELDS(GateFailure, CELLCHECK_REPORT_FIELD, reason, subject, clause, message)
+CELLCHECK_JSON_FIELDS(CheckResult, CELLCHECK_REPORT_FIELD, id, expected, observed, verdict, reason, clause, basis,
+                      control, enforced_by, evidence, items, hint, duration_ms, severity, threat, references, reproduce,
+                      accepted, accepted_items)
+// The writer and the reader handle `contract` themselves, and take the `checks` of a report one at a time.
+CELLCHECK_JSON_FIELDS(Provenance, CELLCHECK_REPORT_FIELD, cellcheck_version, started_at, kernel, mode, backend,
+                      backend_version, launcher, flags, suite, shard, shards, repeats, contract_digest, image_digest,
+                      probe_digest, suite_digest, backend_digest, contract_file, clause_lines)
+CELLCHECK_JSON_FIELDS(Report, CELLCHECK_REPORT_FIELD, provenance, cells_launched, duration_ms, notes, gate_failures,
+                      strict)
 
 }  // namespace cellcheck

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <stdexcept>
 #include <unordered_set>
 
 #include "core/formats/decode.h"
@@ -12,86 +11,6 @@
 
 namespace cellcheck {
 namespace {
-
-// Thrown inside the parser, and caught around it.
-struct BadReport : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-constexpr Verdict LastOf(Verdict /*type*/) { return Verdict::kSkipped; }
-constexpr Access LastOf(Access /*type*/) { return Access::kDenied; }
-constexpr Basis LastOf(Basis /*type*/) { return Basis::kReported; }
-constexpr Severity LastOf(Severity /*type*/) { return Severity::kCritical; }
-constexpr ControlOutcome LastOf(ControlOutcome /*type*/) { return ControlOutcome::kNotRun; }
-constexpr Enforcer LastOf(Enforcer /*type*/) { return Enforcer::kAdapter; }
-constexpr Acceptance::By LastOf(Acceptance::By /*type*/) { return Acceptance::By::kBaseline; }
-
-class FieldReader {
- public:
-  explicit FieldReader(const Json& object) : object_(object) {}
-
-  template <typename T>
-  static void Read(const Json& json, T& value) {
-    if constexpr (std::is_enum_v<T>) {
-      for (int i = 0; i <= static_cast<int>(LastOf(value)); ++i) {
-        value = static_cast<T>(i);
-        if (json.is_string() && json.get_ref<const std::string&>() == Name(value)) return;
-      }
-      throw BadReport("unknown value " + JsonText(json).substr(0, 80));
-    } else if constexpr (std::is_same_v<T, int64_t>) {
-      if (!json.is_number_integer()) throw BadReport("expected a whole number");
-      json.get_to(value);
-    } else if constexpr (std::is_constructible_v<Json, T>) {
-      json.get_to(value);
-    } else {
-      FieldReader reader(json);
-      VisitFields(value, reader);
-    }
-  }
-  template <typename T>
-  static void Read(const Json& json, std::optional<T>& value) {
-    if (!json.is_null()) Read(json, value.emplace());
-  }
-  template <typename T>
-  static void Read(const Json& json, std::vector<T>& values) {
-    if (!json.is_array()) throw BadReport("expected a list");
-    for (const Json& item : json) Read(item, values.emplace_back());
-  }
-  static void Read(const Json& json, std::map<std::string, Acceptance>& items) {
-    if (!json.is_array()) throw BadReport("expected a list");
-    for (const Json& entry : json) Read(entry, items[FieldReader(entry).At("item").get<std::string>()]);
-  }
-
-  template <typename T>
-  void operator()(const char* key, T& value) {
-    const Json& json = At(key);
-    try {
-      Read(json, value);
-    } catch (const Json::exception&) {
-      throw BadReport(fmt::format("{}: a value of the wrong type", key));
-    } catch (const BadReport& error) {
-      throw BadReport(fmt::format("{}: {}", key, error.what()));
-    }
-  }
-  template <typename T>
-  void Added(const char* key, T& value) {
-    if (object_.contains(key)) (*this)(key, value);
-  }
-  void OrUnknown(const char* key, std::optional<Access>& access) {
-    if (At(key) != "unknown") (*this)(key, access);
-  }
-  void Embedded(const char* key, std::string& text) const {
-    if (!At(key).is_null()) text = At(key).dump(2) + "\n";
-  }
-
-  const Json& At(const char* key) const {
-    if (!object_.contains(key)) throw BadReport(fmt::format("`{}` is missing", key));
-    return object_[key];
-  }
-
- private:
-  const Json& object_;
-};
 
 void CheckSchemaVersion(const Json& version) {
   if (version == kReportSchemaVersion) return;
@@ -127,7 +46,7 @@ class RunCollector {
   void TakeCheck(const Json& json) {
     CheckResult& check = checks_.emplace_back();
     try {
-      FieldReader::Read(json, check);
+      json.get_to(check);
     } catch (const BadReport& error) {
       throw BadReport(fmt::format("check {} ({}): {}", checks_.size(), check.id, error.what()));
     }
@@ -136,11 +55,11 @@ class RunCollector {
   }
 
   void TakeRun(const Json& json) {
-    const FieldReader fields(json);
-    CheckSchemaVersion(fields.At("schema_version"));
-    if (fields.At("checks") != Json::array()) throw BadReport("`checks` is not a list of checks");
-    Report& report = runs_.emplace_back();
-    FieldReader::Read(json, report);
+    CheckSchemaVersion(ReportField(json, "schema_version"));
+    if (ReportField(json, "checks") != Json::array()) throw BadReport("`checks` is not a list of checks");
+    Report& report = json.get_to(runs_.emplace_back());
+    const Json& contract = ReportField(json["provenance"], "contract");
+    if (!contract.is_null()) report.provenance.contract_json = contract.dump(2) + "\n";
     const Provenance& origin = report.provenance;
     if (origin.shard < 1 || origin.shard > origin.shards) throw BadReport("its shard is not one of its shards");
     report.lists_items = std::exchange(lists_items_, false) || checks_.empty();

@@ -7,60 +7,6 @@
 namespace cellcheck {
 namespace {
 
-// NOLINTNEXTLINE(bugprone-exception-escape): the library's null value cannot throw
-class FieldWriter {
- public:
-  template <typename T>
-  static Json Write(const T& value) {
-    if constexpr (std::is_enum_v<T>) {
-      return Name(value);
-    } else if constexpr (std::is_constructible_v<Json, T>) {
-      return value;
-    } else {
-      FieldWriter writer;
-      VisitFields(value, writer);
-      return std::move(writer.object_);
-    }
-  }
-  template <typename T>
-  static Json Write(const std::optional<T>& value) {
-    return value ? Write(*value) : Json();
-  }
-  template <typename T>
-  static Json Write(const std::vector<T>& values) {
-    Json list = Json::array();
-    for (const T& value : values) list.push_back(Write(value));
-    return list;
-  }
-  static Json Write(const std::map<std::string, Acceptance>& items) {
-    Json list = Json::array();
-    for (const auto& [item, accepted] : items) {
-      list.push_back(Json{{"item", item}});
-      list.back().update(Write(accepted));
-    }
-    return list;
-  }
-
-  template <typename T>
-  void operator()(const char* key, const T& value) {
-    object_[key] = Write(value);
-  }
-  template <typename T>
-  void Added(const char* key, const T& value) {
-    (*this)(key, value);
-  }
-  void OrUnknown(const char* key, const std::optional<Access>& access) {
-    object_[key] = access ? Name(*access) : "unknown";
-  }
-  void Embedded(const char* key, const std::string& text) {
-    Json parsed = Json::parse(text, nullptr, false);
-    object_[key] = parsed.is_object() ? std::move(parsed) : Json();
-  }
-
- private:
-  Json object_;
-};
-
 Json CoverageJson(const Report& report) {
   Json list = Json::array();
   for (const ClauseCoverage& clause : CoverageOf(report)) {
@@ -84,13 +30,16 @@ void AppendRunJson(std::string& text, const Report& report, int depth) {
   Json head{{"schema_version", kReportSchemaVersion}, {"exit_status", ExitStatusOf(report)}};
   for (const Verdict verdict : kVerdicts) head["summary"][std::string(Name(verdict))] = tally.Count(verdict);
   head["coverage"] = CoverageJson(report);
-  head.update(FieldWriter::Write(report));
+  to_json(head, report);
+  Json contract = Json::parse(report.provenance.contract_json, nullptr, false);
+  head["provenance"]["contract"] = contract.is_object() ? std::move(contract) : Json();
   text += JsonText(std::move(head), depth);
   text.resize(text.rfind('\n'));
   text += "," + margin + "  \"checks\": [";
   for (const CheckResult& check : report.checks) {
     text += (&check == report.checks.data() ? "" : ",") + margin + "    ";
-    Json fields = FieldWriter::Write(check);
+    Json fields = check;
+    if (!check.observed) fields["observed"] = "unknown";
     // An empty list would claim that nothing was found.
     if (!report.lists_items) fields.erase("items");
     text += JsonText(std::move(fields), depth + 2);
