@@ -1,15 +1,18 @@
 cellcheck_library(cellcheck_cli cellcheck_selftest cellcheck_gate cellcheck_certificate)
 
-add_executable(cellcheck main.cc)
-target_link_libraries(cellcheck PRIVATE cellcheck_cli)
-if(CELLCHECK_STATIC_LIBRARIES)
-  target_link_options(cellcheck PRIVATE -static-libstdc++ -static-libgcc)
-endif()
 include(CheckLinkerFlag)
 check_linker_flag(CXX "-Wl,--fatal-warnings,-z,pack-relative-relocs" CELLCHECK_PACKS_RELOCATIONS)
-if(CELLCHECK_PACKS_RELOCATIONS)
-  target_link_options(cellcheck PRIVATE -Wl,-z,pack-relative-relocs)
-endif()
+
+# The program is linked twice. The .deb ships cellcheck_shared, whose libraries get the system's security updates.
+add_library(cellcheck_main OBJECT main.cc)
+target_link_libraries(cellcheck_main PUBLIC cellcheck_cli)
+foreach(program cellcheck cellcheck_shared)
+  add_executable(${program})
+  target_link_libraries(${program} PRIVATE cellcheck_main)
+  target_link_options(${program} PRIVATE "$<${links_statically}:-static-libstdc++;-static-libgcc>"
+                      "$<$<BOOL:${CELLCHECK_PACKS_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>")
+endforeach()
+set_property(TARGET cellcheck_shared PROPERTY CELLCHECK_SHARED ON)
 
 set(new_probe ${CMAKE_CURRENT_SOURCE_DIR}/new_probe.cc)
 cellcheck_embed(${new_probe} CELLCHECK_SCRIPT_SUITE ${PROJECT_SOURCE_DIR}/examples/script-probe/suite.yaml)

@@ -1,1 +1,1 @@
-cellcheck_library(cellcheck_http cellcheck_net dependency::fmt dependency::http_parser dependency::openssl)
+cellcheck_library(cellcheck_http cellcheck_net dependency::fmt dependency::beast dependency::openssl)

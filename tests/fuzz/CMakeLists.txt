@@ -4,7 +4,7 @@ foreach(source sandbox/egress/socks.cc adapters/wrap/run_line.cc suites/engine/t
   list(APPEND parsers ${PROJECT_SOURCE_DIR}/${source})
 endforeach()
 add_library(cellcheck_parsers STATIC ${parsers})
-target_link_libraries(cellcheck_parsers PUBLIC cellcheck_host dependency::fmt dependency::http_parser dependency::openssl
+target_link_libraries(cellcheck_parsers PUBLIC cellcheck_host dependency::fmt dependency::beast dependency::openssl
                       dependency::yaml Threads::Threads)
 target_compile_options(cellcheck_parsers PUBLIC -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 target_link_options(cellcheck_parsers PUBLIC -fsanitize=fuzzer,address,undefined)
