@@ -4,16 +4,23 @@
 #include "adapters/driver/driver.h"
 #include "adapters/launcher.h"
 #include "adapters/none.h"
-#include "adapters/products/bwrap.h"
-#include "adapters/products/codex.h"
-#include "adapters/products/engines.h"
-#include "adapters/products/firejail.h"
-#include "adapters/products/oci_runtimes.h"
-#include "adapters/products/srt.h"
-#include "adapters/qemu/qemu.h"
 #include "adapters/wrap/wrap.h"
 
 namespace cellcheck {
+
+// Only this table names the products, so their adapters have no headers.
+std::unique_ptr<Backend> MakeBwrapBackend();
+std::unique_ptr<Backend> MakeCodexBackend();
+std::unique_ptr<Backend> MakeDockerBackend();
+std::unique_ptr<Backend> MakePodmanBackend();
+std::unique_ptr<Backend> MakeFirejailBackend();
+std::unique_ptr<Backend> MakeRuncBackend();
+std::unique_ptr<Backend> MakeCrunBackend();
+std::unique_ptr<Backend> MakeGvisorBackend();
+std::unique_ptr<Backend> MakeNspawnBackend();
+std::unique_ptr<Backend> MakeSrtBackend();
+std::unique_ptr<Backend> MakeQemuBackend(bool kvm);
+
 namespace {
 
 struct AdapterEntry {

@@ -1,5 +1,4 @@
-#include "adapters/products/bwrap.h"
-
+// bubblewrap: namespaces, mounts and a system call filter. It has no resource limits.
 #include <sys/socket.h>
 
 #include "adapters/products/binds.h"

@@ -1,5 +1,4 @@
-#include "adapters/products/codex.h"
-
+// The sandbox of OpenAI's Codex CLI, under a permission profile. The job runs as the caller.
 #include <fmt/core.h>
 
 #include "adapters/products/binds.h"

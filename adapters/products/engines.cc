@@ -1,5 +1,4 @@
-#include "adapters/products/engines.h"
-
+// Docker and Podman: a private engine in a sealed stage, and the machine's own when attached.
 #include <fmt/core.h>
 
 #include "adapters/engine/container_engine.h"

@@ -1,5 +1,4 @@
-#include "adapters/products/firejail.h"
-
+// Firejail: the host's own files, with parts hidden or made read-only. The job runs as the caller.
 #include <algorithm>
 
 #include "adapters/products/binds.h"

@@ -1,5 +1,4 @@
-#include "adapters/products/oci_runtimes.h"
-
+// The products that run an OCI bundle. They share its configuration, and differ in how they are called.
 #include "adapters/image/unpack.h"
 #include "adapters/products/oci_config.h"
 #include "adapters/products/product.h"

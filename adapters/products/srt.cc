@@ -1,5 +1,4 @@
-#include "adapters/products/srt.h"
-
+// Anthropic's sandbox-runtime: bubblewrap with a filtering proxy. The job runs as the caller.
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
-#include "adapters/qemu/qemu.h"
-
+// A QEMU virtual machine for each cell. It shares no file system: the image, the kit and the contract's paths go in
+// as an initramfs, and the writable paths come back as a tar file.
 #include <fmt/core.h>
 #include <unistd.h>
 
