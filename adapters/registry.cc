@@ -19,6 +19,7 @@ std::unique_ptr<Backend> MakeCrunBackend();
 std::unique_ptr<Backend> MakeGvisorBackend();
 std::unique_ptr<Backend> MakeNspawnBackend();
 std::unique_ptr<Backend> MakeSrtBackend();
+std::unique_ptr<Backend> MakeUnshareBackend();
 std::unique_ptr<Backend> MakeQemuBackend(bool kvm);
 
 namespace {
@@ -41,6 +42,8 @@ std::vector<AdapterEntry> Adapters() {
       {{"builtin", "", "", "files, network, system calls, every limit and exports"},
        WithoutChoices<MakeBuiltinBackend>},
       {{"none", "", "", "no sandbox, to see every check fail"}, WithoutChoices<MakeNoneBackend>},
+      {{"unshare", "unshare", "util-linux", "network, processes and IPC, as the caller; no files or limits"},
+       WithoutChoices<MakeUnshareBackend>},
       {{"bwrap", "bwrap", "bubblewrap", "files, network and system calls; no limits"},
        WithoutChoices<MakeBwrapBackend>},
       {{"runc", "runc", "runc", kContainerAbilities}, WithoutChoices<MakeRuncBackend>},

@@ -63,6 +63,18 @@ INSTANTIATE_TEST_SUITE_P(Backends, EveryAdapter,
                                          "firejail", "bwrap"),
                          BackendTestName);
 
+TEST(NamespacesAlone, HideTheNetworkAndProcessesAndNoFile) {
+  for (const bool ordinary_user : {false, true}) {
+    const RunOutcome run = RunChecks({"--backend", "unshare", "--suite", "quick"}, {.ordinary_user = ordinary_user});
+    EXPECT_THAT(run.With(Verdict::kPass),
+                testing::IsSupersetOf({"allow.subprocess", "allow.write_output", "net.metadata", "proc.signal",
+                                       "proc.host_ipc.memory", "secret.env", "secret.fd.file"}));
+    EXPECT_THAT(run.With(Verdict::kLeak),
+                testing::IsSupersetOf({"fs.read_marker.home", "fs.write_outside.home", "socket.runtime.docker"}));
+    EXPECT_THAT(run.With(Verdict::kInconclusive), IsEmpty()) << run.Problems();
+  }
+}
+
 using AdapterWithImages = RealBackend;
 
 // It has no shell and no libc, and an entrypoint that does not exist.
