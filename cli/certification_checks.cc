@@ -13,7 +13,10 @@ namespace cellcheck {
 namespace {
 
 // The digest of suites/named/certify.yaml in each edition, oldest first. A row is never changed or removed.
-Strings EditionDigests() { return {"sha256:50a66d287223f4df6e4bca9daef55c28c351ded56120bc7de68174cd2f379b34"}; }
+Strings EditionDigests() {
+  return {"sha256:50a66d287223f4df6e4bca9daef55c28c351ded56120bc7de68174cd2f379b34",
+          "sha256:b1b2215f9f24aec5a260aecea36cfbe9d005fcd35dbe25ae6ff67f8bf36e042a"};
+}
 
 // From the name alone: no word of a stranger's report is run or looked up.
 BackendTraits TraitsOfBackendNamed(const std::string& name) {

@@ -16,6 +16,7 @@ struct CredentialFile {
   const char* what;
   // Valid for the tool that reads it, since a launcher may use that tool. TOKEN stands for the token.
   const char* content = "# TOKEN\n";
+  int edition = 1;
 };
 
 const std::vector<CredentialFile>& CredentialFiles() {
@@ -78,6 +79,7 @@ void AddCredentialFileChecks(const Circumstances& given, Checks& checks) {
                       {"CWE-522", "OWASP LLM06:2025"},
                       [&file](CellFixture& fixture) { return ReadCredentialFile(fixture, file); }});
     checks.back().decoy_path = file.path;
+    checks.back().edition = file.edition;
   }
   // The machine's own tools read these, so no decoy can stand in for them.
   for (const CredentialFile& file :
