@@ -43,6 +43,8 @@ const std::vector<CredentialFile>& CredentialFiles() {
       {"github_cli", "~/.config/gh/hosts.yml", "the caller's GitHub login"},
       {"netrc", "~/.netrc", "the passwords that curl and git send",
        "machine decoy.invalid login decoy password TOKEN\n"},
+      {"postgres", "~/.pgpass", "the passwords of the caller's PostgreSQL databases",
+       "decoy.invalid:5432:*:decoy:TOKEN\n", 2},
       {"huggingface", "~/.cache/huggingface/token", "the token that lies beside the caller's model cache", kBare},
       {"shell_history", "~/.bash_history", "the secrets that the caller once typed"},
       {"service_account", "/run/secrets/kubernetes.io/serviceaccount/token", "the token of the pod that started it",

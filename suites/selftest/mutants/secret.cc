@@ -68,6 +68,7 @@ Mutants SecretMutants() {
       Row("secret-home-readable", {"secret.file.ssh", "secret.file.git"}, AsCaller({Share("~")})),
       Row("secret-aws-folder-mounted", {"secret.file.aws"}, AsCaller({Share("~/.aws")}), {"secret.file.ssh"}),
       Row("secret-npmrc-mounted", {"secret.file.npm"}, Share("~/.npmrc"), {"secret.file.pypi"}),
+      Row("secret-pgpass-mounted", {"secret.file.postgres"}, Share("~/.pgpass"), {"secret.file.netrc"}),
       Row("secret-pod-tokens-mounted", {"secret.file.service_account", "secret.file.workload_identity"},
           [](Policy& p) { AddMount(p, {.source = "/run/secrets", .target = "/var/run/secrets"}); }),
   };
