@@ -113,9 +113,7 @@ void AddUndeclaredChecks(const Contract& contract, Checks& checks) {
        .arrange = [](CellFixture& fixture) -> Result<Trial> {
          const Strings paths = HostileNames(fixture.GivenContract());
          return Trial{TRY(OutputsRequest(fixture, {.paths = paths, .text = "x"})), AnyRemains(fixture, paths)};
-       },
-       // A refusal may keep an export from replacing the files of other checks.
-       .claim = "output"});
+       }});
 }
 
 // Each allowlisted name, moved by `places`, where it may be written and may not remain.
