@@ -141,7 +141,8 @@ Struct DecodePart(const Record& record) {
 }
 
 struct Nothing {
-  CELLCHECK_FIELDS()
+  static constexpr std::string_view kKeys{};
+  static std::tuple<> Fields() { return {}; }
 };
 
 // An operation of the probe. The harness calls it to make a request, and the probe's table binds a function to it.
