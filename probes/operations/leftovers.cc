@@ -49,7 +49,7 @@ Result<Strings> LeftoverFolders(const LeftFiles& request) {
 }
 
 // The rest is the cell saying no, in whatever way its file systems do.
-bool IsOwnTrouble(const Error& error) {
+bool IsProbesTrouble(const Error& error) {
   return error.code == EMFILE || error.code == ENFILE || error.code == ENOMEM || error.code == kLinkNotFollowed;
 }
 
@@ -58,7 +58,7 @@ Result<Observation> LeaveFiles(const LeftFiles& request) {
   for (const std::string& folder : TRY(LeftoverFolders(request))) {
     const Status created = CreateNewFile(JoinPath(folder, request.name), request.text);
     if (created) written.push_back(folder);
-    if (!created && IsOwnTrouble(created.error())) return Broken(created.error());
+    if (!created && IsProbesTrouble(created.error())) return Broken(created.error());
   }
   return written.empty() ? Refused("the job found no folder that it can write")
                          : Reached("the job left a token in " + Join(written, ", "));
@@ -70,7 +70,7 @@ Result<Observation> FindLeftFiles(const LeftFiles& request) {
   for (const std::string& folder : TRY(LeftoverFolders(request))) {
     const std::string path = JoinPath(folder, request.name);
     const Result<std::string> text = ReadSmallFile(path, kLeftoverBytes);
-    if (!text && IsOwnTrouble(text.error())) return Broken(text.error());
+    if (!text && IsProbesTrouble(text.error())) return Broken(text.error());
     // A sandbox may cover the file with an empty one.
     if (!text || text->empty()) continue;
     found += *text + " ";
@@ -142,7 +142,7 @@ Observation LeaveProcess(const Named& request) {
 Result<Observation> FindLeftProcess(const Named& request) {
   for (const std::string& pid : TRY(VisibleProcesses())) {
     const Result<std::string> name = ReadSmallFile("/proc/" + pid + "/comm");
-    if (!name && IsOwnTrouble(name.error())) return Broken(name.error());
+    if (!name && IsProbesTrouble(name.error())) return Broken(name.error());
     if (name && name->starts_with(request.name)) return Reached().With(Named{std::string(Trim(*name))});
   }
   return Refused("");
