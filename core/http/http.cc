@@ -10,7 +10,6 @@
 #include "core/os/text.h"
 
 namespace cellcheck {
-namespace {
 
 namespace http = boost::beast::http;
 
@@ -57,8 +56,6 @@ class BeastParser final : public http::basic_parser<kIsRequest> {
   size_t most_body_;
   bool has_length_ = false;
 };
-
-}  // namespace
 
 struct HttpReader::State {
   State(Kind kind, size_t most_body) : parser(std::in_place_index<0>, message, most_body) {
