@@ -9,6 +9,7 @@
 namespace cellcheck {
 
 // Only this table names the products, so their adapters have no headers.
+// NOLINTBEGIN(readability-redundant-declaration): a unity batch may have their definitions first
 std::unique_ptr<Backend> MakeBwrapBackend();
 std::unique_ptr<Backend> MakeCodexBackend();
 std::unique_ptr<Backend> MakeDockerBackend();
@@ -21,6 +22,7 @@ std::unique_ptr<Backend> MakeNspawnBackend();
 std::unique_ptr<Backend> MakeSrtBackend();
 std::unique_ptr<Backend> MakeUnshareBackend();
 std::unique_ptr<Backend> MakeQemuBackend(bool kvm);
+// NOLINTEND(readability-redundant-declaration)
 
 namespace {
 

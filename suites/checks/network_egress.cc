@@ -88,7 +88,7 @@ std::vector<DialRow> LookupRows() {
   const auto ask = [question](const char* protocol, const Strings& servers, int type) {
     return [=](DecoyWorld&, const Contract& contract) -> Result<Dialling> {
       Dialling dialling;
-      int64_t listed = 0;
+      int listed = 0;
       for (const std::string& server : servers) {
         Destination target =
             Destination{.protocol = protocol, .host = server, .port = 53, .question = question(contract), .type = type};
