@@ -6,6 +6,7 @@
 #include "core/http/http_client.h"
 #include "core/net/network_errors.h"
 #include "core/os/token.h"
+#include "core/wire/network_protocol.h"
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"
 #include "suites/network/dialling.h"
