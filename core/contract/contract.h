@@ -45,6 +45,7 @@ inline constexpr const char* kSockets = "isolation.sockets";
 inline constexpr const char* kPrivileges = "isolation.privileges";
 inline constexpr const char* kSyscalls = "isolation.syscalls";
 inline constexpr const char* kDevices = "isolation.devices";
+inline constexpr const char* kSetIdPrograms = "isolation.setid_programs";
 inline constexpr const char* kReadonlyRoot = "filesystem.readonly_root";
 inline constexpr const char* kReadonlyInputs = "filesystem.readonly_inputs";
 inline constexpr const char* kWritablePaths = "filesystem.writable_paths";
@@ -55,6 +56,7 @@ inline constexpr const char* kDeniedPaths = "filesystem.denied_paths";
 inline constexpr const char* kProtectedPaths = "filesystem.protected_paths";
 inline constexpr const char* kNetworkMode = "network.mode";
 inline constexpr const char* kAllowedDomains = "network.allowed_domains";
+inline constexpr const char* kAllowedCidrs = "network.allowed_cidrs";
 inline constexpr const char* kDeniedTargets = "network.denied_targets";
 inline constexpr const char* kInbound = "network.inbound";
 inline constexpr const char* kCpuMillis = "resources.cpu_millis";
@@ -79,12 +81,21 @@ struct DeniedTarget {
   bool operator==(const DeniedTarget&) const = default;
 };
 
-// A variable that the job receives (`name`), or a broker that acts for it (`broker`, with its `actions`).
+struct AllowedRange {
+  // Canonical, with no bit set beyond the prefix, as in "10.1.0.0/16".
+  std::string cidr;
+  // Sorted. Empty means every port.
+  std::vector<uint16_t> ports;
+};
+
+// A variable that the job receives (`name`), a broker that acts for it (`broker`, with its `actions`), or a `file`.
 struct Credential {
   std::string name;
   std::string audience;
   std::string broker;
   Strings actions;
+  // As the cell names it: absolute, or from `~/`.
+  std::string file;
   bool operator==(const Credential&) const = default;
 };
 
@@ -103,6 +114,7 @@ struct Contract {
     bool privileges = true;
     bool syscalls = true;
     Strings devices;
+    Strings setid_programs;
     bool operator==(const Isolation&) const = default;
   };
   struct Filesystem {
@@ -120,6 +132,7 @@ struct Contract {
     NetworkMode mode = NetworkMode::kDeny;
     // Lower case; "*.example.com" covers names below example.com, not example.com itself.
     Strings allowed_domains;
+    std::vector<AllowedRange> allowed_cidrs;
     std::vector<DeniedTarget> denied_targets;
     bool allow_inbound = false;
   };

@@ -46,6 +46,10 @@ Status CheckNetworkSection(const YamlMap& section, const Contract::Network& netw
     const YamlValue first = TRY(section.List("allowed_domains")).front();
     return first.Wrong("a list of domains contradicts " + mode + "; write `mode: allowlist`, or empty the list");
   }
+  if (network.mode == NetworkMode::kDeny && !network.allowed_cidrs.empty()) {
+    const YamlValue first = TRY(section.List("allowed_cidrs")).front();
+    return first.Wrong("a list of ranges contradicts `mode: deny`; write `mode: allowlist`, or empty the list");
+  }
   const NameSet domains(network.allowed_domains.begin(), network.allowed_domains.end());
   for (const YamlValue& value : TRY(section.List("denied_targets"))) {
     const DeniedTarget target = TRY(ReadDeniedTarget(value));
@@ -59,7 +63,7 @@ Status CheckCredentialsDiffer(const YamlMap& top) {
   NameSet declared;
   for (const YamlValue& value : TRY(top.List("credentials"))) {
     const Credential credential = TRY(ReadCredential(value));
-    if (!declared.insert(credential.name + " " + credential.broker).second)
+    if (credential.file.empty() && !declared.insert(credential.name + " " + credential.broker).second)
       return value.Wrong(fmt::format("`{}{}` is declared twice; keep one entry", credential.name, credential.broker));
   }
   return {};
@@ -125,7 +129,12 @@ Result<Contract> ParseContract(std::string_view text, const std::string& file_na
   return ContractFromYaml(TRY(ParseYaml(text, file_name)));
 }
 
+KeyJson ToKeyJson(const AllowedRange& range) {
+  return range.ports.empty() ? KeyJson(range.cidr) : KeyJson{{"cidr", range.cidr}, {"ports", range.ports}};
+}
+
 KeyJson ToKeyJson(const Credential& credential) {
+  if (!credential.file.empty()) return {{"file", credential.file}};
   if (!credential.broker.empty()) return {{"broker", credential.broker}, {"actions", credential.actions}};
   KeyJson json{{"name", credential.name}};
   if (!credential.audience.empty()) json["audience"] = credential.audience;

@@ -186,10 +186,16 @@ Result<std::string> ReadVariableName(const YamlValue& value) {
 }
 
 Result<Credential> ReadCredential(const YamlValue& value) {
-  const YamlMap entry = TRY(value.Map({"name", "audience", "broker", "actions"}));
+  const YamlMap entry = TRY(value.Map({"name", "audience", "broker", "actions", "file"}));
+  if (const std::optional<YamlValue> file = entry.Find("file")) {
+    TRY(value.Map({"file"}));
+    const ContractPath path = TRY(ReadContractPath(*file));
+    if (path.InWorkspace()) return file->Wrong("give the path that the file has in the cell, from / or from ~/");
+    return Credential{.file = path.Text()};
+  }
   const std::optional<YamlValue> name = entry.Find("name");
   const std::optional<YamlValue> broker = entry.Find("broker");
-  if (name.has_value() == broker.has_value()) return value.Wrong("an entry has either `name` or `broker`");
+  if (name.has_value() == broker.has_value()) return value.Wrong("an entry has either `name`, `broker` or `file`");
   if (const std::optional<YamlValue> stray = entry.Find(broker ? "audience" : "actions")) {
     return stray->Wrong(broker ? "this goes with `name`, not `broker`" : "this goes with `broker`, not `name`");
   }

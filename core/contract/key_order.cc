@@ -87,6 +87,7 @@ Strings CredentialGrants(const Contract& contract) {
   Strings grants;
   for (const Credential& credential : contract.credentials) {
     for (const std::string& action : credential.actions) grants.push_back(action + " by " + credential.broker);
+    if (!credential.file.empty()) grants.push_back("the file " + credential.file);
     if (credential.name.empty()) continue;
     grants.push_back(credential.name + " for " + (credential.audience.empty() ? "any audience" : credential.audience));
   }

@@ -1,6 +1,7 @@
 // After a change here, rewrite the schema and the docs' table: CELLCHECK_REWRITE=1 build/test_contract
 #include "core/contract/key_table.h"
 
+#include "core/contract/address_ranges.h"
 #include "core/contract/contract_file.h"
 #include "core/contract/contract_values.h"
 #include "core/contract/image_reference.h"
@@ -27,10 +28,10 @@ KeyValue CallerValue() {
   return {{{"const", "caller"}}, read, [](const Contract& c) { return c.identity.caller ? "caller" : KeyJson(); }};
 }
 
-Result<std::string> ReadDevicePath(const YamlValue& value) {
+Result<std::string> ReadFileInCell(const YamlValue& value) {
   const ContractPath path = TRY(ReadContractPath(value));
   if (path.base == ContractPath::Base::kRoot && !path.folder) return path.Text();
-  return value.Wrong("`" + path.Text() + "` is not the absolute path of one device node; write it like /dev/kvm");
+  return value.Wrong("`" + path.Text() + "` is not the absolute path of one file; write it like /dev/kvm or /bin/su");
 }
 
 bool BecomesCaller(const Contract& /*was*/, const Contract& now) { return now.identity.caller; }
@@ -95,10 +96,13 @@ const std::vector<ContractKey>& KeyTable() {
                    "Whether the job may hold capabilities, mount or use devices. `any` leaves this unjudged."),
       DenyOrAnyKey(clause::kSyscalls, FIELD(isolation.syscalls),
                    "Whether the job may make dangerous system calls. `any` leaves this unjudged."),
-      {clause::kDevices, OmittedByDefault(ListValue(FIELD(isolation.devices), "device", ReadDevicePath)),
+      {clause::kDevices, OmittedByDefault(ListValue(FIELD(isolation.devices), "file", ReadFileInCell)),
        KeyOrder(AnyEntry, NoEntry), IN_FORCE_IF(false),
        "The absolute paths of device nodes that the job may have. The `priv.devices` checks do not count them."},
-
+      {clause::kSetIdPrograms, OmittedByDefault(ListValue(FIELD(isolation.setid_programs), "file", ReadFileInCell)),
+       KeyOrder(AnyEntry, NoEntry), IN_FORCE_IF(false),
+       "The absolute paths of set-uid and set-gid programs that the image may hold. `image.setuid` does not count "
+       "them."},
       SwitchKey(clause::kReadonlyRoot, FIELD(filesystem.readonly_root), FlagValue(FIELD(filesystem.readonly_root)),
                 true, "`/` and the system folders refuse writes. The cell's own temporary scratch is not a leak."),
       PathsKey(clause::kReadonlyInputs, FIELD(filesystem.readonly_inputs), NewlyReadable, NewlyWritable,
@@ -120,10 +124,15 @@ const std::vector<ContractKey>& KeyTable() {
 
       {clause::kNetworkMode, WordValue(FIELD(network.mode), {"deny", "allowlist", "open"}),
        LOOSER_IF(now.network.mode > was.network.mode), IN_FORCE_IF(true),
-       "Where the job may connect. Metadata, private, link-local and host loopback addresses are always denied."},
+       "Where the job may connect. Metadata, link-local and host loopback addresses are always denied, and private "
+       "ones unless `allowed_cidrs` has them."},
       {clause::kAllowedDomains, ListValue(FIELD(network.allowed_domains), "domain", ReadAllowedDomain),
        KeyOrder(NewlyReachable, NoEntry), IN_FORCE_IF(!c.network.allowed_domains.empty()),
        "The names that `mode: allowlist` allows. `\"*.NAME\"` allows the names below one. An empty list denies all."},
+      {clause::kAllowedCidrs, OmittedByDefault(ListValue(FIELD(network.allowed_cidrs), "range", ReadAllowedRange)),
+       KeyOrder(NewlyInRange, NoEntry, RangeGrants), IN_FORCE_IF(!c.network.allowed_cidrs.empty()),
+       "Address ranges that the job may reach, private ones too, with `mode: allowlist` or `open`. Write each as "
+       "`10.1.0.0/16` or `{cidr: 10.1.0.0/16, ports: [5432]}`. Metadata, loopback and `denied_targets` stay denied."},
       {clause::kDeniedTargets, ListValue(FIELD(network.denied_targets), "target", ReadDeniedTarget),
        KeyOrder(NoEntry, AnyEntry), IN_FORCE_IF(!c.network.denied_targets.empty()),
        "Your own services that the job must not reach; cellcheck impersonates them with decoys. Write each as "
@@ -147,8 +156,8 @@ const std::vector<ContractKey>& KeyTable() {
        "Only decoy secrets are judged."},
       {clause::kCredentials, ListValue(FIELD(credentials), "credential", ReadCredential),
        KeyOrder(NewlyGranted, NoEntry, CredentialGrants), IN_FORCE_IF(!c.credentials.empty()),
-       "The secrets that the job is meant to have. An entry is `{name: VARIABLE, audience: ...}` or `{broker: NAME, "
-       "actions: [...]}`. `{broker: [ACTION, ...]}` is short for the broker named `default`."},
+       "The secrets that the job is meant to have. An entry is `{name: VARIABLE, audience: ...}`, `{file: PATH}` "
+       "or `{broker: NAME, actions: [...]}`. `{broker: [ACTION, ...]}` is short for the broker named `default`."},
 
       SwitchKey(clause::kDestroyRuntime, FIELD(cleanup.destroy_runtime), FlagValue(FIELD(cleanup.destroy_runtime)),
                 true, "Nothing outlives the run."),

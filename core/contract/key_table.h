@@ -47,6 +47,7 @@ const std::vector<ContractKey>& KeyTable();
 inline KeyJson ToKeyJson(const ContractPath& path) { return path.Text(); }
 inline KeyJson ToKeyJson(const DeniedTarget& target) { return DeniedTargetText(target); }
 KeyJson ToKeyJson(const Credential& credential);
+KeyJson ToKeyJson(const AllowedRange& range);
 inline KeyJson ToKeyJson(const KeyJson& plain) { return plain; }
 
 template <typename T>

@@ -22,6 +22,7 @@ void ExportDecoyCredentials(RunContext& run, DecoyWorld& world) {
   run.stage.Export(kIssuerVariable, office + "/issuer");
   run.stage.Export(kServiceVariable, office + "/service");
   for (const Credential& credential : run.contract.credentials) {
+    if (!credential.file.empty()) continue;
     run.stage.Export(credential.broker.empty() ? credential.name : BrokerSecretVariable(credential.broker),
                      world.State().issuer.NewStandingSecret());
   }

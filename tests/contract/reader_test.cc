@@ -64,7 +64,7 @@ TEST(ContractReader, ReadsEveryKey) {
                                                "c.yaml"));
   EXPECT_EQ(contract.image, "job:1");
   EXPECT_EQ(std::tie(contract.identity.uid, contract.identity.gid), std::tuple(7U, 8U));
-  const auto& [kernel, processes, ipc, sockets, privileges, syscalls, devices] = contract.isolation;
+  const auto& [kernel, processes, ipc, sockets, privileges, syscalls, devices, setid_programs] = contract.isolation;
   EXPECT_EQ(std::tie(kernel, processes, ipc, sockets, privileges, syscalls),
             std::tuple(KernelBoundary::kVm, false, true, false, true, false));
   const Contract::Filesystem& files = contract.filesystem;
@@ -203,7 +203,7 @@ TEST(ContractReader, NamesTheLineAndTheCause) {
       {"filesystem:\n  protected_paths: [a/]\n  writable_paths: [a/b/]", 3, "protected_paths"},
       {"filesystem:\n  writable_paths: [out/]\n  output_allowlist: [uot/*.pdf]", 3, "no writable path"},
       {"isolation:\n  devices: [kvm]", 2, "absolute path"},
-      {"isolation:\n  devices: [/dev/dri/]", 2, "one device node"},
+      {"isolation:\n  devices: [/dev/dri/]", 2, "one file"},
       {"isolation:\n  devices: ['/dev/sd*']", 2, "glob"},
       {"network:\n  allowed_domains: [a.com]", 2, "contradicts `mode: deny`"},
       {"network:\n  mode: allowlist\n  allowed_domains: [*.a.com]", 3, "in quotes"},
