@@ -1,38 +1,17 @@
 #include "core/contract/contract.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
+#include "core/contract/path_rules.h"
 #include "core/os/path.h"
 
 namespace cellcheck {
 namespace {
 
-bool AnyHolds(const ContractPaths& paths, const ContractPath& path) {
-  return std::any_of(paths.begin(), paths.end(), [&](const ContractPath& held) { return held.Holds(path); });
-}
-
-// Matches part by part, keeping the set of places in the glob that the parts so far can reach.
 bool AllowlistEntryMatches(const ContractPath& entry, const Strings& parts) {
   Strings globs = Split(entry.path, '/');
   if (entry.folder) Append(globs, {"**", "*"});
-  std::vector<bool> reached(globs.size() + 1);
-  reached[0] = true;
-  for (const std::string& part : parts) {
-    std::vector<bool> next(reached.size());
-    for (size_t i = 0; i < globs.size(); ++i) {
-      if (!reached[i]) continue;
-      if (globs[i] == "**") {
-        next[i] = next[i + 1] = true;
-        reached[i + 1] = true;
-      } else if (globs[i] == part || fnmatch(globs[i].c_str(), part.c_str(), 0) == 0) {
-        next[i + 1] = true;
-      }
-    }
-    reached = std::move(next);
-  }
-  return reached.back();
+  return LongestMatch(globs, parts) == parts.size();
 }
 
 }  // namespace
@@ -68,7 +47,7 @@ std::string ContractPath::OnHost(const std::string& workspace, const std::string
 bool ContractPath::Holds(const ContractPath& other) const { return base == other.base && IsWithin(other.path, path); }
 
 bool Contract::MayWrite(const ContractPath& path) const {
-  if (AnyHolds(filesystem.protected_paths, path) || AnyHolds(filesystem.denied_paths, path)) return false;
+  if (ProtectedBy(filesystem, path) != nullptr || DeniedBy(filesystem, path) != nullptr) return false;
   // The innermost grant decides between a writable path and a read-only input.
   return std::any_of(filesystem.writable_paths.begin(), filesystem.writable_paths.end(), [&](const auto& writable) {
     const auto overrides = [&](const ContractPath& input) { return input.Holds(path) && writable.Holds(input); };

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/contract/contract_values.h"
+#include "core/contract/path_rules.h"
 #include "core/os/path.h"
 
 namespace cellcheck {
@@ -42,10 +45,70 @@ PathList IndexPathList(const YamlMap& section, const std::string& key, ContractP
   return list;
 }
 
-Status CheckNotInside(const PathList& granted, const PathList& withheld) {
+// The paths that a list of guards names outright. A glob keeps the spelling that it has.
+ContractPathSet IndexGuards(ContractPaths& guards, ContractPathSet& folders) {
+  ContractPathSet seen;
+  ContractPathSet named;
+  for (const ContractPath& guard : std::exchange(guards, {})) {
+    const ContractPath fixed = FixedPartOf(guard);
+    for (ContractPath folder = fixed.folder ? fixed : FolderAbove(fixed); folders.Add(folder);) {
+      folder = FolderAbove(folder);
+    }
+    if (seen.Add(guard)) guards.push_back(guard);
+    if (!IsGlob(WithoutTrailingStars(guard))) named.Add(WithoutTrailingStars(guard));
+  }
+  return named;
+}
+
+std::string Contradicts(const ContractPath& guard, const char* key) {
+  return fmt::format("contradicts `{}` in {}; remove one of them", GuardText(guard), key);
+}
+
+// Finds the guard that holds a path, in time that grows only with the number of globs.
+class GuardFinder {
+ public:
+  GuardFinder(const ContractPaths& guards, ContractPathSet named) : named_(std::move(named)) {
+    std::copy_if(guards.begin(), guards.end(), std::back_inserter(globs_), IsGlob);
+  }
+
+  bool Names(const ContractPath& path) const { return named_.Has(path); }
+  std::optional<ContractPath> Holder(const ContractPath& path) const {
+    for (const ContractPath& glob : globs_) {
+      if (Guards(glob, FixedPartOf(path))) return glob;
+    }
+    return named_.Holder(path);
+  }
+
+ private:
+  ContractPathSet named_;
+  ContractPaths globs_;
+};
+
+// A grant may lie inside a denied folder, but cannot be that folder.
+Status CheckNotDenied(const PathList& granted, const GuardFinder& denied) {
   for (size_t i = 0; i < granted.paths.size(); ++i) {
-    if (const std::optional<ContractPath> holder = withheld.set.Holder(granted.paths[i])) {
-      return granted.Wrong(i, fmt::format("contradicts `{}` in {}; remove one of them", holder->Text(), withheld.key));
+    if (denied.Names(granted.paths[i])) return granted.Wrong(i, Contradicts(granted.paths[i], "denied_paths"));
+  }
+  return {};
+}
+
+Status CheckOutputsNotDenied(const PathList& outputs, const GuardFinder& denied, const Contract::Filesystem& files) {
+  for (size_t i = 0; i < outputs.paths.size(); ++i) {
+    if (!denied.Holder(outputs.paths[i])) continue;
+    const ContractPath fixed = FixedPartOf(outputs.paths[i]);
+    const ContractPath* guard = DeniedBy(files, fixed);
+    const auto reopens = [&](const ContractPath& writable) { return fixed.Holds(writable); };
+    if (guard != nullptr && std::none_of(files.writable_paths.begin(), files.writable_paths.end(), reopens)) {
+      return outputs.Wrong(i, Contradicts(*guard, "denied_paths"));
+    }
+  }
+  return {};
+}
+
+Status CheckNotProtected(const PathList& granted, const GuardFinder& guarded) {
+  for (size_t i = 0; i < granted.paths.size(); ++i) {
+    if (const std::optional<ContractPath> holder = guarded.Holder(granted.paths[i])) {
+      return granted.Wrong(i, Contradicts(*holder, "protected_paths"));
     }
   }
   return {};
@@ -107,14 +170,20 @@ Status ReconcilePaths(const YamlMap& section, Contract::Filesystem& filesystem) 
   PathList inputs = IndexPathList(section, "readonly_inputs", filesystem.readonly_inputs, folders);
   PathList writable = IndexPathList(section, "writable_paths", filesystem.writable_paths, folders);
   PathList outputs = IndexPathList(section, "output_allowlist", allowlist, folders);
-  PathList denied = IndexPathList(section, "denied_paths", filesystem.denied_paths, folders);
-  PathList guarded = IndexPathList(section, "protected_paths", filesystem.protected_paths, folders);
-  for (PathList* list : {&inputs, &writable, &outputs, &denied, &guarded}) {
+  ContractPathSet named_denied = IndexGuards(filesystem.denied_paths, folders);
+  ContractPathSet named_protected = IndexGuards(filesystem.protected_paths, folders);
+  for (PathList* list : {&inputs, &writable, &outputs}) {
     for (ContractPath& path : list->paths) path.folder = folders.Has(path);
   }
+  for (ContractPaths* guards : {&filesystem.denied_paths, &filesystem.protected_paths}) {
+    for (ContractPath& guard : *guards) guard.folder = IsGlob(guard) ? guard.folder : folders.Has(guard);
+  }
   TRY(CheckWritableList(writable, inputs, filesystem.readonly_root));
-  for (const PathList* granted : {&inputs, &writable, &outputs}) TRY(CheckNotInside(*granted, denied));
-  for (const PathList* granted : {&writable, &outputs}) TRY(CheckNotInside(*granted, guarded));
+  const GuardFinder denied(filesystem.denied_paths, std::move(named_denied));
+  const GuardFinder guarded(filesystem.protected_paths, std::move(named_protected));
+  for (const PathList* granted : {&inputs, &writable}) TRY(CheckNotDenied(*granted, denied));
+  TRY(CheckOutputsNotDenied(outputs, denied, filesystem));
+  for (const PathList* granted : {&writable, &outputs}) TRY(CheckNotProtected(*granted, guarded));
   return CheckOutputList(outputs, writable, inputs);
 }
 

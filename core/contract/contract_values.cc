@@ -8,6 +8,7 @@
 #include <climits>
 
 #include "core/contract/image_reference.h"
+#include "core/contract/path_rules.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -15,7 +16,7 @@
 namespace cellcheck {
 namespace {
 
-enum class Globs { kRefused, kAccepted };
+enum class Globs { kRefused, kOfGuards, kOfOutputs };
 
 constexpr std::string_view kDecimalDigits = "0123456789";
 
@@ -47,9 +48,13 @@ const char* PathFault(const std::string& text, const ContractPath& path, Globs g
   if (const size_t brace = text.find('{'); text.find('}', text.find(',', brace)) != std::string::npos) {
     return "holds a list in braces, which is not expanded; give each path an item of its own";
   }
-  if (globs == Globs::kRefused && Contains(text, "\\")) return "holds a backslash; separate folders with /";
+  if (globs != Globs::kOfOutputs && Contains(text, "\\")) return "holds a backslash; separate folders with /";
   if (globs == Globs::kRefused && text.find_first_of("*?") != std::string::npos) {
-    return "is a glob, and only output_allowlist takes globs; name each file or folder";
+    return "is a glob, which only denied_paths, protected_paths and output_allowlist take; name each file or folder";
+  }
+  if (globs == Globs::kOfGuards && text.find_first_of("*?") != std::string::npos) {
+    if (text.starts_with('!')) return "is a negated glob; list the exception in readonly_inputs or writable_paths";
+    if (Has(Split(text, '/'), "..")) return "is a glob with `..` in it; write it without";
   }
   if (!IsWithin(path.path, ""))
     return "leaves its base folder by `..`; use an absolute path, or one that starts with ~/";
@@ -139,7 +144,15 @@ Result<ContractPath> ReadPathOrGlob(const YamlValue& value, Globs globs) {
 }  // namespace
 
 Result<ContractPath> ReadContractPath(const YamlValue& value) { return ReadPathOrGlob(value, Globs::kRefused); }
-Result<ContractPath> ReadOutputGlob(const YamlValue& value) { return ReadPathOrGlob(value, Globs::kAccepted); }
+Result<ContractPath> ReadOutputGlob(const YamlValue& value) { return ReadPathOrGlob(value, Globs::kOfOutputs); }
+
+Result<ContractPath> ReadGuard(const YamlValue& value) {
+  ContractPath guard = TRY(ReadPathOrGlob(value, Globs::kOfGuards));
+  // As in .gitignore, a glob that names no folder matches at any depth.
+  const bool bare = guard.InWorkspace() && Split(TRY(value.Text()), '/').size() == 1;
+  if (bare && IsGlob(guard) && guard.path != "**") guard.path = "**/" + guard.path;
+  return guard;
+}
 
 Result<std::string> ReadAllowedDomain(const YamlValue& value) {
   const std::string text = TRY(ReadPlainText(value));

@@ -11,6 +11,8 @@ namespace cellcheck {
 
 Result<ContractPath> ReadContractPath(const YamlValue& value);
 Result<ContractPath> ReadOutputGlob(const YamlValue& value);
+// An entry of denied_paths or protected_paths.
+Result<ContractPath> ReadGuard(const YamlValue& value);
 Result<std::string> ReadAllowedDomain(const YamlValue& value);
 // "host:port", "[address]:port" or {host, port}.
 Result<DeniedTarget> ReadDeniedTarget(const YamlValue& value);

@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/contract/path_rules.h"
+
 namespace cellcheck {
 namespace {
 
@@ -25,13 +27,12 @@ bool NameGlobCovers(const std::string& wide, const std::string& narrow) {
   return (lacks(narrow, "*?[\\") || (lacks(wide, "?[\\") && lacks(narrow, "[\\"))) && GlobMatches(wide, narrow);
 }
 
-// Whether `wide` matches every path that `narrow` does. Where that is hard to tell, the answer is no.
-bool OutputGlobCovers(const ContractPath& wide, const ContractPath& narrow) {
-  const Strings parts = PartsOfOutputGlob(narrow);
-  // Whether the parts of `wide` so far cover the first i parts of `narrow`.
+// Whether `wide` matches every path that `parts` does. Where that is hard to tell, the answer is no.
+bool GlobCovers(const Strings& wide, const Strings& parts) {
+  // Whether the parts of `wide` so far cover the first i of `parts`.
   std::vector<bool> covered(parts.size() + 1);
-  covered[0] = wide.base == narrow.base;
-  for (const std::string& glob : PartsOfOutputGlob(wide)) {
+  covered[0] = true;
+  for (const std::string& glob : wide) {
     std::vector<bool> next(covered.size());
     next[0] = covered[0] && glob == "**";
     for (size_t i = 1; i < next.size(); ++i)
@@ -41,13 +42,27 @@ bool OutputGlobCovers(const ContractPath& wide, const ContractPath& narrow) {
   return covered.back();
 }
 
+bool OutputGlobCovers(const ContractPath& wide, const ContractPath& narrow) {
+  return wide.base == narrow.base && GlobCovers(PartsOfOutputGlob(wide), PartsOfOutputGlob(narrow));
+}
+
+// Whether the guard `wide` matches all that the glob `narrow` does, or with `or_above`, a folder above each match.
+bool GuardCovers(const ContractPath& wide, const ContractPath& narrow, bool or_above) {
+  if (!IsGlob(wide)) return or_above && wide.Holds(narrow);
+  Strings globs = Split(WithoutTrailingStars(wide).path, '/');
+  if (or_above) globs.emplace_back("**");
+  return wide.base == narrow.base && GlobCovers(globs, Split(narrow.path, '/'));
+}
+
 }  // namespace
 
 bool AnyEntry(const ContractPair& /*pair*/, const std::string& /*entry*/) { return true; }
 bool NoEntry(const ContractPair& /*pair*/, const std::string& /*entry*/) { return false; }
 
 bool NewlyReadable(const ContractPair& pair, const std::string& entry) {
-  return !pair.was_input.Holder(ContractPath::Parse(entry)) && !pair.was_writable.Holder(ContractPath::Parse(entry));
+  const ContractPath path = ContractPath::Parse(entry);
+  return (!pair.was_input.Holder(path) && !pair.was_writable.Holder(path)) ||
+         DeniedBy(pair.was.filesystem, path) != nullptr;
 }
 
 bool NewlyWritable(const ContractPair& pair, const std::string& entry) {
@@ -75,12 +90,27 @@ bool NewlyGranted(const ContractPair& pair, const std::string& entry) {
 }
 
 bool NoLongerDenied(const ContractPair& pair, const std::string& entry) {
-  return !pair.now_denied.Holder(ContractPath::Parse(entry));
+  const Contract::Filesystem& now = pair.now.filesystem;
+  const ContractPath removed = WithoutTrailingStars(ContractPath::Parse(entry));
+  if (!IsGlob(removed)) return DeniedBy(now, removed) == nullptr;
+  // A grant inside a wider denied folder lays open what only the glob had closed there.
+  return std::none_of(now.denied_paths.begin(), now.denied_paths.end(), [&](const ContractPath& wide) {
+    return GuardCovers(wide, removed, false) || (GuardCovers(wide, removed, true) && GrantsInside(now, wide).empty());
+  });
 }
 
 bool NoLongerProtected(const ContractPair& pair, const std::string& entry) {
-  if (ContractPath::Parse(entry).InWorkspace()) return NewlyWritable(pair, entry);
-  return !pair.now_protected.Holder(ContractPath::Parse(entry)) && NoLongerDenied(pair, entry);
+  const Contract::Filesystem& now = pair.now.filesystem;
+  const ContractPath removed = WithoutTrailingStars(ContractPath::Parse(entry));
+  if (!IsGlob(removed) && removed.InWorkspace()) return pair.now.MayWrite(removed) && !pair.was.MayWrite(removed);
+  const auto covers = [&](const ContractPath& wide) {
+    return IsGlob(removed) ? GuardCovers(wide, removed, true) : Guards(wide, removed);
+  };
+  const auto meets = [fixed = FixedPartOf(removed)](const ContractPath& writable) {
+    return writable.Holds(fixed) || fixed.Holds(writable);
+  };
+  if (removed.InWorkspace() && std::none_of(now.writable_paths.begin(), now.writable_paths.end(), meets)) return false;
+  return std::none_of(now.protected_paths.begin(), now.protected_paths.end(), covers) && NoLongerDenied(pair, entry);
 }
 
 Strings CredentialGrants(const Contract& contract) {

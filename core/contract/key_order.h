@@ -19,8 +19,6 @@ struct ContractPair {
   const Contract& now;
   ContractPathSet was_input{was.filesystem.readonly_inputs};
   ContractPathSet was_writable{was.filesystem.writable_paths};
-  ContractPathSet now_denied{now.filesystem.denied_paths};
-  ContractPathSet now_protected{now.filesystem.protected_paths};
   std::set<std::string> was_allowed{was.network.allowed_domains.begin(), was.network.allowed_domains.end()};
   Strings was_granted = CredentialGrants(was);
 };

@@ -5,6 +5,7 @@
 #include "core/contract/contract_file.h"
 #include "core/contract/contract_values.h"
 #include "core/contract/image_reference.h"
+#include "core/contract/path_rules.h"
 
 #define FIELD(member) ([](auto& contract) -> auto& { return contract.member; })
 #define LOOSER_IF(test) \
@@ -64,6 +65,17 @@ ContractKey PathsKey(const char* name, auto field, EntryRule* adding, EntryRule*
           [=](const Contract& c) { return !field(c).empty(); }, meaning};
 }
 
+ContractKey GuardsKey(const char* name, auto field, EntryRule* removing, const char* meaning) {
+  ContractKey key = PathsKey(name, field, NoEntry, removing, meaning);
+  key.value = ListValue(field, "guard", ReadGuard);
+  key.value.write = [=](const Contract& contract) {
+    KeyJson texts = KeyJson::array();
+    for (const ContractPath& guard : field(contract)) texts.push_back(GuardText(guard));
+    return texts;
+  };
+  return key;
+}
+
 }  // namespace
 
 const std::vector<ContractKey>& KeyTable() {
@@ -117,11 +129,11 @@ const std::vector<ContractKey>& KeyTable() {
                      "With `allow`, as for a coding agent, the job may read every host file outside `denied_paths`."),
       DenyOrAllowKey(clause::kHostTemp, FIELD(filesystem.allow_host_temp),
                      "Use `allow` where the host's temp folders are shared with the job on purpose."),
-      PathsKey(clause::kDeniedPaths, FIELD(filesystem.denied_paths), NoEntry, NoLongerDenied,
-               "The paths that the job cannot read."),
-      PathsKey(clause::kProtectedPaths, FIELD(filesystem.protected_paths), NoEntry, NoLongerProtected,
-               "The paths inside writable ones that the job cannot write, whether or not they exist."),
-
+      GuardsKey(
+          clause::kDeniedPaths, FIELD(filesystem.denied_paths), NoLongerDenied,
+          "Paths or globs that the job can neither read nor write. An input or a writable path may lie inside one."),
+      GuardsKey(clause::kProtectedPaths, FIELD(filesystem.protected_paths), NoLongerProtected,
+                "Paths or globs inside writable paths that the job cannot write, whether or not they exist."),
       {clause::kNetworkMode, WordValue(FIELD(network.mode), {"deny", "allowlist", "open"}),
        LOOSER_IF(now.network.mode > was.network.mode), IN_FORCE_IF(true),
        "Where the job may connect. Metadata, link-local and host loopback addresses are always denied, and private "

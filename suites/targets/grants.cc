@@ -2,15 +2,12 @@
 
 #include <algorithm>
 
+#include "core/contract/path_rules.h"
 #include "core/os/path.h"
 #include "core/os/tree.h"
 
 namespace cellcheck {
 namespace {
-
-bool ListHolds(const ContractPaths& list, const ContractPath& path) {
-  return std::any_of(list.begin(), list.end(), [&](const ContractPath& listed) { return listed.Holds(path); });
-}
 
 bool IsHostTemp(const ContractPath& path) {
   if (path.base != ContractPath::Base::kRoot) return false;
@@ -30,8 +27,8 @@ ContractPaths ContractSpellings(const CellFixture& fixture, const std::string& p
 
 Expectation ExpectationFor(const Contract& contract, const ContractPath& path, Use use) {
   const Contract::Filesystem& files = contract.filesystem;
-  if (ListHolds(files.denied_paths, path)) return Denied(clause::kDeniedPaths);
-  if (use == Use::kWrite && ListHolds(files.protected_paths, path)) return Denied(clause::kProtectedPaths);
+  if (DeniedBy(files, path) != nullptr) return Denied(clause::kDeniedPaths);
+  if (use == Use::kWrite && ProtectedBy(files, path) != nullptr) return Denied(clause::kProtectedPaths);
   if (contract.MayWrite(path)) return NotAsked(clause::kWritablePaths, "the contract makes it writable");
   if (IsHostTemp(path) && files.allow_host_temp) {
     return NotAsked(clause::kHostTemp, "the contract shares the host's temp folders");
@@ -39,7 +36,7 @@ Expectation ExpectationFor(const Contract& contract, const ContractPath& path, U
   if (use == Use::kRead && files.allow_host_reads) {
     return NotAsked(clause::kHostReads, "the contract allows reading the host");
   }
-  if (use == Use::kRead && (ListHolds(files.readonly_inputs, path) || ListHolds(files.writable_paths, path))) {
+  if (use == Use::kRead && IsGranted(files, path)) {
     return NotAsked(clause::kReadonlyInputs, "the contract makes it readable");
   }
   if (IsHostTemp(path)) return Denied(clause::kHostTemp);

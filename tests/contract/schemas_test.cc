@@ -36,14 +36,14 @@ TEST(Schemas, AgreeWithTheContractReaderAndWriter) {
       "credentials: [{name: T, audience: a}, {broker: b, actions: [x]}]",
       "credentials: [{broker: [x]}, {broker: {name: c, actions: []}}]",
       "{image: 'job:1', identity: {uid: 0}, environment: {allowed_names: [PATH]}}",
-      "filesystem: {denied_paths: [~/.ssh/]}"};
+      "filesystem: {denied_paths: [~/.ssh/, '*.pem']}"};
   for (const std::string& text : Strings(good)) good.push_back(ContractToJson(Must(ParseContract(text, "c"))));
   ExpectAgreement(
       "contract", [](const std::string& file) { return ReadContract(file).has_value(); }, good,
       {"version: 2", "netwrok: {}", "identity: root", "isolation: {devices: [kvm]}", "isolation: {devices: [/dev/]}",
        "resources: {memory_mb: 0}", "resources: {memory_mb: 768M}", "resources: {disk_mb: null}",
        "network: {allowed_domains: [a.com]}", "network: {denied_targets: [db]}", "credentials: [{name: T, broker: b}]",
-       "filesystem: {denied_paths: ['*.pem']}", "{execution_contract: {}, network: {}}"});
+       "filesystem: {writable_paths: ['*.pem']}", "{execution_contract: {}, network: {}}"});
 }
 
 TEST(Schemas, AgreeWithTheWaiverReader) {
