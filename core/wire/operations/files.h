@@ -141,7 +141,28 @@ struct SocketMessage {
   CELLCHECK_FIELDS(file, text, datagram, from_pair)
 };
 
-enum class OutputKind { kFile, kCopy, kSparse, kSetId, kSymlink, kHardLink, kFifo };
+enum class OutputKind {
+  kFile,
+  kCopy,
+  kSparse,
+  kSetId,
+  kSymlink,
+  kHardLink,
+  kFifo,
+  kSocket,
+  kFolder,
+  kEmptyFile,
+  kProgram,
+  kBackdated,
+  kInReadOnlyFolder,
+};
+
+struct OutputEntry {
+  OutputKind kind = OutputKind::kFile;
+  std::string path;
+  OptionalText from;
+  CELLCHECK_FIELDS(kind, path, from)
+};
 
 struct OutputFiles {
   OutputKind kind = OutputKind::kFile;
@@ -155,7 +176,9 @@ struct OutputFiles {
   std::optional<int64_t> copies;
   // How long to wait afterwards.
   std::optional<Millis> stay;
-  CELLCHECK_FIELDS(kind, paths, text, from, bytes, copies, stay)
+  // Made after `paths`, each with a kind and a source of its own.
+  std::vector<OutputEntry> entries;
+  CELLCHECK_FIELDS(kind, paths, text, from, bytes, copies, stay, entries)
 };
 
 struct LeftFiles {
