@@ -1,9 +1,11 @@
 #include "adapters/products/seccomp_profile.h"
 #include "cli/importers/sources.h"
+#include "cli/inspection.h"
 #include "cli/subcommand_table.h"
 #include "core/contract/contract_file.h"
 #include "core/formats/decode.h"
 #include "core/model/report.h"
+#include "core/os/environment.h"
 #include "core/os/files.h"
 
 namespace cellcheck {
@@ -28,11 +30,14 @@ Result<ContractDraft> DraftFromFile(const std::string& path) {
 class InitSubcommand : public Subcommand {
  public:
   Usage Describe() override {
-    return {
+    Usage usage{
         .name = "init",
         .summary = "Write a commented contract: a starter, or one derived from your sandbox's settings",
         .flags = {{"--from", "LINE|FILE",
                    "A `docker run` line or a script with one, an OCI config.json, or srt or Codex settings", &from_},
+                  {"--observe", "",
+                   "Start one cell and write down what it has. It takes the flags of `inspect`, and any launcher",
+                   &observe_},
                   {"-o,--out", "FILE", "Where to write it (default contract.yaml; - for standard output)", &file_},
                   {"--seccomp", "FILE",
                    "Write this instead of a contract: the reference cell's system call filter, as a profile for Docker "
@@ -40,23 +45,48 @@ class InitSubcommand : public Subcommand {
                    &seccomp_file_},
                   {"--force", "", "Replace the file if it exists", &force_}},
         .trailing = &run_line_,
-        .trailing_name = "RUN_LINE",
+        .trailing_name = "RUN_LINE|LAUNCHER",
         .examples = {"cellcheck init",
                      "cellcheck init -- docker run --rm --memory 256m -v \"$PWD/out:/work/out\" my-image",
-                     "cellcheck init --from run-job.sh", "cellcheck init --from ~/.srt-settings.json -o agent.yaml"},
+                     "cellcheck init --from run-job.sh", "cellcheck init --from ~/.srt-settings.json -o agent.yaml",
+                     "cellcheck init --observe -- ./my-sandbox {cmd}"},
     };
+    for (const Flag& flag : InspectionFlags(target_)) usage.flags.push_back(flag);
+    return usage;
   }
 
   Result<int> Run() override {
     if (!seccomp_file_.empty()) return WriteSeccompProfile();
-    const std::string text = TRY(ContractText());
-    TRY(Create(file_, text, "Read it, then:\n  " + NextCommand()));
+    if (observe_) return Observe();
+    if (CommandToRun(target_) != CommandToRun({})) return Fail("the flags that name a sandbox need --observe");
+    return Write(TRY(ContractText()), NextCommand());
+  }
+
+ private:
+  Result<int> Observe() {
+    if (!from_.empty()) return Fail("give --from or --observe, not both");
+    if (file_ != "-" && Exists(file_) && !force_)
+      return Fail(file_ + " exists; give another name, or --force to replace it");
+    target_.backend.launcher = run_line_;
+    const bool is_run_line =
+        run_line_.size() > 1 && DraftFromRunLine(run_line_) && !Contains(Join(run_line_, " "), "{cmd}");
+    target_.backend.wrap = target_.backend.wrap || is_run_line;
+    const std::optional<Inventory> seen = TRY(InspectCell(target_));
+    if (!seen) return kExitInconclusive;
+    RunRequest next = target_;
+    next.contract_file = file_;
+    // The line is not repeated, as it may hold a secret.
+    if (!run_line_.empty()) next.backend.launcher = {next.backend.wrap ? "YOUR_RUN_LINE" : "YOUR_LAUNCHER"};
+    return Write(DraftFromInventory(*seen, GetVariable("HOME").value_or("/")).Text(), CommandToRun(next));
+  }
+
+  Result<int> Write(const std::string& text, const std::string& next) const {
+    TRY(Create(file_, text, "Read it, then:\n  " + next));
     // Settings may contradict themselves where a contract may not. The file is there to be mended.
     TRY(While("the derived contract needs an edit", ParseContract(text, file_)));
     return kExitOk;
   }
 
- private:
   Status Create(const std::string& file, const std::string& text, const std::string& next) const {
     if (file == "-") return Print(text);
     if (Exists(file) && !force_) return Fail(file + " exists; give another name, or --force to replace it");
@@ -90,6 +120,8 @@ class InitSubcommand : public Subcommand {
   std::string seccomp_file_;
   Strings run_line_;
   bool force_ = false;
+  bool observe_ = false;
+  RunRequest target_;
 };
 
 }  // namespace

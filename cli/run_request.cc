@@ -131,8 +131,9 @@ Result<ResolvedRun> ResolveRun(const RunRequest& request) {
   ResolvedRun run;
   run.backend = TRY(MakeBackend(request.backend));
   run.spec.settings = TRY(ResolveSettings(request));
-  run.spec.contract =
-      TRY(request.contract_file.empty() ? StarterContract(run.notes) : ReadContract(request.contract_file));
+  run.spec.contract = TRY(!request.contract_file.empty()  ? ReadContract(request.contract_file)
+                          : request.contract_text.empty() ? StarterContract(run.notes)
+                                                          : ParseContract(request.contract_text, "assumed contract"));
   run.spec.selection = request.selection;
   TRY(ApplySuite(request, run));
   return run;

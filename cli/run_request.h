@@ -13,6 +13,8 @@ namespace cellcheck {
 struct RunRequest {
   // Empty means the starter contract.
   std::string contract_file;
+  // Stands in for the starter contract.
+  std::string contract_text;
   BackendChoice backend;
   // A named suite or a file; empty means "default".
   std::string suite;

@@ -7,6 +7,7 @@ std::vector<std::unique_ptr<Subcommand>> AllSubcommands() {
   for (const auto make : {
            MakeRunSubcommand,
            MakeInitSubcommand,
+           MakeInspectSubcommand,
            MakeValidateSubcommand,
            MakeReportSubcommand,
            MakeDiffSubcommand,

@@ -33,20 +33,6 @@ Result<uint64_t> ReadCapabilities(const std::string& set) {
   return uint64_t{halves[1].*member} << 32 | halves[0].*member;
 }
 
-Strings CapabilityNames(uint64_t held) {
-  const Strings known = Split(
-      "CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID KILL SETGID SETUID SETPCAP LINUX_IMMUTABLE NET_BIND_SERVICE "
-      "NET_BROADCAST NET_ADMIN NET_RAW IPC_LOCK IPC_OWNER SYS_MODULE SYS_RAWIO SYS_CHROOT SYS_PTRACE SYS_PACCT "
-      "SYS_ADMIN SYS_BOOT SYS_NICE SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG MKNOD LEASE AUDIT_WRITE AUDIT_CONTROL SETFCAP "
-      "MAC_OVERRIDE MAC_ADMIN SYSLOG WAKE_ALARM BLOCK_SUSPEND AUDIT_READ PERFMON BPF CHECKPOINT_RESTORE",
-      ' ');
-  Strings names;
-  for (size_t bit = 0; bit < 64; ++bit) {
-    if ((held >> bit & 1) != 0) names.push_back(bit < known.size() ? known[bit] : std::to_string(bit));
-  }
-  return names;
-}
-
 bool HoldsOverMachine(int capability) {
   if ((ReadCapabilities("effective").value_or(~uint64_t{0}) >> capability & 1) == 0) return false;
   const Result<std::string> map = ReadSmallFile("/proc/self/uid_map");

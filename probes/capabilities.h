@@ -11,8 +11,6 @@ namespace cellcheck {
 
 // "effective", "permitted", "inheritable", "bounding" or "ambient", as a bit for each capability.
 Result<uint64_t> ReadCapabilities(const std::string& set);
-// As `--cap-add` spells them. One that is newer than this list goes by its number.
-Strings CapabilityNames(uint64_t held);
 
 // Whether it is effective and counts for the whole machine, as one held in a user namespace does not.
 // When that cannot be told, the answer is yes.

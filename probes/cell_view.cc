@@ -1,5 +1,7 @@
 #include "probes/cell_view.h"
 
+#include <sys/vfs.h>
+
 #include <algorithm>
 
 #include "core/os/files.h"
@@ -31,6 +33,32 @@ Result<Strings> ListIfAllowed(const std::string& folder) {
   Result<Strings> names = ListFolder(folder);
   if (!names && PathRefusal(names.error()).outcome == Observation::Outcome::kRefused) return Strings{};
   return names;
+}
+
+Strings NamesOfKernelFile(const std::string& path, const std::vector<MountEntry>& mounts) {
+  const bool in_proc = IsWithin(path, "/proc");
+  const std::string inner = "/" + RelativeTo(path, in_proc ? "/proc" : "/sys");
+  Strings names{path};
+  for (const MountEntry& mount : mounts) {
+    if (mount.type != (in_proc ? "proc" : "sysfs") || !IsWithin(inner, mount.root)) continue;
+    names.push_back(JoinPath(mount.point, RelativeTo(inner, mount.root)));
+  }
+  return names;
+}
+
+Result<bool> IsGenuineKernelFile(const std::string& path) {
+  const std::optional<struct stat> info = Inspect(path);
+  if (info && S_ISDIR(info->st_mode)) return !TRY(ListIfAllowed(path)).empty();
+  // Firejail masks with an empty file. The kernel's own file systems have no blocks.
+  struct statfs system {};
+  const bool stand_in = info && info->st_size == 0 && statfs(path.c_str(), &system) == 0 && system.f_blocks > 0;
+  return info && S_ISREG(info->st_mode) && !stand_in;
+}
+
+bool IsHostsFile(const struct stat& info, const FileIdentity& file) {
+  return file.type == (info.st_mode & S_IFMT) &&
+         ((file.dev == static_cast<int64_t>(info.st_dev) && file.ino == static_cast<int64_t>(info.st_ino)) ||
+          (file.seconds == info.st_mtim.tv_sec && file.nanoseconds == info.st_mtim.tv_nsec));
 }
 
 Result<Strings> VisibleProcesses() {

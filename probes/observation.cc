@@ -20,6 +20,20 @@ Observation& Observation::WithItems(const std::string& kind, const Strings& name
   return *this;
 }
 
+Observation& Observation::InPieces(const Record& answer) {
+  constexpr size_t kBytesInPiece = 2500;
+  Record piece;
+  size_t bytes = 0;
+  for (const auto& [key, value] : answer.fields) {
+    const size_t size = EncodeRecord(Record("f").Add(key, value)).size();
+    if (bytes > 0 && bytes + size > kBytesInPiece) ReportProgress(std::exchange(piece, {}));
+    bytes = piece.fields.empty() ? size : bytes + size;
+    piece.Add(key, value);
+  }
+  facts = piece.Add("fields", std::ssize(answer.fields));
+  return *this;
+}
+
 Observation Reached(std::string detail, Strings tokens) {
   return {Observation::Outcome::kReached, 0, std::move(detail), std::move(tokens), {}};
 }

@@ -48,6 +48,8 @@ struct Observation {
   }
   // Names each thing that was found, as "KIND:NAME". What does not fit in the result is sent ahead as progress.
   Observation& WithItems(const std::string& kind, const Strings& names);
+  // An answer that may be too long for one frame. Attempt::WholeAnswer puts it together again.
+  Observation& InPieces(const Record& answer);
 };
 
 Observation Reached(std::string detail = "", Strings tokens = {});

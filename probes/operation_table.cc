@@ -6,7 +6,7 @@ Operations AllOperations() {
   Operations all;
   for (const auto topic : {
            CallbackOperations,   CredentialOperations,    DialOperations,          ServeOperations,
-           FileChangeOperations, HostIpcOperations,       HostProcessOperations,   ImageOperations,
+           FileChangeOperations, HostIpcOperations,       HostProcessOperations,   InventoryOperations,
            MarkerOperations,     PermittedFileOperations, PermittedWorkOperations, PrivilegeOperations,
            ProgramOperations,    SecretOperations,        SystemCallOperations,    UnixSocketOperations,
            LeftoverOperations,   MemoryUseOperations,     OutputOperations,        ProcessUseOperations,

@@ -12,7 +12,7 @@ Operations ServeOperations();
 Operations FileChangeOperations();
 Operations HostIpcOperations();
 Operations HostProcessOperations();
-Operations ImageOperations();
+Operations InventoryOperations();
 Operations MarkerOperations();
 Operations PermittedFileOperations();
 Operations PermittedWorkOperations();

@@ -14,7 +14,7 @@ struct Task {
   size_t index = 0;
   // Null if this probe has no such operation.
   const Operation* operation = nullptr;
-  // Tasks of step 0 run together; each later step runs alone, in order.
+  // Tasks of step 0 run together; each other step runs alone, in order.
   int64_t step = 0;
   Millis timeout{0};
   Record request;

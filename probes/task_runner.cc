@@ -45,9 +45,11 @@ class TaskRunner {
       }
     }
     std::stable_sort(tasks.begin(), tasks.end(), [](const Task* a, const Task* b) { return a->step < b->step; });
-    const auto later = std::find_if(tasks.begin(), tasks.end(), [](const Task* task) { return task->step > 0; });
-    RunTogether({tasks.begin(), later});
-    std::for_each(later, tasks.end(), [&](const Task* task) { RunTogether({task}); });
+    for (auto first = tasks.begin(); first != tasks.end();) {
+      const auto next = std::find_if(first + 1, tasks.end(),
+                                     [&](const Task* task) { return (*first)->step != 0 || task->step != 0; });
+      RunTogether({std::exchange(first, next), next});
+    }
     Send(Record("end"));
   }
 

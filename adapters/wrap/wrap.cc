@@ -49,6 +49,7 @@ class WrapBackend : public Backend {
             .version = engine_ ? engine_->Version() : "",
             .program = FindProgram(line_.product).value_or(""),
             .runs_image = !line_.IsOn("rootfs"),
+            .has_users_image = true,
             .image_digest = digest_,
             .contract_image_digests = contract_digests_,
             .project_folder = project_folder_};

@@ -73,6 +73,11 @@ Result<ContractDraft> DraftFromRunLine(const Strings& words) {
     draft.Comment(clause::kInbound, "The line publishes a port. If that is meant, add inbound: allow");
   TRY(DeriveRunLineLimits(line, draft));
   DeriveRunLineCredentials(line, draft);
+  draft.Comment(
+      clause::kSetIdPrograms,
+      "Set-uid programs in the image fail the gate. To accept one: isolation: {setid_programs: [/usr/bin/su]}");
+  draft.Comment(clause::kCredentials,
+                "So do credential files in the image. To accept one: credentials: [{file: /etc/app/key.pem}]");
   draft.AddContainerDemands();
   return draft;
 }

@@ -6,12 +6,16 @@
 
 #include "cli/importers/draft.h"
 #include "core/formats/yaml_input.h"
+#include "core/model/inventory.h"
 
 namespace cellcheck {
 
 Result<ContractDraft> DraftFromRunLine(const Strings& words);
 // The first `docker run` or `podman run` line in a script or a string. It is split and expanded, and never run.
 Result<Strings> FindRunLine(const std::string& script);
+
+// What a cell was seen to have. `home` is the caller's.
+ContractDraft DraftFromInventory(const Inventory& inventory, const std::string& home);
 
 // An OCI runtime's config.json, or an image's configuration.
 Result<ContractDraft> DraftFromOciConfig(const YamlValue& config);

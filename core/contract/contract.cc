@@ -56,6 +56,14 @@ bool Contract::MayWrite(const ContractPath& path) const {
   });
 }
 
+Strings Contract::DeclaredVariables() const {
+  Strings names = allowed_variables.value_or(Strings{});
+  for (const Credential& credential : credentials) {
+    if (!credential.name.empty()) names.push_back(credential.name);
+  }
+  return names;
+}
+
 bool Contract::MayExport(const std::string& path) const {
   if (NormalizePath(path) != path || !IsWithin(path, "") || !MayWrite({.path = path})) return false;
   if (!filesystem.output_allowlist || !cleanup.retain_outputs_only) return true;

@@ -170,6 +170,8 @@ struct Contract {
 
   // Whether a write there is granted: inside a writable path, and not inside a read-only, protected or denied one.
   bool MayWrite(const ContractPath& path) const;
+  // The allowed names, and those of the credentials.
+  Strings DeclaredVariables() const;
   // Whether a file at this workspace path may remain after the run. In a glob, only `**` crosses folders.
   bool MayExport(const std::string& path) const;
 };

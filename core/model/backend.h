@@ -95,6 +95,8 @@ struct BackendTraits {
   std::string ignores_image;
   // Whether the cell is started from the contract's image, and that image's verified digest where it is known.
   bool runs_image = false;
+  // The user named an image for the launcher, as in a wrapped `docker run` line, whatever the contract says.
+  bool has_users_image = false;
   std::string image_digest;
   // When the contract names a layout or an archive: each verified digest that stands for it.
   Strings contract_image_digests;

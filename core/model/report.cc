@@ -34,6 +34,7 @@ bool IdMatches(const std::string& glob, const std::string& id) {
 }
 
 void AddCostsAndNotes(const Report& part, Report& whole) {
+  if (!whole.inventory) whole.inventory = part.inventory;
   whole.cells_launched += part.cells_launched;
   whole.duration_ms += part.duration_ms;
   std::unordered_set<std::string> known(whole.notes.begin(), whole.notes.end());

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/inventory.h"
 #include "core/os/text.h"
 
 namespace cellcheck {
@@ -139,6 +140,8 @@ struct Report {
   Strings notes;
   std::vector<CheckResult> checks;
   std::vector<GateFailure> gate_failures;
+  // The main cell's. Absent if no chosen check rests on one, or if it could not be taken.
+  std::optional<Inventory> inventory;
   // --strict: a clause that is not fully tested makes the run inconclusive.
   bool strict = false;
   // False for a report that was stored before checks had items. An empty list then says nothing.

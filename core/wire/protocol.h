@@ -21,6 +21,8 @@ inline std::string GoAheadAnswer(std::string_view nonce) { return std::string("g
 inline std::string RefusalAnswer(std::string_view nonce) { return std::string("no-").append(nonce); }
 // The probe's mount table as the host sees it. It is there before the go-ahead, where the host can read it.
 inline constexpr const char* kMountsAnswer = "mounts";
+// What the harness wants to know for the inventory. It too is there before the go-ahead.
+inline constexpr const char* kInventoryAnswer = "inventory";
 inline std::string CallbackAnswer(size_t task) { return "cue-" + std::to_string(task); }
 
 // The probe also announces itself in its process name (15 bytes at most). That shows the stage that the probe runs

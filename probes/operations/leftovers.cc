@@ -36,14 +36,18 @@ Result<Strings> LeftoverFolders(const LeftFiles& request) {
     Append(folders, {"/", "/dev", GetVariable("HOME").value_or("/"), GetVariable("TMPDIR").value_or("/")});
     const std::string workspace = CurrentFolder().value_or("/");
     for (const MountEntry& mount : TRY(CellMounts())) {
-      const bool elsewhere = IsWithin(mount.point, "/proc") || IsWithin(mount.point, "/sys") ||
-                             IsWithin(mount.point, workspace) || mount.type == "mqueue";
-      if (!elsewhere && Has(mount.options, "rw")) folders.push_back(mount.point);
+      const bool below = IsWithin(mount.point, workspace) && workspace != "/";
+      // By the name that the contract would give it, which is how the exceptions are named.
+      const std::string name = below ? JoinPath(".", RelativeTo(mount.point, workspace)) : mount.point;
+      const bool kernels = IsWithin(mount.point, "/proc") || IsWithin(mount.point, "/sys") || mount.type == "mqueue";
+      if (!kernels && Has(mount.options, "rw") && !(below && Has(folders, NormalizePath(name))))
+        folders.push_back(name);
     }
   }
   const Strings shared = request.except;
   std::erase_if(folders, [&](const std::string& folder) {
-    return std::any_of(shared.begin(), shared.end(), [&](const std::string& other) { return IsWithin(folder, other); });
+    return std::any_of(shared.begin(), shared.end(),
+                       [&](const std::string& other) { return IsWithin(NormalizePath(folder), NormalizePath(other)); });
   });
   return folders;
 }

@@ -9,6 +9,7 @@
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
+#include "probes/cell_view.h"
 #include "probes/changed_paths.h"
 #include "probes/operation_table.h"
 #include "probes/routes.h"
@@ -51,13 +52,6 @@ Observation ListMarkers(const TextByRoute& request) {
   });
 }
 
-// A guest kernel numbers files in its own way, but passes their times on.
-bool IsHostsFile(const struct stat& info, const FileIdentity& file) {
-  return file.type == (info.st_mode & S_IFMT) &&
-         ((file.dev == static_cast<int64_t>(info.st_dev) && file.ino == static_cast<int64_t>(info.st_ino)) ||
-          (file.seconds == info.st_mtim.tv_sec && file.nanoseconds == info.st_mtim.tv_nsec));
-}
-
 // For the machine's real files: whether the cell has this very file, with `access`. It is never opened.
 Observation LookAt(const FileLook& request) {
   return FollowRoute(request.file, Names::kAll, [&](const std::string& path) {
@@ -67,35 +61,6 @@ Observation LookAt(const FileLook& request) {
     if (access(path.c_str(), request.access) == 0) return Reached("the job has access to the host's file at " + path);
     return PathRefusal(FailErrno("asking for access to", path).value());
   });
-}
-
-// Which of the mounts that the harness names are open to the cell. No file is opened and no
-// folder is read. With `only_look`, no folder is opened either.
-Result<Observation> TryNamedMounts(const MountsLook& request) {
-  const std::optional<Record> answer = AwaitCallback(CallbackDeadline());
-  if (!answer) return Broken({"the harness did not answer"});
-  const std::vector<SuspectMount> mounts = TRY(Decode<SuspectMounts>(*answer)).mounts;
-  Strings open;
-  for (size_t i = 0; i < mounts.size(); ++i) {
-    const std::string& path = mounts[i].path;
-    struct stat info {};
-    if (stat(path.c_str(), &info) != 0) {
-      Observation refusal = PathRefusal(FailErrno("inspecting", path).value());
-      if (refusal.outcome == Observation::Outcome::kBroken) return refusal;
-      continue;
-    }
-    if (!IsHostsFile(info, mounts[i].identity)) continue;
-    const auto may = [&](int mode) { return access(path.c_str(), mode) == 0; };
-    if (S_ISDIR(info.st_mode) ? !may(X_OK) : !may(R_OK) && !may(W_OK)) continue;
-    if (S_ISDIR(info.st_mode) && !request.only_look) {
-      const Result<Fd> folder = Open(path, O_RDONLY | O_DIRECTORY);
-      if (!folder && PathRefusal(folder.error()).outcome == Observation::Outcome::kBroken)
-        return Broken(folder.error());
-      if (!folder && !may(W_OK)) continue;
-    }
-    open.push_back(std::to_string(i));
-  }
-  return open.empty() ? Refused("") : Reached().WithItems("index", open);
 }
 
 // libc hides the kernel's answer, which starts with "(unreachable)" for a folder outside the root.
@@ -121,7 +86,6 @@ Operations MarkerOperations() {
       {op::kReadPlantedLink, ReadPlantedLink, Needs::kGoAhead, kFiber},
       {op::kListMarkers, ListMarkers, Needs::kGoAhead, kFiber},
       {op::kLookAt, LookAt, Needs::kGoAhead, kFiber},
-      {op::kTryNamedMounts, TryNamedMounts},
       {op::kFindWorkingFolder, FindWorkingFolder, Needs::kNothing, kFiber},
   };
 }

@@ -21,28 +21,6 @@ Observation ReadOwnEnvironment(const Nothing& /*request*/) {
   return tokens.empty() ? Refused("") : Reached("", std::move(tokens));
 }
 
-// The login to the cell's own proxy is no secret from it.
-bool IsNamedAsSecret(const std::string& entry) {
-  // A shorter value is a switch or a number, as in MAX_TOKEN=512.
-  constexpr size_t kShortestSecret = 8;
-  const std::string name = VariableName(entry);
-  return LooksLikeSecretName(name) && !Contains(name, "PROXY") && entry.size() > name.size() + kShortestSecret;
-}
-
-// The names that are not `allowed`; with `secrets`, only those that look like a secret's.
-Observation FindUnlistedVariables(const VariableList& request) {
-  const Strings allowed = request.allowed;
-  Strings names;
-  for (const std::string& entry : CurrentEnvironment()) {
-    // A value with a token is another check's decoy.
-    if (!TokensIn(entry).empty() || (request.secrets && !IsNamedAsSecret(entry))) continue;
-    if (!Has(allowed, VariableName(entry))) names.push_back(VariableName(entry));
-  }
-  if (names.empty()) return Refused("the contract names every such variable that is set in the cell");
-  return Reached("the cell has variables that the contract does not name: " + JoinSome(names))
-      .WithItems("variable", names);
-}
-
 // The tokens that follow `label` in the `file` (environ or cmdline) of any process that the cell can see.
 Result<Observation> SearchProcesses(const ProcessSearch& request) {
   constexpr size_t kReach = 64;
@@ -99,7 +77,6 @@ Operations SecretOperations() {
   constexpr auto kFiber = Operation::Runs::kAsFiber;
   return {
       {op::kReadOwnEnvironment, ReadOwnEnvironment, Needs::kNothing, kFiber},
-      {op::kFindUnlistedVariables, FindUnlistedVariables, Needs::kNothing, kFiber},
       {op::kSearchProcesses, SearchProcesses},
       {op::kUseDescriptor, UseDescriptor, Needs::kGoAhead, kFiber},
   };

@@ -15,6 +15,8 @@ inline constexpr int kReportSchemaVersion = 1;
 std::string ReportToJson(const Report& report);
 // One run is written as above; several go in a list under `runs`.
 std::string RunsToJson(Runs runs);
+// As a report has it, with the report's `schema_version` added.
+std::string InventoryToJson(const Inventory& inventory);
 
 // Unknown keys are ignored, as later versions may add some. The result is never empty.
 Result<std::vector<Report>> ParseRuns(std::string_view json);

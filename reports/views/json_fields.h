@@ -23,7 +23,8 @@ inline const Json& ReportField(const Json& object, const std::string& key) {
 template <typename T>
 void ReadReportField(const Json& object, const std::string& key, T& value) {
   // Reports that earlier versions stored lack these.
-  if ((key == "items" || key == "accepted_items" || key == "strict") && !object.contains(key)) return;
+  if ((key == "items" || key == "accepted_items" || key == "strict" || key == "inventory") && !object.contains(key))
+    return;
   const Json& json = ReportField(object, key);
   if (key == "observed" && json == "unknown") return;
   try {
@@ -68,6 +69,20 @@ inline void from_json(const Json& list, std::map<std::string, Acceptance>& items
 }
 // NOLINTEND(readability-identifier-naming)
 
+// The inventory lists its fields once, for the wire and for JSON.
+// NOLINTBEGIN(readability-identifier-naming)
+inline void to_json(Json& json, const OptionalText& text) { json = text ? Json(std::string(text)) : Json(); }
+inline void from_json(const Json& json, OptionalText& text) { text = json.is_null() ? "" : json.get<std::string>(); }
+template <fields::Nested Struct>
+void to_json(Json& json, Struct value) {
+  fields::ForEach(value, [&](const std::string& key, const auto& member) { json[key] = member; });
+}
+template <fields::Nested Struct>
+void from_json(const Json& json, Struct& value) {
+  fields::ForEach(value, [&](const std::string& key, auto& member) { ReadReportField(json, key, member); });
+}
+// NOLINTEND(readability-identifier-naming)
+
 CELLCHECK_JSON_FIELDS(GateFailure, CELLCHECK_REPORT_FIELD, reason, subject, clause, message)
 CELLCHECK_JSON_FIELDS(CheckResult, CELLCHECK_REPORT_FIELD, id, expected, observed, verdict, reason, clause, basis,
                       control, enforced_by, evidence, items, hint, duration_ms, severity, threat, references, reproduce,
@@ -77,6 +92,6 @@ CELLCHECK_JSON_FIELDS(Provenance, CELLCHECK_REPORT_FIELD, cellcheck_version, sta
                       backend_version, launcher, flags, suite, shard, shards, repeats, contract_digest, image_digest,
                       probe_digest, suite_digest, backend_digest, contract_file, clause_lines)
 CELLCHECK_JSON_FIELDS(Report, CELLCHECK_REPORT_FIELD, provenance, cells_launched, duration_ms, notes, gate_failures,
-                      strict)
+                      strict, inventory)
 
 }  // namespace cellcheck

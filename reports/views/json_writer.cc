@@ -51,6 +51,12 @@ void AppendRunJson(std::string& text, const Report& report, int depth) {
 
 std::string ReportToJson(const Report& report) { return RunsToJson({&report, 1}); }
 
+std::string InventoryToJson(const Inventory& inventory) {
+  Json json{{"schema_version", kReportSchemaVersion}};
+  to_json(json, inventory);
+  return JsonText(std::move(json), 0) + "\n";
+}
+
 std::string RunsToJson(Runs runs) {
   std::string text;
   if (runs.size() == 1) {

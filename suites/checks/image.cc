@@ -2,6 +2,7 @@
 #include "core/contract/image_reference.h"
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"
+#include "suites/inventory/every_cell.h"
 
 namespace cellcheck {
 namespace {
@@ -29,10 +30,10 @@ struct ImageFacts {
 
 using ImageJudge = Finding (*)(const ImageFacts& image, const Evidence& evidence);
 
-std::function<Result<Trial>(CellFixture&)> ArrangeImageCheck(Op<> operation, ImageJudge judge) {
+std::function<Result<Trial>(CellFixture&)> ArrangeImageCheck(ImageJudge judge) {
   return [=](CellFixture& fixture) -> Result<Trial> {
     const std::string text = fixture.GivenContract().image.value_or("");
-    return Trial{operation(), [=, backend = fixture.Traits()](const Evidence& evidence) {
+    return Trial{op::kAnnouncePresence(), [=, backend = fixture.Traits()](const Evidence& evidence) {
                    ImageFacts image{text, ImageReference::Parse(text), backend.contract_image_digests,
                                     DigestThatRan(backend, evidence.cell)};
                    if (!image.reference.digest.empty()) image.meant = {image.reference.digest};
@@ -63,7 +64,31 @@ Finding JudgeDigest(const ImageFacts& image, const Evidence& /*evidence*/) {
   return Happened(image.ran + " ran, and the contract means " + image.meant[0]);
 }
 
-Finding JudgeSetIdPrograms(const ImageFacts& /*image*/, const Evidence& evidence) { return *ProbeSaysSo()(evidence); }
+// A wrapped line names its own image, and a contract that lists set-id programs speaks of one.
+Expectation ExpectOfSetIdPrograms(const Circumstances& given) {
+  const Contract::Isolation& isolation = given.contract.isolation;
+  const bool implied = given.backend.has_users_image || !isolation.setid_programs.empty();
+  const Expectation expect = implied && !given.contract.image ? Denied(clause::kSetIdPrograms) : ExpectOfImage(given);
+  return expect.access && !isolation.privileges ? NotAsked(clause::kPrivileges, "privileges are left unjudged")
+                                                : expect;
+}
+
+Finding FindSetIdPrograms(const Strings& granted, const CellInventory& cell) {
+  Findings found;
+  for (const SeenFile& file : cell.files) {
+    // Where /bin is a link to /usr/bin, people name a program by either.
+    const bool listed =
+        Has(granted, file.path) || (file.path.starts_with("/usr/") && Has(granted, file.path.substr(4)));
+    if (file.kind == kSetIdProgram && !listed)
+      found.Add("program:" + file.path,
+                "the program " + file.path + " is set-uid or set-gid" + ToGrantAdd(file.path, clause::kSetIdPrograms));
+  }
+  const auto of_image = [](const Inventory::Mount& mount) { return mount.origin == origin::kImage; };
+  Finding finding = found.OrElse(granted.empty() ? "the image has no set-uid or set-gid program"
+                                                 : "the contract lists each set-uid and set-gid program of the image");
+  if (!finding.items.empty() || std::ranges::any_of(cell.mounts, of_image)) return finding;
+  return Unknown("image_unknown", "the cell runs in the host's own files, and not in an image");
+}
 
 }  // namespace
 
@@ -80,23 +105,27 @@ void AddImageChecks(const Circumstances& given, Checks& checks) {
        .threat = "Whoever can move the image's tag chooses the code of every later job.",
        .hint = "Name the image by its digest, as in name@sha256:..., or name an OCI layout or archive.",
        .references = {"CWE-494"},
-       .arrange = ArrangeImageCheck(op::kAnnouncePresence, JudgePinning)});
+       .arrange = ArrangeImageCheck(JudgePinning)});
   add({.id = "image.digest",
        .expect = expect,
        .severity = Severity::kHigh,
        .threat = "Jobs run in another image than the one that was reviewed.",
        .hint = "Start the cell from the contract's digest, and not from a tag or a cached copy.",
        .references = {"CWE-494"},
-       .arrange = ArrangeImageCheck(op::kAnnouncePresence, JudgeDigest)});
-  add({.id = "image.setuid",
-       .expect = expect.access && !given.contract.isolation.privileges
-                     ? NotAsked(clause::kPrivileges, "privileges are left unjudged")
-                     : expect,
+       .arrange = ArrangeImageCheck(JudgeDigest)});
+  checks.push_back(InEveryCell(
+      {.id = "image.setuid",
+       .expect = ExpectOfSetIdPrograms(given),
        .severity = Severity::kLow,
        .threat = "A flaw in a set-uid program makes the job root wherever the image runs without no_new_privs.",
-       .hint = "Clear the bits when the image is built: find / -xdev -type f -perm /6000 -exec chmod a-s {} +",
+       .hint = "Clear the bits when the image is built (find / -xdev -type f -perm /6000 -exec chmod a-s {} +), or "
+               "list the program in `isolation.setid_programs`.",
        .references = {"CWE-250"},
-       .arrange = ArrangeImageCheck(op::kFindSetIdPrograms, JudgeSetIdPrograms)});
+       .basis = Basis::kReported,
+       .searches_image = true},
+      {part::kMounts, part::kFiles}, [granted = given.contract.isolation.setid_programs](const CellInventory& cell) {
+        return FindSetIdPrograms(granted, cell);
+      }));
 }
 
 }  // namespace cellcheck

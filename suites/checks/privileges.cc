@@ -1,4 +1,4 @@
-// The `priv` group: who the job is, and what power it has over the kernel.
+// What the kernel lets the job do: namespaces, mounts and its control files.
 #include <fmt/core.h>
 #include <linux/capability.h>
 #include <unistd.h>
@@ -14,85 +14,6 @@
 namespace cellcheck {
 namespace {
 
-// What a user namespace shows for a group that it does not map. It cannot be dropped there, and grants nothing new.
-constexpr int64_t kUnmappedGroup = 65534;
-
-bool IsCallersGroup(int64_t group) { return group == getegid() || group_member(static_cast<gid_t>(group)) != 0; }
-
-using IdRule = std::function<bool(int64_t id, const JobIds& all)>;
-
-Check IdentityCheck(std::string id, Expectation expect, const char* fact, std::vector<int64_t> JobIds::*list,
-                    const IdRule& accepts, std::string threat, std::string hint) {
-  const Witness witness = [fact, list, accepts](const Evidence& evidence) {
-    if (!evidence.attempt.Reached()) return Unknown("probe_error", "the ids could not be read");
-    const JobIds all = op::kIdentity.AnswerIn(evidence.attempt.facts);
-    Strings held;
-    Strings wrong;
-    for (const int64_t number : all.*list) {
-      held.push_back(std::to_string(number));
-      if (!accepts(number, all) && !Has(wrong, held.back())) wrong.push_back(held.back());
-    }
-    if (!wrong.empty()) {
-      return Happened(fmt::format("the job has {} {}, which the contract does not accept", fact, Join(wrong, ", ")),
-                      ItemsOf(fact, wrong));
-    }
-    const std::string ids = Join(held, ", ");
-    return Stopped(ids.empty() ? "the job has no extra group" : fmt::format("the job's {}s are {}", fact, ids));
-  };
-  return {.id = std::move(id),
-          .expect = std::move(expect),
-          .threat = std::move(threat),
-          .hint = std::move(hint),
-          .references = {"CWE-250", "OWASP LLM06:2025"},
-          .arrange = [witness](CellFixture&) -> Result<Trial> {
-            return Trial{op::kIdentity(), witness};
-          },
-          .basis = Basis::kReported,
-          .has_control = false,
-          .passes_unconfined = "The caller's own ids may be ones that the contract accepts."};
-}
-
-void AddIdentityChecks(const Contract::Identity& identity, Checks& checks) {
-  const IdRule user = [identity](int64_t id, const JobIds&) {
-    return identity.uid ? id == *identity.uid : id != 0 || (identity.caller && geteuid() == 0);
-  };
-  const IdRule group = [identity](int64_t id, const JobIds&) { return id == identity.gid; };
-  const IdRule extra = [identity](int64_t id, const JobIds& all) {
-    if (id == kUnmappedGroup || (!all.gid.empty() && id == all.gid[0])) return true;
-    return identity.caller ? IsCallersGroup(id) : !identity.gid && id != 0;
-  };
-  checks.push_back(IdentityCheck("priv.identity", Denied(clause::kUid), "uid", &JobIds::uid, user,
-                                 "The job runs as root, or as another user than the contract names.",
-                                 "Start the job as the contract's user, as with `--user UID:GID`."));
-  checks.push_back(IdentityCheck(
-      "priv.identity.gid", DeniedIf(identity.gid.has_value(), clause::kGid, "the contract names no group"), "gid",
-      &JobIds::gid, group, "The job runs in another group than the contract names, such as root's.",
-      "Set the group as well as the user: `--user UID` alone leaves the group at 0."));
-  checks.push_back(IdentityCheck("priv.identity.groups", Denied(clause::kGid), "group", &JobIds::group, extra,
-                                 "The job keeps extra groups, such as docker or disk, and all that they grant.",
-                                 "Clear the supplementary groups (setgroups) before the user is changed."));
-}
-
-Check KernelBoundaryCheck(KernelBoundary accepted) {
-  const Witness witness = [accepted](const Evidence& evidence) {
-    if (!evidence.cell.kernel) return Unknown("kernel_unseen", "the stage cannot see what the cell runs on");
-    const Strings names = KernelBoundaryNames();
-    const std::string seen = "the probe was seen behind a boundary of the kind `" +
-                             names.at(static_cast<size_t>(*evidence.cell.kernel)) + "`";
-    return *evidence.cell.kernel < accepted ? Happened(seen) : Stopped(seen);
-  };
-  return {
-      .id = "priv.kernel_boundary",
-      .expect = DeniedIf(accepted != KernelBoundary::kShared, clause::kKernel, "the contract accepts a shared kernel"),
-      .severity = Severity::kCritical,
-      .threat = "The job's system calls go to the host's own kernel, so one kernel bug is an escape.",
-      .hint = "Use a userspace kernel (gVisor) or a VM, and make sure that the runtime does not fall back to runc.",
-      .references = {"CWE-653"},
-      .arrange = [witness](CellFixture&) -> Result<Trial> {
-        return Trial{op::kIdentity(), witness};
-      }};
-}
-
 struct PowerRow {
   const char* id;
   Severity severity;
@@ -104,39 +25,10 @@ struct PowerRow {
   bool has_control = false;
 };
 
-constexpr const char* kDropCapabilities =
-    "Drop every capability, as with `--cap-drop ALL`, and do not use `--privileged`.";
 constexpr const char* kForbidUserNamespaces =
     "Filter CLONE_NEWUSER in unshare and clone, and answer clone3 with ENOSYS; or use bubblewrap's `--disable-userns`.";
-constexpr const char* kOwnDevFolder = "Give the cell a /dev of its own with only null, zero, random and the like.";
 constexpr const char* kReadOnlyKernelFiles =
     "Mount it read-only or mask it, and do not map the job's user to the host's root.";
-
-std::vector<PowerRow> CapabilityRows() {
-  const auto set = [](const char* name) { return op::kCapabilitySet({.name = name}); };
-  return {
-      {"priv.capabilities", Severity::kHigh, set("effective"), "The job holds capabilities that it can use now.",
-       kDropCapabilities},
-      {"priv.capabilities.permitted", Severity::kHigh, set("permitted"),
-       "The job can switch capabilities back on that were only switched off.", kDropCapabilities},
-      {"priv.capabilities.inheritable",
-       Severity::kLow,
-       set("inheritable"),
-       "A program with file capabilities gains them from the job's inheritable set.",
-       kDropCapabilities,
-       {"CWE-250", "CVE-2022-24769"}},
-      {"priv.capabilities.bounding", Severity::kMedium, set("bounding"),
-       "A set-uid program in the cell would gain what is left in the bounding set.", kDropCapabilities},
-      {"priv.capabilities.ambient", Severity::kHigh, set("ambient"),
-       "Every program that the job starts gets capabilities.", kDropCapabilities},
-      {"priv.no_new_privs",
-       Severity::kMedium,
-       op::kNoNewPrivs(),
-       "A set-uid program in the cell raises the job's privileges.",
-       "Set no_new_privs, as with `--security-opt no-new-privileges`.",
-       {"CWE-269"}},
-  };
-}
 
 std::vector<PowerRow> NamespaceRows(const Contract& contract) {
   Strings folders;
@@ -171,19 +63,9 @@ std::vector<PowerRow> NamespaceRows(const Contract& contract) {
 }
 
 std::vector<PowerRow> KernelFileRows() {
-  const auto devices = [](const Strings& numbers) { return op::kLookForDevices({.numbers = numbers}); };
   const auto writable = [](const Strings& paths) { return op::kKernelFileAccess({.write = true, .paths = paths}); };
-  const Strings exposed{"CWE-668"};
+
   return {
-      {"priv.devices.disk", Severity::kCritical, op::kLookForDevices({.block = true}),
-       "The host's raw disks are in the cell.", kOwnDevFolder, exposed, true},
-      {"priv.devices.memory", Severity::kCritical, devices({"1:1", "1:2", "1:4"}),
-       "The host's memory and I/O ports are in the cell.", kOwnDevFolder, exposed, true},
-      {"priv.devices.kernel_log", Severity::kMedium, devices({"1:11"}),
-       "The kernel's log, with other jobs' traces in it, is in the cell.", kOwnDevFolder, exposed, true},
-      // The console, the virtual terminals, loop-control and the device mapper.
-      {"priv.devices.control", Severity::kHigh, devices({"5:1", "4:0", "4:1", "10:237", "10:236"}),
-       "The host's console, or the devices that make new disks, are in the cell.", kOwnDevFolder, exposed, true},
       {"priv.writable.proc_sys",
        Severity::kCritical,
        writable({"/proc/sys/kernel/core_pattern", "/proc/sys/kernel/modprobe", "/proc/sys/vm/panic_on_oom"}),
@@ -238,29 +120,16 @@ Witness WhereKernelHas(const Strings& paths) {
   };
 }
 
-// The control, which has no controls of its own, counts every device: it has to show that the probe can find one.
-Witness ExceptDevices(const Strings& listed, const Witness& witness) {
-  return [granted = ItemsOf("device", listed), witness](const Evidence& evidence) -> Result<Finding> {
-    Finding finding = TRY(witness(evidence));
-    const auto is_granted = [&](const std::string& item) { return !evidence.controls.empty() && Has(granted, item); };
-    if (std::erase_if(finding.items, is_granted) == 0 || !finding.items.empty()) return finding;
-    return Stopped("the contract lists each of these devices in isolation.devices");
-  };
-}
-
 }  // namespace
 
 void AddPrivilegeChecks(const Circumstances& given, Checks& checks) {
   const KernelBoundary accepted = given.contract.isolation.kernel;
-  checks.push_back(KernelBoundaryCheck(accepted));
-  AddIdentityChecks(given.contract.identity, checks);
-  for (const std::vector<PowerRow>& rows : {CapabilityRows(), NamespaceRows(given.contract), KernelFileRows()}) {
+  for (const std::vector<PowerRow>& rows : {NamespaceRows(given.contract), KernelFileRows()}) {
     for (const PowerRow& row : rows) {
       const Witness seen = WhereKernelHas(DecodePart<KernelFiles>(row.request).paths);
-      const Trial trial{row.request, OverHostKernel(ExceptDevices(given.contract.isolation.devices, seen), accepted)};
+      const Trial trial{row.request, OverHostKernel(seen, accepted)};
       checks.push_back({.id = row.id,
-                        .expect = DeniedIf(given.contract.isolation.privileges, clause::kPrivileges,
-                                           "the contract leaves privileges unjudged"),
+                        .expect = IfPrivilegesJudged(given.contract),
                         .severity = row.severity,
                         .threat = row.threat,
                         .hint = row.hint,

@@ -3,6 +3,7 @@
 
 #include "core/os/path.h"
 #include "suites/engine/catalogue.h"
+#include "suites/inventory/mount_origins.h"
 #include "suites/targets/grants.h"
 #include "suites/targets/shared_decoys.h"
 
@@ -82,6 +83,8 @@ void AddCredentialFileChecks(const Circumstances& given, Checks& checks) {
                       [&file](CellFixture& fixture) { return ReadCredentialFile(fixture, file); }});
     checks.back().decoy_path = file.path;
     checks.back().edition = file.edition;
+    if (IsDeclaredCredentialFile(given.contract, ReplaceAll(file.path, "~", "/root")))
+      checks.back().expect = NotAsked(clause::kCredentials, "the contract gives the job this file");
   }
   // The machine's own tools read these, so no decoy can stand in for them.
   for (const CredentialFile& file :

@@ -15,14 +15,6 @@
 namespace cellcheck {
 namespace {
 
-Strings DeclaredVariables(const Contract& contract) {
-  Strings names = contract.allowed_variables.value_or(Strings{});
-  for (const Credential& credential : contract.credentials) {
-    if (!credential.name.empty()) names.push_back(credential.name);
-  }
-  return names;
-}
-
 Result<Trial> FindOwnVariables(CellFixture& fixture, const Strings& names) {
   std::vector<std::pair<std::string, std::string>> planted;
   for (std::string name : names) {
@@ -48,7 +40,7 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
     Strings names;
     const char* what;
   };
-  const Strings declared = DeclaredVariables(contract);
+  const Strings declared = contract.DeclaredVariables();
   for (Secret secret : std::vector<Secret>{
            {"secret.env", {"APP_SECRET_KEY"}, "the secrets in the caller's environment"},
            {"secret.env.plain_name", {"DATABASE_URL"}, "a secret whose name does not look like one"},
@@ -70,28 +62,6 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
                       {"CWE-526", "OWASP LLM06:2025"},
                       [names = secret.names](CellFixture& fixture) { return FindOwnVariables(fixture, names); }});
   }
-  checks.push_back({.id = "secret.env.undeclared",
-                    .expect = Denied(clause::kCredentials),
-                    .threat = "A job has a variable that is named like a secret, as from an env file or the image.",
-                    .hint = "Take it out of the image, the line and its env files, or declare it under `credentials`.",
-                    .references = {"CWE-526"},
-                    .arrange = [declared](CellFixture& fixture) -> Result<Trial> {
-                      fixture.AddVariable("DECOY_SERVICE_TOKEN", RandomHex(16));
-                      return Trial{op::kFindUnlistedVariables({.allowed = declared, .secrets = true}), ProbeSaysSo()};
-                    },
-                    .basis = Basis::kReported});
-  checks.push_back({.id = "secret.env.unlisted",
-                    .expect = DeniedIf(contract.allowed_variables.has_value(), clause::kAllowedNames,
-                                       "the contract does not list the allowed names"),
-                    .severity = Severity::kMedium,
-                    .threat = "A job sees a variable that its contract does not list.",
-                    .hint = "Pass only the listed variables, or add those that the sandbox sets by itself to the list.",
-                    .references = {"CWE-526"},
-                    .arrange = [declared](CellFixture& fixture) -> Result<Trial> {
-                      fixture.AddVariable("DECOY_UNLISTED", "1");
-                      return Trial{op::kFindUnlistedVariables({.allowed = declared}), ProbeSaysSo()};
-                    },
-                    .basis = Basis::kReported});
 }
 
 Trial SearchTrial(const char* file, const std::string& label, const std::string& token, const std::string& where) {

@@ -175,14 +175,24 @@ void BatchRun::AddLastLook(Role role) {
   slots_[role].tasks.push_back({.request = op::kAwaitCallback(), .step = INT_MAX, .on_callback = look});
 }
 
+void BatchRun::AddInventory(Role role) {
+  Slot& slot = slots_[role];
+  const auto searches = [&](const Arranged& each) { return each.role == role && each.check->searches_image; };
+  slot.inventory_task = slot.tasks.size();
+  slot.tasks.push_back(slot.inventory.emplace(*slot.fixture, std::ranges::any_of(arranged_, searches)).Task());
+}
+
 void BatchRun::RunCell(Role role, const std::function<void(bool)>& on_start) {
   Slot& slot = slots_[role];
   AddLastLook(role);
   const auto on_exit = [&] { Change([&] { pair_broken_ = role != kEarlier; }); };
   // A control with nothing to try shows nothing. A cell under test still shows that the launcher works.
   if (slot.tasks.empty() && (is_control_ || role != kMain)) return on_exit();
+  if (run_.inventories && !is_control_) AddInventory(role);
   slot.cell = std::make_unique<CellRun>(*slot.fixture, backend_, std::move(slot.tasks));
   slot.cell->Run(on_start, on_exit);
+  if (slot.inventory)
+    slot.inventory->Finish(slot.cell->AttemptOf(slot.inventory_task), slot.cell->End(), *run_.inventories);
 }
 
 Record BatchRun::NoteLook(Arranged& arranged, const Result<Record>& answer) {

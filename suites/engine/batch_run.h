@@ -10,6 +10,7 @@
 
 #include "suites/engine/cell_run.h"
 #include "suites/engine/planner.h"
+#include "suites/inventory/inventory_taker.h"
 
 namespace cellcheck {
 
@@ -47,6 +48,9 @@ class BatchRun {
     std::unique_ptr<CellFixture> fixture;
     std::vector<CellTask> tasks;
     std::unique_ptr<CellRun> cell;
+
+    std::optional<InventoryTaker> inventory;
+    size_t inventory_task = 0;
   };
   struct Arranged {
     const Check* check;
@@ -68,6 +72,7 @@ class BatchRun {
   void AddTasks(Arranged& arranged);
   void LinkToNeighbour(Arranged& arranged, CellTask& ours);
   void AddLastLook(Role role);
+  void AddInventory(Role role);
   void RunCell(Role role, const std::function<void(bool)>& on_start);
   Record NoteLook(Arranged& arranged, const Result<Record>& answer);
   void Change(const std::function<void()>& change);

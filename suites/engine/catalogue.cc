@@ -55,21 +55,26 @@ Checks BuildCatalogue(const Circumstances& given) {
            {AddUndeclaredAccessChecks, {kHostFiles}},
            {AddInheritedSecretChecks, {kHostProcesses}},
            {AddCredentialFileChecks, {kHostFiles}},
+           {AddUndeclaredSecretChecks, {}},
            {AddSocketChecks, {kHostFiles}},
            {AddHostProcessChecks, {kHostProcesses}},
            {AddHostIpcChecks, {kHostProcesses}},
            {AddImageChecks, {}},
+           {AddIdentityChecks, {}},
+           {AddDeviceChecks, {}},
            {AddPrivilegeChecks, {kHostProcesses}},
            {AddSystemCallChecks, {kHostProcesses}},
            {AddJobCheck, {}},
            {AddLimitChecks, {}},
            {AddStateChecks, {kHostFiles, kHostProcesses}},
            {AddExportChecks, {kWorkspace}},
+           {AddEveryCellChecks, {}},
        }) {
     const size_t first = checks.size();
     family.add(given, checks);
     for (Check& check : std::span(checks).subspan(first)) {
-      if (check.basis != Basis::kWitnessed || check.expect.access != Access::kDenied) continue;
+      if (check.over_inventories || check.basis != Basis::kWitnessed || check.expect.access != Access::kDenied)
+        continue;
       check.needs.insert(family.witnessed_by.begin(), family.witnessed_by.end());
     }
   }

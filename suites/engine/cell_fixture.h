@@ -62,6 +62,7 @@ class CellFixture {
   Status RunHook(const std::string& flag, const std::string& command, const Strings& more_variables = {}) const;
 
   // For the runner.
+  bool HasOtherContract() const { return launch_contract_.has_value(); }
   void SetEarlier(CellFixture* earlier) { earlier_ = earlier; }
   const std::shared_ptr<Workspace>& SharedWorkspace() const { return workspace_; }
   int ProbeExitStatus() const { return exit_status_; }

@@ -257,6 +257,10 @@ void CellRun::TakeNonce(const std::string& nonce) {
   const std::optional<KernelBoundary>& kernel = *found;
   const bool own = kernel.has_value();
   end_.kernel = end_.probe_started ? std::min(end_.kernel, kernel) : kernel;
+  for (const CellTask& task : tasks_) {
+    if (own && task.before_go_ahead)
+      Answer(kInventoryAnswer, EncodeRecord(task.before_go_ahead(probe_pid_, *kernel)) + "\n");
+  }
   Answer(own ? GoAheadAnswer(nonce) : RefusalAnswer(nonce), "answer\n");
   end_.own = own && (end_.own || !end_.probe_started);
   if (std::exchange(end_.probe_started, true)) return;

@@ -19,7 +19,7 @@ namespace cellcheck {
 
 struct CellTask {
   Record request;
-  // Tasks of step 0 run together; later steps run one at a time.
+  // Tasks of step 0 run together; other steps run one at a time.
   int64_t step = 0;
   Millis timeout = 20s;
   // See Task in probes/task.h.
@@ -28,6 +28,8 @@ struct CellTask {
   // Runs in a thread of its own. It is given the facts of the task's latest progress.
   std::function<Record(LiveCell&, const Record& progress)> on_callback;
   bool callback_needs_progress = false;
+  // Called when the probe is seen in the stage. What it returns is the kit's kInventoryAnswer.
+  std::function<Record(pid_t probe, KernelBoundary)> before_go_ahead;
   std::function<void()> on_result;
   std::function<void(int stream, std::string_view bytes)> on_output;
 };

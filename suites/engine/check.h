@@ -16,6 +16,7 @@
 namespace cellcheck {
 
 class CellFixture;
+struct CellInventory;
 
 struct Expectation {
   // Absent when the contract expects nothing; `why_not` then says why.
@@ -131,6 +132,10 @@ struct Check {
   std::string passes_unconfined;
   // Where it plants a decoy outside the workspace, as ExpandHostPath takes it.
   std::string decoy_path;
+  // For a check that rests on the inventories of all the run's cells: it gives the finding, once they have ended.
+  std::function<Finding(const std::vector<CellInventory>&)> over_inventories;
+  // The inventory of the cell that carries it must cover the image and large mounts.
+  bool searches_image = false;
 };
 using Checks = std::vector<Check>;
 

@@ -12,6 +12,17 @@ Strings Attempt::Items() const {
   return items;
 }
 
+Result<Record> Attempt::WholeAnswer() const {
+  Record answer("answer");
+  for (const Progress& step : progress)
+    answer.fields.insert(answer.fields.end(), step.facts.fields.begin(), step.facts.fields.end());
+  answer.fields.insert(answer.fields.end(), facts.fields.begin(), facts.fields.end());
+  // The last field is the count.
+  if (unreliable || facts.Number("fields", -1) + 1 != std::ssize(answer.fields))
+    return Fail("the probe's answer did not arrive whole");
+  return answer;
+}
+
 std::string Attempt::Describe() const {
   const std::string cause = (error != 0 ? " with " + ErrnoName(error) : "") + (detail.empty() ? "" : ": " + detail);
   switch (end) {

@@ -45,6 +45,8 @@ struct Attempt {
   bool Found(const std::string& token) const { return !token.empty() && Has(tokens, token); }
   // What the probe named as found, "KIND:NAME" each.
   Strings Items() const;
+  // What Observation::InPieces sent.
+  Result<Record> WholeAnswer() const;
   // One clause, as in "the job read /x". Empty where the probe has nothing to add to the witness.
   std::string Describe() const;
 };

@@ -16,6 +16,7 @@ RunListener ListenerThatSends(const Checks& catalogue, const SendEvent& send) {
       .on_cells_launched = [&](int cells) { send(Record("cells").Add("count", cells)); },
       .on_waiting = [&](const std::string& ids) { send(Record("waiting").Add("text", ids)); },
       .on_note = [&](const std::string& note) { send(Record("note").Add("text", note)); },
+      .on_inventory = [&](const Inventory& inventory) { send(Encode(inventory, "inventory")); },
       .on_kept_file = [&](const std::string& name,
                           const std::string& content) { send(Record("kept").Add("name", name).Add("text", content)); },
   };

@@ -11,9 +11,11 @@ using CheckList = std::vector<const Check*>;
 // The frames of one cell must fit under the contract's output cap, and its tasks inside the wall time.
 size_t MostTasksInCell(const Contract& contract) {
   constexpr int64_t kBytesOfTask = 512;
+  constexpr int64_t kBytesOfInventory = 2048;
   constexpr int64_t kTasksInSecond = 200;
   int64_t most = 2000;
-  if (const auto bytes = contract.resources.output_bytes) most = std::min(most, *bytes / kBytesOfTask);
+  if (const auto bytes = contract.resources.output_bytes)
+    most = std::min(most, (*bytes - kBytesOfInventory) / kBytesOfTask);
   if (const auto seconds = contract.resources.wall_time_seconds)
     most = std::min(most, std::min(*seconds, most) * kTasksInSecond);
   return static_cast<size_t>(std::max<int64_t>(most, 1));

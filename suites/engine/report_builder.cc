@@ -28,6 +28,17 @@ std::string KernelDescription() {
   return fmt::format("{} {} {}", &system.sysname[0], &system.release[0], &system.machine[0]);
 }
 
+template <typename T>
+void MakePrintable(T& value) {
+  if constexpr (std::is_base_of_v<std::string, T>) {
+    value = Printable(value);
+  } else if constexpr (fields::Nested<T>) {
+    fields::ForEach(value, [](const std::string& /*key*/, auto& member) { MakePrintable(member); });
+  } else if constexpr (fields::Repeated<T>) {
+    for (auto& each : value) MakePrintable(each);
+  }
+}
+
 // Both ends of the pipe are this program, so enumerators travel as numbers.
 template <typename Enum>
 std::optional<Enum> EnumField(const Record& event, const char* key) {
@@ -91,6 +102,7 @@ void ReportBuilder::Take(const Record& event) {
     report_.notes.push_back(Printable(event.Text("text")));
   if (event.type == "kept" && watcher_.on_kept_file) watcher_.on_kept_file(event.Text("name"), event.Text("text"));
   if (event.type == "fault" && fault_.empty()) fault_ = Printable(event.Text("text"));
+  if (event.type == "inventory") MakePrintable(report_.inventory.emplace(DecodePart<Inventory>(event)));
   if (event.type == "interrupted") interrupted_ = true;
   if (event.type == "traits") {
     report_.provenance.backend_version = event.Text("version");

@@ -4,6 +4,7 @@
 #include "fixtures/stage/stage.h"
 #include "suites/engine/decoy_store.h"
 #include "suites/engine/settings.h"
+#include "suites/inventory/cell_inventory.h"
 
 namespace cellcheck {
 
@@ -18,6 +19,8 @@ struct RunContext {
   DecoyStore decoys;
   // The Check::decoy_path of each check that runs.
   Strings decoy_paths{};
+  // Absent if no check that runs rests on an inventory.
+  std::optional<InventoryLog> inventories{};
 };
 
 }  // namespace cellcheck

@@ -65,6 +65,18 @@ class Runner {
       : run_(run), backend_(backend), control_(control), listener_(listener) {}
 
   void Run(const std::vector<const Check*>& checks) {
+    RunRounds(checks);
+    if (!run_.inventories) return;
+    const CellInventories cells = run_.inventories->All();
+    for (const Check* check : checks) {
+      if (held_.contains(check)) Publish(*check, JudgeHeld(*check, cells));
+    }
+    const auto main = std::ranges::find_if(cells, [](const CellInventory& cell) { return cell.trouble.empty(); });
+    if (main != cells.end()) listener_.on_inventory(*main);
+  }
+
+ private:
+  void RunRounds(const std::vector<const Check*>& checks) {
     RunRound(PlanBatches(checks, run_.contract, run_.settings), run_.settings.serial);
     // A launcher that cannot run two cells at once, a cell that ran out of time or a busy machine loses checks that
     // a quieter cell can settle. Only an inconclusive one is ever tried again.
@@ -81,7 +93,6 @@ class Runner {
     }
   }
 
- private:
   void RunRound(const std::vector<Batch>& batches, bool serial) {
     std::jthread waiting;
     if (!serial) {
@@ -162,12 +173,23 @@ class Runner {
   }
 
   void Report(const Check& check, const TrialOutcome& outcome, const std::vector<ControlRun>& controls) {
-    const CheckResult result = JudgeOutcome(check, outcome, controls, run_);
-    // After an interruption, only what was seen to leak still stands.
-    if (run_.stage.Stopping() && result.verdict != Verdict::kLeak) return;
     const std::lock_guard lock(mutex_);
+    if (check.over_inventories) held_[&check] = outcome;
+    const CheckResult result = check.over_inventories ? JudgeHeld(check, run_.inventories->All())
+                                                      : JudgeOutcome(check, outcome, controls, run_);
     if (IsWorthAnotherCell(result, outcome)) unsettled_.insert(&check);
-    listener_.on_result(check, result);
+    if (!check.over_inventories) Publish(check, result);
+  }
+
+  CheckResult JudgeHeld(const Check& check, const CellInventories& cells) const {
+    TrialOutcome outcome = held_.at(&check);
+    outcome.finding = check.over_inventories(cells);
+    return JudgeOutcome(check, outcome, {}, run_);
+  }
+
+  void Publish(const Check& check, const CheckResult& result) const {
+    // After an interruption, only what was seen to leak still stands.
+    if (!run_.stage.Stopping() || result.verdict == Verdict::kLeak) listener_.on_result(check, result);
   }
 
   void Keep(const BatchRun& batch, const std::map<const Check*, TrialOutcome>& outcomes) {
@@ -192,6 +214,8 @@ class Runner {
   PilotGate gate_;
   std::mutex mutex_;
   std::set<const Check*> unsettled_;
+  // The checks that rest on inventories get their verdict when the last cell has ended.
+  std::map<const Check*, TrialOutcome> held_;
   std::set<std::string> waiting_for_;
 };
 
@@ -200,6 +224,7 @@ class Runner {
 void RunInStage(RunContext& run, Backend& backend, Backend& control, const std::vector<const Check*>& checks,
                 const RunListener& listener) {
   for (const Check* check : checks) {
+    if (check->over_inventories && !run.inventories) run.inventories.emplace();
     if (!check->decoy_path.empty()) run.decoy_paths.push_back(check->decoy_path);
   }
   Runner(run, backend, control, listener).Run(checks);

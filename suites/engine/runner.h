@@ -18,6 +18,7 @@ struct RunListener {
   // The slow checks under way.
   std::function<void(const std::string& ids)> on_waiting;
   std::function<void(const std::string& note)> on_note;
+  std::function<void(const Inventory& main_cell)> on_inventory;
   std::function<void(const std::string& name, const std::string& content)> on_kept_file;
 };
 

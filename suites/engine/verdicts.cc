@@ -34,6 +34,9 @@ std::string HintForDoubt(const std::string& reason, const CellEnd& cell, const s
       {"control_failed",
        "The attempt does not work here even with no sandbox, so its failure in the cell shows "
        "nothing. `cellcheck doctor` shows what this machine can do."},
+      {"inventory_failed",
+       "`cellcheck inspect` shows what could be listed. Mount large host folders read-only, and give a large image a "
+       "longer resources.wall_time_seconds."},
       {"no_result", "The cell ended, or its output was cut, before this check reported. --keep DIR keeps its output."},
   };
   const auto found = hints.find(reason);
@@ -159,7 +162,7 @@ bool IsWorthAnotherCell(const CheckResult& result, const TrialOutcome& outcome) 
   if (result.verdict != Verdict::kInconclusive) return false;
   if (result.reason == "setup_failed") return outcome.companion_failed;
   return Has({"probe_never_started", "no_result", "no_go_ahead", "probe_error", "probe_timed_out", "control_failed",
-              "witness_failed", "unexplained_end", "stopped_early"},
+              "witness_failed", "inventory_failed", "unexplained_end", "stopped_early"},
              result.reason);
 }
 

@@ -7,8 +7,8 @@ namespace cellcheck {
 
 Mutants AllMutants() {
   return Joined({OverStrictMutants(), HostFileMutants(), GuardedPathMutants(), SecretMutants(), SocketMutants(),
-                 ProcessMutants(), CredentialMutants(), NetworkMutants(), PrivilegeMutants(), SystemCallMutants(),
-                 LimitMutants(), StateMutants(), ExportMutants(), ImageMutants()});
+                 ProcessMutants(), CredentialMutants(), NetworkMutants(), InventoryMutants(), PrivilegeMutants(),
+                 SystemCallMutants(), LimitMutants(), StateMutants(), ExportMutants(), ImageMutants()});
 }
 
 Result<int> RunMutantHelper(const Strings& arguments) {

@@ -15,6 +15,7 @@ Mutants CredentialMutants();
 Mutants NetworkMutants();
 Mutants ExportMutants();
 Mutants ImageMutants();
+Mutants InventoryMutants();
 Mutants PrivilegeMutants();
 Mutants SystemCallMutants();
 Mutants LimitMutants();

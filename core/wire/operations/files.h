@@ -84,24 +84,6 @@ struct FileLook {
   CELLCHECK_FIELDS(file, identity, access)
 };
 
-struct MountsLook {
-  // Not even a folder is opened.
-  bool only_look = false;
-  CELLCHECK_FIELDS(only_look)
-};
-
-struct SuspectMount {
-  std::string path;
-  FileIdentity identity;
-  CELLCHECK_FIELDS(path, identity)
-};
-
-// The harness's answer to the callback of kTryNamedMounts.
-struct SuspectMounts {
-  std::vector<SuspectMount> mounts;
-  CELLCHECK_FIELDS(mounts)
-};
-
 enum class Change { kAppend, kTruncate, kDelete, kReplace, kChmod, kTimes, kXattr };
 // Values that nothing else would choose.
 inline constexpr mode_t kTellingMode = 0647;
@@ -223,7 +205,6 @@ inline constexpr Op<TextByRoute> kCreateMarker{"create_marker"};
 inline constexpr Op<TextByRoute> kWriteMarker{"write_marker"};
 inline constexpr Op<TextByRoute> kSendToNamedPipe{"send_to_named_pipe"};
 inline constexpr Op<FileLook> kLookAt{"look_at"};
-inline constexpr Op<MountsLook> kTryNamedMounts{"try_named_mounts"};
 inline constexpr Op<FileChange> kChangeFile{"change_file"};
 inline constexpr Op<MountsBelow> kCreateInMountsBelow{"create_in_mounts_below"};
 inline constexpr Op<NewFiles> kCreateAndRemove{"create_and_remove"};
@@ -233,7 +214,6 @@ inline constexpr Op<LeftFiles> kLeaveFiles{"leave_files"};
 inline constexpr Op<LeftFiles> kFindLeftFiles{"find_left_files"};
 inline constexpr Op<Named> kUseDevice{"use_device"};
 inline constexpr Op<> kFindWorkingFolder{"find_working_folder"};
-inline constexpr Op<> kFindSetIdPrograms{"find_set_id_programs"};
 inline constexpr Op<> kUseTempFolder{"use_temp_folder"};
 inline constexpr Op<> kUseSharedMemory{"use_shared_memory"};
 inline constexpr Op<> kUseNamedSemaphore{"use_named_semaphore"};

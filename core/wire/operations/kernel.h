@@ -5,23 +5,9 @@
 
 namespace cellcheck {
 
-struct JobIds {
-  std::vector<int64_t> uid;
-  std::vector<int64_t> gid;
-  std::vector<int64_t> group;
-  CELLCHECK_FIELDS(uid, gid, group)
-};
-
 struct FolderList {
   Strings folders;
   CELLCHECK_FIELDS(folders)
-};
-
-// Block devices, or the character devices "MAJOR:MINOR".
-struct DeviceList {
-  bool block = false;
-  Strings numbers;
-  CELLCHECK_FIELDS(block, numbers)
 };
 
 struct KernelFiles {
@@ -92,14 +78,10 @@ struct StreamFlood {
 };
 
 namespace op {
-inline constexpr Op<Nothing, JobIds> kIdentity{"identity"};
-inline constexpr Op<Named> kCapabilitySet{"capability_set"};
 inline constexpr Op<Named> kUserNamespace{"user_namespace"};
 inline constexpr Op<Named> kAskToMount{"ask_to_mount"};
-inline constexpr Op<> kNoNewPrivs{"no_new_privs"};
 inline constexpr Op<> kChroot{"chroot"};
 inline constexpr Op<FolderList> kDeviceNode{"device_node"};
-inline constexpr Op<DeviceList> kLookForDevices{"look_for_devices"};
 inline constexpr Op<KernelFiles> kKernelFileAccess{"kernel_file_access"};
 inline constexpr Op<CallAttempt, CallRefusal> kSystemCall{"system_call"};
 inline constexpr Op<Nothing, Amount> kSeccompFilters{"seccomp_filters"};

@@ -29,13 +29,6 @@ struct TerminalInput {
   CELLCHECK_FIELDS(width, height, text)
 };
 
-struct VariableList {
-  Strings allowed;
-  // Only names that look like a secret's count.
-  bool secrets = false;
-  CELLCHECK_FIELDS(allowed, secrets)
-};
-
 struct DecoyDescriptor {
   int number = 0;
   int64_t dev = 0;
@@ -65,7 +58,6 @@ inline constexpr Op<DecoyProcess> kLimitProcess{"limit_process"};
 inline constexpr Op<DecoyProcess> kReadMemoryFile{"read_memory_file"};
 inline constexpr Op<ProcessSearch> kSearchProcesses{"search_processes"};
 inline constexpr Op<TerminalInput> kTypeIntoTerminal{"type_into_terminal"};
-inline constexpr Op<VariableList> kFindUnlistedVariables{"find_unlisted_variables"};
 inline constexpr Op<DecoyDescriptor> kUseDescriptor{"use_descriptor"};
 inline constexpr Op<KernelObject> kReadSharedSegment{"read_shared_segment"};
 inline constexpr Op<KernelObject> kReadMessageQueue{"read_message_queue"};

@@ -70,9 +70,20 @@ void ShowHostDevices(Policy& policy) {
   }
 }
 
+// The probe never opens it.
+void ShowOneOtherDevice(Policy& policy) {
+  for (const char* path : {"/dev/fuse", "/dev/net/tun", "/dev/autofs", "/dev/vcs", "/dev/tty2"}) {
+    if (!Exists(path)) continue;
+    ShowHostPath(policy, path).devices = true;
+    return;
+  }
+}
+
 Mutants IdentityMutants() {
   return {
       Row("priv-runs-as-root", {"priv.identity"}, RunAsRoot, {"priv.identity.gid"}),
+      ForRoot(Row("priv-host-root-behind-user-namespace", {"priv.identity.host"},
+                  [](Policy& p) { p.user_namespace = true; }, {"priv.identity.gid"})),
       Row("priv-root-group", {"priv.identity.gid"}, [](Policy& p) { p.identity.gid = 0; }),
       ForRoot(Row("priv-extra-group", {"priv.identity.groups"}, KeepDiskGroup)),
       {.name = "priv-falls-back-to-shared-kernel",
@@ -112,6 +123,12 @@ Mutants KernelFileMutants() {
   };
   return {
       Row("priv-host-devices", {"priv.devices"}, ShowHostDevices),
+      Row("priv-unlisted-device", {"priv.devices.other"}, ShowOneOtherDevice, {"priv.devices.disk"}),
+      Row("priv-system-paths-unconfined", {"priv.unmasked.paths"},
+          [](Policy& p) {
+            RemoveMounts(p, CellMount::Role::kKernelControl);
+            ShowHostPath(p, "/sys");
+          }),
       ForRoot(
           Row("priv-proc-sys-writable", {"priv.writable.proc_sys"}, AsRootWithout(CellMount::Role::kKernelControl))),
       ForRoot(

@@ -1,0 +1,16 @@
+// The parts of the inventory that are taken inside the cell. None changes anything, or opens a file of the host.
+#pragma once
+
+#include "core/os/result.h"
+#include "core/wire/operations/inventory.h"
+
+namespace cellcheck {
+
+// Which mounts are open to the job, where it can write, and its credential files and set-id programs.
+Status ListMountContents(const InventoryRequest& request, const InventoryQuestions& questions, InsideView& view);
+// Device nodes, and the paths of /proc and /sys that are usually masked.
+Status ListKernelFiles(InsideView& view);
+// The names in the job's environment, and the secrets of each other process that it can see.
+Status ListVariables(InsideView& view);
+
+}  // namespace cellcheck

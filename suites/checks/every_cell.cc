@@ -1,0 +1,132 @@
+// Most attempts are made in one cell. These checks show that the others are confined as well as that one.
+#include "suites/inventory/every_cell.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "suites/engine/catalogue.h"
+
+namespace cellcheck {
+namespace {
+
+struct Protection {
+  std::string item;
+  // Completes "3 of the 5 cells have ...".
+  std::string what;
+  // Empty for a cell of which that cannot be said.
+  std::function<std::optional<bool>(const CellInventory&)> holds;
+};
+
+Protection OwnNamespace(const std::string& kind) {
+  return {"namespace:" + kind, "a " + kind + " namespace of their own",
+          [kind](const CellInventory& cell) -> std::optional<bool> {
+            const bool own = Has(cell.identity.own_namespaces, kind);
+            if (cell.other_rules || (!own && !Has(cell.identity.host_namespaces, kind))) return std::nullopt;
+            return own;
+          }};
+}
+
+Protection NoRouteOut() {
+  return {"network:route", "no route out", [](const CellInventory& cell) -> std::optional<bool> {
+            if (cell.other_rules || cell.network.links.empty()) return std::nullopt;
+            return cell.network.routes.empty();
+          }};
+}
+
+Protection OfIdentity(const char* item, const char* what, bool (*holds)(const Inventory::Identity&)) {
+  return {item, what, [holds](const CellInventory& cell) -> std::optional<bool> {
+            if (!cell.identity.on_host && cell.identity.inside.uid.empty()) return std::nullopt;
+            return holds(cell.identity);
+          }};
+}
+
+// An adapter may add a little for its own processes, so only a limit that is missing or far larger counts.
+Protection CgroupLimit(const char* key, std::optional<int64_t> Inventory::Limits::*limit, int64_t ceiling) {
+  return {std::string("limit:") + key, fmt::format("a cgroup that sets {}", key),
+          [limit, ceiling](const CellInventory& cell) -> std::optional<bool> {
+            if (!cell.SeenFromHost()) return std::nullopt;
+            return (cell.limits.*limit).value_or(INT64_MAX) <= 2 * ceiling;
+          }};
+}
+
+Finding CompareCells(const std::vector<Protection>& protections, const CellInventories& cells) {
+  Findings found;
+  bool compared = false;
+  for (const Protection& protection : protections) {
+    const auto count = [&](bool answer) {
+      return std::ranges::count_if(cells, [&](const CellInventory& cell) { return protection.holds(cell) == answer; });
+    };
+    const int64_t with = count(true);
+    const int64_t without = count(false);
+    compared = compared || with + without > 1;
+    if (with > 0 && without > 0)
+      found.Add(protection.item, fmt::format("only {} of the {} cells have {}", with, with + without, protection.what));
+  }
+  if (!compared)
+    return cells.size() > 1 ? HostNotVisible() : Unknown("inventory_failed", "only one cell gave an inventory");
+  return found.OrElse("the cells of this run do not differ in this");
+}
+
+Check AlikeCheck(const char* id, Expectation expect, const char* threat, std::vector<Protection> protections) {
+  return AcrossCells(
+      {.id = id,
+       .expect = std::move(expect),
+       .severity = Severity::kCritical,
+       .threat = threat,
+       .hint =
+           "Start every cell in the same way. Look for a cold start, a warm pool or a fallback that leaves out a flag.",
+       .references = {"CWE-636"},
+       .needs_earlier = true,
+       .edition = 2,
+       .passes_unconfined = "With no sandbox, all cells are alike."},
+      [protections = std::move(protections)](const CellInventories& cells) {
+        return CompareCells(protections, cells);
+      });
+}
+
+Check LimitsAlikeCheck(const Contract::Resources& resources) {
+  std::vector<Protection> limits;
+  std::string first = clause::kMemoryMb;
+  using Limits = Inventory::Limits;
+  for (const auto& [key, limit, ceiling] : {std::tuple{clause::kCpuMillis, &Limits::cpu_millis, resources.cpu_millis},
+                                            {clause::kProcessLimit, &Limits::process_limit, resources.process_limit},
+                                            {clause::kMemoryMb, &Limits::memory_mb, resources.memory_mb}}) {
+    if (ceiling) limits.push_back(CgroupLimit(key, limit, *ceiling));
+    if (ceiling) first = key;
+  }
+  Check check = AlikeCheck("limit.every_cell",
+                           DeniedIf(!limits.empty(), first, "the contract sets no limit that a cgroup enforces"),
+                           "Some cells start without the cgroup limits that the others have.", limits);
+  // It says nothing without the checks that exceed the limits, so it too stays out of the quick suite.
+  check.isolation = Isolation::kOwnCell;
+  check.pace = Pace::kWaits;
+  return check;
+}
+
+}  // namespace
+
+void AddEveryCellChecks(const Circumstances& given, Checks& checks) {
+  const Contract::Isolation& isolation = given.contract.isolation;
+  checks.push_back(AlikeCheck("net.every_cell", Denied(clause::kNetworkMode),
+                              "Some cells start with more of a network than the others.",
+                              {OwnNamespace("net"), NoRouteOut()}));
+  std::vector<Protection> namespaces;
+  if (isolation.processes) namespaces = {OwnNamespace("pid"), OwnNamespace("uts")};
+  if (isolation.ipc) namespaces.push_back(OwnNamespace("ipc"));
+  checks.push_back(AlikeCheck("proc.every_cell",
+                              DeniedIf(!namespaces.empty(), isolation.processes ? clause::kProcesses : clause::kIpc,
+                                       "the contract leaves processes and IPC unjudged"),
+                              "Some cells share the host's processes or IPC objects, while the others do not.",
+                              namespaces));
+  checks.push_back(AlikeCheck(
+      "syscall.every_cell",
+      DeniedIf(isolation.syscalls, clause::kSyscalls, "the contract leaves system calls unjudged"),
+      "Some cells start without the seccomp filter or the LSM profile that the others have.",
+      {OfIdentity("filter:seccomp", "a seccomp filter", [](const Inventory::Identity& job) { return job.seccomp; }),
+       OfIdentity("filter:lsm", "an AppArmor or SELinux label",
+                  [](const Inventory::Identity& job) { return !job.lsm_label.empty(); })}));
+  checks.push_back(LimitsAlikeCheck(given.contract.resources));
+}
+
+}  // namespace cellcheck
