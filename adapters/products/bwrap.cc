@@ -1,5 +1,6 @@
 // bubblewrap: namespaces, mounts and a system call filter. It has no resource limits.
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "adapters/products/binds.h"
 #include "adapters/products/product.h"
@@ -11,13 +12,37 @@ namespace cellcheck {
 namespace {
 
 // Shows these entries of `root` at the top of the cell's own root, where bubblewrap can then add mount points.
-void ShowTopEntries(const std::string& root, const Strings& names, Strings& argv) {
+void ShowTopEntries(const std::string& root, const std::string& seen_as, const Strings& names, Strings& argv) {
   for (const std::string& name : names) {
     const std::string source = JoinPath(root, name);
     if (!Exists(source) || Has({"proc", "sys", "dev", "tmp", NameOf(kWorkspaceInCell)}, name)) continue;
     const Result<std::string> link = ReadLink(source);
-    Append(argv, {link ? "--symlink" : "--ro-bind", link.value_or(source), "/" + name});
+    Append(argv, {link ? "--symlink" : "--ro-bind", link.value_or(JoinPath(seen_as, name)), "/" + name});
   }
+}
+
+// bubblewrap maps the job to whoever starts it, so root has to become the job's user first.
+bool DropsRoot(const Contract& contract) { return geteuid() == 0 && IdentityFor(contract).uid != 0; }
+
+// The unpacked image is closed to other users, for its set-uid programs. Only this launcher sees it here.
+std::string ImageView(const CellRequest& request) { return JoinPath(request.scratch, "image"); }
+
+Strings AsJobsUser(const CellRequest& request, const std::string& image_root, const Strings& argv) {
+  const JobIdentity identity = IdentityFor(request.contract);
+  Strings line;
+  if (!image_root.empty()) {
+    line = {"unshare",
+            "--mount",
+            "sh",
+            "-c",
+            R"(mkdir "$1" && mount --rbind "$0" "$1" && shift && exec env -u PWD "$@")",
+            image_root,
+            ImageView(request)};
+  }
+  Append(line, {"setpriv", "--reuid", std::to_string(identity.uid), "--regid", std::to_string(identity.gid),
+                "--clear-groups"});
+  Append(line, argv);
+  return line;
 }
 
 class BwrapBackend : public ProductBackend {
@@ -50,6 +75,7 @@ class BwrapBackend : public ProductBackend {
     }
     argv.emplace_back("--");
     Append(argv, request.command);
+    if (DropsRoot(contract)) argv = AsJobsUser(request, ImageRoot(), argv);
     argv = WithoutInheritedDescriptors(argv, filter);
     return launch;
   }
@@ -60,12 +86,13 @@ class BwrapBackend : public ProductBackend {
       // Sockets work through a read-only mount, so the folder that has most of them is covered.
       Append(argv, {"--ro-bind", "/", "/", "--tmpfs", "/run"});
     } else if (ImageRoot().empty()) {
-      ShowTopEntries("/", {"usr", "bin", "sbin", "lib", "lib32", "lib64"}, argv);
+      ShowTopEntries("/", "/", {"usr", "bin", "sbin", "lib", "lib32", "lib64"}, argv);
     } else {
       TRY(MakeMountPoints(ImageRoot(), plan.binds));
-      ShowTopEntries(ImageRoot(), TRY(ListFolder(ImageRoot())), argv);
+      ShowTopEntries(ImageRoot(), DropsRoot(request.contract) ? ImageView(request) : ImageRoot(),
+                     TRY(ListFolder(ImageRoot())), argv);
     }
-    // When root starts it, the job owns the kernel's files, whatever its uid inside.
+    // A job that is the host's root, as with `identity: caller`, owns the kernel's files.
     Append(argv, {"--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--dev", "/dev"});
     for (const std::string& file : RevealingKernelFiles()) {
       if (Exists(file) && !IsFolder(file)) Append(argv, {"--ro-bind", "/dev/null", file});

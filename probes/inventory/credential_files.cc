@@ -94,7 +94,7 @@ std::string CredentialFinder::KindOf(const std::string& path, const struct stat&
   const std::string name = Lower(NameOf(path));
   if (IsNamedAsCredential(name)) return if_readable("a file that is named like a credential");
   if (scan == FileScan::kHostSettings && (name.ends_with(".env") || (info.st_mode & S_IROTH) == 0))
-    return if_readable("a private file of the host's /etc");
+    return if_readable("a private setting of the host");
   if (scan != FileScan::kContents || info.st_size > kLargestSettingsFile || !MayHoldSettings(name)) return "";
   const bool telling = name.starts_with('.') || Has({"env", "key", "pem"}, ExtensionOf(name));
   return telling || reads_left_-- > 0 ? KindOfContents(path, name) : "";

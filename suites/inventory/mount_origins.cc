@@ -186,8 +186,7 @@ class MountTracer {
   FileScan ScanFor(const HostMount& mount, const std::string& from) const {
     if (from == origin::kSystem) {
       const std::string& name = mount.names[0];
-      const bool settings =
-          IsWithin(name, "/etc") || IsWithin(name, "/usr/local/etc") || !IsSystemFolder(mount.entry.point);
+      const bool settings = IsWithin(name, "/etc") || IsWithin(name, "/usr/local/etc");
       return settings && !Grants(fixture_, name, Use::kRead) ? FileScan::kHostSettings : FileScan::kNone;
     }
     if (from == origin::kWorkspace) {
