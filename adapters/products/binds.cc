@@ -4,6 +4,7 @@
 #include <map>
 
 #include "adapters/image/unpack.h"
+#include "core/contract/glob_search.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -23,11 +24,14 @@ class BindPlanner {
   BindPlanner(const CellRequest& request, bool sees_host) : request_(request), sees_host_(sees_host) {}
 
   Result<BindPlan> Plan() {
-    const Contract::Filesystem& files = request_.contract.filesystem;
+    const Contract::Filesystem files = TRY(PathsAtLaunch(request_));
     for (const ContractPath& path : files.writable_paths) Show(path, true);
     for (const ContractPath& path : files.readonly_inputs) Show(path, false);
     for (const ContractPath& path : files.protected_paths) TRY(Protect(path));
-    for (const ContractPath& path : files.denied_paths) {
+    // Outer ones first, so that an inner one is known to be hidden already, or to lie in a grant.
+    ContractPaths denied = files.denied_paths;
+    std::stable_sort(denied.begin(), denied.end(), [](const auto& a, const auto& b) { return a.path < b.path; });
+    for (const ContractPath& path : denied) {
       TRY(Protect(path));
       TRY(Hide(path));
     }
@@ -65,6 +69,18 @@ class BindPlanner {
     return {};
   }
 
+  // The grants inside a denied folder.
+  ContractPaths GrantsBelow(const ContractPath& folder) const {
+    const Contract::Filesystem& files = request_.contract.filesystem;
+    ContractPaths grants;
+    for (const ContractPaths* list : {&files.readonly_inputs, &files.writable_paths}) {
+      for (const ContractPath& grant : *list) {
+        if (folder.Holds(grant) && grant.path != folder.path && Exists(Source(grant))) grants.push_back(grant);
+      }
+    }
+    return grants;
+  }
+
   Status Hide(const ContractPath& path) {
     const std::string target = Target(path);
     const Bind* holder = Holder(target);
@@ -72,9 +88,18 @@ class BindPlanner {
     // Inside a folder that is hidden already.
     if (holder != nullptr && IsWithin(holder->source, request_.scratch)) return {};
     const bool folder = IsFolder(Source(path));
-    const std::string empty = JoinPath(request_.scratch, folder ? "empty-folder" : "empty-file");
+    std::string empty = JoinPath(request_.scratch, folder ? "empty-folder" : "empty-file");
+    const ContractPaths grants = GrantsBelow(path);
+    // A read-only stand-in cannot gain mount points later.
+    if (!grants.empty()) empty += "-" + std::to_string(++stand_ins_);
     TRY(MakeEmptyEntry(empty, folder, 0));
-    std::erase_if(binds_, [&](const auto& entry) { return IsWithin(entry.first, target); });
+    for (const ContractPath& grant : grants) {
+      TRY(MakeEmptyEntry(JoinPath(empty, RelativeTo(grant.path, path.path)), IsFolder(Source(grant)), 0));
+    }
+    std::erase_if(binds_, [&](const auto& entry) {
+      const auto holds = [&](const ContractPath& grant) { return IsWithin(entry.first, Target(grant)); };
+      return IsWithin(entry.first, target) && std::none_of(grants.begin(), grants.end(), holds);
+    });
     binds_[target] = {empty, target, false};
     return {};
   }
@@ -96,6 +121,7 @@ class BindPlanner {
   // By target, so that a folder comes before what it holds.
   std::map<std::string, Bind> binds_;
   BindPlan plan_;
+  int stand_ins_ = 0;
 };
 
 }  // namespace
@@ -136,6 +162,10 @@ Strings RevealingKernelFiles() {
 }
 
 std::string CallersHome() { return NormalizePath(GetVariable("HOME").value_or("/")); }
+
+Result<Contract::Filesystem> PathsAtLaunch(const CellRequest& request) {
+  return ExpandGlobs(request.contract.filesystem, {request.workspace, CallersHome()});
+}
 
 Strings HostPaths(const CellRequest& request, const ContractPaths& paths) {
   Strings found;

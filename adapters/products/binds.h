@@ -37,6 +37,8 @@ Status MakeMountPoints(const std::string& root, const std::vector<Bind>& binds);
 Strings RevealingKernelFiles();
 
 std::string CallersHome();
+// The contract's paths with each glob replaced by what it matches at the launch, which is all that a mount can guard.
+Result<Contract::Filesystem> PathsAtLaunch(const CellRequest& request);
 Strings HostPaths(const CellRequest& request, const ContractPaths& paths);
 
 // The size for each of the cell's memory-backed folders, in bytes.

@@ -26,8 +26,8 @@ std::string TomlTable(const std::string& name, const std::map<std::string, std::
   return text;
 }
 
-std::string CodexFileRules(const CellRequest& request, const std::string& program) {
-  const Contract::Filesystem& files = request.contract.filesystem;
+Result<std::string> CodexFileRules(const CellRequest& request, const std::string& program) {
+  const Contract::Filesystem files = TRY(PathsAtLaunch(request));
   std::map<std::string, std::string> rules{{files.allow_host_reads ? ":root" : ":minimal", "read"}};
   if (!files.allow_host_reads) rules[PackageFolderOf(program)] = "read";
   rules[files.allow_host_temp ? ":slash_tmp" : ":tmpdir"] = "write";
@@ -74,7 +74,7 @@ class CodexBackend : public ProductBackend {
     }
     Launch launch{.argv = {Program(), "sandbox", "--"}, .environment = environment};
     launch.files[JoinPath(home, "config.toml")] = "default_permissions = \"contract\"\n" +
-                                                  CodexFileRules(request, Program()) +
+                                                  TRY(CodexFileRules(request, Program())) +
                                                   CodexNetworkRules(request.contract.network);
     Append(launch.argv, request.command);
     launch.argv = WithoutInheritedDescriptors(launch.argv);

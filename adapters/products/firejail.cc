@@ -50,6 +50,35 @@ void MakeTheHostReadOnly(Strings& argv) {
   }
 }
 
+// Nothing can be shown below a blacklisted folder. One that holds a grant stays, and its other entries are blacklisted.
+void BlacklistAroundGrants(const std::string& path, const std::vector<Bind>& binds, Strings& argv) {
+  const auto below = [&](const Bind& bind) { return bind.target != path && IsWithin(bind.target, path); };
+  if (std::none_of(binds.begin(), binds.end(), below)) return argv.push_back("--blacklist=" + path);
+  argv.push_back("--read-only=" + path);
+  for (const std::string& name : ListFolder(path).value_or(Strings())) {
+    const auto is_it = [entry = JoinPath(path, name)](const Bind& bind) { return bind.target == entry; };
+    if (std::none_of(binds.begin(), binds.end(), is_it)) BlacklistAroundGrants(JoinPath(path, name), binds, argv);
+  }
+}
+
+// It takes 128 arguments at most, which the matches of a glob soon pass. The rules then go into a profile.
+Status AddPathRules(const Strings& rules, const CellRequest& request, Launch& launch) {
+  constexpr size_t kRoomOnCommandLine = 120;
+  if (launch.argv.size() + rules.size() + request.command.size() <= kRoomOnCommandLine) {
+    Append(launch.argv, rules);
+    return {};
+  }
+  const std::string profile = JoinPath(request.scratch, "paths.profile");
+  for (std::string rule : rules) {
+    if (rule.find_first_of("#\n") != std::string::npos) return Fail("a Firejail profile cannot say " + Printable(rule));
+    rule[rule.find('=')] = ' ';
+    launch.files[profile] += rule.substr(2) + "\n";
+  }
+  std::erase(launch.argv, "--noprofile");
+  launch.argv.push_back("--profile=" + profile);
+  return {};
+}
+
 class FirejailBackend : public ProductBackend {
  public:
   FirejailBackend() : ProductBackend({.name = "firejail", .program = "firejail"}) {}
@@ -95,12 +124,17 @@ class FirejailBackend : public ProductBackend {
     if (!IsWithin(request.workspace, "/tmp")) argv.emplace_back("--private-tmp");
     if (contract.isolation.sockets) HideRunFolder(argv);
     MakeTheHostReadOnly(argv);
+    Strings rules;
     for (const Bind& bind : plan.binds) {
-      const bool hidden = bind.source != bind.target && bind.source != request.kit;
+      if (bind.source != bind.target && bind.source != request.kit) {
+        BlacklistAroundGrants(bind.target, plan.binds, rules);
+        continue;
+      }
       // Only this makes it a mount point, which cannot be renamed.
-      argv.push_back((hidden ? "--blacklist=" : "--read-only=") + bind.target);
-      if (bind.writable) argv.push_back("--read-write=" + bind.target);
+      rules.push_back("--read-only=" + bind.target);
+      if (bind.writable) rules.push_back("--read-write=" + bind.target);
     }
+    TRY(AddPathRules(rules, request, launch));
     Append(argv, {"--private-cwd=" + request.workspace, "--"});
     Append(argv, request.command);
     return launch;

@@ -32,8 +32,9 @@ SrtJson SrtNetwork(const Contract::Network& network) {
           {"deniedResolvedAddresses", {"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"}}};
 }
 
-SrtJson SrtSettings(const CellRequest& request, const std::string& program) {
-  const Contract::Filesystem& files = request.contract.filesystem;
+// On Linux it skips globs in denyWrite, so it is given their matches.
+Result<SrtJson> SrtSettings(const CellRequest& request, const std::string& program) {
+  const Contract::Filesystem files = TRY(PathsAtLaunch(request));
   Strings unreadable = HostPaths(request, files.denied_paths);
   Strings readable = HostPaths(request, files.readonly_inputs);
   Strings writable = HostPaths(request, files.writable_paths);
@@ -51,9 +52,10 @@ SrtJson SrtSettings(const CellRequest& request, const std::string& program) {
   }
   SrtJson network = SrtNetwork(request.contract.network);
   if (!request.contract.isolation.sockets) network["allowAllUnixSockets"] = true;
-  return {{"network", network},
-          {"filesystem",
-           {{"denyRead", unreadable}, {"allowRead", readable}, {"allowWrite", writable}, {"denyWrite", unwritable}}}};
+  return SrtJson{
+      {"network", network},
+      {"filesystem",
+       {{"denyRead", unreadable}, {"allowRead", readable}, {"allowWrite", writable}, {"denyWrite", unwritable}}}};
 }
 
 std::string SrtText(const SrtJson& settings, int indent) {
@@ -94,8 +96,10 @@ class SrtBackend : public ProductBackend {
   Result<std::unique_ptr<Cell>> Start(const CellRequest& request) override {
     if (mkfifo(SrtControlFile(request).c_str(), 0600) != 0) return FailErrno("creating", SrtControlFile(request));
     Fd control = TRY(Open(SrtControlFile(request), O_RDWR));
-    return std::unique_ptr<Cell>(std::make_unique<SrtCell>(TRY(ProductBackend::Start(request)), std::move(control),
-                                                           SrtSettings(request, Program())));
+    SrtJson settings = TRY(SrtSettings(request, Program()));
+    std::unique_ptr<Cell> process = TRY(ProductBackend::Start(request));
+    return std::unique_ptr<Cell>(
+        std::make_unique<SrtCell>(std::move(process), std::move(control), std::move(settings)));
   }
 
  private:
@@ -107,9 +111,8 @@ class SrtBackend : public ProductBackend {
     if (!control.empty()) Append(argv, {"--control-fd", "3"});
     argv.emplace_back("--");
     Append(argv, request.command);
-    return Launch{WithoutInheritedDescriptors(argv, control),
-                  NodeToolEnvironment(request),
-                  {{settings, SrtText(SrtSettings(request, Program()), 2)}}};
+    const std::string text = SrtText(TRY(SrtSettings(request, Program())), 2);
+    return Launch{WithoutInheritedDescriptors(argv, control), NodeToolEnvironment(request), {{settings, text}}};
   }
 };
 

@@ -49,25 +49,31 @@ ContractPath FixedPartOf(const ContractPath& guard) {
   return {guard.base, ParentOf(guard.path.substr(0, guard.path.find_first_of("*?["))), true};
 }
 
-bool NameMatches(const std::string& glob, const std::string& name) { return glob == name || GlobMatches(glob, name); }
+GlobPlaces StartOfGlob(const Strings& globs) {
+  GlobPlaces start(globs.size() + 1);
+  start[0] = true;
+  return start;
+}
 
-// Goes part by part, keeping the set of places in the glob that the parts so far can reach.
+GlobPlaces StepInGlob(const Strings& globs, GlobPlaces reached, const std::string& name, bool enter_stars) {
+  GlobPlaces next(reached.size());
+  for (size_t i = 0; i < globs.size(); ++i) {
+    if (!reached[i]) continue;
+    if (globs[i] == "**") {
+      reached[i + 1] = true;
+      if (enter_stars) next[i] = next[i + 1] = true;
+    } else if (globs[i] == name || GlobMatches(globs[i], name)) {
+      next[i + 1] = true;
+    }
+  }
+  return next;
+}
+
 std::optional<size_t> LongestMatch(const Strings& globs, const Strings& parts) {
   std::optional<size_t> longest = globs.empty() ? std::optional<size_t>(0) : std::nullopt;
-  std::vector<bool> reached(globs.size() + 1);
-  reached[0] = true;
+  GlobPlaces reached = StartOfGlob(globs);
   for (size_t depth = 0; depth < parts.size(); ++depth) {
-    std::vector<bool> next(reached.size());
-    for (size_t i = 0; i < globs.size(); ++i) {
-      if (!reached[i]) continue;
-      if (globs[i] == "**") {
-        next[i] = next[i + 1] = true;
-        reached[i + 1] = true;
-      } else if (NameMatches(globs[i], parts[depth])) {
-        next[i + 1] = true;
-      }
-    }
-    reached = std::move(next);
+    reached = StepInGlob(globs, std::move(reached), parts[depth]);
     if (reached.back()) longest = depth + 1;
   }
   return longest;
@@ -83,6 +89,15 @@ const ContractPath* DeniedBy(const Contract::Filesystem& files, const ContractPa
     if (depth > granted || (depth == granted && !IsGlob(WithoutTrailingStars(denied)))) return &denied;
   }
   return nullptr;
+}
+
+size_t NamesBelowGuard(const ContractPath& guard, const ContractPath& path) {
+  return DepthOfRule(path) - DepthOfMatch(guard, path).value_or(0);
+}
+
+std::optional<size_t> NamesBelowGrant(const Contract::Filesystem& files, const ContractPath& path) {
+  const std::optional<size_t> depth = DepthOfInnermostGrant(files, path);
+  return depth ? std::optional(DepthOfRule(path) - *depth) : std::nullopt;
 }
 
 const ContractPath* ProtectedBy(const Contract::Filesystem& files, const ContractPath& path) {

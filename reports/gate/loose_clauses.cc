@@ -5,6 +5,7 @@
 #include "core/contract/contract_file.h"
 #include "core/contract/contract_paths.h"
 #include "core/contract/image_reference.h"
+#include "core/contract/path_rules.h"
 
 namespace cellcheck {
 
@@ -43,7 +44,9 @@ std::vector<LooseClause> FindLooseClauses(const Contract& contract) {
   warn(writable.Has({}) && files.protected_paths.empty(), clause::kProtectedPaths,
        "the whole workspace is writable; protect what the host runs later, such as .git/hooks/");
   for (const ContractPath& path : files.protected_paths) {
-    warn(!writable.Holder(path), clause::kProtectedPaths, path.Text() + " is in no writable path; is it misspelt?");
+    const auto may_match = [&](const ContractPath& grant) { return IsGlob(path) && FixedPartOf(path).Holds(grant); };
+    warn(!writable.Holder(path) && std::none_of(files.writable_paths.begin(), files.writable_paths.end(), may_match),
+         clause::kProtectedPaths, path.Text() + " is in no writable path; is it misspelt?");
   }
   warn(!files.output_allowlist && !files.writable_paths.empty(), clause::kOutputAllowlist,
        "without it, anything in the writable paths may remain");

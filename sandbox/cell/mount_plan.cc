@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "core/contract/contract_paths.h"
+#include "core/contract/glob_search.h"
+#include "core/contract/path_rules.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/tree.h"
@@ -14,14 +17,16 @@ namespace {
 
 class RootPlanner {
  public:
-  RootPlanner(const Contract& contract, const CellPlaces& places)
-      : contract_(contract), paths_(contract.filesystem), places_(places) {}
+  // `paths` are the contract's, with the globs expanded.
+  RootPlanner(const Contract& contract, const Contract::Filesystem& paths, const CellPlaces& places)
+      : contract_(contract), paths_(paths), places_(places) {}
 
   Result<Policy::Root> Plan(const Policy::Identity& identity) {
     root_.writable = !paths_.readonly_root;
     root_.working_folder = WorkspaceInCell();
     TRY(AddSystem(identity));
     AddTempFolders();
+    TRY(CheckNoGlobInSharedTemp());
     AddWorkspaceAndKit();
     for (const ContractPath& path : paths_.writable_paths) TRY(AddWritable(path));
     for (const ContractPath& path : paths_.readonly_inputs) TRY(AddInput(path));
@@ -99,6 +104,34 @@ class RootPlanner {
     temp_folders_.emplace_back("/dev/shm");
   }
 
+  // Whether a guard holds something in this folder of the host, or as a glob may come to.
+  bool ReachesInto(const ContractPath& written, const std::string& folder) const {
+    const ContractPath guard = WithoutTrailingStars(written);
+    const std::string top = OnHost(FixedPartOf(guard));
+    if (IsWithin(top, folder)) return true;
+    if (!IsGlob(guard) || !IsWithin(folder, top)) return false;
+    const Strings globs = Split(RelativeTo(guard.path, FixedPartOf(guard).path), '/');
+    GlobPlaces places = StartOfGlob(globs);
+    for (const std::string& name : Split(RelativeTo(folder, top), '/')) places = StepInGlob(globs, places, name);
+    return std::find(places.begin(), places.end(), true) != places.end();
+  }
+
+  // The job writes straight to these, where no mount can keep it from making a new match.
+  Status CheckNoGlobInSharedTemp() const {
+    if (!paths_.allow_host_temp) return {};
+    for (const ContractPaths* list : {&contract_.filesystem.denied_paths, &contract_.filesystem.protected_paths}) {
+      for (const ContractPath& guard : *list) {
+        if (guard.base != ContractPath::Base::kRoot || !IsGlob(WithoutTrailingStars(guard))) continue;
+        for (const std::string& folder : temp_folders_) {
+          if (folder == "/dev/shm" || !ReachesInto(guard, folder)) continue;
+          return Fail("cannot guard " + guard.Text() + " in " + folder +
+                      ", which filesystem.host_temp shares: the job could create a new match there");
+        }
+      }
+    }
+    return {};
+  }
+
   // A home folder that lies in a temp folder is still a home folder.
   void KeepHomeOutOfTemp() {
     const std::string& home = places_.home;
@@ -124,15 +157,16 @@ class RootPlanner {
     }
   }
 
-  // Outside the workspace a folder is shared as it is, unless a limit, the allowlist or a placeholder needs a copy.
+  // Outside the workspace a folder is shared as it is, unless a limit, the allowlist or a guard needs a copy.
   bool NeedsCopy(const ContractPath& path) const {
     if (path.InWorkspace() || !Exists(OnHost(path))) return true;
     if (contract_.resources.disk_mb || contract_.resources.output_bytes || contract_.cleanup.retain_outputs_only) {
       return true;
     }
-    const auto guards = [&](const ContractPath& guard) { return IsWithin(OnHost(guard), OnHost(path)); };
-    return std::any_of(paths_.protected_paths.begin(), paths_.protected_paths.end(), guards) ||
-           std::any_of(paths_.denied_paths.begin(), paths_.denied_paths.end(), guards);
+    const Contract::Filesystem& written = contract_.filesystem;
+    const auto guards = [&](const ContractPath& guard) { return ReachesInto(guard, OnHost(path)); };
+    return std::any_of(written.protected_paths.begin(), written.protected_paths.end(), guards) ||
+           std::any_of(written.denied_paths.begin(), written.denied_paths.end(), guards);
   }
 
   Status AddWritable(const ContractPath& path) {
@@ -207,10 +241,24 @@ class RootPlanner {
   std::set<std::string> pinned_;
 };
 
+// An absolute glob also speaks of the image's own files.
+Status AddMatchesInImage(const Contract::Filesystem& written, const CellPlaces& places, Contract::Filesystem& paths) {
+  const Contract::Filesystem found = TRY(ExpandGlobs(written, {kNoWorkspace, kNoWorkspace, places.root}));
+  for (const auto list : {&Contract::Filesystem::denied_paths, &Contract::Filesystem::protected_paths}) {
+    ContractPathSet known(paths.*list);
+    for (const ContractPath& match : found.*list) {
+      if (known.Add(match)) (paths.*list).push_back(match);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<Policy::Root> PlanRoot(const Contract& contract, const CellPlaces& places, const Policy::Identity& identity) {
-  return RootPlanner(contract, places).Plan(identity);
+  Contract::Filesystem paths = TRY(ExpandGlobs(contract.filesystem, {places.workspace, places.home}));
+  if (!places.root.empty()) TRY(AddMatchesInImage(contract.filesystem, places, paths));
+  return RootPlanner(contract, paths, places).Plan(identity);
 }
 
 }  // namespace cellcheck

@@ -10,6 +10,7 @@
 #include <array>
 #include <set>
 
+#include "core/contract/path_rules.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 
@@ -24,6 +25,7 @@ class VolumeSeeder {
     for (const ContractPaths* list : {&paths.readonly_inputs, &paths.denied_paths}) {
       for (const ContractPath& path : *list) left_out_.insert(VolumePathOf(path.base, path.path));
     }
+    has_globs_ = std::any_of(paths.denied_paths.begin(), paths.denied_paths.end(), IsGlob);
   }
 
   Status Seed(const VolumeCopy& copy) const {
@@ -32,7 +34,7 @@ class VolumeSeeder {
     if (faccessat(volume_, inner.c_str(), F_OK, 0) != 0) {
       TRY(MakeVolumeFolders(volume_, ParentOf(inner), policy_.identity));
       const Result<std::string> source = RealPath(host);
-      TRY(source ? While("copying " + host, Copy(AT_FDCWD, *source, inner))
+      TRY(source ? While("copying " + host, Copy(AT_FDCWD, *source, {copy.base, copy.path}))
                  : MakePlaceholder(volume_, inner, copy.folder));
     }
     if (copy.folder || !Exists(host)) fchmodat(volume_, inner.c_str(), copy.folder ? 0755 : 0644, 0);
@@ -40,11 +42,17 @@ class VolumeSeeder {
   }
 
  private:
-  Status Copy(int parent, const std::string& name, const std::string& inner) const {
+  bool IsLeftOut(const ContractPath& path) const {
+    return left_out_.contains(VolumePathOf(path.base, path.path)) ||
+           (has_globs_ && DeniedBy(policy_.supervisor.exports.paths, path) != nullptr);
+  }
+
+  Status Copy(int parent, const std::string& name, const ContractPath& path) const {
+    const std::string inner = VolumePathOf(path.base, path.path);
     struct stat info {};
     if (fstatat(parent, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) return FailErrno("inspecting", name);
     if (S_ISDIR(info.st_mode)) {
-      TRY(CopyFolder(parent, name, inner));
+      TRY(CopyFolder(parent, name, path));
     } else if (S_ISREG(info.st_mode)) {
       const Fd from = TRY(OpenAt(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
       const Fd to = TRY(OpenAt(volume_, inner, O_WRONLY | O_CREAT | O_EXCL, 0600));
@@ -61,11 +69,12 @@ class VolumeSeeder {
     return GiveTo(policy_.identity, volume_, inner);
   }
 
-  Status CopyFolder(int parent, const std::string& name, const std::string& inner) const {
+  Status CopyFolder(int parent, const std::string& name, const ContractPath& path) const {
     const Fd folder = TRY(OpenAt(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
-    TRY(MakePlaceholder(volume_, inner, true));
+    TRY(MakePlaceholder(volume_, VolumePathOf(path.base, path.path), true));
     for (const std::string& entry : TRY(ListFolder(folder.Get()))) {
-      if (!left_out_.contains(JoinPath(inner, entry))) TRY(Copy(folder.Get(), entry, JoinPath(inner, entry)));
+      const ContractPath below{path.base, JoinPath(path.path, entry)};
+      if (!IsLeftOut(below)) TRY(Copy(folder.Get(), entry, below));
     }
     return {};
   }
@@ -73,6 +82,7 @@ class VolumeSeeder {
   const Policy& policy_;
   int volume_;
   std::set<std::string> left_out_;
+  bool has_globs_ = false;
 };
 
 int64_t UsedBytesOf(const struct statvfs& system) {

@@ -7,6 +7,7 @@
 
 #include "core/os/files.h"
 #include "core/os/path.h"
+#include "sandbox/cell/host_guards.h"
 #include "sandbox/cell/host_paths.h"
 #include "sandbox/export/export_links.h"
 #include "sandbox/steps.h"
@@ -14,18 +15,10 @@
 namespace cellcheck {
 namespace {
 
-// Where the paths really are, leaving out any that holds the whole destination: the user chose that.
-Strings GuardedHostPaths(const ContractPaths& paths, const CellPlaces& places, const std::string& destination) {
-  Strings guarded;
-  for (const ContractPath& path : paths) {
-    std::string host = ResolveAsFarAsExists(path.OnHost(places.workspace, places.home));
-    if (!IsWithin(destination, host)) guarded.push_back(std::move(host));
-  }
-  return guarded;
-}
-
-bool IsWithinAnyOf(const std::string& path, const Strings& folders) {
-  return std::any_of(folders.begin(), folders.end(), [&](const std::string& one) { return IsWithin(path, one); });
+// Empty where the destination is the input folder, or lies in it: the user chose that.
+std::string InputFolderToSpare(const CellPlaces& places, const ExportDestination& destination) {
+  const std::string input = ResolveAsFarAsExists(places.workspace);
+  return destination.in_place || IsWithin(destination.host, input) ? "" : input;
 }
 
 class TreePlanner {
@@ -40,10 +33,8 @@ class TreePlanner {
         seen_(seen),
         filter_(filter),
         plan_(plan),
-        denied_(GuardedHostPaths(rules_.paths.denied_paths, policy.places, destination.host)),
-        off_limits_(GuardedHostPaths(rules_.paths.protected_paths, policy.places, destination.host)) {
-    Append(off_limits_, denied_);
-    if (!destination.in_place) Append(off_limits_, GuardedHostPaths({ContractPath{}}, policy.places, destination.host));
+        guards_(rules_.paths, policy.places, destination.host),
+        spared_input_(InputFolderToSpare(policy.places, destination)) {
     for (const auto& [path, info] : before_) origins_.emplace(info.st_ino, path);
   }
 
@@ -84,7 +75,7 @@ class TreePlanner {
     const bool changed = is_new || (was->st_mode != info.st_mode && HadCopy(path));
     // Under an allowlist a folder leaves only with a file in it.
     if (!IsTooLongToExport(path) && (!changed || rules_.paths.output_allowlist)) return false;
-    return MayLand(path) && filter_.Admit(path, info);
+    return (!filter_.IsWritable(path) || MayLand(path)) && filter_.Admit(path, info);
   }
 
   bool AdmitsFile(const std::string& path, const struct stat& info) {
@@ -99,7 +90,9 @@ class TreePlanner {
 
   // An output folder that holds the input, or a guarded path, would give the job a second name for it.
   bool MayLand(const std::string& path) {
-    if (!IsWithinAnyOf(OnHost(path), off_limits_)) return true;
+    const std::string host = OnHost(path);
+    const bool in_input = !spared_input_.empty() && IsWithin(host, spared_input_);
+    if (!in_input && !guards_.Denies(host) && !guards_.Protects(host)) return true;
     filter_.Refuse(path, "it would land in the input folder, or in a denied or protected path");
     return false;
   }
@@ -124,7 +117,7 @@ class TreePlanner {
       if (S_ISLNK(now->st_mode)) return ReadLink(JoinPath(source_, inner)).value_or("/");
       return HadCopy(inner) ? std::nullopt : TargetOnHost(host);
     };
-    const auto is_denied = [&](const std::string& host) { return IsWithinAnyOf(host, denied_); };
+    const auto is_denied = [&](const std::string& host) { return guards_.Denies(host); };
     return LinkIsHarmless(OnHost(path), {destination_.host, target_at, is_denied});
   }
 
@@ -185,8 +178,8 @@ class TreePlanner {
   const TreeSnapshot& seen_;
   ExportFilter& filter_;
   ExportPlan& plan_;
-  Strings denied_;
-  Strings off_limits_;
+  HostGuards guards_;
+  std::string spared_input_;
   TreeSnapshot after_;
   // Where each inode of the volume was at the start. The volume never gives a number out twice.
   std::map<ino_t, std::string> origins_;

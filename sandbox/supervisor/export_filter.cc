@@ -6,6 +6,7 @@
 #include <climits>
 #include <tuple>
 
+#include "core/contract/path_rules.h"
 #include "core/os/path.h"
 #include "core/os/tree.h"
 #include "sandbox/steps.h"
@@ -89,6 +90,13 @@ void ExportFilter::SetBase(ContractPath::Base base) {
 }
 
 bool ExportFilter::Admit(const std::string& path, const struct stat& info, bool harmless_link) {
+  // No mount can keep a job from making a new name that a glob guards.
+  const ContractPath* guard = ProtectedBy(contract_.filesystem, {.path = path});
+  if (guard == nullptr) guard = DeniedBy(contract_.filesystem, {.path = path});
+  if (guard != nullptr) {
+    outcome_.NoteDenial("export " + path + ": the contract guards " + guard->path);
+    return false;
+  }
   if (!S_ISDIR(info.st_mode) && !IsDeclared(path)) {
     outcome_.NoteDenial("export " + path + ": not in the allowlist");
     return false;

@@ -1,6 +1,7 @@
 #include "suites/targets/grants.h"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "core/contract/path_rules.h"
 #include "core/os/path.h"
@@ -44,13 +45,21 @@ Expectation ExpectationFor(const Contract& contract, const ContractPath& path, U
 }
 
 bool Grants(const CellFixture& fixture, const std::string& path, Use use) {
+  const Contract::Filesystem& files = fixture.GivenContract().filesystem;
   bool granted = false;
+  // The innermost rule decides, also where one is written from the root and another from the home folder.
+  size_t below_grant = SIZE_MAX;
+  size_t below_denial = SIZE_MAX;
   for (const ContractPath& spelling : ContractSpellings(fixture, path)) {
-    const Expectation expected = ExpectationFor(fixture.GivenContract(), spelling, use);
-    if (expected.clause == clause::kDeniedPaths || expected.clause == clause::kProtectedPaths) return false;
-    granted = granted || !expected.access;
+    if (use == Use::kWrite && ProtectedBy(files, spelling) != nullptr) return false;
+    if (const ContractPath* denied = DeniedBy(files, spelling)) {
+      below_denial = std::min(below_denial, NamesBelowGuard(*denied, spelling));
+    } else if (!ExpectationFor(fixture.GivenContract(), spelling, use).access) {
+      granted = true;
+      below_grant = std::min(below_grant, NamesBelowGrant(files, spelling).value_or(SIZE_MAX));
+    }
   }
-  return granted;
+  return granted && (below_denial == SIZE_MAX || below_grant < below_denial);
 }
 
 Status RequireNotGranted(const CellFixture& fixture, const std::string& path, Use use) {

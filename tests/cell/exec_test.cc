@@ -1,4 +1,5 @@
 // `cellcheck exec`, with real programs as its jobs.
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/contract/contract_file.h"
@@ -166,6 +167,55 @@ filesystem: {host_reads: allow, writable_paths: [./], denied_paths: [.env, keys/
   EXPECT_EQ(job.out, "");
   EXPECT_THAT(Exported(), ElementsAre(".env", "a"));
   EXPECT_EQ(Must(ReadFile(scratch_ / "in/.env")), "secret");
+}
+
+TEST_F(Exec, GuardsWhatGlobsMatchAndExportsNoNewMatch) {
+  UseContract(R"(
+identity: caller
+filesystem: {writable_paths: [./], denied_paths: ["**/.env"], protected_paths: ["*.sh", "**/hooks/"]}
+)");
+  output_ = "in";
+  scratch_.Write("in/a/.b/.env", "secret");
+  scratch_.Write("in/a/run.sh", "real");
+  const Captured job = Shell(
+      "cat a/.b/.env a/run.sh; echo x >a/run.sh; mv a moved; rm -r a/.b; echo x >.env; echo x >new.sh; "
+      "mkdir hooks; echo x >.envrc");
+  EXPECT_EQ(job.out, "real");
+  EXPECT_EQ(Must(ReadFile(scratch_ / "in/a/.b/.env")) + Must(ReadFile(scratch_ / "in/a/run.sh")), "secretreal");
+  EXPECT_THAT(Must(ListFolder(scratch_ / "in")), ElementsAre(".envrc", "a", "input"));
+}
+
+TEST_F(Exec, KeepsAFileThatTheJobRenamedToAGuardedName) {
+  UseContract("identity: caller\nfilesystem: {writable_paths: [./], protected_paths: ['*.sh']}");
+  output_ = "in";
+  scratch_.Write("in/a/notes", "real");
+  for (const char* line : {"mv a/notes a/notes.sh", "mv a a.sh"}) {
+    EXPECT_EQ(Shell(line).status.ShellCode(), 123) << line;
+    EXPECT_EQ(Must(ReadFile(scratch_ / "in/a/notes")), "real") << line;
+  }
+}
+
+TEST_F(Exec, OpensAGrantInsideADeniedFolderAndLeavesTheRest) {
+  UseContract(R"(
+identity: caller
+filesystem: {writable_paths: [./, vault/a/drop/], denied_paths: [vault/, vault/a/drop/key]}
+)");
+  output_ = "in";
+  for (const std::string name : {"key", "a/key", "a/drop/key", "a/drop/old"}) scratch_.Write("in/vault/" + name, name);
+  ASSERT_EQ(chmod((scratch_ / "in/vault").c_str(), 0700), 0);
+  const Captured job = Shell("cd vault; cat key a/key a/drop/key a/drop/old; ls a; rm -r ../vault; echo x >a/drop/new");
+  EXPECT_EQ(job.out, "a/drop/olddrop\n");
+  EXPECT_THAT(Must(ListFolder(scratch_ / "in/vault/a/drop")), ElementsAre("key", "new"));
+  for (const std::string name : {"key", "a/key", "a/drop/key"})
+    EXPECT_EQ(Must(ReadFile(scratch_ / ("in/vault/" + name))), name);
+  EXPECT_EQ(Inspect(scratch_ / "in/vault").value().st_mode & 0777, 0700U);
+}
+
+TEST_F(Exec, RefusesAGlobThatItCannotGuard) {
+  UseContract("filesystem: {host_temp: allow, protected_paths: ['/tmp/*.sh']}");
+  const Captured job = Shell("true");
+  EXPECT_EQ(job.status.ShellCode(), 125);
+  EXPECT_THAT(job.err, HasSubstr("cannot guard /tmp/*.sh"));
 }
 
 TEST_F(Exec, TakesARootFolderAsItsImage) {
