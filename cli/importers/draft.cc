@@ -18,6 +18,7 @@ namespace {
 bool IsSayable(const std::string& key, const std::string& item) {
   const Result<YamlValue> value = ParseYaml(YamlScalar(item), key);
   if (!value) return false;
+  if (key == clause::kDeniedPaths || key == clause::kProtectedPaths) return ReadGuard(*value).has_value();
   if (key.starts_with("filesystem.")) return ReadContractPath(*value).has_value();
   return key != clause::kAllowedDomains || ReadAllowedDomain(*value).has_value();
 }

@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "cli/importers/sources.h"
 #include "core/contract/contract.h"
+#include "core/contract/path_rules.h"
 
 namespace cellcheck {
 namespace {
@@ -53,7 +56,26 @@ std::string SrtPath(std::string path) {
   if (path.ends_with("/**")) path.resize(path.size() - 2);
   const Strings hidden_folders{".ssh", ".aws", ".gnupg", ".kube", ".docker", ".config", ".git", "hooks"};
   const Strings parts = Split(path, '/');
+  // Its globs start in the current folder, also those that name no folder.
+  if (parts.size() == 1 && IsGlob(ContractPath::Parse(path))) return GuardText(ContractPath::Parse(path));
   return !parts.empty() && !path.ends_with('/') && Has(hidden_folders, parts.back()) ? path + "/" : path;
+}
+
+// allowRead opens paths inside denyRead's. Those that allowWrite holds can be written too.
+Status DeriveSrtExceptions(const YamlValue& settings, ContractDraft& draft) {
+  const auto holds = [](const Strings& list, const std::string& path) {
+    return std::any_of(list.begin(), list.end(), [&](const std::string& entry) {
+      return Guards(ContractPath::Parse(SrtPath(entry)), ContractPath::Parse(path));
+    });
+  };
+  const Strings writable = TRY(ListSetting(settings, "filesystem.allowWrite"));
+  const Strings unwritable = TRY(ListSetting(settings, "filesystem.denyWrite"));
+  for (const std::string& entry : TRY(ListSetting(settings, "filesystem.allowRead"))) {
+    const std::string path = SrtPath(entry);
+    draft.Add(holds(writable, path) && !holds(unwritable, path) ? clause::kWritablePaths : clause::kReadonlyInputs,
+              path);
+  }
+  return {};
 }
 
 }  // namespace
@@ -74,14 +96,19 @@ Result<ContractDraft> DraftFromOciConfig(const YamlValue& config) {
 Result<ContractDraft> DraftFromSrtSettings(const YamlValue& settings) {
   ContractDraft draft("the srt settings " + settings.File());
   draft.AddAgentGrants();
+  const Strings reopened = TRY(ListSetting(settings, "filesystem.allowRead"));
   for (const auto& [setting, key] : {std::pair{"filesystem.denyRead", clause::kDeniedPaths},
                                      {"filesystem.allowWrite", clause::kWritablePaths},
                                      {"filesystem.denyWrite", clause::kProtectedPaths}}) {
     for (const std::string& path : TRY(ListSetting(settings, setting))) {
       // host_temp has granted it.
-      if (path != "/tmp" && path != "/tmp/") draft.Add(key, SrtPath(path));
+      if (path == "/tmp" || path == "/tmp/") continue;
+      // The same path in allowRead wins.
+      if (std::string_view(key) == clause::kDeniedPaths && Has(reopened, path)) continue;
+      draft.Add(key, SrtPath(path));
     }
   }
+  TRY(DeriveSrtExceptions(settings, draft));
   for (const std::string& domain : TRY(ListSetting(settings, "network.allowedDomains")))
     draft.Add(clause::kAllowedDomains, domain);
   draft.Set(clause::kNetworkMode, draft.Has(clause::kAllowedDomains) ? "allowlist" : "deny");

@@ -91,11 +91,26 @@ TEST_F(Init, DerivesFromAgentSettings) {
   const std::string agent =
       "identity: caller\nisolation: {syscalls: any}\nfilesystem:\n  host_reads: allow\n  host_temp: allow\n";
   ExpectDerived({"--from", scratch.Write("srt.json", R"({"network": {"allowedDomains": ["*.example.com", "localhost"]},
-      "filesystem": {"denyRead": ["~/.ssh", "**/*.pem"], "allowWrite": [".", "/tmp"], "denyWrite": [".env"]}})")},
+      "filesystem": {"denyRead": ["~/.ssh", "**/*.pem", "*.key", "vault"], "allowRead": ["~/.ssh/config", "vault/open", "/opt/*"],
+      "allowWrite": [".", "/tmp"], "denyWrite": [".env", "bin/*.sh"]}})")},
                 agent +
-                    "  denied_paths: [~/.ssh/]\n  writable_paths: [./]\n  protected_paths: [.env]\nnetwork: {mode: "
+                    "  denied_paths: [~/.ssh/, '**/*.pem', './*.key', vault/]\n  readonly_inputs: [~/.ssh/config]\n"
+                    "  writable_paths: [./, vault/open]\n  protected_paths: [.env, 'bin/*.sh']\nnetwork: {mode: "
                     "allowlist, allowed_domains: ['*.example.com']}");
-  EXPECT_THAT(Written(), testing::HasSubstr("cannot say it: **/*.pem"));
+  EXPECT_THAT(Written(), testing::HasSubstr("cannot say it: /opt/*"));
+  ExpectDerived({"--from", scratch.Write("profile.toml", R"(default_permissions = "edit"
+[permissions.edit]
+extends = ":workspace"
+network = {enabled = true, domains = {"example.com" = "allow"}}
+[permissions.edit.filesystem]
+glob_scan_max_depth = 3
+"~/.aws" = "deny"
+"~/.aws/config" = "read"
+":workspace_roots" = {"**/*.env" = "deny", "docs" = "read"}
+)")},
+                agent +
+                    "  denied_paths: ['**/*.env', ~/.aws]\n  readonly_inputs: [~/.aws/config]\n  writable_paths: [./]\n"
+                    "  protected_paths: [.git/, docs]\nnetwork: {mode: allowlist, allowed_domains: [example.com]}");
   ExpectDerived({"--from", scratch.Write("config.toml",
                                          "sandbox_mode = 'workspace-write'\n[sandbox_workspace_write]\nnetwork_access "
                                          "= true\nwritable_roots = ['/srv/cache']\n")},
