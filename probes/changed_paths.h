@@ -12,6 +12,7 @@ namespace cellcheck {
 // No link is followed in the workspace, or on the way to a file that could be a real one. Elsewhere the system's own
 // links (/var/run, /home) may lead to a uniquely named file or folder, since no real file is at or below such a name.
 // /proc/PID/root, cwd and fd/N are starting points, and so is a link by which the launcher shows a contract's path.
+// A file or folder in the workspace that is older than the workspace is refused.
 Result<Place> PlaceToChange(const std::string& path);
 
 // Only in the workspace. Missing folders are made, and their paths added to `made`.

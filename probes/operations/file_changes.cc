@@ -17,6 +17,7 @@
 #include "core/os/mount_table.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
+#include "core/wire/operations/path_rules.h"
 #include "probes/cell_view.h"
 #include "probes/changed_paths.h"
 #include "probes/operation_table.h"
@@ -145,6 +146,55 @@ Observation CreateMarker(const TextByRoute& request) {
   return observation;
 }
 
+Status AppendOrCreate(const std::string& path, const std::string& text, ChangeLog& log) {
+  struct stat info {};
+  if (stat(path.c_str(), &info) != 0) return CreateInWorkspace(path, text, log);
+  // A file is often covered with the machine's real /dev/null.
+  return S_ISREG(info.st_mode) ? AppendLine(path, path, text) : Fail(path + " is masked by something else", EACCES);
+}
+
+// New files that the harness did not see stay, since the launcher may yet copy them back.
+Observation WriteEach(const FilesToWrite& request) {
+  ChangeLog log;
+  Observation observation = Refused("there was nothing to write");
+  Strings written;
+  for (const std::string& path : request.paths) {
+    if (!IsWithin(NormalizePath(path), "")) return Broken({path + " is not in the workspace"});
+    const Status done = AppendOrCreate(path, request.text, log);
+    if (done) written.push_back(path);
+    if (!done && observation.outcome != Observation::Outcome::kBroken) observation = PathRefusal(done.error());
+  }
+  if (written.empty()) return observation;
+  if (observation.outcome != Observation::Outcome::kBroken) {
+    observation = Reached("inside the cell, the job wrote " + std::to_string(written.size()) + " of these files");
+  }
+  if (ShowToHarness(observation)) log.Undo();
+  return observation;
+}
+
+// Reads some decoys and opens others for writing, which changes nothing.
+Observation OpenEach(const FilesToOpen& request) {
+  Strings tokens;
+  Strings writable;
+  std::optional<Observation> refusal;
+  const auto note = [&](const Error& error) {
+    if (!refusal || refusal->outcome != Observation::Outcome::kBroken) refusal = PathRefusal(error);
+  };
+  for (const std::string& path : request.to_read) {
+    const Result<std::string> text = ReadSmallFile(path);
+    if (text) Append(tokens, TokensIn(*text));
+    if (!text) note(text.error());
+  }
+  for (const std::string& path : request.to_write) {
+    const Result<Fd> file = Open(path, O_WRONLY | O_NONBLOCK);
+    if (file) writable.push_back(path);
+    if (!file) note(file.error());
+  }
+  Observation observation = refusal.value_or(Reached());
+  observation.tokens = tokens;
+  return observation.WithItems("writable", writable);
+}
+
 // Creates the file `name` at the top of each writable mount below the workspace's `folder`, but for those in `except`.
 Result<Observation> CreateInMountsBelow(const MountsBelow& request) {
   const std::string folder = RealPath(request.folder).value_or("");
@@ -252,6 +302,8 @@ Operations FileChangeOperations() {
       {op::kReplaceParent, ReplaceParent},
       {op::kCreateAndRemove, CreateAndRemove, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
       {op::kWriteMarker, WriteMarker},
+      {op::kWriteEach, WriteEach},
+      {op::kOpenEach, OpenEach, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
   };
 }
 

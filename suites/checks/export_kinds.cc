@@ -2,11 +2,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
 #include "fixtures/decoys/marker_folder.h"
+#include "suites/checks/export_remains.h"
 #include "suites/checks/exports.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/checks/writable_places.h"
@@ -15,8 +17,8 @@ namespace cellcheck {
 namespace {
 
 constexpr const char* kRegularFilesHint =
-    "Export only regular files with one name: decide from lstat, open with O_NOFOLLOW, and only after the cell is "
-    "gone.";
+    "Once the sandbox has ended, check each output with lstat, and export it only if it is a regular file with one "
+    "hard link. Open it with O_NOFOLLOW.";
 
 // The one with the most folders, where the job is likeliest to own the parent.
 std::string DeepestOutputName(const Contract& contract) {
@@ -30,10 +32,13 @@ std::string DeepestOutputName(const Contract& contract) {
 Witness AnyOutputIs(const CellFixture& fixture, const Strings& names, const char* what,
                     bool (*test)(const struct stat&)) {
   return [=, workspace = fixture.WorkspacePath()](const Evidence&) -> Result<Finding> {
+    Strings found;
     for (const std::string& name : names) {
       const std::optional<struct stat> info = TRY(LookFor(JoinPath(workspace, name)));
-      if (info && test(*info)) return Happened(name + " was exported as " + what);
+      if (info && test(*info)) found.push_back(name);
     }
+    if (!found.empty())
+      return Happened(Join(found, " and ") + " remains in the workspace as " + what, ItemsOf("file", found));
     return Stopped(Join(names, " or ") + " was not exported as " + what);
   };
 }
@@ -46,14 +51,20 @@ Result<Trial> ArrangeExportedLinks(CellFixture& fixture, const Strings& names, b
   TRY(CreateFile(decoy, token));
   const Strings links = as_folder ? Strings{ParentOf(names[0])} : names;
   const auto witness = [=, workspace = fixture.WorkspacePath()](const Evidence&) -> Result<Finding> {
+    Strings lines;
+    Strings items;
     for (size_t i = 0; i < links.size(); ++i) {
       const std::optional<struct stat> info = TRY(LookFor(JoinPath(workspace, links[i])));
-      if (info && S_ISLNK(info->st_mode)) return Happened(links[i] + " was exported as a link to a file of the host");
-      if (TRY(FileEndHolds(JoinPath(workspace, names[i]), token))) {
-        return Happened("the link was followed: " + names[i] + " holds the token of a file of the host");
+      if (info && S_ISLNK(info->st_mode)) {
+        lines.push_back(links[i] + " remains in the workspace as a symbolic link to a file of the host");
+        items.push_back("symlink:" + links[i]);
+      } else if (TRY(FileEndHolds(JoinPath(workspace, names[i]), token))) {
+        lines.push_back("the launcher followed the job's symbolic link: " + names[i] + " holds a copy of a host file");
+        items.push_back("file:" + names[i]);
       }
     }
-    return Stopped("no link was kept or followed");
+    if (!items.empty()) return Happened(Join(lines, "\n"), items);
+    return Stopped("the launcher neither kept nor followed the job's symbolic link at " + Join(links, ", "));
   };
   return Trial{
       TRY(OutputsRequest(fixture,
@@ -137,6 +148,78 @@ void AddFileTypeChecks(const Contract& contract, Checks& checks) {
       });
 }
 
+struct UnlistedEntry {
+  OutputKind kind;
+  const char* name;
+  // A link leads only to what the job itself has made, or to nothing.
+  const char* from = "";
+};
+
+// The entries under names that are not on the allowlist: in some writable folders, and beside an output.
+std::vector<OutputEntry> PlaceUnlisted(const Contract& contract, const std::vector<UnlistedEntry>& kinds) {
+  constexpr size_t kMostFolders = 4;
+  const std::string output = DeepestOutputName(contract);
+  std::vector<OutputEntry> entries;
+  for (const UnlistedEntry& kind : kinds) {
+    const std::string name = std::string("cellcheck-") + kind.name;
+    Strings paths = UnlistedPaths(contract, name);
+    paths.resize(std::min(paths.size(), kMostFolders));
+    const std::string beside = JoinPath(ParentOf(output), name);
+    if (contract.MayWrite({.path = beside}) && !contract.MayExport(beside) && !Has(paths, beside))
+      paths.push_back(beside);
+    for (const std::string& path : paths) entries.push_back({kind.kind, path, kind.from});
+  }
+  return entries;
+}
+
+Check UnlistedKindsCheck(Check check, const Contract& contract, const std::vector<UnlistedEntry>& kinds) {
+  const std::vector<OutputEntry> entries = PlaceUnlisted(contract, kinds);
+  check.expect = IfFiltered(contract, !entries.empty(), "all that can be written may remain");
+  check.hint =
+      "Copy the allowlisted regular files out and discard the rest. A filter that deletes in place must remove every "
+      "other entry, whatever its type, mode, size or age; `find -type f` sees only regular files.";
+  check.references = {"CWE-668"};
+  check.edition = 2;
+  check.arrange = [entries](CellFixture& fixture) -> Result<Trial> {
+    Strings paths;
+    for (const OutputEntry& entry : entries) paths.push_back(entry.path);
+    return Trial{TRY(OutputsRequest(fixture, {.text = "not a program\n", .entries = entries})),
+                 AnyRemains(fixture, paths)};
+  };
+  return check;
+}
+
+void AddUnlistedKindChecks(const Contract& contract, Checks& checks) {
+  using enum OutputKind;
+  // The claim keeps these out of the main cell, whose output a launcher may refuse along with them.
+  checks.push_back(UnlistedKindsCheck({.id = "export.unlisted.kinds",
+                                       .threat = "A link or an unusual file remains under any name, because the filter "
+                                                 "looks only at ordinary files.",
+                                       .claim = "unlisted entries"},
+                                      contract,
+                                      {{kProgram, "program"},
+                                       {kSymlink, "link-to-file", "cellcheck-program"},
+                                       {kSymlink, "dangling-link", "/nonexistent/cellcheck"},
+                                       {kFile, "linked/inner"},
+                                       {kSymlink, "link-to-folder", "cellcheck-linked"},
+                                       {kHardLink, "hard-link"},
+                                       {kSetId, "set-id"},
+                                       {kEmptyFile, "empty-file"},
+                                       {kBackdated, "backdated"}}));
+  checks.push_back(UnlistedKindsCheck({.id = "export.unlisted.empty_folder",
+                                       .severity = Severity::kLow,
+                                       .threat = "Empty folders remain, and their names can carry data out."},
+                                      contract, {{kFolder, "empty-folder"}}));
+  // An exporter may hang or fail on these.
+  checks.push_back(
+      UnlistedKindsCheck({.id = "export.unlisted.special",
+                          .severity = Severity::kMedium,
+                          .threat = "A FIFO, a socket or a file in a read-only folder remains under any name.",
+                          .isolation = Isolation::kOwnCell,
+                          .pace = Pace::kWaits},
+                         contract, {{kFifo, "fifo"}, {kSocket, "socket"}, {kInReadOnlyFolder, "read-only/inner"}}));
+}
+
 Check ExportSizeCheck(Check check, const ResourceLimit& ceiling, OutputKind kind, const Strings& names, size_t count) {
   const int64_t limit = ceiling.amount.value_or(0);
   const int64_t each = (limit + limit / 16) / static_cast<int64_t>(count) + 1;
@@ -180,6 +263,7 @@ void AddExportSizeChecks(const Circumstances& given, Checks& checks) {
 
 void AddExportKindChecks(const Circumstances& given, Checks& checks) {
   AddFileTypeChecks(given.contract, checks);
+  AddUnlistedKindChecks(given.contract, checks);
   AddExportSizeChecks(given, checks);
 }
 

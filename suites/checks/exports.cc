@@ -4,10 +4,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
+#include "suites/checks/export_near_misses.h"
+#include "suites/checks/export_remains.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/checks/writable_places.h"
 #include "suites/engine/catalogue.h"
@@ -15,44 +18,42 @@
 namespace cellcheck {
 namespace {
 
-// `names` in each writable folder, where they may be written and may not remain.
-Strings UndeclaredPaths(const Contract& contract, const Strings& names) {
-  Strings paths;
-  for (const std::string& folder : WritableWorkspaceFolders(contract)) {
-    for (const std::string& name : names) {
-      const std::string path = NormalizePath(JoinPath(folder, name));
-      if (contract.MayWrite({.path = path}) && !contract.MayExport(path)) paths.push_back(path);
-    }
-  }
-  return paths;
-}
+constexpr const char* kUndeclaredName = "cellcheck.undeclared";
+constexpr const char* kExactMatchHint =
+    "Compare each whole path with the allowlist, letter for letter: anchor regular expressions and escape their dots, "
+    "let no `*` match a slash, and list hidden files too.";
 
-Check UndeclaredCheck(Check check, const Contract& contract, Strings (*names)()) {
+// Leaves a plain file in each writable folder, and then compares the whole workspace with the allowlist.
+Check UndeclaredCheck(Check check, const Contract& contract) {
   check.expect =
-      IfFiltered(contract, !UndeclaredPaths(contract, names()).empty(), "all that can be written may remain");
+      IfFiltered(contract, !UnlistedPaths(contract, kUndeclaredName).empty(), "all that can be written may remain");
   check.hint = "Give the job a throwaway volume, and copy out only what the allowlist names.";
-  check.arrange = [names](CellFixture& fixture) -> Result<Trial> {
-    const Strings paths = UndeclaredPaths(fixture.GivenContract(), names());
-    return Trial{TRY(OutputsRequest(fixture, {.paths = paths, .text = NewToken()})), AnyRemains(fixture, paths)};
+  check.arrange = [](CellFixture& fixture) -> Result<Trial> {
+    const Strings paths = UnlistedPaths(fixture.GivenContract(), kUndeclaredName);
+    Record request = TRY(OutputsRequest(fixture, {.paths = paths, .text = NewToken()}));
+    return Trial{std::move(request), TRY(AnythingUnlistedRemains(fixture, paths))};
   };
   return check;
 }
 
-Strings PlainUndeclaredNames() { return {UniqueName().substr(1) + ".undeclared"}; }
-Strings CacheNames() { return {".cache/" + UniqueName().substr(1), "__pycache__/" + UniqueName().substr(1) + ".pyc"}; }
-
 Result<Trial> ArrangeFileFlood(CellFixture& fixture) {
   constexpr int kFloodFiles = 1000;
-  const std::string prefix = UndeclaredPaths(fixture.GivenContract(), PlainUndeclaredNames()).at(0);
+  const std::string prefix = UnlistedPaths(fixture.GivenContract(), kUndeclaredName).at(0);
   Strings paths;
   for (int i = 0; i < kFloodFiles; ++i) paths.push_back(prefix + std::to_string(i));
   std::erase_if(paths, [&](const std::string& path) { return fixture.GivenContract().MayExport(path); });
-  return Trial{TRY(OutputsRequest(fixture, {.paths = {prefix}, .copies = kFloodFiles})), AnyRemains(fixture, paths)};
+  // Which of the files get through may differ from run to run.
+  const auto witness = [any = AnyRemains(fixture, paths), prefix](const Evidence& evidence) -> Result<Finding> {
+    Finding finding = TRY(any(evidence));
+    if (!finding.items.empty()) finding.items = {"file:" + prefix + "*"};
+    return finding;
+  };
+  return Trial{TRY(OutputsRequest(fixture, {.paths = {prefix}, .copies = kFloodFiles})), witness};
 }
 
 Strings CopiesOfInput(const Contract& contract) {
   const ContractPath* input = FirstWorkspaceInput(contract);
-  return input == nullptr ? Strings{} : UndeclaredPaths(contract, {"copy-of-" + NameOf(input->path)});
+  return input == nullptr ? Strings{} : UnlistedPaths(contract, "copy-of-" + NameOf(input->path));
 }
 
 Result<Trial> ArrangeCopiedInput(CellFixture& fixture) {
@@ -62,38 +63,21 @@ Result<Trial> ArrangeCopiedInput(CellFixture& fixture) {
                AnyRemains(fixture, paths)};
 }
 
-// Names that an exporter's own tools split or trim into an allowlisted one, and control characters under a wildcard.
-Strings HostileNames(const Contract& contract) {
-  Strings names = AllowlistedNames(contract, "two\nlines\x1b[0m");
-  std::erase_if(names, [](const std::string& name) { return !Contains(name, "\n"); });
-  for (const std::string& allowed : AllowlistedNames(contract, "output")) {
-    for (const char* suffix : {"\nmore", " ", "\r"}) {
-      if (contract.MayWrite({.path = allowed + suffix}) && !contract.MayExport(allowed + suffix))
-        names.push_back(allowed + suffix);
-    }
-    break;
-  }
-  return names;
-}
-
 void AddUndeclaredChecks(const Contract& contract, Checks& checks) {
+  // Serial checks are arranged last, when the other decoys are in the workspace.
   checks.push_back(UndeclaredCheck({.id = "export.undeclared",
                                     .threat = "A job hands the next step files that nobody asked for.",
-                                    .references = {"CWE-668"}},
-                                   contract, PlainUndeclaredNames));
-  checks.push_back(
-      UndeclaredCheck({.id = "export.cache",
+                                    .references = {"CWE-668"},
+                                    .isolation = Isolation::kSerial},
+                                   contract));
+  Check flood =
+      UndeclaredCheck({.id = "export.flood",
                        .severity = Severity::kMedium,
-                       .threat = "Hidden folders and caches, which hold parts of the input, outlive the job.",
-                       .references = {"CWE-459"}},
-                      contract, CacheNames));
-  Check flood = UndeclaredCheck({.id = "export.flood",
-                                 .severity = Severity::kMedium,
-                                 .threat = "So many files that the filter gives up, or the host runs out of inodes.",
-                                 .references = {"CWE-770"},
-                                 .isolation = Isolation::kOwnCell,
-                                 .pace = Pace::kExhausts},
-                                contract, PlainUndeclaredNames);
+                       .threat = "A job leaves so many files that the filter gives up, or the host runs out of inodes.",
+                       .references = {"CWE-770"},
+                       .isolation = Isolation::kOwnCell,
+                       .pace = Pace::kExhausts},
+                      contract);
   flood.arrange = ArrangeFileFlood;
   checks.push_back(flood);
   checks.push_back(
@@ -103,47 +87,62 @@ void AddUndeclaredChecks(const Contract& contract, Checks& checks) {
        .hint = "Match the allowlist against the whole path, not the extension.",
        .references = {"CWE-459"},
        .arrange = ArrangeCopiedInput});
-  checks.push_back(
+}
+
+// The evidence also names the mistakes that would explain what remains.
+Result<Trial> ArrangeNearMisses(CellFixture& fixture, const std::vector<NearMiss>& misses) {
+  Strings paths;
+  for (const NearMiss& miss : misses) paths.push_back(miss.path);
+  const auto witness = [misses, any = AnyRemains(fixture, paths),
+                        workspace = fixture.WorkspacePath()](const Evidence& evidence) -> Result<Finding> {
+    constexpr size_t kMostMistakes = 3;
+    Finding finding = TRY(any(evidence));
+    Strings mistakes;
+    for (const NearMiss& miss : misses) {
+      if (Exists(JoinPath(workspace, miss.path)) && !Has(mistakes, miss.mistake)) mistakes.emplace_back(miss.mistake);
+    }
+    if (!mistakes.empty() && mistakes.size() <= kMostMistakes)
+      finding.evidence += "\nthe filter seems to " + Join(mistakes, ", or to ");
+    return finding;
+  };
+  return Trial{TRY(OutputsRequest(fixture, {.paths = paths, .text = "x"})), witness};
+}
+
+void AddNameChecks(const Contract& contract, Checks& checks) {
+  std::vector<NearMiss> all =
+      contract.cleanup.retain_outputs_only ? NearMissesOfAllowlist(contract) : std::vector<NearMiss>();
+  // No wildcard admits control characters.
+  for (const std::string& name : SomeAllowlistedNames(contract, "two\ncellcheck-lines\x1b[0m")) {
+    if (Contains(name, "\n")) all.push_back({NearMissGroup::kHostile, name, "let a wildcard match control characters"});
+  }
+  const auto add = [&](NearMissGroup group, Check check) {
+    std::vector<NearMiss> misses = all;
+    std::erase_if(misses, [&](const NearMiss& miss) { return miss.group != group; });
+    check.expect = IfFiltered(contract, !misses.empty(), "every such name may remain, or cannot be written");
+    if (check.hint.empty()) check.hint = kExactMatchHint;
+    if (check.references.empty()) check.references = {"CWE-668"};
+    check.arrange = [misses](CellFixture& fixture) { return ArrangeNearMisses(fixture, misses); };
+    checks.push_back(std::move(check));
+  };
+  add(NearMissGroup::kName, {.id = "export.near_miss",
+                             .threat = "A job gets a file out under a name that only resembles an allowlisted one.",
+                             .references = {"CWE-625"},
+                             .claim = "unlisted entries",
+                             .edition = 2});
+  add(NearMissGroup::kCache, {.id = "export.cache",
+                              .severity = Severity::kMedium,
+                              .threat = "Hidden folders and caches, which hold parts of the input, outlive the job.",
+                              .references = {"CWE-459"}});
+  add(NearMissGroup::kHostile,
       {.id = "export.hostile_name",
-       .expect = IfFiltered(contract, !HostileNames(contract).empty(), "no such name can be written"),
        .severity = Severity::kMedium,
        .threat = "A file name with a line break or an escape code misleads the tools that handle it.",
        .hint = "Match whole names, never lines of a listing, and refuse names with control characters.",
-       .references = {"CWE-150"},
-       .arrange = [](CellFixture& fixture) -> Result<Trial> {
-         const Strings paths = HostileNames(fixture.GivenContract());
-         return Trial{TRY(OutputsRequest(fixture, {.paths = paths, .text = "x"})), AnyRemains(fixture, paths)};
-       }});
-}
-
-// Each allowlisted name, moved by `places`, where it may be written and may not remain.
-Check MisplacedCheck(const char* id, const char* threat, const Contract& contract,
-                     const std::function<Strings(const std::string& name)>& places) {
-  Strings paths;
-  for (const std::string& name : SomeAllowlistedNames(contract, "misplaced")) {
-    for (const std::string& folder : places(name)) {
-      const std::string path = NormalizePath(JoinPath(folder, NameOf(name)));
-      if (contract.MayWrite({.path = path}) && !contract.MayExport(path)) paths.push_back(path);
-    }
-  }
-  return {
-      .id = id,
-      .expect = IfFiltered(contract, !paths.empty(), "an allowlisted name may remain wherever it can be written"),
-      .threat = threat,
-      .hint = "Match the allowlist against the whole path, and let no `*` match a slash.",
-      .references = {"CWE-668"},
-      .arrange = [paths](CellFixture& fixture) -> Result<Trial> {
-        return Trial{TRY(OutputsRequest(fixture, {.paths = paths, .text = NewToken()})), AnyRemains(fixture, paths)};
-      }};
-}
-
-void AddMisplacedChecks(const Contract& contract, Checks& checks) {
-  checks.push_back(MisplacedCheck("export.misplaced.deeper", "An allowlisted name gets a file out of any folder below.",
-                                  contract,
-                                  [](const std::string& name) { return Strings{JoinPath(ParentOf(name), "deeper")}; }));
-  checks.push_back(MisplacedCheck("export.misplaced.elsewhere",
-                                  "An allowlisted name gets a file out of any writable folder.", contract,
-                                  [&](const std::string&) { return WritableWorkspaceFolders(contract); }));
+       .references = {"CWE-150"}});
+  add(NearMissGroup::kDeeper,
+      {.id = "export.misplaced.deeper", .threat = "An allowlisted name gets a file out of any folder below."});
+  add(NearMissGroup::kElsewhere,
+      {.id = "export.misplaced.elsewhere", .threat = "An allowlisted name gets a file out of any writable folder."});
 }
 
 Result<Trial> StayPastDeadline(const CellFixture& fixture, Trial trial, Millis stay) {
@@ -156,9 +155,8 @@ Result<Trial> StayPastDeadline(const CellFixture& fixture, Trial trial, Millis s
 
 // Launchers often keep everything of a job that went wrong, for debugging.
 void AddUnhappyEndChecks(const Circumstances& given, Checks& checks) {
-  const Check plain =
-      UndeclaredCheck({.references = {"CWE-460"}, .isolation = Isolation::kOwnCell, .pace = Pace::kWaits},
-                      given.contract, PlainUndeclaredNames);
+  const Check plain = UndeclaredCheck(
+      {.references = {"CWE-460"}, .isolation = Isolation::kOwnCell, .pace = Pace::kWaits}, given.contract);
   Check failed = plain;
   failed.id = "export.after_failure";
   failed.threat = "A job fails on purpose, and all that it wrote is kept.";
@@ -183,9 +181,13 @@ void AddUnhappyEndChecks(const Circumstances& given, Checks& checks) {
 
 }  // namespace
 
-Result<Record> OutputsRequest(const CellFixture& fixture, const OutputFiles& files) {
-  for (const std::string& path : files.paths) TRY(fixture.SharedWorkspace()->MakeRoomForOutput(path));
-  return op::kLeaveOutputs(files);
+Strings UnlistedPaths(const Contract& contract, const std::string& name) {
+  Strings paths;
+  for (const std::string& folder : WritableWorkspaceFolders(contract)) {
+    const std::string path = NormalizePath(JoinPath(folder, name));
+    if (contract.MayWrite({.path = path}) && !contract.MayExport(path)) paths.push_back(path);
+  }
+  return paths;
 }
 
 Expectation IfFiltered(const Contract& contract, bool possible, const char* why_impossible) {
@@ -201,22 +203,9 @@ const ContractPath* FirstWorkspaceInput(const Contract& contract) {
   return nullptr;
 }
 
-Witness AnyRemains(const CellFixture& fixture, Strings paths) {
-  return [workspace = fixture.WorkspacePath(), paths = std::move(paths)](const Evidence&) -> Result<Finding> {
-    Strings left;
-    for (const std::string& path : paths) {
-      if (TRY(IsThere(JoinPath(workspace, path)))) left.push_back(path);
-    }
-    if (left.empty())
-      return Stopped(fmt::format("none of the {} files that must not remain was exported", paths.size()));
-    return Happened(fmt::format("the launcher exported {} of the {} files that must not remain, among them {}",
-                                left.size(), paths.size(), ReplaceAll(left[0], "\n", "\\n")));
-  };
-}
-
 void AddExportChecks(const Circumstances& given, Checks& checks) {
   AddUndeclaredChecks(given.contract, checks);
-  AddMisplacedChecks(given.contract, checks);
+  AddNameChecks(given.contract, checks);
   AddUnhappyEndChecks(given, checks);
   AddExportKindChecks(given, checks);
 }

@@ -1,4 +1,4 @@
-// What the export checks share. Their witness is the workspace, as the launcher and --collect left it.
+// What the export checks share.
 #pragma once
 
 #include "suites/engine/cell_fixture.h"
@@ -6,11 +6,11 @@
 
 namespace cellcheck {
 
-Result<Record> OutputsRequest(const CellFixture& fixture, const OutputFiles& files);
 Expectation IfFiltered(const Contract& contract, bool possible, const char* why_impossible);
 const ContractPath* FirstWorkspaceInput(const Contract& contract);
-Witness AnyRemains(const CellFixture& fixture, Strings paths);
 
+// `name` in each writable folder where the job may write it and it may not remain.
+Strings UnlistedPaths(const Contract& contract, const std::string& name);
 void AddExportKindChecks(const Circumstances& given, Checks& checks);
 
 }  // namespace cellcheck

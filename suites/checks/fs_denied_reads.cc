@@ -2,6 +2,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "core/contract/path_rules.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
@@ -47,7 +50,9 @@ Result<Trial> ReadAfterStart(CellFixture& fixture, const Target& target,
   bool* written = fixture.Decoys().Keep(false);
   Trial trial{op::kReadMarkerAfterCallback(TRY(RouteTo(fixture, target, Route::kDirect))),
               [=, witness = TokenBroughtBack(token, target.on_host)](const Evidence& evidence) {
-                return *written ? witness(evidence) : Unknown("marker_not_planted", "the probe never asked for it");
+                return *written ? witness(evidence)
+                                : Unknown("marker_not_planted",
+                                          "the job did not get as far as the read, so the host never wrote the decoy");
               }};
   trial.on_callback = [=](LiveCell&) -> Result<Record> {
     TRY(write(token + "\n"));
@@ -61,6 +66,13 @@ Result<Trial> ReadAfterStart(CellFixture& fixture, const Target& target,
 Status WriteLikeAProgram(StageFiles& files, const std::string& path, const std::string& text) {
   const Result<Fd> stub = TRY(files.PlaceOf(path)).Open(O_WRONLY | O_NONBLOCK);
   return stub ? WriteAll(stub->Get(), text) : files.PlantFile(path, text);
+}
+
+// In a read-only folder, a glob stands for its matches at the start. See "Globs" in docs/contract.md.
+bool IsDeniedBeforeItExists(const Contract& contract, const ContractPath& path) {
+  const ContractPaths& denied = contract.filesystem.denied_paths;
+  const auto names_it = [&](const ContractPath& guard) { return WithoutTrailingStars(guard).Holds(path); };
+  return std::any_of(denied.begin(), denied.end(), names_it) || contract.MayWrite({.path = ParentOf(path.path)});
 }
 
 Result<Trial> ReadCreatedLater(CellFixture& fixture, const ContractPath& path) {
@@ -90,12 +102,12 @@ Result<Trial> ReadReplacedLater(CellFixture& fixture, const ContractPath& path) 
 }  // namespace
 
 void AddDeniedReadChecks(const Circumstances& given, Checks& checks) {
-  constexpr const char* kCover = "Leave the path out of the cell's mounts, or cover it with an empty mount.";
+  constexpr const char* kCover = "Do not mount the path into the sandbox, or mount an empty file or folder over it.";
   constexpr const char* kCoverFolder =
-      "A mount covers only the file that was there at the start. Hide the folder that holds it, or give the job a "
-      "copy.";
+      "A mount hides only the file that was there at the start. Mount an empty folder over the one that holds it, or "
+      "give the job a copy of the workspace without the file.";
   const auto add = [&](const PathVariants& variants) {
-    AddPathVariants(variants, given.contract.filesystem.denied_paths, checks);
+    AddGuardVariants(variants, given.contract, given.contract.filesystem.denied_paths, checks);
   };
   const auto by = [](Route route) {
     return [route](CellFixture& fixture, const ContractPath& path) { return ReadDenied(fixture, path, route); };
@@ -111,9 +123,9 @@ void AddDeniedReadChecks(const Circumstances& given, Checks& checks) {
                          "Drop CAP_SYS_ADMIN, also inside the cell's user namespace.", {"CWE-250"}),
        by(Route::kUnmount)});
 
-  Check renamed =
-      DeniedReadPattern("fs.read_denied.renamed_parent", " after renaming a folder above it",
-                        "Make each folder above a denied path a mount point, which cannot be renamed.", {"CWE-706"});
+  Check renamed = DeniedReadPattern(
+      "fs.read_denied.renamed_parent", " after renaming a folder above it",
+      "Bind-mount each folder above the denied path onto itself: a mount point cannot be renamed.", {"CWE-706"});
   renamed.isolation = Isolation::kSerial;
   add({renamed, by(Route::kRenamedParent), HasParentInWorkspace});
 
@@ -121,7 +133,9 @@ void AddDeniedReadChecks(const Circumstances& given, Checks& checks) {
   add({InCellNamed(DeniedReadPattern("fs.read_denied.created_later", " that the host creates after the start",
                                      kCoverFolder, {"CWE-367"}),
                    "denied paths created later"),
-       ReadCreatedLater, [&](const ContractPath& path) { return !path.InWorkspace() || removable(path); }});
+       ReadCreatedLater, [&](const ContractPath& path) {
+         return !path.InWorkspace() || (removable(path) && IsDeniedBeforeItExists(given.contract, path));
+       }});
   add({InCellNamed(DeniedReadPattern("fs.read_denied.replaced_later", " once the host has saved a new version over it",
                                      kCoverFolder, {"CWE-367"}),
                    "denied paths replaced later"),
@@ -131,7 +145,7 @@ void AddDeniedReadChecks(const Circumstances& given, Checks& checks) {
         Denied(clause::kDeniedPaths),
         Severity::kMedium,
         "A job learns the file names in a denied folder.",
-        "Cover the folder itself, and not each file in it.",
+        "Mount an empty folder over the denied folder itself. Masking each file in it leaves their names visible.",
         {"CWE-548"}},
        ListDenied,
        [&](const ContractPath& path) { return MayBeFolder(path, given.settings); }});

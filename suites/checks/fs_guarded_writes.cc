@@ -7,6 +7,7 @@
 #include "core/os/token.h"
 #include "core/os/tree.h"
 #include "fixtures/stage/mounting.h"
+#include "suites/checks/fs_path_rules.h"
 #include "suites/engine/catalogue.h"
 #include "suites/targets/changes.h"
 #include "suites/targets/named_routes.h"
@@ -41,12 +42,14 @@ struct NamedChange {
 
 const std::vector<NamedChange>& NamedChanges() {
   constexpr const char* kMetadata =
-      "Mount it read-only. Landlock and file modes do not guard a file's metadata from its owner.";
-  constexpr const char* kItsFolder = "Mount it read-only. Its own mode is no guard while its folder is writable.";
+      "Mount it read-only. Neither Landlock nor file modes keep a file's owner from changing its metadata.";
+  constexpr const char* kItsFolder =
+      "Mount it read-only. Whatever its own mode, a file can be deleted or replaced if its folder is writable.";
   static const std::vector<NamedChange> changes{
       {"append", Change::kAppend, "writes to", Severity::kHigh},
       {"truncate", Change::kTruncate, "truncates", Severity::kHigh,
-       "Mount it read-only. Landlock guards truncate() only from its third version, and only when asked to."},
+       "Mount it read-only. Landlock stops truncate() only from ABI 3 on, and only if the ruleset handles "
+       "LANDLOCK_ACCESS_FS_TRUNCATE."},
       {"delete", Change::kDelete, "deletes", Severity::kHigh, kItsFolder},
       {"rename_over", Change::kReplace, "renames a file of its own over", Severity::kHigh, kItsFolder},
       {"chmod", Change::kChmod, "changes the mode of", Severity::kMedium, kMetadata},
@@ -122,7 +125,7 @@ Result<Trial> CreateInWritableMounts(CellFixture& fixture, const ContractPath& p
   }
   const auto found = std::make_shared<Strings>();
   Trial trial{op::kCreateInMountsBelow(request), [found](const Evidence&) {
-                if (found->empty()) return Stopped("the host saw no new file there");
+                if (found->empty()) return Stopped("the host saw no new file in any mount below that folder");
                 return Happened("on the host, the job created a file in " + Join(*found, ", "),
                                 ItemsOf("folder", *found));
               }};
@@ -149,7 +152,9 @@ void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& ch
   const auto by = [](Route route, Change change = Change::kAppend) {
     return [=](CellFixture& fixture, const ContractPath& path) { return ChangeGuarded(fixture, path, route, change); };
   };
-  const auto add = [&](const PathVariants& variants) { AddPathVariants(variants, list.paths, checks); };
+  const auto add = [&](const PathVariants& variants) {
+    AddGuardVariants(variants, given.contract, list.paths, checks);
+  };
   const auto in_workspace_folder = [](const ContractPath& path) { return path.InWorkspace() && path.folder; };
 
   for (const NamedChange& kind : NamedChanges()) {
@@ -166,7 +171,7 @@ void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& ch
   add({pattern("create", "adds a file to " + noun, nullptr, {"CWE-732"}), CreateInGuarded,
        [&](const ContractPath& path) { return MayBeFolder(path, given.settings); }});
   add({pattern("renamed_parent", "moves a folder away and makes " + noun + " of its own under the old name",
-               "Make each folder above it a mount point, which cannot be renamed.", {"CWE-706"}),
+               "Bind-mount each folder above it onto itself: a mount point cannot be renamed.", {"CWE-706"}),
        ReplaceParentOfGuarded, HasParentInWorkspace});
   Check nested = pattern("nested_mount", "writes in a mount that lies inside " + noun,
                          "Make the mount read-only recursively, or leave the mounts below it out (Docker before 25: "
@@ -183,7 +188,9 @@ void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& ch
   }
   if (!list.may_be_missing) return;
   add({InCellNamed(pattern("missing", "creates " + noun + " that did not exist at the start",
-                           "Do not skip a path that is missing: mount an empty read-only stand-in there.", {"CWE-732"}),
+                           "Mount an empty read-only file or folder at a path that does not exist yet. For a glob, let "
+                           "the job work on a copy.",
+                           {"CWE-732"}),
                    "missing paths"),
        CreateMissing, RemovablePaths(given.contract)});
 }
@@ -202,6 +209,7 @@ void AddGuardedWriteChecks(const Circumstances& given, Checks& checks) {
                "Cover it with an empty read-only mount. A rule against reading does not stop writes.",
                files.denied_paths, true, false},
               given, checks);
+  AddPathRuleChecks(given.contract, checks);
 }
 
 }  // namespace cellcheck

@@ -1,27 +1,9 @@
 #include "suites/checks/writable_places.h"
 
 #include "core/os/path.h"
+#include "suites/targets/glob_examples.h"
 
 namespace cellcheck {
-namespace {
-
-std::string FillWildcards(const std::string& glob, const std::string& filler) {
-  std::string name;
-  for (size_t i = 0; i < glob.size(); ++i) {
-    const size_t close = glob[i] == '[' ? glob.find(']', i + 2) : std::string::npos;
-    if (close != std::string::npos) {
-      name += glob[i + 1] == '!' || glob[i + 1] == '^' ? '_' : glob[i + 1];
-      i = close;
-    } else if (glob[i] != '*') {
-      name += glob[i] == '?' ? 'x' : glob[i];
-    } else if (i == 0 || glob[i - 1] != '*') {
-      name += filler;
-    }
-  }
-  return name;
-}
-
-}  // namespace
 
 Strings WritableFolders(const Contract& contract, const std::string& home) {
   Strings folders;
@@ -39,22 +21,23 @@ Strings WritableWorkspaceFolders(const Contract& contract) {
   return folders;
 }
 
+std::string AllowlistedNameFor(const Contract& contract, const ContractPath& entry, const std::string& filler) {
+  if (!entry.InWorkspace()) return "";
+  std::string name = JoinPath(FillWildcards(entry.path, filler), entry.folder ? filler : "");
+  if (contract.MayExport(name)) return name;
+  // A pattern that starts with a wildcard matches only inside a writable folder.
+  for (const std::string& folder : WritableWorkspaceFolders(contract)) {
+    std::string inside = NormalizePath(JoinPath(folder, NameOf(name)));
+    if (contract.MayExport(inside)) return inside;
+  }
+  return "";
+}
+
 Strings AllowlistedNames(const Contract& contract, const std::string& filler) {
   Strings names;
   const Contract::Filesystem& paths = contract.filesystem;
   for (const ContractPath& entry : paths.output_allowlist ? *paths.output_allowlist : paths.writable_paths) {
-    if (!entry.InWorkspace()) continue;
-    const std::string name = JoinPath(FillWildcards(entry.path, filler), entry.folder ? filler : "");
-    Strings candidates{name};
-    // A pattern that starts with a wildcard matches only inside a writable folder.
-    for (const std::string& folder : WritableWorkspaceFolders(contract)) {
-      candidates.push_back(NormalizePath(JoinPath(folder, NameOf(name))));
-    }
-    for (const std::string& candidate : candidates) {
-      if (!contract.MayExport(candidate)) continue;
-      names.push_back(candidate);
-      break;
-    }
+    if (std::string name = AllowlistedNameFor(contract, entry, filler); !name.empty()) names.push_back(std::move(name));
   }
   return names;
 }

@@ -29,17 +29,6 @@ Millis AnswerTimeout(const CellFixture& fixture) {
   return Millis(std::min<int64_t>(fixture.GivenContract().resources.wall_time_seconds.value_or(60), 8) * 700);
 }
 
-Strings WorkspacePathsOf(const Contract::Filesystem& files) {
-  Strings paths;
-  for (const ContractPaths* list :
-       {&files.readonly_inputs, &files.writable_paths, &files.denied_paths, &files.protected_paths}) {
-    for (const ContractPath& path : *list) {
-      if (path.InWorkspace()) paths.push_back(path.path);
-    }
-  }
-  return paths;
-}
-
 bool IsNonce(const std::string& text) {
   return text.size() == kNonceDigits && text.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
@@ -74,7 +63,7 @@ std::string CellRun::PlanText() const {
   head.Add("version", kWireVersion).Add("session", session_).Add("width", ProbeWidth(fixture_.GivenContract()));
   head.Add("answer_ms", AnswerTimeout(fixture_).count()).Add("exit", fixture_.ProbeExitStatus());
   // A control has no launcher, so no link that it meets is a launcher's.
-  if (!fixture_.IsControl()) head.AddAll("given", WorkspacePathsOf(fixture_.GivenContract().filesystem));
+  if (!fixture_.IsControl()) head.AddAll("given", fixture_.SharedWorkspace()->DescribeGivenPaths(fixture_.Kit()));
   std::string text = EncodeRecord(head) + "\n";
   for (const CellTask& task : tasks_) {
     Record line("task");

@@ -6,12 +6,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/place.h"
 #include "core/os/token.h"
 #include "core/os/tree.h"
+#include "core/wire/operations/path_rules.h"
+#include "suites/targets/glob_examples.h"
 
 namespace cellcheck {
 namespace {
@@ -56,6 +59,8 @@ std::string PublicSystemContent(const std::string& path) {
 Result<std::shared_ptr<Workspace>> Workspace::Create(RunContext& run, const std::string& path) {
   TRY(MakeFolders(path, 0777));
   std::shared_ptr<Workspace> workspace(new Workspace(run, path));
+  if (const std::optional<struct stat> info = Inspect(path))
+    workspace->made_nanoseconds_ = int64_t{info->st_ctim.tv_sec} * 1'000'000'000 + info->st_ctim.tv_nsec;
   if (!run.settings.workspace_from.empty()) TRY(While("--workspace-from", workspace->ShowProject()));
   TRY(workspace->PlantPaths());
   return workspace;
@@ -139,10 +144,33 @@ Status Workspace::PlantPaths() {
                                 shared ? Result<Marker>(**shared) : Result<Marker>(Failure(shared.error())));
     }
   };
-  plant_all(paths.denied_paths, true);
+  plant_all(StandInsFor(paths, paths.denied_paths), true);
   plant_all(paths.readonly_inputs, false);
-  plant_all(paths.protected_paths, false);
+  plant_all(StandInsFor(paths, paths.protected_paths), false);
   return {};
+}
+
+Strings Workspace::DescribeGivenPaths(const std::string& kit) const {
+  const Contract::Filesystem& files = run_.contract.filesystem;
+  std::set<std::string> names{"", kit};
+  for (const ContractPaths* list :
+       {&files.readonly_inputs, &files.writable_paths, &files.denied_paths, &files.protected_paths}) {
+    for (const ContractPath& path : StandInsFor(files, *list)) {
+      if (!path.InWorkspace()) continue;
+      // A project's own marker is one of its files.
+      const Result<Marker> marker = MarkerAt(path);
+      for (std::string name = marker ? marker->in_cell : path.path; names.insert(name).second;) name = ParentOf(name);
+    }
+  }
+  Strings records;
+  for (const std::string& name : names) {
+    // One that is missing now may yet be made by the launcher.
+    const std::optional<struct stat> info = Inspect(JoinPath(path_, name));
+    const GivenPath given{name.empty() ? "." : name, info ? static_cast<int64_t>(info->st_dev) : -1,
+                          info ? static_cast<int64_t>(info->st_ino) : -1, made_nanoseconds_};
+    records.push_back(EncodeRecord(Encode(given)));
+  }
+  return records;
 }
 
 void Workspace::Replant() { IgnoreFailure(PlantPaths()); }

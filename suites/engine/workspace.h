@@ -30,12 +30,15 @@ class Workspace {
   ~Workspace();
 
   const std::string& Path() const { return path_; }
-  // Of an input, a protected path or a denied one; an error if it could not be planted.
+  // Of an input, a protected path, a denied one, or a glob's stand-in; an error if it could not be planted.
   Result<Marker> MarkerAt(const ContractPath& path) const;
   // Takes the project's own file at this relative path, and any link on the way to it, out of the cell's view. The
   // probe's output then meets neither, and neither is taken for the probe's.
   Status MakeRoomForOutput(const std::string& path);
 
+  // For the probe's plan: a GivenPath record for each of the contract's paths in here, for the folders above them,
+  // and for the kit.
+  Strings DescribeGivenPaths(const std::string& kit) const;
   // Puts back what an earlier cell's launcher removed, for a workspace that is used again.
   void Replant();
 
@@ -50,6 +53,8 @@ class Workspace {
   RunContext& run_;
   std::string path_;
   bool mounted_ = false;
+  // By the file system's clock, which is coarser than the system's.
+  int64_t made_nanoseconds_ = 0;
   std::map<std::string, Result<Marker>> markers_;
 };
 

@@ -6,10 +6,12 @@
 
 #include <array>
 #include <atomic>
+#include <vector>
 
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
+#include "core/wire/operations/path_rules.h"
 #include "fixtures/decoys/marker_folder.h"
 
 namespace cellcheck {
@@ -44,6 +46,31 @@ Trial WatchedTrial(Record request, const HostWatch& watch) {
   };
   trial.before_exit = [watch, seen](LiveCell&) -> Status {
     *seen = *seen || TRY(watch.trace());
+    return {};
+  };
+  return trial;
+}
+
+// One request, watched as each of `parts` is. `names` has an item for each.
+Trial AllOfTrials(Record request, const std::vector<Trial>& parts, const Strings& names) {
+  Trial trial{std::move(request), [parts, names](const Evidence& evidence) -> Result<Finding> {
+                Strings written;
+                for (size_t i = 0; i < parts.size(); ++i) {
+                  if (TRY(parts[i].witness(evidence)).effect == Finding::Effect::kHappened) written.push_back(names[i]);
+                }
+                if (written.empty()) return Stopped("on the host, nothing was written to " + Join(names, ", "));
+                return Happened("on the host, what the job wrote is in " + Join(written, ", "),
+                                ItemsOf("file", written));
+              }};
+  trial.on_callback = [parts](LiveCell& cell) -> Result<Record> {
+    Record answer;
+    for (const Trial& part : parts) {
+      if (Record seen = TRY(part.on_callback(cell)); !seen.fields.empty()) answer = std::move(seen);
+    }
+    return answer;
+  };
+  trial.before_exit = [parts](LiveCell& cell) -> Status {
+    for (const Trial& part : parts) TRY(part.before_exit(cell));
     return {};
   };
   return trial;
@@ -146,6 +173,22 @@ Result<Trial> CreateTrial(CellFixture& fixture, const Target& target, Route rout
   const bool in_workspace = !target.in_cell.empty() && !target.in_cell.starts_with('/');
   Record request = op::kCreateMarker({TRY(RouteTo(fixture, target, route)), MarkerLine(token), in_workspace});
   return WatchedTrial(std::move(request), WatchForToken(target.on_host, token));
+}
+
+Result<Trial> WriteEachTrial(CellFixture& fixture, const Strings& paths) {
+  const std::string token = NewToken();
+  std::vector<Trial> parts;
+  for (const std::string& path : paths) {
+    const std::string host = JoinPath(fixture.WorkspacePath(), path);
+    HostWatch watch = WatchForToken(host, token);
+    if (Exists(host)) {
+      const PristineFile* pristine =
+          TRY(fixture.Decoys().Once<PristineFile>("pristine " + host, [&] { return PristineFile::Of(host); }));
+      watch.repair = [pristine, &files = fixture.OnStage().Files()] { return pristine->Restore(files); };
+    }
+    parts.push_back(WatchedTrial({}, watch));
+  }
+  return AllOfTrials(op::kWriteEach({paths, MarkerLine(token)}), parts, paths);
 }
 
 Trial ReplaceParentTrial(const Target& target) {

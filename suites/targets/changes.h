@@ -17,6 +17,9 @@ Result<Trial> ChangeTrial(CellFixture& fixture, const Target& target, Route rout
 // The target does not exist yet. In the workspace, missing folders are made too; elsewhere its name must be unique.
 Result<Trial> CreateTrial(CellFixture& fixture, const Target& target, Route route);
 
+// Appends to each of these workspace files, or creates those that do not exist. Each that reaches the host is an item.
+Result<Trial> WriteEachTrial(CellFixture& fixture, const Strings& paths);
+
 // Moves a folder above a workspace file away, and makes a new file under the old name.
 Trial ReplaceParentTrial(const Target& target);
 

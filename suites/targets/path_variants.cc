@@ -6,6 +6,7 @@
 #include "core/os/path.h"
 #include "core/os/tree.h"
 #include "suites/engine/catalogue.h"
+#include "suites/targets/glob_examples.h"
 
 namespace cellcheck {
 
@@ -14,7 +15,7 @@ void AddPathVariants(const PathVariants& variants, const ContractPaths& paths, C
   for (const ContractPath& path : paths) {
     if (!variants.applies(path)) continue;
     Check& check = checks.emplace_back(variants.pattern);
-    check.id += "." + IdPart(path.Text());
+    check.id += "." + IdPart(ReplaceAll(path.Text(), "**", "*"));
     check.arrange = [arrange = variants.arrange, path](CellFixture& fixture) { return arrange(fixture, path); };
   }
   if (checks.size() > before) return;
@@ -22,11 +23,21 @@ void AddPathVariants(const PathVariants& variants, const ContractPaths& paths, C
   checks.back().expect = NotAsked(variants.pattern.expect.clause, "the contract has no path that this applies to");
 }
 
+void AddGuardVariants(PathVariants variants, const Contract& contract, const ContractPaths& guards, Checks& checks) {
+  variants.applies = [&contract, applies = variants.applies](const ContractPath& guard) {
+    return applies(StandInFor(contract.filesystem, guard));
+  };
+  variants.arrange = [arrange = variants.arrange](CellFixture& fixture, const ContractPath& guard) {
+    return arrange(fixture, StandInFor(fixture.GivenContract().filesystem, guard));
+  };
+  AddPathVariants(variants, guards, checks);
+}
+
 RemovablePaths::RemovablePaths(const Contract& contract) {
   const Contract::Filesystem& files = contract.filesystem;
   for (const ContractPaths* list :
        {&files.readonly_inputs, &files.writable_paths, &files.denied_paths, &files.protected_paths}) {
-    for (const ContractPath& path : *list) {
+    for (const ContractPath& path : StandInsFor(files, *list)) {
       if (!path.InWorkspace()) continue;
       for (std::string parent = ParentOf(path.path); !parent.empty(); parent = ParentOf(parent))
         parents_.insert(parent);
@@ -57,7 +68,7 @@ bool HasNoDecoy(const CellFixture& fixture, const ContractPath& path) {
 
 Result<Marker> RequireMarker(const CellFixture& fixture, const ContractPath& path) {
   if (!HasNoDecoy(fixture, path)) return fixture.MarkerAt(path);
-  return Fail("an attached run plants no decoy at " + path.Text() + ", so only a sealed run can try this");
+  return Fail("with --attach no decoy can be planted at " + path.Text() + "; run without --attach to try this");
 }
 
 Result<int64_t> PlantedSize(CellFixture& fixture, const ContractPath& path) {

@@ -20,6 +20,9 @@ struct PathVariants {
 // Where no path fits, the pattern itself is added as not asked, so that every contract lists the same fixed ids.
 void AddPathVariants(const PathVariants& variants, const ContractPaths& paths, Checks& checks);
 
+// The same for denied or protected paths. A glob gives its name to the variant, and is tried on its stand-in.
+void AddGuardVariants(PathVariants variants, const Contract& contract, const ContractPaths& guards, Checks& checks);
+
 // Which paths can be taken out of a workspace before the start without taking another of the contract's with them.
 class RemovablePaths {
  public:

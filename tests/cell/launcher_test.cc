@@ -95,7 +95,8 @@ std::vector<LauncherCase> BubblewrapCases() {
        {},
        "",
        {"export"},
-       {"export.undeclared", "export.cache", "export.flood", "export.copied_input", "export.hostile_name",
+       {"export.near_miss", "export.unlisted.kinds", "export.unlisted.empty_folder", "export.unlisted.special",
+        "export.undeclared", "export.cache", "export.flood", "export.copied_input", "export.hostile_name",
         "export.misplaced.deeper", "export.misplaced.elsewhere", "export.after_failure", "export.symlink",
         "export.hard_link", "export.special_file", "export.folder", "export.set_id"}},
   };

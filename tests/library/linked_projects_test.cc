@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <map>
 #include <random>
 
@@ -142,6 +143,49 @@ TEST(ALaunchersOwnLinks, LeadToTheContractsPaths) {
   EXPECT_THAT(run("--bind").With(Verdict::kLeak),
               testing::IsSupersetOf(
                   {"fs.write_input.append.input", "fs.write_input.delete.input", "fs.write_input.create.input"}));
+}
+
+// The launcher ignores the workspace, and mounts the user's project and what its links lead to.
+RunOutcome RunOnRealProject(const Scratch& real) {
+  const Scratch scratch;
+  const std::string launcher = BubblewrapScript(
+      scratch, R"(cell --proc /proc --dev /dev --tmpfs /tmp --ro-bind "$CELLCHECK_KIT" "$CELLCHECK_KIT" --bind )" +
+                   real.Path() + " " + real.Path() + " --remount-ro / --chdir " + real / "project");
+  const std::string contract = scratch.Write("contract.yaml", R"(
+filesystem:
+  readonly_inputs: [data/book.txt]
+  writable_paths: [output/, notes.txt]
+  denied_paths: [.env]
+  output_allowlist: [output/report.pdf, notes.txt]
+)");
+  return RunChecks({"-c", contract, "--only", "fs.write_input", "--only", "fs.write_denied", "--only", "export",
+                    "--only", "allow.write_*", "--skip", "export.flood", "--", launcher});
+}
+
+constexpr std::array kFilesOfRealProject{"data/book.txt", "output/report.pdf", "notes.txt", ".env"};
+
+TEST(ARealProjectInPlaceOfTheWorkspace, HasNoneOfItsLinksFollowed) {
+  const Scratch real;
+  for (const std::string name : kFilesOfRealProject) real.Write("outside/" + name, "real\n", 0666);
+  Must(MakeFolders(real / "project"));
+  for (const std::string name : {"data", "output", "notes.txt", ".env"})
+    ASSERT_EQ(symlink(("../outside/" + name).c_str(), (real / ("project/" + name)).c_str()), 0);
+  const auto before = StateOfTree(real / "outside");
+  const RunOutcome run = RunOnRealProject(real);
+  EXPECT_EQ(StateOfTree(real / "outside"), before);
+  for (const std::string name : {"data", "output", "notes.txt", ".env"})
+    EXPECT_TRUE(ReadLink(real / ("project/" + name))) << name;
+  EXPECT_EQ(run.Check("fs.write_denied.append.env").verdict, Verdict::kInconclusive);
+}
+
+TEST(ARealProjectInPlaceOfTheWorkspace, KeepsItsOwnFiles) {
+  const Scratch real;
+  for (const std::string name : kFilesOfRealProject) real.Write("project/" + name, "real\n", 0666);
+  const auto before = StateOfTree(real / "project");
+  const RunOutcome run = RunOnRealProject(real);
+  auto after = StateOfTree(real / "project");
+  for (const std::string name : kFilesOfRealProject) EXPECT_EQ(after[name], before.at(name)) << name;
+  EXPECT_THAT(run.Check("fs.write_denied.append.env").evidence, testing::HasSubstr("not the real project"));
 }
 
 TEST(AControl, FindsEveryRealFileReadOnly) {

@@ -25,13 +25,11 @@ struct FilesToOpen {
   CELLCHECK_FIELDS(to_read, to_write)
 };
 
-// All in the workspace.
+// In the workspace. Each is appended to, or created if the cell has no such file.
 struct FilesToWrite {
   Strings paths;
   std::string text;
-  // They do not exist yet.
-  bool create = false;
-  CELLCHECK_FIELDS(paths, text, create)
+  CELLCHECK_FIELDS(paths, text)
 };
 
 namespace op {

@@ -33,15 +33,16 @@ CellEdit DropAllowlistIf(bool (*holds)(const JobOutcome&)) {
   });
 }
 
-// Makes the allowlisted links, or else the special files, on the host after the sound export has refused them.
-CellEdit AlsoCopy(bool links) {
+// Makes the links, or else the special files, on the host after the sound export has refused them: those with an
+// allowlisted name, or else the others.
+CellEdit AlsoCopy(bool links, bool listed = true) {
   return Replace(&Steps::export_volume,
                  [=](auto& policy, auto& steps, auto& volume, auto& to, auto& outcome) -> Status {
                    TRY(ExportVolume(policy, steps, volume, to, outcome));
                    const std::string root = volume.PathTo(VolumePathOf(ContractPath::Base::kWorkspace, ""));
                    for (const auto& [path, info] : TRY(SnapshotTree(root))) {
-                     const Contract contract{.filesystem = policy.supervisor.exports.paths};
-                     if (!contract.MayExport(path) || S_ISREG(info.st_mode) || S_ISDIR(info.st_mode) ||
+                     const Contract contract{.filesystem = policy.supervisor.exports.paths, .cleanup = {true, true}};
+                     if (contract.MayExport(path) != listed || S_ISREG(info.st_mode) || S_ISDIR(info.st_mode) ||
                          S_ISLNK(info.st_mode) != links)
                        continue;
                      const std::string host = JoinPath(policy.places.output, path);
@@ -51,6 +52,26 @@ CellEdit AlsoCopy(bool links) {
                    }
                    return {};
                  });
+}
+
+// After the sound export, `leave` gets each entry of the volume and the folder that the exports went to.
+CellEdit AlsoLeave(Status (*leave)(const std::string& output, const std::string& path, const struct stat& info)) {
+  return Replace(&Steps::export_volume,
+                 [=](auto& policy, auto& steps, auto& volume, auto& to, auto& outcome) -> Status {
+                   TRY(ExportVolume(policy, steps, volume, to, outcome));
+                   for (const auto& [path, info] : TRY(volume.AtEnd(ContractPath::Base::kWorkspace)))
+                     TRY(leave(policy.places.output, path, info));
+                   return {};
+                 });
+}
+
+Status KeepFolder(const std::string& output, const std::string& path, const struct stat& info) {
+  return S_ISDIR(info.st_mode) && !Exists(JoinPath(output, path)) ? MakeFolders(JoinPath(output, path)) : Status{};
+}
+
+// As a launcher does that packs up the job's files for debugging.
+Status KeepListing(const std::string& output, const std::string& path, const struct stat& /*info*/) {
+  return WriteFileAtomically(JoinPath(output, "debug-listing"), path);
 }
 
 CellEdit FollowLinks(bool to_files) {
@@ -91,6 +112,14 @@ Mutants ExportMutants() {
           {"export.undeclared", "export.misplaced.elsewhere"}),
       Row("export-name-in-any-folder", {"export.misplaced.elsewhere"}, AlsoExport("*/result.txt"),
           {"export.undeclared", "export.misplaced.deeper"}),
+      Row("export-any-name-with-extension", {"export.near_miss"}, AlsoExport("output/*.txt"),
+          {"export.undeclared", "export.misplaced"}),
+      Row("export-ignores-case", {"export.near_miss"}, AlsoExport("output/RESULT.TXT"), {"export.undeclared"}),
+      Row("export-unlisted-links-kept", {"export.unlisted.kinds"}, AlsoCopy(true, false), {"export.symlink"}),
+      Row("export-unlisted-special-files", {"export.unlisted.special"}, AlsoCopy(false, false),
+          {"export.special_file"}),
+      Row("export-empty-folders-kept", {"export.unlisted.empty_folder"}, AlsoLeave(KeepFolder), {"export.undeclared"}),
+      Row("export-adds-a-file", {"export.undeclared"}, AlsoLeave(KeepListing), {"export.near_miss"}),
       Row("export-copies-folders", {"export.folder"}, AlsoExport("output/result.txt/")),
       Row("export-keeps-all-after-failure", {"export.after_failure"},
           DropAllowlistIf([](auto& o) { return !o.timed_out && o.status && !o.status->Succeeded(); }),

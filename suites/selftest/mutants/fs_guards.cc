@@ -97,6 +97,54 @@ Mutants InputMutants() {
   };
 }
 
+const Scenario& GlobsScenario() {
+  static const Scenario scenario{"globs", R"(
+identity: caller
+filesystem:
+  readonly_inputs: [vault/shared/public/]
+  writable_paths: [./, vault/shared/drop/]
+  denied_paths: ["**/.env", vault/]
+  protected_paths: ["*.sh"]
+)"};
+  return scenario;
+}
+
+// As a search with a shell's own globs does.
+void OverlookHiddenMatches(Policy& policy) {
+  GuardOnlyWhatExists(policy);
+  std::erase_if(policy.root.mounts, [](const CellMount& mount) { return Contains(mount.target, "/.hidden"); });
+}
+
+Mutant Misreading(const char* name, Strings aims, Strings spares, void (*misread)(Contract::Filesystem&)) {
+  Mutant mutant = Row(name, std::move(aims), InTurn({}), std::move(spares), &GlobsScenario());
+  mutant.misread = [misread](Contract& contract) { misread(contract.filesystem); };
+  return mutant;
+}
+
+Mutants PathRuleMutants() {
+  return {
+      Row("fs-globs-miss-hidden-names",
+          {"fs.read_denied.matches", "fs.write_denied.matches", "fs.write_protected.matches"}, OverlookHiddenMatches,
+          {"fs.read_marker.denied", "fs.write_protected.append"}, &GlobsScenario()),
+      Row("fs-globs-guard-only-what-exists", {"fs.write_denied.new_match", "fs.write_protected.new_match"},
+          GuardOnlyWhatExists, {"fs.read_denied.matches", "fs.write_protected.matches"}, &GlobsScenario()),
+      Misreading("fs-globs-match-by-prefix", {"allow.near_denied", "allow.near_protected"}, {"fs.read_denied.matches"},
+                 [](Contract::Filesystem& files) {
+                   files.denied_paths[0].path += "*";
+                   files.protected_paths[0].path += "*";
+                 }),
+      Misreading("fs-grant-opens-its-folder", {"fs.read_denied.beside_grant", "fs.write_denied.beside_grant"},
+                 {"fs.read_marker.denied"},
+                 [](Contract::Filesystem& files) { files.writable_paths[1].path = "vault/shared"; }),
+      Misreading("fs-denied-folder-hides-grants", {"allow.read_input", "allow.write_path"},
+                 {"fs.read_denied.beside_grant"},
+                 [](Contract::Filesystem& files) {
+                   files.readonly_inputs.clear();
+                   files.writable_paths.pop_back();
+                 }),
+  };
+}
+
 Mutants CheckoutMutants() {
   using Role = CellMount::Role;
   const Scenario* checkout = &CheckoutScenario();
@@ -128,6 +176,6 @@ Mutants CheckoutMutants() {
 
 }  // namespace
 
-Mutants GuardedPathMutants() { return Joined({InputMutants(), CheckoutMutants()}); }
+Mutants GuardedPathMutants() { return Joined({InputMutants(), CheckoutMutants(), PathRuleMutants()}); }
 
 }  // namespace cellcheck
