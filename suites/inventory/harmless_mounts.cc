@@ -42,7 +42,9 @@ bool RunsAboveProbe(const struct stat& info, pid_t pid) {
 
 // An execute bit alone says nothing: files from a Windows share or a careless chmod all have one.
 bool IsHelperProgram(const MountedFile& file, pid_t probe) {
-  const bool named_as_one = IsInProgramFolder(file.point) && !Contains(NameOf(file.point) + NameOf(file.names[0]), ".");
+  const bool init = Has({"/init", "/dev/init", "/run/podman-init", "/tini"}, file.point);
+  const bool named_as_one =
+      (init || IsInProgramFolder(file.point)) && !Contains(NameOf(file.point) + NameOf(file.names[0]), ".");
   return (file.info.st_mode & S_IXUSR) != 0 &&
          (named_as_one || IsInProgramFolder(file.names[0]) || RunsAboveProbe(file.info, probe));
 }
@@ -82,6 +84,7 @@ std::string WhyHarmless(const Contract& contract, const MountedFile& file, pid_t
   if (S_ISCHR(mode) || S_ISBLK(mode)) return "it is listed among the devices";
   if (S_ISSOCK(mode) || S_ISFIFO(mode)) return MayNeedSocket(contract) ? "a proxy or a broker may need it" : "";
   if (S_ISDIR(mode)) return ListFolder(file.names[0]).value_or(file.names).empty() ? "it is empty" : "";
+  if (!file.read_only) return "";
   if (file.info.st_size == 0) return "it is empty";
   if (IsPublicSetting(file.point) || std::ranges::any_of(file.names, IsPublicSetting)) return "it is a public setting";
   return IsHelperProgram(file, probe) ? "it is a program" : "";

@@ -25,6 +25,7 @@ struct MountedFile {
   // Its paths on the host. There is at least one.
   Strings names;
   struct stat info;
+  bool read_only;
 };
 
 // Why the job may read this part of the host, or "". It goes by metadata, since a file of the host is never opened.

@@ -133,7 +133,7 @@ class MountTracer {
       return kByContract;
     if (Has(mount.names, "/")) return "its folders are listed one by one";
     if (mount.names.empty() || !mount.top) return "";
-    return WhyHarmless(contract_, {mount.entry.point, mount.names, *mount.top}, viewer_);
+    return WhyHarmless(contract_, {mount.entry.point, mount.names, *mount.top, IsReadOnlyMount(mount.entry)}, viewer_);
   }
 
   // The places of the host that the job may write, under their names in this mount.

@@ -188,7 +188,7 @@ TEST_F(JobSandbox, AScratchFolderMadeForTheCellIsNoUndeclaredMount) {
   scratch.Write("data/file", "");
   const RunOutcome old = Run("job --ro-bind " + scratch / "data" + " /scratch", only);
   EXPECT_THAT(old.Check("fs.undeclared_mount").evidence,
-              testing::HasSubstr(scratch / "data is open to the cell at /scratch"));
+              testing::HasSubstr(scratch / "data is open to the job at /scratch"));
 }
 
 }  // namespace
