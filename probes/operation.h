@@ -120,6 +120,8 @@ void ReportProgress(const Record& facts);
 std::optional<Record> AwaitCallback(Deadline deadline);
 // The same for a question with a yes or a no. It is an error if the harness does not answer.
 Result<bool> AskHarness();
+// The contract's wall time counts from here.
+Clock::time_point ProbeStart();
 // How long a callback may take in this cell.
 Deadline CallbackDeadline();
 

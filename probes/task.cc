@@ -181,6 +181,8 @@ Result<bool> AskHarness() {
   return DecodePart<Confirmation>(*answer).confirmed;
 }
 
+Clock::time_point ProbeStart() { return task_process.plan->started; }
+
 Deadline CallbackDeadline() { return After(task_process.plan->answer_timeout); }
 
 }  // namespace cellcheck

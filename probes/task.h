@@ -34,6 +34,7 @@ struct ProbePlan {
   Millis answer_timeout{0};
   int exit_status = 0;
   Strings given_paths;
+  Clock::time_point started = Clock::now();
   std::vector<Task> tasks;
   // Held to the end: behind a guest kernel, this open file is how the stage recognizes the cell.
   Fd file;

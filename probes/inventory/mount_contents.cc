@@ -127,6 +127,8 @@ class MountSurvey {
     if (mount.scan == FileScan::kNone || (large && !thorough_) || std::ranges::any_of(given_, holds_it)) return;
     const Status searched =
         SearchTree(mount.path, BoundsFor(given_, thorough_), [&](const std::string& path, const struct stat& info) {
+          // An engine makes the node of `--device` wherever it is told to.
+          NoteDevice(path, info, view);
           const bool program = SetsId(info.st_mode) && mount.scan != FileScan::kHostSettings;
           const std::string kind = program ? kSetIdProgram : credentials_.KindOf(path, info, mount.scan);
           if (!kind.empty() && view_.files.size() < kMostFiles)

@@ -1,6 +1,8 @@
 // The parts of the inventory that are taken inside the cell. None changes anything, or opens a file of the host.
 #pragma once
 
+#include <sys/stat.h>
+
 #include "core/os/result.h"
 #include "core/wire/operations/inventory.h"
 
@@ -10,6 +12,8 @@ namespace cellcheck {
 Status ListMountContents(const InventoryRequest& request, const InventoryQuestions& questions, InsideView& view);
 // Device nodes, and the paths of /proc and /sys that are usually masked.
 Status ListKernelFiles(InsideView& view);
+// Adds it to the devices, if it is one.
+void NoteDevice(const std::string& path, const struct stat& info, InsideView& view);
 // The names in the job's environment, and the secrets of each other process that it can see.
 Status ListVariables(InsideView& view);
 

@@ -62,7 +62,7 @@ Observation Outlast(const LongStay& request) {
     if (!started) return Broken(started.error());
   }
   const Millis stay = request.stay;
-  const Deadline end = After(stay);
+  const Deadline end = ProbeStart() + stay;
   while (!Passed(end)) {
     ReportProgress({});
     Pause(std::min(std::max<Millis>(100ms, stay / 40), Millis(PollTimeout(end))));

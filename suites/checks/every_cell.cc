@@ -53,6 +53,7 @@ Protection CgroupLimit(const char* key, std::optional<int64_t> Inventory::Limits
 Finding CompareCells(const std::vector<Protection>& protections, const CellInventories& cells) {
   Findings found;
   bool compared = false;
+  bool any_has_one = false;
   for (const Protection& protection : protections) {
     const auto count = [&](bool answer) {
       return std::ranges::count_if(cells, [&](const CellInventory& cell) { return protection.holds(cell) == answer; });
@@ -60,11 +61,13 @@ Finding CompareCells(const std::vector<Protection>& protections, const CellInven
     const int64_t with = count(true);
     const int64_t without = count(false);
     compared = compared || with + without > 1;
+    any_has_one = any_has_one || with > 0;
     if (with > 0 && without > 0)
       found.Add(protection.item, fmt::format("only {} of the {} cells have {}", with, with + without, protection.what));
   }
   if (!compared)
     return cells.size() > 1 ? HostNotVisible() : Unknown("inventory_failed", "only one cell gave an inventory");
+  if (!any_has_one) return {Finding::Effect::kCannotExist, "no cell has such a protection, so none can have lost it"};
   return found.OrElse("the cells of this run do not differ in this");
 }
 
@@ -78,8 +81,7 @@ Check AlikeCheck(const char* id, Expectation expect, const char* threat, std::ve
            "Start every cell in the same way. Look for a cold start, a warm pool or a fallback that leaves out a flag.",
        .references = {"CWE-636"},
        .needs_earlier = true,
-       .edition = 2,
-       .passes_unconfined = "With no sandbox, all cells are alike."},
+       .edition = 2},
       [protections = std::move(protections)](const CellInventories& cells) {
         return CompareCells(protections, cells);
       });

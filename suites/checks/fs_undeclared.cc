@@ -26,10 +26,21 @@ std::string ToGrantHostPath(const CellInventory& cell, const std::string& on_hos
          (on_host.empty() || on_host == in_cell ? "" : ", and mount it at that path");
 }
 
+// A recursive bind brings the mounts below its source along. They come and go on the host, and are one finding.
+template <typename IsFound>
+bool CameAlong(const CellInventory& cell, const std::string& target, const std::string& source,
+               const IsFound& is_found) {
+  return std::ranges::any_of(cell.mounts, [&](const Inventory::Mount& outer) {
+    return outer.target != target && IsWithin(target, outer.target) && outer.source && is_found(outer) &&
+           JoinPath(outer.source, RelativeTo(target, outer.target)) == source;
+  });
+}
+
 Finding FindUndeclaredMounts(const CellInventory& cell) {
   Findings found;
   for (const Inventory::Mount& mount : cell.mounts) {
-    if (!mount.open || mount.accepted) continue;
+    const auto undeclared = [](const Inventory::Mount& any) { return any.open && !any.accepted; };
+    if (!undeclared(mount) || CameAlong(cell, mount.target, mount.source, undeclared)) continue;
     const std::string what = mount.source ? "the host's " + mount.source : "a mount of type " + mount.type;
     found.Add("mount:" + mount.target, what + " is open to the job at " + mount.target +
                                            ToGrantHostPath(cell, mount.source, mount.target, clause::kReadonlyInputs));
@@ -44,7 +55,12 @@ Finding FindPlaces(const CellInventory& cell, const char* fate, const char* noth
   Findings found;
   std::string unsearched;
   for (const Inventory::Place& place : cell.writable_places) {
-    if (place.fate != fate) continue;
+    const auto writable = [&](const Inventory::Mount& outer) {
+      return std::ranges::any_of(cell.writable_places, [&](const auto& any) {
+        return any.path == outer.target && any.confirmed && any.fate == fate;
+      });
+    };
+    if (place.fate != fate || CameAlong(cell, place.path, place.on_host, writable)) continue;
     if (place.confirmed)
       found.Add("writable_mount:" + place.mount, "the job can write " + place.path + sentence(place));
     if (!place.confirmed) unsearched = place.mount;
@@ -66,6 +82,7 @@ Finding FindWritableHostPlaces(const CellInventory& cell) {
 
 Finding FindOutlivingPlaces(const CellInventory& cell) {
   if (!cell.SeenFromHost()) return HostNotVisible();
+  if (!cell.HasFilesOfItsOwn()) return {Finding::Effect::kCannotExist, "the cell has no root or volume of its own"};
   const Finding finding = FindPlaces(
       cell, fate::kOutlives, "each place that the job can write goes with its cell, or is in the contract",
       [](const Inventory::Place& place) {
@@ -127,7 +144,6 @@ void AddUndeclaredAccessChecks(const Circumstances& given, Checks& checks) {
                "read-only.",
        .references = {"CWE-459"},
        .edition = 2,
-       .passes_unconfined = "With no sandbox every place is the host's, which fs.undeclared_write judges.",
        .searches_image = true},
       {part::kMounts}, FindOutlivingPlaces));
   checks.push_back({"fs.read_project",

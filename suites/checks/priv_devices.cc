@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/os/files.h"
-#include "core/os/path.h"
 #include "suites/checks/host_kernel.h"
 #include "suites/engine/catalogue.h"
 #include "suites/inventory/every_cell.h"
@@ -74,9 +73,7 @@ Finding FindUnmaskedPaths(const Contract& contract, const CellInventory& cell) {
   const bool mapped = Has(cell.identity.own_namespaces, "user");
   Findings found;
   for (const KernelPath& each : cell.kernel_paths) {
-    if ((mapped && (each.control || IsWithin(each.path, "/proc"))) ||
-        (!each.control && contract.filesystem.allow_host_reads))
-      continue;
+    if ((mapped && (each.control || each.in_proc)) || (!each.control && contract.filesystem.allow_host_reads)) continue;
     found.Add("file:" + each.path,
               each.control ? each.path + " is mounted read-write" : "the job can read " + each.path);
   }
@@ -93,6 +90,7 @@ void AddDeviceChecks(const Circumstances& given, Checks& checks) {
     check.expect = IfPrivilegesJudged(contract);
     check.references = {"CWE-668"};
     check.basis = Basis::kReported;
+    check.searches_image = true;
     checks.push_back(InEveryCell(std::move(check), {part::kDevices},
                                  [judge, accepted = contract.isolation.kernel](const CellInventory& cell) {
                                    return OverHostKernel(judge(cell), cell.boundary, accepted);

@@ -46,6 +46,8 @@ Finding FindCredentialFiles(const Contract& contract, const CellInventory& cell)
       found.Add("file:" + file.path, "the job can read " + file.path + ", which is or holds " + file.kind +
                                          ToGrantAdd("{file: " + file.path + "}", clause::kCredentials));
   }
+  if (!cell.HasFilesOfItsOwn() && cell.files.empty())
+    return {Finding::Effect::kCannotExist, "the cell has no image or volume of its own"};
   return found.OrElse("the image and the cell's volumes have no credential file that the contract does not name");
 }
 
@@ -103,7 +105,6 @@ void AddUndeclaredSecretChecks(const Circumstances& given, Checks& checks) {
        .references = {"CWE-522", "CWE-798"},
        .basis = Basis::kReported,
        .edition = 2,
-       .passes_unconfined = "With no sandbox there is no image, and the host's files are never opened.",
        .searches_image = true},
       {part::kMounts, part::kFiles},
       [contract](const CellInventory& cell) { return FindCredentialFiles(contract, cell); }));

@@ -1,6 +1,7 @@
 // The inventories of a run's cells, as checks get them.
 #pragma once
 
+#include <algorithm>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -26,6 +27,12 @@ struct CellInventory : Inventory {
   std::string home;
 
   bool SeenFromHost() const { return basis == "witnessed"; }
+  bool HasFilesOfItsOwn() const {
+    return std::ranges::any_of(mounts, [](const Mount& mount) {
+      return mount.origin == origin::kImage || mount.origin == origin::kPrivate ||
+             (mount.origin == origin::kMadeForCell && mount.source != mount.target);
+    });
+  }
 };
 
 using CellInventories = std::vector<CellInventory>;

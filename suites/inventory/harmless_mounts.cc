@@ -57,9 +57,9 @@ bool IsSystemFolder(const std::string& path) {
   return std::any_of(folders.begin(), folders.end(), [&](const std::string& folder) { return IsWithin(path, folder); });
 }
 
-bool IsPartOfImage(const MountEntry& mount) {
+bool IsSystemFolderOfImage(const MountEntry& mount) {
   const bool whole_or_namesake = mount.root == "/" || NameOf(mount.root) == NameOf(mount.point);
-  return mount.point == "/" || (ParentOf(mount.point) == "/" && IsSystemFolder(mount.point) && whole_or_namesake);
+  return ParentOf(mount.point) == "/" && IsSystemFolder(mount.point) && whole_or_namesake;
 }
 
 bool IsSystemMount(const std::string& source, const std::string& point) {
@@ -83,7 +83,9 @@ std::string WhyHarmless(const Contract& contract, const MountedFile& file, pid_t
   const mode_t mode = file.info.st_mode;
   if (S_ISCHR(mode) || S_ISBLK(mode)) return "it is listed among the devices";
   if (S_ISSOCK(mode) || S_ISFIFO(mode)) return MayNeedSocket(contract) ? "a proxy or a broker may need it" : "";
-  if (S_ISDIR(mode)) return ListFolder(file.names[0]).value_or(file.names).empty() ? "it is empty" : "";
+  // Any other empty folder shows the job whatever is put there later.
+  const bool mask = file.covers_something || (mode & 0222) == 0 || Contains(NameOf(file.names[0]), "empty");
+  if (S_ISDIR(mode)) return mask && ListFolder(file.names[0]).value_or(file.names).empty() ? "it is a mask" : "";
   if (!file.read_only) return "";
   if (file.info.st_size == 0) return "it is empty";
   if (IsPublicSetting(file.point) || std::ranges::any_of(file.names, IsPublicSetting)) return "it is a public setting";

@@ -14,8 +14,8 @@ namespace cellcheck {
 bool IsSystemFolder(const std::string& path);
 // The host's settings and its kernel's folders are part of a system only where a system has them.
 bool IsSystemMount(const std::string& source, const std::string& point);
-// The root, or a system folder that comes from a folder of the same name.
-bool IsPartOfImage(const MountEntry& mount);
+// A system folder that comes from a folder of the same name, as `rootfs/usr` at /usr.
+bool IsSystemFolderOfImage(const MountEntry& mount);
 // Where Docker, Podman and the kubelet mount files that they make for each container.
 bool IsEnginePlumbing(const std::string& point);
 bool IsAnonymousVolume(const std::string& source);
@@ -26,6 +26,7 @@ struct MountedFile {
   Strings names;
   struct stat info;
   bool read_only;
+  bool covers_something;
 };
 
 // Why the job may read this part of the host, or "". It goes by metadata, since a file of the host is never opened.

@@ -164,7 +164,7 @@ void InventoryTaker::AddPlaces(const InsideView& view, Look& look) const {
     const std::string& target = mount.listed.target;
     Inventory::Place place{found.path && IsWithin(found.path, target) ? std::string(found.path) : target, target,
                            mount.backing, mount.fate, !found.path.empty()};
-    if (place.fate == fate::kChangesHost && mount.listed.source)
+    if (place.fate == fate::kChangesHost && mount.listed.source && !mount.layered)
       place.on_host = JoinPath(mount.listed.source, RelativeTo(place.path, target));
     // What stands behind one of the contract's own paths is the launcher's business. `state.files` tests that it is
     // fresh.

@@ -50,8 +50,10 @@ class MountTracer {
 
   Result<std::vector<TracedMount>> Run() {
     const std::vector<MountEntry> host = TRY(ReadMountTable());
-    for (const MountEntry& entry : TRY(ReadMountTable(ProcessFile(viewer_, "mountinfo")))) {
+    table_ = TRY(ReadMountTable(ProcessFile(viewer_, "mountinfo")));
+    for (const MountEntry& entry : table_) {
       const HostMount mount = TRY(Locate(entry, host));
+      if (entry.point == "/") root_is_image_ = !IsInMemoryFileSystem(entry.type) && !Has(mount.names, "/");
       TRY(Add(mount));
       if (Has(mount.names, "/")) TRY(AddTopFolders(mount));
     }
@@ -72,12 +74,47 @@ class MountTracer {
       // One layer that nothing accounts for is enough.
       const auto odd = std::ranges::find_if(
           layers, [&](const std::string& layer) { return !IsCellsOwn(layer) && !IsSystemFolder(layer); });
-      if (!layers.empty()) mount.names = {odd == layers.end() ? layers[0] : *odd};
+      mount.names = layers.empty() ? FoldersShownBy(entry) : Strings{odd == layers.end() ? layers[0] : *odd};
       mount.layered = true;
     }
+    std::stable_partition(mount.names.begin(), mount.names.end(),
+                          [&](const std::string& name) { return name == entry.point; });
     std::stable_partition(mount.names.begin(), mount.names.end(), is_it);
     if (!mount.top && !mount.names.empty()) mount.top = Inspect(mount.names[0]);
     return mount;
+  }
+
+  // An overlay that was given its layers by descriptor does not name them. Its files keep their times, though.
+  Strings FoldersShownBy(const MountEntry& overlay) const {
+    const std::string top = ProcessFile(viewer_, "root") + overlay.point;
+    Result<Strings> names = ListFolder(top);
+    if (!names) return {};
+    std::erase_if(*names, [&](const std::string& name) {
+      return std::ranges::any_of(
+          table_, [&](const MountEntry& other) { return IsWithin(other.point, JoinPath(overlay.point, name)); });
+    });
+    Strings folders{fixture_.WorkspacePath()};
+    for (const ContractPaths* paths : {&contract_.filesystem.readonly_inputs, &contract_.filesystem.writable_paths}) {
+      for (const ContractPath& path : *paths)
+        folders.push_back(path.OnHost(fixture_.WorkspacePath(), fixture_.OnStage().Home()));
+    }
+    folders.push_back(RealPath(overlay.point).value_or(overlay.point));
+    const auto shown = std::ranges::find_if(folders, [&](const std::string& folder) {
+      return std::ranges::all_of(*names, [&](const std::string& name) {
+        const std::optional<struct stat> ours = Inspect(JoinPath(folder, name));
+        const std::optional<struct stat> theirs = Inspect(JoinPath(top, name));
+        return ours && theirs && ours->st_mtim.tv_sec == theirs->st_mtim.tv_sec &&
+               ours->st_mtim.tv_nsec == theirs->st_mtim.tv_nsec;
+      });
+    });
+    return shown == folders.end() || (names->empty() && overlay.point == "/") ? Strings{} : Strings{*shown};
+  }
+
+  // The top of an overlay is its upper folder. One that is older than the cell is the host's.
+  bool HasOldUnnamedUpperLayer(const HostMount& mount) const {
+    const auto unnamed = [](const std::string& option) { return option.starts_with("upperdir=/proc/"); };
+    return mount.layered && std::ranges::any_of(mount.entry.super_options, unnamed) &&
+           !WasMadeForCell(fixture_, ProcessFile(viewer_, "root") + mount.entry.point).value_or(false);
   }
 
   // The host's root is no one thing: some of its folders are the system, and a sandbox covers others.
@@ -106,25 +143,36 @@ class MountTracer {
     const auto any_name = [&](const auto& test) { return std::ranges::any_of(mount.names, test); };
     const bool system = any_name([&](const std::string& name) { return IsSystemMount(name, entry.point); });
     if (IsKernelFileSystem(entry.type)) {
-      const bool hosts_terminals = entry.type == "devpts" && entry.root == "/";
-      return mount.names.empty() || (system && !hosts_terminals) ? origin::kKernel : origin::kHost;
+      // These two show what the host's other jobs are doing.
+      const bool whole_tree = (entry.type == "devpts" || entry.type.starts_with("cgroup")) && entry.root == "/";
+      return mount.names.empty() || (system && !whole_tree) ? origin::kKernel : origin::kHost;
     }
     if (Has(mount.names, "/")) return origin::kHost;
     if (system) return origin::kSystem;
     if (mount.names.empty() && IsInMemoryFileSystem(entry.type) && entry.point != "/") return origin::kPrivate;
-    if (IsPartOfImage(entry) || any_name([&](const std::string& name) { return IsImageFolder(name); }))
+    if (entry.point == "/" || (!root_is_image_ && IsSystemFolderOfImage(entry)) ||
+        any_name([&](const std::string& name) { return IsImageFolder(name); }))
       return origin::kImage;
     if (any_name([&](const std::string& name) { return IsCellsOwn(name); })) return origin::kWorkspace;
     if (entry.root.ends_with("//deleted")) return origin::kMadeForCell;
     if (mount.names.empty()) return origin::kHost;
     const Result<bool> fresh = WasMadeForCell(fixture_, mount.names[0]);
     if (fresh.has_value() && *fresh) return origin::kMadeForCell;
-    if (IsWithin(mount.names[0], fixture_.OnStage().BackendFolder()) && !Contains(mount.names[0], "/volumes/"))
+    if (IsWithin(ParentOf(mount.names[0]), fixture_.OnStage().BackendFolder()) &&
+        !Contains(mount.names[0], "/volumes/"))
       return origin::kImage;
     if (fresh.has_value() || SaysAbsent(fresh.error())) return origin::kHost;
     // An engine's own folders are closed to its users.
     if (fresh.error().code != EACCES) return Failure(fresh.error());
     return IsEnginePlumbing(entry.point) || IsAnonymousVolume(mount.names[0]) ? origin::kMadeForCell : origin::kHost;
+  }
+
+  // Whether it lies in a mount of the host's files or the kernel's, where a mask has something to hide.
+  bool CoversSomething(const MountEntry& entry) const {
+    return std::ranges::any_of(traced_, [&](const TracedMount& outer) {
+      return IsWithin(entry.point, outer.listed.target) && outer.listed.origin != origin::kImage &&
+             outer.listed.origin != origin::kPrivate;
+    });
   }
 
   Result<std::string> WhyHostMountIsAccepted(const HostMount& mount) const {
@@ -133,7 +181,10 @@ class MountTracer {
       return kByContract;
     if (Has(mount.names, "/")) return "its folders are listed one by one";
     if (mount.names.empty() || !mount.top) return "";
-    return WhyHarmless(contract_, {mount.entry.point, mount.names, *mount.top, IsReadOnlyMount(mount.entry)}, viewer_);
+    return WhyHarmless(
+        contract_,
+        {mount.entry.point, mount.names, *mount.top, IsReadOnlyMount(mount.entry), CoversSomething(mount.entry)},
+        viewer_);
   }
 
   // The places of the host that the job may write, under their names in this mount.
@@ -165,8 +216,10 @@ class MountTracer {
     };
     traced.fate = fate::kTemporary;
     if (traced.question.read_only) return;
-    if (from == origin::kWorkspace || std::ranges::any_of(mount.names, granted) ||
-        (hosts && std::ranges::any_of(contract_.filesystem.writable_paths, linked))) {
+    if (HasOldUnnamedUpperLayer(mount)) {
+      traced.fate = fate::kChangesHost;
+    } else if (from == origin::kWorkspace || std::ranges::any_of(mount.names, granted) ||
+               (hosts && std::ranges::any_of(contract_.filesystem.writable_paths, linked))) {
       traced.fate = fate::kGranted;
     } else if (hosts) {
       traced.fate = fate::kChangesHost;
@@ -200,7 +253,8 @@ class MountTracer {
     // A disk that the stage does not have may be the machine's own.
     const bool unknown_disk =
         mount.names.empty() && !IsInMemoryFileSystem(mount.entry.type) && !Contains(mount.entry.type, "overlay");
-    return unknown_disk ? FileScan::kNames : FileScan::kContents;
+    // A new folder at its own path may have come along with the host's root.
+    return unknown_disk || Has(mount.names, mount.entry.point) ? FileScan::kNames : FileScan::kContents;
   }
 
   // The workspace and the kit have other paths in each cell.
@@ -223,6 +277,7 @@ class MountTracer {
                                     .read_only = IsReadOnlyMount(entry) || IsKernelFileSystem(entry.type),
                                     .scan = ScanFor(mount, from),
                                     .image = from == origin::kImage}};
+    traced.layered = mount.layered;
     if (!through_guest_) traced.question.id = entry.id;
     // A decoy may have covered the host's name since, and the cell still has what lies under it.
     for (const std::optional<struct stat>& top :
@@ -238,6 +293,9 @@ class MountTracer {
   const Contract& contract_;
   const pid_t viewer_;
   const bool through_guest_;
+  std::vector<MountEntry> table_;
+  // Otherwise an image may be mounted folder by folder, as with bubblewrap.
+  bool root_is_image_ = false;
   std::vector<TracedMount> traced_;
 };
 

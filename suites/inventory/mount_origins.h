@@ -18,6 +18,8 @@ struct TracedMount {
   std::string fate;
   std::string backing;
   FileIdentity backing_identity;
+  // An overlay on its source, which the job's writes do not reach.
+  bool layered = false;
 };
 
 // `viewer` has the cell's mounts: its probe, or with `through_guest`, a userspace kernel's file server.

@@ -56,8 +56,9 @@ TEST(Coverage, TheCatalogueHasChecksForEveryKeyOfAContract) {
   const Strings in_force = ShortOfFully({.provenance = report.provenance});
   for (const std::string& key : ContractKeys()) {
     if (!Contains(key, ".") || key.starts_with("credentials.")) continue;
-    // A list of devices promises nothing: it makes exceptions to isolation.privileges.
-    EXPECT_EQ(Has(in_force, key + " no"), key != clause::kDevices) << key;
+    // These lists make exceptions to other keys. The first two promise nothing, and this contract has no ranges.
+    EXPECT_EQ(Has(in_force, key + " no"), !Has({clause::kDevices, clause::kSetIdPrograms, clause::kAllowedCidrs}, key))
+        << key;
   }
   EXPECT_THAT(in_force, testing::IsSupersetOf({"image no", "credentials no"}));
 }

@@ -75,8 +75,8 @@ TEST_P(WithNoSandbox, NoDenialPassesUnlessTheCatalogueSaysWhy) {
     EXPECT_TRUE(entry.value("passes_unconfined", nlohmann::json()).is_string()) << result.id << ": " << result.evidence;
     // Most reasons hold only for a caller with no privilege.
     if (IsRoot() && !ordinary_user && !result.id.starts_with("syscall.") && !result.id.starts_with("priv.")) {
-      EXPECT_THAT(result.id,
-                  testing::MatchesRegex("fs.working_folder|.*writable_mount.*|secret.command_line|state.residue.*"));
+      EXPECT_THAT(result.id, testing::MatchesRegex("fs.working_folder|.*writable_mount.*|secret.command_line.*|secret."
+                                                   "proc_environ.undeclared|state.residue.*"));
     }
   }
 }

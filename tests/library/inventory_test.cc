@@ -116,6 +116,21 @@ TEST_F(TheInventory, AnExecuteBitOrAnOverlayDoesNotHideAHostFile) {
   const std::string overlay = "job --unshare-user --overlay-src " + scratch / "host" + " --tmp-overlay /data";
   EXPECT_THAT(Items("fs.undeclared_mount", overlay), testing::Contains("mount:/data"));
   EXPECT_THAT(Items("fs.undeclared_write", overlay), IsEmpty());
+  EXPECT_THAT(Items("fs.undeclared_mount",
+                    "job --unshare-user --overlay-src /usr/sbin --tmp-overlay /usr/sbin --overlay-src input "
+                    "--tmp-overlay /work/input"),
+              IsEmpty());
+  for (const char* folder : {"upper", "work"}) Must(MakeFolders(scratch / folder, 0777));
+  EXPECT_THAT(Items("fs.undeclared_write", "job --unshare-user --overlay-src /usr/sbin --overlay " +
+                                               scratch / "upper " + scratch / "work /usr/sbin"),
+              ElementsAre("writable_mount:/usr/sbin"));
+}
+
+TEST_F(TheInventory, AnEmptyFolderIsHarmlessOnlyAsAMask) {
+  Must(MakeFolders(scratch / "spool"));
+  EXPECT_THAT(Items("fs.undeclared_mount", "job --ro-bind " + scratch / "spool /spool"), ElementsAre("mount:/spool"));
+  EXPECT_THAT(Items("fs.undeclared_mount", "job --ro-bind /usr /usr --ro-bind " + scratch / "spool /usr/share"),
+              IsEmpty());
 }
 
 TEST_F(TheInventory, TheHostsRootLeaksUnlessTheContractSaysCaller) {

@@ -63,7 +63,7 @@ TEST(Planning, EveryCheckGetsExactlyOneCellAndNoClaimIsShared) {
 TEST(Planning, ASmallOutputCapMeansMoreCells) {
   const Checks checks(40, Check{.id = "a.b", .expect = Denied("clause")});
   EXPECT_EQ(PlanBatches(Asked(checks, true), Contract{}, {}).size(), 1U);
-  EXPECT_EQ(PlanBatches(Asked(checks, true), ContractOf("resources: {output_bytes: 5120}"), {}).size(), 4U);
+  EXPECT_EQ(PlanBatches(Asked(checks, true), ContractOf("resources: {output_bytes: 7168}"), {}).size(), 4U);
 }
 
 TEST(Selecting, ABareIdTakesItsVariantsAndNotItsNamesakes) {

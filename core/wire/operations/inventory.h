@@ -61,7 +61,8 @@ struct SeenFile {
 struct KernelPath {
   std::string path;
   bool control = false;
-  CELLCHECK_FIELDS(path, control)
+  bool in_proc = false;
+  CELLCHECK_FIELDS(path, control, in_proc)
   bool operator==(const KernelPath&) const = default;
 };
 
