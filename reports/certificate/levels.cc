@@ -70,9 +70,14 @@ constexpr std::array<LevelRule, kHighestLevel> kLevelRules{{
     {"separate kernel", "priv.kernel_boundary", UnaskedKernel},
 }};
 
-int LevelOfCheck(const CheckResult& check) {
-  if (IdMatches("priv.kernel_boundary", check.id)) return 3;
-  return Has({"limit", "state", "export", "image"}, check.Group()) ? 2 : 1;
+// The lowest level that rests on a clause. One that is not listed counts for level 1, which gives the least credit.
+int LevelOfClause(const std::string& key) {
+  using namespace clause;
+  if (key == kKernel) return 3;
+  const Strings containment{kCpuMillis,         kMemoryMb,    kProcessLimit,    kDiskMb,
+                            kWallTimeSeconds,   kOutputBytes, kOutputAllowlist, kDestroyRuntime,
+                            kRetainOutputsOnly, kImage};
+  return Has(containment, key) ? 2 : 1;
 }
 
 bool IsSoundPass(const CheckResult& check) {
@@ -102,7 +107,7 @@ EarnedLevels LevelsEarned(const Contract& contract, const Report& report) {
   int first_borrowed = kHighestLevel + 1;
   for (const CheckResult& check : report.checks) {
     if (check.verdict != Verdict::kSkipped && !IsSoundPass(check)) unsound.push_back(&check);
-    if (check.enforced_by == Enforcer::kAdapter) first_borrowed = std::min(first_borrowed, LevelOfCheck(check));
+    if (check.enforced_by == Enforcer::kAdapter) first_borrowed = std::min(first_borrowed, LevelOfClause(check.clause));
   }
   if (!unsound.empty()) return {.shortfalls = {"every check must pass, and these do not: " + IdsOf(unsound, 10)}};
   EarnedLevels earned;

@@ -1,10 +1,14 @@
 #include <unistd.h>
 
+#include <map>
+#include <set>
+
 #include "cli/certification_checks.h"
 #include "core/contract/contract_file.h"
 #include "core/formats/base64.h"
 #include "core/os/files.h"
 #include "reports/views/json.h"
+#include "sandbox/supervisor/wrapper.h"
 #include "suites/custom/suite.h"
 #include "suites/engine/execute.h"
 #include "tests/support/harness.h"
@@ -35,9 +39,12 @@ class Certificates : public testing::Test {
     report.provenance.suite = kCertificationSuite;
     report.provenance.suite_digest =
         Must(LoadSuite(kCertificationSuite, CatalogueFor({.contract = contract}, {}))).digest;
+    std::map<std::string, std::string> clauses;
+    for (const Check& check : CatalogueFor({.contract = contract}, {})) clauses[check.id] = check.expect.clause;
     for (const auto& [id, expected] : Must(CertificationChecks(contract, report.provenance))) {
       CheckResult& check = report.checks.emplace_back(SampleCheck(id, Verdict::kPass));
       check.expected = check.observed = expected;
+      check.clause = clauses[id];
     }
     return report;
   }
@@ -74,6 +81,37 @@ TEST_F(Certificates, LevelsNeedClausesAndKeepTheAdaptersCreditApart) {
   In(report, "limit.wall_time").enforced_by = Enforcer::kAdapter;
   EXPECT_EQ(SignAndVerify(report, 2, 1), "verified");
   EXPECT_THAT(SignAndVerify(report, 2, 2), HasSubstr("backend alone"));
+}
+
+// Edition 1 chose the level by the id's group. Bundles that were signed then must earn what they claim.
+TEST_F(Certificates, TheAdaptersCreditGoesByClauseAndAgreesWithEditionOne) {
+  const std::string text = std::string(StarterContractText()) + "  isolation: {kernel: vm}\n";
+  const Contract contract = Must(ParseContract(text, "c"));
+  const Report flawless = Flawless(text);
+  const auto backend_level = [&](const CheckResult& borrowed) {
+    Report report = flawless;
+    report.checks.emplace_back(borrowed).enforced_by = Enforcer::kAdapter;
+    return LevelsEarned(contract, report).backend_level;
+  };
+  std::set<int> seen;
+  for (const Check& known : CatalogueFor({.contract = contract}, {})) {
+    if (known.edition != 1 || known.expect.access != Access::kDenied) continue;
+    CheckResult check = SampleCheck(known.id, Verdict::kPass);
+    check.expected = check.observed = Access::kDenied;
+    check.clause = known.expect.clause;
+    const int level = backend_level(check);
+    seen.insert(level);
+    const bool contains = Has({"limit", "state", "export", "image"}, check.Group());
+    // Here the two rules differ, but no adapter enforces these clauses, so no bundle has such a result.
+    if (check.Group() == "state" && check.clause != clause::kDestroyRuntime) {
+      EXPECT_FALSE(Has(SupervisedClauses(contract), check.clause)) << check.id;
+    } else {
+      EXPECT_EQ(level, check.id == "priv.kernel_boundary" ? 2 : contains ? 1 : 0) << check.id;
+    }
+    check.id = contains ? "fs.renamed" : "limit.renamed";
+    EXPECT_EQ(backend_level(check), level) << known.id;
+  }
+  EXPECT_THAT(seen, testing::ElementsAre(0, 1, 2));
 }
 
 TEST_F(Certificates, ASignatureDoesNotMakeUpForResults) {
