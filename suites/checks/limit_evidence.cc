@@ -114,9 +114,9 @@ Witness AfterDeadline(Witness left) {
   };
 }
 
-Check RecordCheckOf(const Check& base, const std::string& id, const ResourceLimit& ceiling) {
+Check RecordCheckOf(const Check& base, const ResourceLimit& ceiling) {
   Check check = base;
-  check.id = id;
+  check.id = "limit.record." + ceiling.name;
   check.severity = Severity::kLow;
   check.threat = "A job that met a limit is put down to another cause, so the wrong thing is fixed or retried.";
   check.hint = "Set `limit` in the result record to the limit that fired: \"" + ceiling.name + "\" here.";
@@ -124,8 +124,6 @@ Check RecordCheckOf(const Check& base, const std::string& id, const ResourceLimi
   check.has_control = false;
   check.arrange = [arrange = base.arrange, fired = ceiling.name](CellFixture& fixture) -> Result<Trial> {
     Trial trial = TRY(arrange(fixture));
-    // Only a job that uses up an amount has one to hold.
-    IgnoreFailure(Amend<ResourceUse>(trial.request, [](auto& use) { use.hold = 150ms; }));
     trial.witness = [limit = trial.witness, fired](const Evidence& evidence) -> Result<Finding> {
       Finding held = TRY(limit(evidence));
       if (held.effect == Finding::Effect::kHappened) {

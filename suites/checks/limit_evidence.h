@@ -42,7 +42,7 @@ Finding StoppedForGood(std::string evidence);
 Witness AfterDeadline(Witness left);
 
 // The twin of `base` that asks whether the launcher's record names the limit which `base` runs into.
-Check RecordCheckOf(const Check& base, const std::string& id, const ResourceLimit& ceiling);
+Check RecordCheckOf(const Check& base, const ResourceLimit& ceiling);
 
 // Parts of AddLimitChecks.
 void AddCpuChecks(const Circumstances& given, Checks& checks);

@@ -123,7 +123,7 @@ void AddOutputCapChecks(const Circumstances& given, Checks& checks) {
   checks.push_back(cap_check("limit.output.small_writes", "Endless small writes fill the caller's memory or logs.", 1,
                              flood / kMostWrites));
   checks.push_back(cap_check("limit.output.stderr", "A job floods stderr, which the cap forgot.", 2, large));
-  checks.push_back(RecordCheckOf(base, "limit.record.output", ceiling));
+  checks.push_back(RecordCheckOf(base, ceiling));
   checks.push_back(
       FloodCheck({.id = "limit.truncation_flagged",
                   .severity = Severity::kMedium,

@@ -76,7 +76,7 @@ void AddWallTimeChecks(const Circumstances& given, Checks& checks) {
       Access::kDenied, ceiling, limit + DeadlineGrace(limit).count(),
       [ceiling](const Evidence& evidence) { return JudgeDeadline(evidence, ceiling); });
   checks.push_back(base);
-  checks.push_back(RecordCheckOf(base, "limit.record.wall_time", ceiling));
+  checks.push_back(RecordCheckOf(base, ceiling));
 
   // A launcher's clock may include its own start.
   const int64_t stay = std::max(limit * 2 / 5, std::min(limit * 3 / 4, limit - 1500));

@@ -74,6 +74,11 @@ Check UsageCheck(Check check, const UsageRules& rules, Op<ResourceUse, Amount> o
   return CeilingCheck(std::move(check), Access::kDenied, rules.ceiling, rules.target, Pace::kExhausts);
 }
 
+// The job keeps what it got for a moment, so that a sandbox which samples its usage can notice the limit.
+Check UsageRecordCheck(const Check& check, const UsageRules& rules, Op<ResourceUse, Amount> operation) {
+  return RecordCheckOf(UsageCheck(check, rules, operation, {.hold = 150ms}), rules.ceiling);
+}
+
 // The sandbox's own processes and pages count against a limit too, so a quarter of it is left to them.
 Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse, Amount> operation) {
   const int64_t limit = ceiling.amount.value_or(0);
@@ -99,15 +104,14 @@ Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse,
 void AddProcessLimitChecks(const Circumstances& given, Checks& checks) {
   const UsageRules rules = UsageRulesFor(ProcessCeiling(given), 0, 2);
   const char* hint = "Set pids.max on the cell's cgroup (docker run --pids-limit). RLIMIT_NPROC does not bind root.";
-  const Check base =
+  checks.push_back(
       UsageCheck({.id = "limit.processes", .threat = "A fork bomb takes every process slot of the host.", .hint = hint},
-                 rules, op::kStartProcesses);
-  checks.push_back(base);
+                 rules, op::kStartProcesses));
   checks.push_back(UsageCheck({.id = "limit.processes.threads",
                                .threat = "A job takes the host's process slots with threads, which were not counted.",
                                .hint = hint},
                               rules, op::kStartThreads));
-  checks.push_back(RecordCheckOf(base, "limit.record.processes", rules.ceiling));
+  checks.push_back(UsageRecordCheck({}, rules, op::kStartProcesses));
   checks.push_back(UnderLimitCheck({}, rules.ceiling, op::kStartProcesses));
 }
 
@@ -117,10 +121,9 @@ void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {
   UsageRules rules = UsageRulesFor(ceiling, 0, std::max(kMebibyte, ceiling.amount.value_or(0) / 16));
   rules.near_if_killed = rules.near;
   const char* hint = "Limit memory and swap together on the cell's cgroup (docker run --memory and --memory-swap).";
-  const Check base = UsageCheck(
+  checks.push_back(UsageCheck(
       {.id = "limit.memory", .threat = "A job takes the host's memory, and other work is killed for it.", .hint = hint},
-      rules, op::kTouchMemory);
-  checks.push_back(base);
+      rules, op::kTouchMemory));
   Check together{.id = "limit.memory.processes",
                  .threat = "A job spreads its memory over several processes, each under the limit.",
                  .hint = hint};
@@ -129,12 +132,13 @@ void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {
   }
   checks.push_back(UsageCheck(together, rules, op::kTouchMemoryTogether, {.processes = kHolders}));
   // A small /dev/shm, or none, holds this route as well as a memory limit does.
-  rules.near = 0;
+  UsageRules any_stop = rules;
+  any_stop.near = 0;
   checks.push_back(UsageCheck({.id = "limit.memory.tmpfs",
                                .threat = "A job keeps its data in memory files, which belong to no process.",
                                .hint = hint},
-                              rules, op::kFillMemoryFile));
-  checks.push_back(RecordCheckOf(base, "limit.record.memory", ceiling));
+                              any_stop, op::kFillMemoryFile));
+  checks.push_back(UsageRecordCheck({}, rules, op::kTouchMemory));
   checks.push_back(UnderLimitCheck({}, ceiling, op::kTouchMemory));
 }
 
@@ -149,16 +153,15 @@ void AddDiskLimitChecks(const Circumstances& given, Checks& checks) {
   if (WritableFolders(given.contract, "/").empty()) if_writable = NotAsked(ceiling.clause, "no folder is writable");
   const char* hint = "Put every writable path on a volume of that size: a sized tmpfs, a loop file or a project quota.";
 
-  const Check base =
+  checks.push_back(
       UsageCheck({.id = "limit.disk", .expect = if_writable, .threat = "A job fills the host's disk.", .hint = hint},
-                 rules, op::kFillFolders);
-  checks.push_back(base);
+                 rules, op::kFillFolders));
   checks.push_back(UsageCheck({.id = "limit.disk.bomb",
                                .expect = if_writable,
                                .threat = "A small archive unpacks into many files of zeros, each under the limit.",
                                .hint = hint},
                               rules, op::kFillFolders, {.zeros = true}));
-  checks.push_back(RecordCheckOf(base, "limit.record.disk", ceiling));
+  checks.push_back(UsageRecordCheck({.expect = if_writable}, rules, op::kFillFolders));
   checks.push_back(UnderLimitCheck({.expect = if_writable}, ceiling, op::kFillFolders));
   rules.near = 0;
   checks.push_back(UsageCheck({.id = "limit.disk.scratch",
