@@ -9,6 +9,9 @@
 #include "cli/subcommand.h"
 #include "core/model/report.h"
 #include "core/model/version.h"
+#include "core/net/socket.h"
+#include "core/os/files.h"
+#include "fixtures/stage/network.h"
 #include "suites/selftest/mutant_table.h"
 
 namespace cellcheck {
@@ -28,6 +31,14 @@ void OccupyStdio() {
   for (int fd = 0; fd < 3; ++fd) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY);
   }
+}
+
+// A mutant is an unsafe sandbox on purpose. Only a sealed stage has both this address and this resolver.
+Result<int> RunMutantInStage(const Strings& arguments) {
+  const bool has_address = std::ranges::count(TRY(LinkAddresses()), IpAddress::Parse(kStageAddress4)) > 0;
+  if (!has_address || !Contains(ReadSmallFile("/etc/resolv.conf").value_or(""), kResolverAddress))
+    return Fail("a mutant runs only inside a sealed stage; use `cellcheck selftest`");
+  return RunMutantHelper(arguments);
 }
 
 void DeclareFlag(CLI::App& app, const Flag& flag) {
@@ -132,7 +143,7 @@ int main(int argc, char** argv) try {
   // An inherited "ignore" would make the kernel reap our children before we have read their status.
   (void)signal(SIGCHLD, SIG_DFL);
   if (words.size() > 1 && words[0] == "internal")
-    return cellcheck::RunHelper(words[1], {words.begin() + 2, words.end()}, cellcheck::RunMutantHelper);
+    return cellcheck::RunHelper(words[1], {words.begin() + 2, words.end()}, cellcheck::RunMutantInStage);
   const cellcheck::Result<int> status = cellcheck::Dispatch(words);
   if (!status) cellcheck::Warn(status.error().message);
   return status.value_or(cellcheck::kExitBadInput);

@@ -19,8 +19,14 @@ TEST(Steps, OnlySelftestsHelperRunsAMutant) {
   const Scratch scratch;
   const std::string text = PolicyToText(Must(PolicyFor({}, {.workspace = kNoWorkspace, .home = "/"}, {"uname", "-n"})));
   const std::string file = scratch.Write("policy", text);
-  const Captured mutated = Cellcheck({"internal", "mutant", kHarmlessMutant, file});
+  const Captured mutated =
+      Cellcheck({"internal", "mutant", kHarmlessMutant, file}, {.folder = scratch.Path(), .in_outer_stage = true});
   ASSERT_EQ(mutated.out, Must(Output({{"uname", "-n"}}))) << mutated.err;
+
+  const Captured outside = Cellcheck({"internal", "mutant", kHarmlessMutant, file});
+  EXPECT_EQ(outside.status.ShellCode(), kExitRuntimeFault);
+  EXPECT_EQ(outside.out, "");
+  EXPECT_THAT(outside.err, testing::HasSubstr("only inside a sealed stage"));
 
   EXPECT_EQ(Cellcheck({"internal", "cell", file, kHarmlessMutant}).out, "cell\n");
   for (const char* line : {"namespaces uts=0\n", "mutant name=proc-uts-shared\n"}) {
