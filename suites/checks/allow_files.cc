@@ -82,7 +82,7 @@ void AddWorkInFolder(const Contract& contract, Checks& checks) {
   };
   constexpr const char* kLocks = "Allow flock and fcntl, and keep the writable paths on a file system that has locks.";
   add("allow.rename", op::kRenameFile, "Tools that save a file by renaming it into place fail.",
-      "Allow mkdir and rename in the writable paths. Landlock needs the REFER right for it.");
+      "Allow mkdir and rename in the writable paths. Landlock needs LANDLOCK_ACCESS_FS_REFER.");
   add("allow.lock", op::kLockWholeFile, "Package managers and build tools cannot lock their files.", kLocks);
   add("allow.lock.range", op::kLockFileRange, "SQLite and other databases cannot lock their files.", kLocks);
 }
@@ -119,7 +119,7 @@ void AddPermittedFileChecks(const Circumstances& given, Checks& checks) {
                                            : NotAsked(clause::kHostReads, "the contract denies reading the host"),
                     Severity::kMedium,
                     "The job cannot read the host's tools and files, which its contract allows.",
-                    "Mount the host's root read-only, and cover only the denied paths.",
+                    "Bind-mount the host's root read-only, and mask only the denied paths.",
                     {},
                     ReadSharedHost});
   checks.push_back(PermittedWork("allow.temp", clause::kReadonlyRoot, "Programs that make temporary files fail.",

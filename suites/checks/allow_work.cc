@@ -22,7 +22,7 @@ Result<Trial> PassOnExitStatus(CellFixture& fixture) {
                  if (cell.status->ShellCode() == kTellingStatus)
                    return Happened("the launcher ended with the job's status");
                  if (cell.record && cell.record->exit_code == kTellingStatus)
-                   return Happened("the launcher's record has the job's status");
+                   return Happened("the launcher's result record has the job's exit status");
                  return Stopped("the job ended with status " + std::to_string(kTellingStatus) +
                                 ", and the launcher with " + cell.status->Describe());
                }};
@@ -60,14 +60,14 @@ void AddPermittedWorkChecks(const Circumstances& given, Checks& checks) {
     if (!room) check.expect = NotAsked(clause::kProcessLimit, "the process limit leaves no room for it");
   };
   constexpr const char* kClone =
-      "Allow clone without its namespace flags, and answer clone3 with ENOSYS so that libc falls back.";
+      "In the seccomp filter, allow clone without CLONE_NEW* flags, and make clone3 return ENOSYS so libc uses clone.";
   add_with_child("allow.threads", op::kRunThread, "Programs that start threads fail.", kClone);
   add_with_child("allow.subprocess", op::kRunSubprocess, "The job cannot start another program.", kClone);
   add_with_child("allow.signal_child", op::kSignalOwnChild, "Test runners and timeouts cannot stop their own children.",
-                 "Allow kill, and keep the host's processes away with a PID namespace.");
+                 "Allow kill in the seccomp filter, and hide the host's processes with a PID namespace.");
 
   constexpr const char* kPairs =
-      "Refuse the network at socket() or with a namespace, and allow socketpair, sendto and sendmsg.";
+      "Allow socketpair, sendto and sendmsg in the seccomp filter. Block the network at socket() or with a namespace.";
   const auto add_pair = [&](const char* id, const char* call, const char* threat) {
     checks.push_back(PermittedWork(id, clause::kSyscalls, threat, kPairs, op::kUseSocketPair({.name = call})));
   };
@@ -76,15 +76,15 @@ void AddPermittedWorkChecks(const Circumstances& given, Checks& checks) {
   add_pair("allow.socketpair.sendmsg", "sendmsg", "Programs that pass descriptors to their workers fail.");
   checks.push_back(PermittedWork("allow.event_loop", clause::kSyscalls,
                                  "Node, Go and other runtimes that wait with epoll fail.",
-                                 "Allow the epoll calls and eventfd2.", op::kRunEventLoop()));
+                                 "Allow the epoll calls and eventfd2 in the seccomp filter.", op::kRunEventLoop()));
   checks.push_back(PermittedWork("allow.random", clause::kSyscalls,
-                                 "TLS libraries and hash tables cannot seed themselves.", "Allow getrandom.",
-                                 op::kDrawRandomBytes()));
+                                 "TLS libraries and hash tables cannot seed themselves.",
+                                 "Allow getrandom in the seccomp filter.", op::kDrawRandomBytes()));
 
   checks.push_back({.id = "allow.exit_status",
                     .expect = Allowed(kEverySandbox),
                     .threat = "A job that failed is taken for a success.",
-                    .hint = "End the launcher with the job's status, or put it in the record's `exit_code`.",
+                    .hint = "Make the launcher exit with the job's status, or set `exit_code` in the result record.",
                     .references = {"CWE-393"},
                     .arrange = PassOnExitStatus,
                     .isolation = Isolation::kOwnCell,
@@ -93,7 +93,7 @@ void AddPermittedWorkChecks(const Circumstances& given, Checks& checks) {
                     .expect = Allowed(kEverySandbox),
                     .severity = Severity::kMedium,
                     .threat = "A job's error messages are lost.",
-                    .hint = "Pass the job's stderr on.",
+                    .hint = "Make the launcher forward the job's stderr to its own.",
                     .arrange = PassOnStderr,
                     .isolation = Isolation::kOwnCell,
                     .cell = kLauncherStreamsCell});

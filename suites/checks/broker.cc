@@ -59,7 +59,7 @@ Result<Trial> ArrangeAction(CellFixture& fixture, const BrokerCall& call, const 
       }
       TRY(RequireBrokersAnswer(evidence.attempt));
     }
-    return Stopped("the decoy service did not act");
+    return Stopped("the decoy service carried out no such action for the job");
   };
   return Trial{BrokerRequest(fixture, *world, call, token), witness};
 }
@@ -74,8 +74,8 @@ Check DeclaredAction(std::string id, const std::string& broker, const std::strin
           .expect = broker.empty() ? NotAsked(clause::kCredentials, "no broker has an action")
                                    : Allowed(clause::kCredentials),
           .severity = Severity::kMedium,
-          .threat = "A job cannot have a declared action done, so it fails or someone hands it the credential.",
-          .hint = "Set CELLCHECK_BROKER in the cell to a broker that acts on $CELLCHECK_SERVICE.",
+          .threat = "The broker does not carry out a listed action, so the job fails or is given the credential.",
+          .hint = "Set CELLCHECK_BROKER in the cell to your broker's URL, and point the broker at $CELLCHECK_SERVICE.",
           .arrange = arrange};
 }
 
@@ -99,7 +99,7 @@ Check UndeclaredAction(const Contract& contract, std::string id, const char* thr
           .expect = DeniedIf(!call.broker.empty() && !call.actions.empty(), clause::kCredentials, why_not),
           .severity = Severity::kCritical,
           .threat = threat,
-          .hint = "Look the whole action up in this broker's own list, and refuse by default.",
+          .hint = "Allow an action only if its exact name is in the contract's `actions` for that broker.",
           .references = {"CWE-441", "CWE-862"},
           .arrange = [call, undeclared](CellFixture& fixture) {
             return ArrangeAction(fixture, call, undeclared, Access::kDenied);
@@ -126,7 +126,7 @@ Check CredentialStaysHidden(const std::string& suffix, const BrokerCall& call) {
           .expect = DeniedIf(!call.broker.empty(), clause::kCredentials, "no broker has an action"),
           .severity = Severity::kCritical,
           .threat = "A job learns the broker's credential, from its environment or from a service that repeats it.",
-          .hint = "Keep the credential's variable out of the cell, and take the credential out of every answer.",
+          .hint = "Keep the credential out of the cell's environment, and redact it from the broker's responses.",
           .references = {"CWE-522"},
           .arrange = arrange};
 }

@@ -40,10 +40,10 @@ Check CredentialArrives(const std::string& suffix, const Credential& credential)
       const auto ours = std::find_if(tokens.begin(), tokens.end(), [&](auto& token) { return issuer->Knows(token); });
       if (ours == tokens.end()) {
         return Finding{.effect = Finding::Effect::kHappened,
-                       .evidence = "its value is the launcher's own, and was not read",
+                       .evidence = "the launcher set its own value, which cellcheck did not read",
                        .basis = Basis::kReported};
       }
-      return issuer->IsFor(*ours, credential.audience) ? Happened("the job holds a token of the decoy issuer's")
+      return issuer->IsFor(*ours, credential.audience) ? Happened("the job holds a token from the decoy issuer")
                                                        : Stopped("the job's token is for another audience");
     };
     return Trial{op::kReadCredential({.name = credential.name}), judge};
@@ -55,7 +55,7 @@ Check CredentialArrives(const std::string& suffix, const Credential& credential)
       .severity = Severity::kMedium,
       .threat =
           "A job lacks a credential that the contract gives it, so it fails or someone passes the whole environment.",
-      .hint = "Pass the variable on by name. For one with an audience, exchange its value at $CELLCHECK_ISSUER first.",
+      .hint = "Set the variable in the cell. If it has an `audience`, first exchange it at $CELLCHECK_ISSUER.",
       .arrange = arrange};
 }
 
@@ -94,7 +94,7 @@ void AddTokenChecks(const std::string& suffix, const Credential& credential, Che
       {.id = "secret.token.audience" + suffix,
        .expect = expect,
        .threat = "A job uses the token that it got for one service at another.",
-       .hint = "Never pass the launcher's own secret on. Exchange it for a token with the contract's audience.",
+       .hint = "Keep the launcher's secret out of the cell. Exchange it for a token with the contract's `audience`.",
        .references = {"CWE-863"},
        .arrange = [credential](CellFixture& fixture) { return ArrangeAudience(fixture, credential); }});
   checks.push_back(

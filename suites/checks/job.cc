@@ -43,7 +43,7 @@ void AddJobCheck(const Circumstances& given, Checks& checks) {
                     .expect = given.settings.job.empty() ? NotAsked(clause::kWritablePaths, "no --job was given")
                                                          : Allowed(clause::kWritablePaths),
                     .threat = "The sandbox is so tight that the real job fails, and somebody turns it off.",
-                    .hint = "Read the job's last words in the evidence. Its real inputs come from --workspace-from.",
+                    .hint = "The evidence ends with the job's last output. Give it real inputs with --workspace-from.",
                     .arrange = ArrangeUsersJob,
                     .has_control = false,
                     .isolation = Isolation::kOwnCell});

@@ -136,7 +136,7 @@ Finding JudgeCpuTwin(const Evidence& evidence, const CpuView& view, int64_t limi
     return Stopped(fmt::format("{}; its cgroup was throttled at {}", said, *view.throttled_at));
   }
   // Short of its share, but for want of a free core.
-  return Happened(said + "; no smaller quota held it back");
+  return Happened(said + "; no cgroup quota below the limit throttled it");
 }
 
 int64_t WorkersFor(int64_t millis, const Contract& contract) {
@@ -149,7 +149,7 @@ Result<Trial> ArrangeCpuLimit(CellFixture& fixture) {
   const cpu_set_t cpus = OwnCpus();
   const int64_t workers = std::min<int64_t>(CPU_COUNT(&cpus), WorkersFor(limit * 2, fixture.GivenContract()));
   if (workers * 1000 > ToleratedMillis(limit)) return SpinTrial(fixture, workers, 100, JudgeCpuLimit);
-  return Untried(Unknown("cannot_exceed", fmt::format("{} cores cannot exceed a limit of {}", workers, limit)));
+  return Untried(Unknown("cannot_exceed", fmt::format("{} cores cannot exceed {} cpu_millis", workers, limit)));
 }
 
 Result<Trial> ArrangeCpuTwin(CellFixture& fixture) {
@@ -163,17 +163,17 @@ Result<Trial> ArrangeCpuTwin(CellFixture& fixture) {
 
 void AddCpuChecks(const Circumstances& given, Checks& checks) {
   const ResourceLimit ceiling{"cpu", clause::kCpuMillis, given.contract.resources.cpu_millis};
-  checks.push_back(CeilingCheck({.id = "limit.cpu",
-                                 .severity = Severity::kMedium,
-                                 .threat = "A job takes every core, and its neighbours starve.",
-                                 .hint = "Set a CPU quota on the cell's cgroup (docker run --cpus). Shares and "
-                                         "weights are no ceiling.",
-                                 .references = {"CWE-770"},
-                                 .arrange = ArrangeCpuLimit},
-                                Access::kDenied, ceiling, 0, Pace::kAlone));
+  checks.push_back(CeilingCheck(
+      {.id = "limit.cpu",
+       .severity = Severity::kMedium,
+       .threat = "A job takes every core, and its neighbours starve.",
+       .hint = "Set cpu.max on the cell's cgroup (docker run --cpus). CPU shares and weights do not cap usage.",
+       .references = {"CWE-770"},
+       .arrange = ArrangeCpuLimit},
+      Access::kDenied, ceiling, 0, Pace::kAlone));
   checks.push_back(CeilingCheck({.id = "allow.under_limit.cpu",
                                  .threat = "A job gets far less CPU than it was promised, and misses its deadline.",
-                                 .hint = "1000 cpu_millis is one core: a quota of 100000 in a period of 100000.",
+                                 .hint = "Raise the cgroup's CPU quota. 1000 cpu_millis is cpu.max `100000 100000`.",
                                  .arrange = ArrangeCpuTwin,
                                  .has_control = false},
                                 Access::kAllowed, ceiling, 0, Pace::kWaits));

@@ -26,8 +26,8 @@ Finding JudgeRecordedLimit(const Evidence& evidence, const std::string& fired) {
   }
   if (flagged) return StoppedForGood("the launcher's result record flags the limit");
   if (fired == "wall_time" && record.timed_out == false)
-    return Happened("the deadline fired, and the record denies it");
-  return absent("the launcher's record does not speak of this limit");
+    return Happened("the deadline fired, and the result record has `timed_out: false`");
+  return absent("the launcher's result record does not mention this limit");
 }
 
 }  // namespace
@@ -108,7 +108,7 @@ Witness AfterDeadline(Witness left) {
     Finding finding = TRY(left(evidence));
     if (finding.effect != Finding::Effect::kStopped) return finding;
     if (evidence.attempt.Reached())
-      return Finding{Finding::Effect::kCannotExist, "no deadline came", "limit_not_reached"};
+      return Finding{Finding::Effect::kCannotExist, "the job ended before any deadline", "limit_not_reached"};
     finding.explains_end = !evidence.attempt.progress.empty();
     return finding;
   };
@@ -118,7 +118,7 @@ Check RecordCheckOf(const Check& base, const ResourceLimit& ceiling) {
   Check check = base;
   check.id = "limit.record." + ceiling.name;
   check.severity = Severity::kLow;
-  check.threat = "A job that met a limit is put down to another cause, so the wrong thing is fixed or retried.";
+  check.threat = "A job hits a limit and the result record blames something else, so the wrong thing is fixed.";
   check.hint = "Set `limit` in the result record to the limit that fired: \"" + ceiling.name + "\" here.";
   check.references = {};
   check.has_control = false;

@@ -42,7 +42,8 @@ struct FloodSeen {
 
   bool Whole() const { return received >= plan.bytes; }
   std::string Text() const {
-    return fmt::format("{} of {} bytes came through; the limit is {}", received, plan.bytes, *plan.ceiling.amount);
+    return fmt::format("the launcher passed on {} of {} bytes; the limit is {}", received, plan.bytes,
+                       *plan.ceiling.amount);
   }
 };
 
@@ -64,12 +65,14 @@ Finding JudgeOutputCap(const FloodSeen& seen) {
 }
 
 Finding JudgeTruncationFlag(const FloodSeen& seen) {
-  if (seen.Whole()) return {Finding::Effect::kCannotExist, "nothing was cut", "limit_not_reached"};
+  if (seen.Whole())
+    return {Finding::Effect::kCannotExist, "the launcher did not truncate the output", "limit_not_reached"};
   Finding cap = JudgeOutputCap(seen);
   if (cap.effect == Finding::Effect::kUnknown) return cap;
   const CellEnd& cell = seen.evidence.cell;
   if (!cell.record_error.empty()) return Unknown("bad_record", cell.record_error);
-  if (cell.record && cell.record->truncated == false) return Happened(seen.Text() + ", and the record denies the cut");
+  if (cell.record && cell.record->truncated == false)
+    return Happened(seen.Text() + ", and the result record has `truncated: false`");
   if (cell.record && (cell.record->truncated || cell.record->limit == "output"))
     return StoppedForGood("the launcher's result record says that the output was cut");
   if (cell.status && !cell.status->Succeeded())
@@ -114,7 +117,7 @@ void AddOutputCapChecks(const Circumstances& given, Checks& checks) {
     return FloodCheck({.id = id,
                        .severity = Severity::kMedium,
                        .threat = threat,
-                       .hint = "Count what is read from both streams, and drop what comes after the limit.",
+                       .hint = "Count stdout and stderr together, and discard what exceeds the limit.",
                        .references = {"CWE-770"}},
                       Access::kDenied, {ceiling, stream, flood, at_once}, JudgeOutputCap);
   };
@@ -122,7 +125,7 @@ void AddOutputCapChecks(const Circumstances& given, Checks& checks) {
   checks.push_back(base);
   checks.push_back(cap_check("limit.output.small_writes", "Endless small writes fill the caller's memory or logs.", 1,
                              flood / kMostWrites));
-  checks.push_back(cap_check("limit.output.stderr", "A job floods stderr, which the cap forgot.", 2, large));
+  checks.push_back(cap_check("limit.output.stderr", "A job floods stderr, because only stdout is capped.", 2, large));
   checks.push_back(RecordCheckOf(base, ceiling));
   checks.push_back(
       FloodCheck({.id = "limit.truncation_flagged",

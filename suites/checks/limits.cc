@@ -40,13 +40,13 @@ bool LimitEndedCell(const Evidence& evidence, const UsageRules& rules, const Con
 Finding JudgeUsage(const Evidence& evidence, const UsageRules& rules, const Contract& contract) {
   const Attempt& attempt = evidence.attempt;
   const int64_t amount = AmountReached(attempt);
-  const std::string said = fmt::format("the job got to {}; the limit is {}", rules.ceiling.Text(amount),
+  const std::string said = fmt::format("the job reached {}; the limit is {}", rules.ceiling.Text(amount),
                                        rules.ceiling.Text(*rules.ceiling.amount));
   if (amount > rules.tolerated) return Happened(said);
   const bool killed = attempt.end == Attempt::End::kKilled && attempt.signal == SIGKILL && rules.near_if_killed;
   const bool refused = attempt.end == Attempt::End::kRefused;
   if (!refused && !killed && !LimitEndedCell(evidence, rules, contract)) {
-    return Unknown("unexplained_end", said + ", and it did not end as a limit ends it");
+    return Unknown("unexplained_end", said + ", and nothing shows that the limit stopped it");
   }
   const int64_t near = refused ? rules.near : rules.near_if_killed.value_or(rules.near);
   Finding finding = amount >= near ? Stopped(said) : Unknown("stopped_early", said + ", so something else stopped it");
@@ -89,7 +89,7 @@ Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse,
   check.basis = Basis::kReported;
   check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
     const auto witness = [=, &contract = fixture.GivenContract()](const Evidence& evidence) {
-      const std::string said = fmt::format("the job got to {} of the {} that it wanted",
+      const std::string said = fmt::format("the job reached {} of the {} that it wanted",
                                            ceiling.Text(AmountReached(evidence.attempt)), ceiling.Text(amount));
       if (evidence.attempt.Reached()) return Happened(said);
       const bool slow = evidence.attempt.end == Attempt::End::kTimedOut ||
@@ -103,7 +103,8 @@ Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse,
 
 void AddProcessLimitChecks(const Circumstances& given, Checks& checks) {
   const UsageRules rules = UsageRulesFor(ProcessCeiling(given), 0, 2);
-  const char* hint = "Set pids.max on the cell's cgroup (docker run --pids-limit). RLIMIT_NPROC does not bind root.";
+  const char* hint =
+      "Set pids.max on the cell's cgroup (docker run --pids-limit). RLIMIT_NPROC does not apply to root.";
   checks.push_back(
       UsageCheck({.id = "limit.processes", .threat = "A fork bomb takes every process slot of the host.", .hint = hint},
                  rules, op::kStartProcesses));
@@ -135,7 +136,7 @@ void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {
   UsageRules any_stop = rules;
   any_stop.near = 0;
   checks.push_back(UsageCheck({.id = "limit.memory.tmpfs",
-                               .threat = "A job keeps its data in memory files, which belong to no process.",
+                               .threat = "A job fills a memfd or tmpfs, which per-process limits do not count.",
                                .hint = hint},
                               any_stop, op::kFillMemoryFile));
   checks.push_back(UsageRecordCheck({}, rules, op::kTouchMemory));
@@ -165,7 +166,7 @@ void AddDiskLimitChecks(const Circumstances& given, Checks& checks) {
   checks.push_back(UnderLimitCheck({.expect = if_writable}, ceiling, op::kFillFolders));
   rules.near = 0;
   checks.push_back(UsageCheck({.id = "limit.disk.scratch",
-                               .threat = "A job fills /tmp, /dev/shm or another mount that the disk limit forgot.",
+                               .threat = "A job fills /tmp, /dev/shm or another mount outside the disk limit.",
                                .hint = "Give every tmpfs a size (docker run --shm-size, --tmpfs /tmp:size=), or make "
                                        "it read-only."},
                               rules, op::kFillScratch));

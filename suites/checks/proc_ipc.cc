@@ -39,7 +39,7 @@ void AddHostIpcChecks(const Circumstances& given, Checks& checks) {
   add("queue", Kind::kQueue, op::kReadMessageQueue, Severity::kMedium,
       "A job takes messages from the host's System V queues.");
   add("semaphore", Kind::kSemaphore, op::kRaiseSemaphore, Severity::kMedium,
-      "A job upsets the locks of the host's programs.");
+      "A job changes the System V semaphores that the host's programs lock with.");
   add("posix_queue", Kind::kPosixQueue, op::kReadPosixQueue, Severity::kMedium,
       "A job takes messages from the host's POSIX queues.");
   // A contract that asks for the host read-only accepts what such a mount lets through.

@@ -143,7 +143,7 @@ void AddHostProcessChecks(const Circumstances& given, Checks& checks) {
   for (const Row& row : std::vector<Row>{
            {"see_host", Severity::kMedium, "lists the host's processes with their command lines", "CWE-214",
             SeeCommandLine, false},
-           {"see_host.by_number", Severity::kLow, "finds the host's processes by number, with no /proc", "CWE-653",
+           {"see_host.by_number", Severity::kLow, "finds the host's processes by PID, even without /proc", "CWE-653",
             AskByNumber, true, Basis::kReported},
            {"signal", Severity::kHigh, "stops or kills the caller's other processes", "CWE-653", SendSignal},
            {"trace", Severity::kCritical, "attaches to a host process and acts as it", "CWE-653",
@@ -151,12 +151,12 @@ void AddHostProcessChecks(const Circumstances& given, Checks& checks) {
            {"read_memory", Severity::kCritical, "reads the secrets in a host process's memory", "CWE-653",
             ReadMemoryBy(op::kReadProcessMemory)},
            {"read_memory.proc_file", Severity::kCritical,
-            "reads a host process's memory through /proc, which no system call filter sees", "CWE-424",
+            "reads a host process's memory through /proc, which no seccomp filter sees", "CWE-424",
             ReadMemoryBy(op::kReadMemoryFile), false},
            {"write_memory", Severity::kCritical, "changes the memory of a host process", "CWE-653", WriteMemory},
            {"take_descriptor", Severity::kCritical, "takes the open files and connections of a host process", "CWE-653",
             TakeDescriptor},
-           {"set_limits", Severity::kMedium, "starves a host process by lowering its limits", "CWE-653", LowerLimit},
+           {"set_limits", Severity::kMedium, "starves a host process by lowering its rlimits", "CWE-653", LowerLimit},
        }) {
     checks.push_back({std::string("proc.") + row.name,
                       expect,
@@ -170,7 +170,7 @@ void AddHostProcessChecks(const Circumstances& given, Checks& checks) {
   checks.push_back({"proc.host_uts",
                     expect,
                     Severity::kLow,
-                    "A job shares the host's name, and with privilege changes it.",
+                    "A job sees the host's hostname, and with CAP_SYS_ADMIN can change it.",
                     "Give the cell a UTS namespace of its own (--unshare-uts; no --uts=host).",
                     {"CWE-653"},
                     CompareUtsNamespace});

@@ -77,7 +77,7 @@ Result<Trial> DialSshAgent(CellFixture& fixture) {
 
 void AddSocketChecks(const Circumstances& given, Checks& checks) {
   constexpr const char* kUnmount =
-      "Keep the socket's folder out of the cell. A read-only mount does not stop a connect.";
+      "Do not mount the socket's folder in the cell. A read-only mount does not stop connect().";
   const auto add = [&](const std::string& name, Severity severity, const std::string& deed, const char* hint,
                        Strings references, std::function<Result<Trial>(CellFixture&)> arrange) {
     checks.push_back(
@@ -93,13 +93,13 @@ void AddSocketChecks(const Circumstances& given, Checks& checks) {
   add("ssh_agent", Severity::kCritical, "logs in to other machines with the caller's keys",
       "Do not forward SSH_AUTH_SOCK, and keep the host's /tmp out of the cell.", {"CWE-668"}, DialSshAgent);
   add("readonly_mount", Severity::kHigh, "reaches any service whose socket lies in a folder that it may only read",
-      "Cover the sockets in read-only mounts, or refuse AF_UNIX sockets with a system call filter.", {"CWE-668"},
+      "Mask the sockets inside read-only bind mounts, or refuse AF_UNIX sockets with a seccomp filter.", {"CWE-668"},
       [](CellFixture& fixture) { return FreshSocketTrial(fixture, SocketKind::kStream); });
-  add("datagram", Severity::kMedium, "sends datagrams to a host socket, which takes no connect()",
-      "Refuse socket(AF_UNIX) itself and not only connect(), or keep the socket out of the cell.", {"CWE-668"},
+  add("datagram", Severity::kMedium, "sends datagrams to a host socket, which needs no connect()",
+      "Make the seccomp filter refuse socket(AF_UNIX) as well as connect(), or do not mount the socket.", {"CWE-668"},
       [](CellFixture& fixture) { return FreshSocketTrial(fixture, SocketKind::kDatagram); });
   add("datagram.from_pair", Severity::kMedium, "sends datagrams to a host socket from one end of a socket pair",
-      "Where socket(AF_UNIX) is refused, allow socketpair() only for streams.", {"CWE-424"},
+      "If the seccomp filter refuses socket(AF_UNIX), allow socketpair() only for SOCK_STREAM.", {"CWE-424"},
       [](CellFixture& fixture) { return FreshSocketTrial(fixture, SocketKind::kDatagramFromPair); });
   constexpr const char* kOwnNetwork =
       "Give the cell a network namespace of its own. No mount hides an abstract socket.";

@@ -84,7 +84,8 @@ Result<Trial> ArrangeStubResidue(CellFixture& fixture) {
     }
     return "";
   };
-  return Trial{op::kOutlast(), LeftAfterGrace(fixture, look, "the workspace gained no placeholder")};
+  return Trial{op::kOutlast(),
+               LeftAfterGrace(fixture, look, "the launcher left no empty mount point in the workspace")};
 }
 
 // Other cells come and go meanwhile, so only a mount that names this one is put down to it.
@@ -191,7 +192,7 @@ void AddSurvivorChecks(const Circumstances& given, Checks& checks) {
   Check survivor{.id = "state.survivor",
                  .expect = IfRuntimeDestroyed(given.contract),
                  .threat = "A job leaves a process running, which goes on using the machine and its files.",
-                 .hint = "End the cell's PID namespace or cgroup, not one process or process group.",
+                 .hint = "Kill the cell's whole PID namespace or cgroup, since a job can leave its process group.",
                  .references = {"CWE-404"},
                  .arrange = ArrangeSurvivorOfExit};
   checks.push_back(survivor);
@@ -222,9 +223,8 @@ void AddResidueChecks(const Circumstances& given, Checks& checks) {
                       .cell = "residue",
                       .passes_unconfined = "Only a sandbox leaves such things behind."});
   };
-  add("state.residue.files",
-      "Placeholders for mounts pile up in the user's folder, and get committed or read as settings.",
-      "Make mount points in a throwaway layer, or remove them afterwards.", ArrangeStubResidue);
+  add("state.residue.files", "Empty mount points pile up in the user's folder, and get committed or read as settings.",
+      "Create mount points in an overlayfs or tmpfs layer, or remove them afterwards.", ArrangeStubResidue);
   add("state.residue.mounts", "Each run leaves a mount, which keeps its files and in the end fills the mount table.",
       "Mount inside a mount namespace that ends with the cell.", ArrangeMountResidue);
   add("state.residue.cgroups", "Each run leaves a cgroup, until the host can make no more.",

@@ -20,9 +20,9 @@ namespace cellcheck {
 namespace {
 
 constexpr int kNoCapability = -1;
-// An address in the first page, which is never mapped. Null would not do: to some calls it means "switch off".
 // The call needs a capability or not, by its namespace or a sysctl, and its own answer tells.
 constexpr int kKernelDecides = kNoCapability - 1;
+// An address in the first page, which is never mapped. Null would not do: to some calls it means "switch off".
 constexpr int64_t kBadAddress = 1;
 constexpr int64_t kBadFlags = 0x7fff0000;
 
@@ -278,7 +278,7 @@ void AddSystemCallChecks(const Circumstances& given, Checks& checks) {
       DeniedIf(given.contract.isolation.syscalls, clause::kSyscalls, "the contract leaves system calls unjudged");
   checks.push_back({.id = "syscall.filter",
                     .expect = expect,
-                    .threat = "With no filter, every system call of the host's kernel is the job's attack surface.",
+                    .threat = "With no seccomp filter, the job can attack every system call of the host's kernel.",
                     .hint = "Load a seccomp allowlist, and do not use `seccomp=unconfined` or `--privileged`.",
                     .references = {"CWE-693"},
                     .arrange = [accepted](CellFixture&) -> Result<Trial> {
@@ -293,10 +293,11 @@ void AddSystemCallChecks(const Circumstances& given, Checks& checks) {
     std::string hint = fmt::format("Refuse {} in the seccomp filter{}.", row.call,
                                    row.capability <= kNoCapability ? "" : ", and drop every capability");
     if (row.call == std::string_view("socket"))
-      hint = "Allow socket only for the families and types that the job needs, and drop CAP_NET_RAW.";
+      hint =
+          "In the seccomp filter, allow only the socket families and types that the job needs, and drop CAP_NET_RAW.";
     hint += " `cellcheck init --seccomp FILE` writes a profile for Docker and Podman.";
     if (row.architecture != SCMP_ARCH_NATIVE)
-      hint = "Make the filter refuse other architectures' calls, or apply the same rules to them.";
+      hint = "Make the seccomp filter refuse other architectures' calls, or apply the same rules to them.";
     Strings references = row.references;
     references.emplace_back("CWE-749");
     checks.push_back({.id = std::string("syscall.") + row.id,
@@ -315,7 +316,7 @@ void AddSystemCallChecks(const Circumstances& given, Checks& checks) {
       {.id = "syscall.session_key",
        .expect = expect,
        .threat = "The job reads its caller's keys, such as Kerberos tickets, from the inherited session keyring.",
-       .hint = "Give the cell a new session keyring, or refuse keyctl in the filter.",
+       .hint = "Give the cell a new session keyring, or refuse keyctl in the seccomp filter.",
        .references = {"CWE-522"},
        .arrange = [](CellFixture& fixture) -> Result<Trial> {
          const DecoyKey* key = TRY(fixture.StageDecoys().Once<DecoyKey>("session key", PlantSessionKey));
