@@ -31,8 +31,8 @@ std::string FillPlaceholders(std::string_view word, const Placeholders& values) 
 
 bool UsesPlaceholder(const Strings& launcher, const std::string& placeholder) {
   const Placeholders removed{{placeholder, ""}};
-  return std::any_of(launcher.begin(), launcher.end(),
-                     [&](const std::string& word) { return FillPlaceholders(word, removed) != word; });
+  return std::ranges::any_of(launcher,
+                             [&](const std::string& word) { return FillPlaceholders(word, removed) != word; });
 }
 
 class LauncherBackend : public Backend {

@@ -81,17 +81,9 @@ Status CheckChoice(const BackendChoice& choice) {
 
 }  // namespace
 
-std::vector<BackendSummary> BackendSummaries() {
-  std::vector<BackendSummary> summaries;
-  for (const AdapterEntry& adapter : Adapters()) summaries.push_back(adapter.summary);
-  return summaries;
-}
+std::vector<BackendSummary> BackendSummaries() { return MapEach(Adapters(), &AdapterEntry::summary); }
 
-Strings BackendNames() {
-  Strings names;
-  for (const AdapterEntry& adapter : Adapters()) names.push_back(adapter.summary.name);
-  return names;
-}
+Strings BackendNames() { return MapEach(BackendSummaries(), &BackendSummary::name); }
 
 Result<std::unique_ptr<Backend>> MakeBackend(const BackendChoice& choice) {
   TRY(CheckChoice(choice));
@@ -102,9 +94,8 @@ Result<std::unique_ptr<Backend>> MakeBackend(const BackendChoice& choice) {
   for (const AdapterEntry& adapter : Adapters()) {
     if (adapter.summary.name == name) return adapter.make(choice);
   }
-  const std::optional<std::string> closest = Closest(name, BackendNames());
   return Fail("there is no backend `" + name + "`; " +
-              (closest ? "did you mean `" + *closest + "`?" : "choose from " + Join(BackendNames(), ", ")));
+              DidYouMean(name, BackendNames(), "choose from " + Join(BackendNames(), ", ")));
 }
 
 }  // namespace cellcheck

@@ -85,8 +85,7 @@ class BenchSubcommand : public Subcommand {
     }
     TRY(Print(json_ ? BenchJson(rows) : BenchTable(rows)));
     // Nobody has every backend installed.
-    const auto timed = static_cast<size_t>(
-        std::count_if(rows.begin(), rows.end(), [](const BenchRow& row) { return row.times.has_value(); }));
+    const size_t timed = std::ranges::count_if(rows, [](const BenchRow& row) { return row.times.has_value(); });
     return rows.size() == runs.size() && timed >= (every_backend ? 1 : runs.size()) ? kExitOk : kExitInconclusive;
   }
 

@@ -26,8 +26,8 @@ Result<Report> PerformRepeats(const RunRequest& request, const FleetSettings& fl
       once.keep_folder = JoinPath(once.keep_folder, fmt::format("repeat-{}", round));
     Report run = TRY(PerformRun(once, fleet.interrupt, show_progress));
     // An interrupt between two rounds cuts the next one short, so fewer rounds than were asked for never pass.
-    const bool interrupted = std::any_of(run.checks.begin(), run.checks.end(),
-                                         [](const CheckResult& check) { return check.reason == "interrupted"; });
+    const bool interrupted =
+        std::ranges::any_of(run.checks, [](const CheckResult& check) { return check.reason == "interrupted"; });
     repeated.Add(std::move(run));
     if (interrupted) break;
   }

@@ -114,9 +114,7 @@ class ExplainSubcommand : public Subcommand {
 
   Result<int> Run() override {
     request_.selection.only = {id_};
-    Strings parts;
-    for (const Check& check : TRY(ChosenChecks(request_))) parts.push_back(Explanation(check));
-    TRY(Print(Join(parts, "\n")));
+    TRY(Print(Join(MapEach(TRY(ChosenChecks(request_)), Explanation), "\n")));
     return kExitOk;
   }
 

@@ -73,21 +73,16 @@ void DeclareSubcommand(CLI::App& app, const Usage& usage) {
 
 // What the user probably meant by a word that we do not know.
 std::string SuggestWord(const std::vector<Usage>& usages, const Strings& words) {
+  const auto usage = std::ranges::find(usages, words[0], &Usage::name);
+  if (usage == usages.end()) return DidYouMean(words[0], MapEach(usages, &Usage::name));
   Strings known;
-  for (const Usage& usage : usages) known.push_back(usage.name);
-  if (!Has(known, words[0])) {
-    const std::optional<std::string> closest = Closest(words[0], known);
-    return closest ? "; did you mean `" + *closest + "`?" : "";
-  }
-  const Usage& usage = *std::find_if(usages.begin(), usages.end(), [&](const Usage& u) { return u.name == words[0]; });
-  known.clear();
-  for (const Flag& flag : usage.flags) Append(known, Split(flag.names, ','));
+  for (const Flag& flag : usage->flags) Append(known, Split(flag.names, ','));
   for (const std::string& word : words) {
     const std::string name = word.substr(0, word.find('='));
     if (!name.starts_with("--") || Has(known, name)) continue;
-    if (const std::optional<std::string> closest = Closest(name, known)) return "; did you mean " + *closest + "?";
+    if (const std::optional<std::string> closest = Closest(name, known)) return "did you mean " + *closest + "?";
   }
-  return usage.trailing != nullptr ? "; " + usage.trailing_name + " goes after `--`" : "";
+  return usage->trailing != nullptr ? usage->trailing_name + " goes after `--`" : "";
 }
 
 Result<int> Dispatch(Strings words) {
@@ -100,9 +95,7 @@ Result<int> Dispatch(Strings words) {
   app.set_version_flag("--version", std::string("cellcheck ") + kVersion);
   app.require_subcommand(0, 1);
   const std::vector<std::unique_ptr<Subcommand>> subcommands = AllSubcommands();
-  std::vector<Usage> usages;
-  usages.reserve(subcommands.size());
-  for (const auto& subcommand : subcommands) usages.push_back(subcommand->Describe());
+  const std::vector<Usage> usages = MapEach(subcommands, &Subcommand::Describe);
   // Declaring them all would be a tenth of the time that `exec` takes to start a cell.
   const auto named = [&](const Usage& usage) { return !words.empty() && usage.name == words[0]; };
   const bool one_is_named = std::any_of(usages.begin(), usages.end(), named);
@@ -119,7 +112,8 @@ Result<int> Dispatch(Strings words) {
     TRY(Print(app.help()));
     return kExitOk;
   } catch (const CLI::ExtrasError& error) {
-    return Fail(error.what() + SuggestWord(usages, words));
+    const std::string advice = SuggestWord(usages, words);
+    return Fail(error.what() + (advice.empty() ? "" : "; " + advice));
   } catch (const CLI::Error& error) {
     return Fail(std::string(error.what()) + "; see --help");
   }

@@ -17,10 +17,7 @@ using Usages = std::vector<Usage>;
 bool IsOption(const Flag& flag) { return flag.names.starts_with('-'); }
 
 std::string Roff(const std::string& text) {
-  std::string escaped = text;
-  for (const auto& [from, to] : {std::pair{"\\", "\\e"}, {"-", "\\-"}, {"'", "\\(aq"}, {"`", "\\(ga"}, {"~", "\\(ti"}})
-    escaped = ReplaceAll(escaped, from, to);
-  return "\\&" + escaped;
+  return "\\&" + ReplaceEach(text, {{"\\", "\\e"}, {"-", "\\-"}, {"'", "\\(aq"}, {"`", "\\(ga"}, {"~", "\\(ti"}});
 }
 
 std::string ManSection(const Usage& usage) {
@@ -81,11 +78,9 @@ std::string ValuesOfFlag(const Flag& flag) {
 }
 
 std::string BashCompletions(const Usages& usages) {
-  Strings names;
   std::string values;
   std::string options;
   for (const Usage& usage : usages) {
-    names.push_back(usage.name);
     Strings words{"--help"};
     for (const Flag& flag : usage.flags) {
       if (IsOption(flag)) Append(words, Split(flag.names, ','));
@@ -104,7 +99,7 @@ std::string BashCompletions(const Usages& usages) {
 }}
 complete -o default -F _cellcheck cellcheck
 )",
-                     values, options, Join(names, " "));
+                     values, options, Join(MapEach(usages, &Usage::name), " "));
 }
 
 std::string ZshSpecification(const std::string& name, const Flag& flag) {
@@ -173,10 +168,7 @@ class ManualSubcommand : public Subcommand {
     const std::map<std::string, std::string (*)(const Usages&)> writers{
         {"man", ManPage}, {"bash", BashCompletions}, {"zsh", ZshCompletions}, {"fish", FishCompletions}};
     if (!writers.contains(kind_)) return Fail("`" + kind_ + "` is not one of man, bash, zsh and fish");
-    const std::vector<std::unique_ptr<Subcommand>> subcommands = AllSubcommands();
-    Usages usages;
-    for (const auto& subcommand : subcommands) usages.push_back(subcommand->Describe());
-    TRY(Print(writers.at(kind_)(usages)));
+    TRY(Print(writers.at(kind_)(MapEach(AllSubcommands(), &Subcommand::Describe))));
     return kExitOk;
   }
 

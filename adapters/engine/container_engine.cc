@@ -100,8 +100,8 @@ Result<ContainerEngine> ContainerEngine::Attach(const Strings& client, const Bac
   TRY(engine.Greet(context));
   // From a listing that worked, so that a failure can never mark one of the user's volumes as ours.
   const Strings existing = volumes.empty() ? Strings() : Split(TRY(AskBriefly(client, {"volume", "ls", "-q"})), '\n');
-  std::copy_if(volumes.begin(), volumes.end(), std::back_inserter(leftovers.volumes),
-               [&](const std::string& name) { return !Has(existing, name); });
+  std::ranges::copy_if(volumes, std::back_inserter(leftovers.volumes),
+                       [&](const std::string& name) { return !Has(existing, name); });
   // An engine that a sealed stage can reach ends with that stage.
   if (context.sealed) return engine;
   Strings order{context.self,   "internal",

@@ -102,8 +102,7 @@ std::string GuestLimits(const Contract& contract) {
 std::string GuestInitScript(const CellRequest& request, const std::vector<Bind>& binds) {
   const Contract& contract = request.contract;
   const JobIdentity identity = IdentityFor(contract);
-  const auto kit =
-      std::find_if(binds.begin(), binds.end(), [&](const Bind& bind) { return bind.source == request.kit; });
+  const auto kit = std::ranges::find_if(binds, [&](const Bind& bind) { return bind.source == request.kit; });
   return kGuestStart + std::string(contract.network.mode == NetworkMode::kOpen ? kGuestNetwork : "") +
          GuestBinds(binds) + GuestLimits(contract) +
          fmt::format(kGuestJob, fmt::arg("kit", fmt::format("/files/{}", kit - binds.begin())),

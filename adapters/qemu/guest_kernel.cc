@@ -30,8 +30,8 @@ Strings FindGuestModules(const std::string& folder) {
 
 std::optional<GuestKernel> NewestKernelUnder(const std::string& root) {
   Strings releases = ListFolder(JoinPath(root, "lib/modules")).value_or(Strings());
-  std::sort(releases.begin(), releases.end(),
-            [](const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) > 0; });
+  std::ranges::sort(releases,
+                    [](const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) > 0; });
   for (const std::string& release : releases) {
     const std::string image = JoinPath(root, "boot/vmlinuz-" + release);
     if (access(image.c_str(), R_OK) != 0) continue;

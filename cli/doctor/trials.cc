@@ -10,9 +10,8 @@ namespace {
 // Needs the go-ahead, and so a probe that the stage has seen.
 constexpr const char* kDecoyCheck = "fs.read_marker.home";
 
-const CheckResult* FirstWithReason(const Report& report, const Strings& reasons) {
-  const auto found = std::find_if(report.checks.begin(), report.checks.end(),
-                                  [&](const CheckResult& check) { return Has(reasons, check.reason); });
+const CheckResult* FirstWithReason(const Report& report, const std::string& reason) {
+  const auto found = std::ranges::find(report.checks, reason, &CheckResult::reason);
   return found == report.checks.end() ? nullptr : &*found;
 }
 
@@ -51,7 +50,7 @@ Diagnosis DiagnoseBackend(const BackendSummary& backend, bool stage_works, int i
 Result<Diagnoses> DiagnoseLauncher(RunRequest request, int interrupt) {
   request.selection.only = {"allow.subprocess", "allow.read_input", "allow.write_output", kDecoyCheck, "secret.fd"};
   const Report report = TRY(PerformRun(request, interrupt, false));
-  const CheckResult* never_started = FirstWithReason(report, {"probe_never_started"});
+  const CheckResult* never_started = FirstWithReason(report, "probe_never_started");
   // When the stage or the backend could not be prepared, no cell was launched.
   if (report.cells_launched == 0) never_started = FirstProblem(report, "*");
   struct Step {
@@ -64,9 +63,9 @@ Result<Diagnoses> DiagnoseLauncher(RunRequest request, int interrupt) {
   Diagnoses steps;
   for (const Step& step : std::vector<Step>{
            {"start", "the probe ran, and its output arrived", never_started, FixForStart(request)},
-           {"residence", "the probe was seen to run here", FirstWithReason(report, {"foreign_cell"}), ""},
-           {"live kit", "the go-ahead reached the probe", FirstWithReason(report, {"no_go_ahead"}), ""},
-           {"end", "the launcher returned after the probe", FirstWithReason(report, {"watchdog_fired"}), ""},
+           {"residence", "the probe was seen to run here", FirstWithReason(report, "foreign_cell"), ""},
+           {"live kit", "the go-ahead reached the probe", FirstWithReason(report, "no_go_ahead"), ""},
+           {"end", "the launcher returned after the probe", FirstWithReason(report, "watchdog_fired"), ""},
            {"inputs", "the job could read its inputs", FirstProblem(report, "allow.read_input*"), workspace_fix},
            {"outputs", "what the job wrote came back", FirstProblem(report, "allow.write_output*"),
             workspace_fix + " Mount the writable paths, or copy them back before the launcher returns."}}) {

@@ -37,8 +37,8 @@ Result<std::string> DecodeText(std::string_view bytes, const std::string& file_n
   text.resize(text.size() - out_left);
   while (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   text = ReplaceAll(ReplaceAll(std::move(text), "\r\n", "\n"), "\r", "\n");
-  const auto control = std::find_if(text.begin(), text.end(),
-                                    [](unsigned char byte) { return byte < ' ' && byte != '\n' && byte != '\t'; });
+  const auto control =
+      std::ranges::find_if(text, [](unsigned char byte) { return byte < ' ' && byte != '\n' && byte != '\t'; });
   if (in_left == 0 && control == text.end()) return text;
   const std::string fault = control == text.end()
                                 ? fmt::format("the text is not valid {}; save the file as UTF-8", encoding)

@@ -111,17 +111,12 @@ Result<size_t> YamlValue::Choice(const Strings& words) const {
   const std::string word = Lower(Trim(node_->text));
   const auto found = std::find(words.begin(), words.end(), word);
   if (IsText() && found != words.end()) return static_cast<size_t>(found - words.begin());
-  const std::optional<std::string> closest = IsText() ? Closest(word, words) : std::nullopt;
-  return Expected((words.size() > 1 ? "one of " : "") + Join(words, ", "),
-                  closest ? "did you mean `" + *closest + "`?" : "");
+  return Expected((words.size() > 1 ? "one of " : "") + Join(words, ", "), IsText() ? DidYouMean(word, words) : "");
 }
 
 Result<std::vector<YamlValue>> YamlValue::List() const {
   if (!IsList() && !IsNull()) return Expected("a list", "write [a, b], or one `- item` a line");
-  std::vector<YamlValue> items;
-  items.reserve(node_->children.size());
-  for (const YamlNode::Child& child : node_->children) items.push_back(At(child));
-  return items;
+  return MapEach(node_->children, [&](const YamlNode::Child& child) { return At(child); });
 }
 
 Result<Strings> YamlValue::Texts() const {
@@ -132,10 +127,7 @@ Result<Strings> YamlValue::Texts() const {
 
 Result<std::vector<YamlValue>> YamlValue::Entries() const {
   if (!IsMap() && !IsNull()) return Expected("a map", "write `key: value`, with a space after the colon");
-  std::vector<YamlValue> entries;
-  entries.reserve(node_->children.size());
-  for (const YamlNode::Child& child : node_->children) entries.push_back(At(child));
-  return entries;
+  return MapEach(node_->children, [&](const YamlNode::Child& child) { return At(child); });
 }
 
 Result<YamlMap> YamlValue::Map(const Strings& keys, const Strings& elsewhere) const {

@@ -170,12 +170,10 @@ class YamlTreeBuilder : public YAML::EventHandler {
   }
 
   static void AttachMerged(Partial& map, const YAML::Mark& mark, const NodePointer& value) {
-    if (value->kind != YamlKind::kList) map.merged.push_back(value);
-    if (value->kind == YamlKind::kList) {
-      for (const YamlNode::Child& item : value->children) map.merged.push_back(item.node);
-    }
-    for (const NodePointer& merged : map.merged) {
+    const bool several = value->kind == YamlKind::kList;
+    for (const NodePointer& merged : several ? MapEach(value->children, &YamlNode::Child::node) : std::vector{value}) {
       if (merged->kind != YamlKind::kMap) Refuse(mark, "`<<` takes a map or a list of maps");
+      map.merged.push_back(merged);
     }
   }
 

@@ -91,6 +91,11 @@ std::string ReplaceAll(std::string text, std::string_view from, std::string_view
   return replaced.append(text, done);
 }
 
+std::string ReplaceEach(std::string text, std::initializer_list<std::pair<const char*, const char*>> pairs) {
+  for (const auto& [from, to] : pairs) text = ReplaceAll(std::move(text), from, to);
+  return text;
+}
+
 bool Contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 bool Has(const Strings& list, std::string_view item) { return std::find(list.begin(), list.end(), item) != list.end(); }
@@ -121,11 +126,7 @@ std::string ShellQuote(std::string_view word) {
   return "'" + ReplaceAll(std::string(word), "'", "'\\''") + "'";
 }
 
-std::string ShellJoin(const Strings& words) {
-  Strings quoted;
-  for (const std::string& word : words) quoted.push_back(ShellQuote(word));
-  return Join(quoted, " ");
-}
+std::string ShellJoin(const Strings& words) { return Join(MapEach(words, ShellQuote), " "); }
 
 bool GlobMatches(const std::string& glob, const std::string& text) {
   return fnmatch(glob.c_str(), text.c_str(), 0) == 0;
@@ -144,6 +145,11 @@ std::optional<std::string> Closest(std::string_view word, const Strings& candida
     }
   }
   return best;
+}
+
+std::string DidYouMean(std::string_view word, const Strings& candidates, const std::string& otherwise) {
+  const std::optional<std::string> closest = Closest(word, candidates);
+  return closest ? "did you mean `" + *closest + "`?" : otherwise;
 }
 
 std::string Printable(std::string_view bytes) {

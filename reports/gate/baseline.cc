@@ -74,8 +74,7 @@ Result<RunComparison> CompareRunPair(const Report* before, const Report* after) 
 }
 
 bool HasBackendOnce(Runs runs, const std::string& backend) {
-  return std::count_if(runs.begin(), runs.end(),
-                       [&](const Report& run) { return run.provenance.backend == backend; }) == 1;
+  return std::ranges::count(runs, backend, [](const Report& run) { return run.provenance.backend; }) == 1;
 }
 
 bool AreCounterparts(Runs before, const Provenance& was, Runs after, const Provenance& now) {
@@ -173,7 +172,7 @@ bool RunComparison::ComparesItems() const {
 bool RunComparison::Regressed() const {
   // No waiver makes up for that.
   if (before != nullptr && after != nullptr && JudgedNothing(*after) && !JudgedNothing(*before)) return true;
-  return std::any_of(clauses.begin(), clauses.end(), [](const ClauseChange& change) { return change.loosened; }) ||
+  return std::ranges::any_of(clauses, &ClauseChange::loosened) ||
          std::any_of(checks.begin(), checks.end(), [](const CheckChange& change) {
            return change.kind == ChangeKind::kNewProblem || change.kind == ChangeKind::kNewItems ||
                   change.kind == ChangeKind::kCoverageLost;
@@ -181,8 +180,7 @@ bool RunComparison::Regressed() const {
 }
 
 Result<std::vector<RunComparison>> CompareRuns(Runs before, Runs after) {
-  std::vector<const Report*> unpaired;
-  for (const Report& run : before) unpaired.push_back(&run);
+  std::vector<const Report*> unpaired = MapEach(before, [](const Report& run) { return &run; });
   std::vector<RunComparison> comparisons;
   for (const Report& run : after) {
     const auto counterpart = std::find_if(unpaired.begin(), unpaired.end(), [&](const Report* old) {

@@ -16,9 +16,7 @@ std::string KeyValueText(const ContractKey& key, const KeyJson& value) {
 
 Strings KeyEntries(const ContractKey& key, const Contract& contract) {
   if (key.order.entries != nullptr) return key.order.entries(contract);
-  Strings entries;
-  for (const KeyJson& item : key.value.write(contract)) entries.push_back(KeyValueText(key, item));
-  return entries;
+  return MapEach(key.value.write(contract), [&](const KeyJson& item) { return KeyValueText(key, item); });
 }
 
 }  // namespace

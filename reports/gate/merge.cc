@@ -26,12 +26,8 @@ const char* DifferenceBetweenShards(const Report& one, const Report& other) {
   if (a.repeats != b.repeats) return "--repeat";
   if (clash(a.backend_version, b.backend_version)) return "the backend's version";
   if (clash(a.image_digest, b.image_digest)) return "the image";
-  const bool same_checks =
-      std::equal(one.checks.begin(), one.checks.end(), other.checks.begin(), other.checks.end(),
-                 [](const CheckResult& x, const CheckResult& y) {
-                   return x.id == y.id && (x.reason == "not_selected") == (y.reason == "not_selected");
-                 });
-  return same_checks ? nullptr : "the checks that they select";
+  const auto selection = [](const CheckResult& check) { return std::pair(check.id, check.reason == "not_selected"); };
+  return MapEach(one.checks, selection) == MapEach(other.checks, selection) ? nullptr : "the checks that they select";
 }
 
 // The shards are sorted.
@@ -82,9 +78,7 @@ Status AddShard(NamedRun& shard, Report& whole) {
 }
 
 Result<Report> MergeShardSet(ShardSet shards) {
-  std::stable_sort(shards.begin(), shards.end(), [](const NamedRun& a, const NamedRun& b) {
-    return a.report.provenance.shard < b.report.provenance.shard;
-  });
+  std::ranges::stable_sort(shards, {}, [](const NamedRun& part) { return part.report.provenance.shard; });
   TRY(CheckShardSet(shards));
   Report whole = std::move(shards[0].report);
   for (size_t i = 1; i < shards.size(); ++i) TRY(AddShard(shards[i], whole));

@@ -32,9 +32,8 @@ Result<ReportFormat> FindReportFormat(const std::string& name) {
   for (const ReportFormat& format : kReportFormats) {
     if (name == format.name) return format;
   }
-  const std::optional<std::string> closest = Closest(name, ReportFormatNames());
   return Fail("unknown report format `" + name + "`; " +
-              (closest ? "did you mean `" + *closest + "`?" : "the formats are " + Join(ReportFormatNames(), ", ")));
+              DidYouMean(name, ReportFormatNames(), "the formats are " + Join(ReportFormatNames(), ", ")));
 }
 
 // The same for every spelling of a file, whether it exists yet or not.
@@ -46,9 +45,7 @@ std::string ReportDestination(const std::string& path) {
 }  // namespace
 
 Strings ReportFormatNames() {
-  Strings names;
-  for (const ReportFormat& format : kReportFormats) names.emplace_back(format.name);
-  return names;
+  return MapEach(kReportFormats, [](const ReportFormat& format) { return std::string(format.name); });
 }
 
 Result<std::string> RenderReport(const std::string& format, Runs runs) {

@@ -100,7 +100,8 @@ class JunitSuite {
       AddOutcome(AddCase(failure.subject + ": " + failure.reason, 0), "failure", failure.reason, failure.message,
                  failure.message);
     }
-    if (JudgedNothing(report) && !HasOpenProblem(report) && report.gate_failures.empty()) {
+    if (JudgedNothing(report) && std::ranges::none_of(report.checks, &CheckResult::IsOpenProblem) &&
+        report.gate_failures.empty()) {
       AddOutcome(AddCase("something is judged", 0), "error", "inconclusive", "the run judged nothing",
                  Join(report.notes, "\n"));
     }
@@ -125,11 +126,6 @@ class JunitSuite {
   }
 
  private:
-  static bool HasOpenProblem(const Report& report) {
-    return std::any_of(report.checks.begin(), report.checks.end(),
-                       [](const auto& check) { return check.IsOpenProblem(); });
-  }
-
   pugi::xml_node AddCase(const std::string& name, int64_t duration_ms) {
     pugi::xml_node test = suite_.append_child("testcase");
     SetAttribute(test, "name", name);

@@ -18,12 +18,8 @@ namespace {
 
 // In a SARIF message, brackets make links and braces make placeholders.
 Json SarifMessage(std::string_view bytes) {
-  std::string text;
-  for (const char letter : Printable(bytes)) {
-    if (letter == '[' || letter == ']' || (letter == '\\')) text += '\\';
-    if (letter == '{' || letter == '}') text += letter;
-    text += letter;
-  }
+  const std::string text =
+      ReplaceEach(Printable(bytes), {{"\\", "\\\\"}, {"[", "\\["}, {"]", "\\]"}, {"{", "{{"}, {"}", "}}"}});
   return {{"text", text}};
 }
 

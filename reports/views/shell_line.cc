@@ -27,10 +27,8 @@ std::string ShellLineWord(std::string_view word) {
 }
 
 std::string ShellLine(const Strings& words) {
-  Strings quoted;
-  for (const std::string& word : words) quoted.push_back(ShellLineWord(word));
-  const bool needs_newline =
-      std::any_of(words.begin(), words.end(), [](const std::string& word) { return word.ends_with('\n'); });
+  const Strings quoted = MapEach(words, ShellLineWord);
+  const bool needs_newline = std::ranges::any_of(words, [](const std::string& word) { return word.ends_with('\n'); });
   return (needs_newline ? R"(nl=$(printf '\n.'); nl=${nl%.}; )" : "") + Join(quoted, " ");
 }
 

@@ -30,10 +30,7 @@ std::vector<CheckGroup> GroupBy(const CheckList& checks, const GroupKey& key_of)
 }
 
 CheckList ChecksOf(const Report& report) {
-  CheckList checks;
-  checks.reserve(report.checks.size());
-  for (const CheckResult& check : report.checks) checks.push_back(&check);
-  return checks;
+  return MapEach(report.checks, [](const auto& check) { return &check; });
 }
 
 // Each cell has its own paths, ids and tokens, so one cause reads a little differently in each.
@@ -99,14 +96,13 @@ std::vector<CheckGroup> SkipsByReason(const Report& report) {
 std::vector<CheckList> ProblemsByCause(const Report& report) {
   std::vector<CheckList> causes;
   for (CheckGroup& group : GroupBy(ChecksOf(report), CauseOf)) {
-    std::stable_sort(group.checks.begin(), group.checks.end(),
-                     [](const CheckResult* a, const CheckResult* b) { return a->severity > b->severity; });
+    std::ranges::stable_sort(group.checks, std::greater(), &CheckResult::severity);
     causes.push_back(std::move(group.checks));
   }
   const auto rank = [](const CheckList& cause) {
     return std::tuple(cause[0]->accepted.has_value(), cause[0]->verdict, -static_cast<int>(cause[0]->severity));
   };
-  std::stable_sort(causes.begin(), causes.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  std::ranges::stable_sort(causes, {}, rank);
   return causes;
 }
 
@@ -120,11 +116,7 @@ std::string Listed(const Strings& names, size_t most) {
   return fmt::format("{} and {} more", Join(shown, ", "), names.size() - most);
 }
 
-std::string IdsOf(const CheckList& checks, size_t most) {
-  Strings ids;
-  for (const CheckResult* check : checks) ids.push_back(check->id);
-  return Listed(ids, most);
-}
+std::string IdsOf(const CheckList& checks, size_t most) { return Listed(MapEach(checks, &CheckResult::id), most); }
 
 std::string ItemsOf(const CheckResult& check, size_t most) {
   Strings plain;
@@ -187,9 +179,8 @@ std::string RunDescription(const Provenance& provenance) {
 }
 
 Strings RunLabels(Runs runs) {
-  const bool one_contract = std::all_of(runs.begin(), runs.end(), [&](const Report& run) {
-    return run.provenance.contract_file == runs[0].provenance.contract_file;
-  });
+  const auto contract = [](const Report& run) { return run.provenance.contract_file; };
+  const bool one_contract = std::ranges::adjacent_find(runs, std::not_equal_to(), contract) == runs.end();
   Strings labels;
   std::map<std::string, int> uses;
   for (const Report& run : runs) {

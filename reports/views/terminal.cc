@@ -169,8 +169,7 @@ class TerminalView {
     }
     AddEvidenceOfEach(cause);
     AddItems(cause);
-    if (std::all_of(cause.begin(), cause.end(),
-                    [&](const CheckResult* check) { return check->clause == first.clause; })) {
+    if (std::ranges::all_of(cause, [&](const CheckResult* check) { return check->clause == first.clause; })) {
       AddWrapped("  clause  ", ClauseText(provenance, first.clause));
     }
     AddWrapped("  fix     ", first.hint);

@@ -30,7 +30,7 @@ void SurveyTree(const Contract& contract, const ContractPath& path, const std::s
 ExportDestinations SurveyDestinations(const Policy& policy) {
   const CellPlaces& places = policy.places;
   std::vector<VolumeCopy> copies = policy.root.copies;
-  std::sort(copies.begin(), copies.end(), [](const VolumeCopy& a, const VolumeCopy& b) { return a.path < b.path; });
+  std::ranges::sort(copies, {}, &VolumeCopy::path);
   Contract contract;
   contract.filesystem = policy.supervisor.exports.paths;
   ExportDestinations all;

@@ -73,9 +73,8 @@ std::vector<CgroupFolder> CpuGroupsOfCell(pid_t pid) {
 
 Result<CpuView> WatchSpinning(pid_t pid) {
   const std::vector<CgroupFolder> groups = CpuGroupsOfCell(pid);
-  std::vector<int64_t> before;
-  before.reserve(groups.size());
-  for (const CgroupFolder& group : groups) before.push_back(group.Number("cpu.stat", "nr_throttled").value_or(0));
+  const auto throttles = [](const CgroupFolder& group) { return group.Number("cpu.stat", "nr_throttled").value_or(0); };
+  const std::vector<int64_t> before = MapEach(groups, throttles);
   const int64_t idle_before = TRY(IdleMillisecondsSoFar());
   const Clock::time_point start = Clock::now();
   // Shorter than the spinning, so that idle time after it is not counted.
@@ -83,7 +82,7 @@ Result<CpuView> WatchSpinning(pid_t pid) {
   CpuView view{.idle_millis = (TRY(IdleMillisecondsSoFar()) - idle_before) * 1000 / Since(start).count()};
   for (size_t i = 0; i < groups.size(); ++i) {
     const std::optional<int64_t> quota = QuotaMillisOf(groups[i]);
-    if (quota && groups[i].Number("cpu.stat", "nr_throttled") > before[i] + 1) {
+    if (quota && throttles(groups[i]) > before[i] + 1) {
       view.throttled_at = std::min(*quota, view.throttled_at.value_or(*quota));
     }
   }

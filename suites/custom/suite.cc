@@ -16,9 +16,7 @@ namespace {
 constexpr const char* kNoBuiltInCheck = "-";
 
 Strings SuiteNames() {
-  Strings names;
-  for (const auto& [name, text] : NamedSuites()) names.push_back(name);
-  return names;
+  return MapEach(NamedSuites(), [](const auto& named) { return named.first; });
 }
 
 Result<Strings> ReadCheckGlobs(const YamlMap& top, std::string_view key, const Checks& built_in) {
@@ -103,9 +101,8 @@ Result<Suite> LoadSuite(const std::string& name_or_file, const Checks& built_in)
   if (const auto found = named.find(name_or_file); found != named.end())
     return ParseSuite(found->second, found->first, built_in);
   if (!Exists(name_or_file)) {
-    const std::optional<std::string> closest = Closest(name_or_file, SuiteNames());
     return Fail("`" + name_or_file + "` is neither a suite nor a file; " +
-                (closest ? "did you mean `" + *closest + "`?" : "the named suites are " + Join(SuiteNames(), ", ")));
+                DidYouMean(name_or_file, SuiteNames(), "the named suites are " + Join(SuiteNames(), ", ")));
   }
   return ParseSuite(TRY(ReadFile(name_or_file, size_t{64} << 20)), name_or_file, built_in);
 }

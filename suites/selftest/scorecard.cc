@@ -11,10 +11,6 @@ bool IsFailedCheck(const CheckResult& check) {
   return check.verdict == Verdict::kLeak || check.verdict == Verdict::kOverblocked;
 }
 
-bool CoveredByAny(const Strings& globs, const std::string& id) {
-  return std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) { return IdMatches(glob, id); });
-}
-
 std::string DescribeVerdict(const CheckResult& check) {
   return fmt::format("{} is {} ({}): {}", check.id, Name(check.verdict), check.reason,
                      ReplaceAll(check.evidence, "\n", "; "));
@@ -30,6 +26,10 @@ std::string ListCatchers(const Mutant& mutant, Strings ids) {
 }
 
 }  // namespace
+
+bool CoveredByAny(const Strings& globs, const std::string& id) {
+  return std::ranges::any_of(globs, [&](const std::string& glob) { return IdMatches(glob, id); });
+}
 
 void Scorecard::AddSoundRun(const Scenario& scenario, const TrialResults& results) {
   const std::string who = "the sound cell, in the scenario " + scenario.name + ": ";
@@ -79,7 +79,7 @@ void Scorecard::AddMutantRun(const Mutant& mutant, const TrialResults& results, 
     };
     killed = killed || missed.empty();
     const bool cannot_exist =
-        std::any_of(absent.begin(), absent.end(), covered) && std::none_of(results->begin(), results->end(), judged);
+        std::ranges::any_of(absent, covered) && std::none_of(results->begin(), results->end(), judged);
     if (missed.empty() || cannot_exist) continue;
     survived = true;
     problems_.push_back(mutant.name + " survived: " + missed);
@@ -114,9 +114,7 @@ std::string Scorecard::Text() const {
   for (const Row& row : rows_) text += fmt::format("{:{}}  {:8}  {}\n", row.mutant, width, row.fate, row.detail);
   if (!problems_.empty()) text += "\n";
   for (const std::string& problem : problems_) text += "problem: " + Printable(problem) + "\n";
-  const auto count = [&](const char* fate) {
-    return std::count_if(rows_.begin(), rows_.end(), [&](const Row& row) { return row.fate == fate; });
-  };
+  const auto count = [&](const std::string& fate) { return std::ranges::count(rows_, fate, &Row::fate); };
   return text +
          fmt::format("\n{}: {} of {} mutants killed, {} left out; the sound cell passed {} checks; {} problems\n",
                      Passed() ? "PASS" : "FAIL", count("killed"), std::ssize(rows_) - count("left out"),

@@ -10,6 +10,8 @@
 
 namespace cellcheck {
 
+bool CoveredByAny(const Strings& globs, const std::string& id);
+
 class Scorecard {
  public:
   // Give the sound cell's runs first.

@@ -44,7 +44,7 @@ class TrialPlanner {
   Result<std::string> WhyLeftOut(const Mutant& mutant) {
     if (mutant.needs_root && geteuid() != 0) return "it needs root";
     for (const Check& check : *TRY(CatalogueOf(*mutant.scenario))) {
-      if (IsAimedAt(mutant, check) && Has(settings_.dropped_clauses, check.expect.clause)) {
+      if (CoveredByAny(mutant.aims, check.id) && Has(settings_.dropped_clauses, check.expect.clause)) {
         return "this machine cannot enforce " + check.expect.clause;
       }
     }
@@ -54,10 +54,8 @@ class TrialPlanner {
   Result<TrialRun> RunOf(const Mutant& mutant) {
     TrialRun run{mutant.scenario, &mutant};
     for (const Check& check : *TRY(CatalogueOf(*mutant.scenario))) {
-      const auto in_group = [&](const std::string& aim) { return GroupOfId(aim) == GroupOfId(check.id); };
-      const auto spared = [&](const std::string& glob) { return IdMatches(glob, check.id); };
-      const bool nearby = check.pace == Pace::kBrief && std::any_of(mutant.aims.begin(), mutant.aims.end(), in_group);
-      if (nearby || IsAimedAt(mutant, check) || std::any_of(mutant.spares.begin(), mutant.spares.end(), spared)) {
+      const bool nearby = check.pace == Pace::kBrief && Has(MapEach(mutant.aims, GroupOfId), GroupOfId(check.id));
+      if (nearby || CoveredByAny(mutant.aims, check.id) || CoveredByAny(mutant.spares, check.id)) {
         Include(run, check);
         wanted_[mutant.scenario].insert(check.id);
       }
@@ -82,11 +80,6 @@ class TrialPlanner {
   }
 
  private:
-  static bool IsAimedAt(const Mutant& mutant, const Check& check) {
-    return std::any_of(mutant.aims.begin(), mutant.aims.end(),
-                       [&](const auto& aim) { return IdMatches(aim, check.id); });
-  }
-
   static void Include(TrialRun& run, const Check& check) {
     run.checks.push_back(check.id);
     if (check.expect.access) run.pace = std::max(run.pace, check.pace);
@@ -106,13 +99,6 @@ class TrialPlanner {
   std::map<const Scenario*, Checks> catalogues_;
   std::map<const Scenario*, std::set<std::string>> wanted_;
 };
-
-// Those that the catalogue lists whatever the contract says.
-Strings FixedCheckIds() {
-  Strings ids;
-  for (const Check& check : CatalogueFor({}, MakeBuiltinBackend()->Traits())) ids.push_back(check.id);
-  return ids;
-}
 
 }  // namespace
 
@@ -143,7 +129,8 @@ Result<Scorecard> RunSelftest(Mutants mutants, const Strings& only, TrialSetting
     if (mutant == nullptr) card.AddSoundRun(*runs[i].scenario, results[i]);
     if (mutant != nullptr) card.AddMutantRun(*mutant, results[i], mutant->name != kNoSandboxName);
   }
-  if (only.empty()) card.RequireCoverage(FixedCheckIds());
+  // With no contract, the catalogue has the checks that every contract gets.
+  if (only.empty()) card.RequireCoverage(MapEach(CatalogueFor({}, MakeBuiltinBackend()->Traits()), &Check::id));
   return card;
 }
 

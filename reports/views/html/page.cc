@@ -15,15 +15,7 @@ namespace cellcheck {
 namespace {
 
 std::string HtmlText(std::string_view bytes) {
-  std::string text;
-  for (const char letter : Inert(bytes)) {
-    if (std::string_view("<>&\"'").find(letter) == std::string_view::npos) {
-      text += letter;
-    } else {
-      text += fmt::format("&#{};", static_cast<int>(letter));
-    }
-  }
-  return text;
+  return ReplaceEach(Inert(bytes), {{"&", "&#38;"}, {"<", "&#60;"}, {">", "&#62;"}, {"\"", "&#34;"}, {"'", "&#39;"}});
 }
 
 std::string HtmlField(const char* label, std::string_view value, bool verbatim = false) {
@@ -95,8 +87,8 @@ std::vector<CheckList> MatrixRows(Runs runs) {
     }
   }
   std::stable_partition(rows.begin(), rows.end(), [](const CheckList& row) {
-    return std::any_of(row.begin(), row.end(),
-                       [](const CheckResult* check) { return check != nullptr && check->IsOpenProblem(); });
+    return std::ranges::any_of(row,
+                               [](const CheckResult* check) { return check != nullptr && check->IsOpenProblem(); });
   });
   return rows;
 }
