@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
@@ -17,18 +16,6 @@ using DriverJson = nlohmann::ordered_json;
 
 constexpr Millis kDriverCallTimeout = 300s;
 constexpr size_t kLongestDriverAnswer = size_t{1} << 20;
-
-Result<Fd> FileInMemory(std::string_view bytes = {}) {
-  Fd file = TRY(Own(memfd_create("driver", MFD_CLOEXEC), "preparing a call to the driver"));
-  TRY(WriteAll(file.Get(), bytes));
-  lseek(file.Get(), 0, SEEK_SET);
-  return file;
-}
-
-std::string ReadFromStart(const Fd& file) {
-  lseek(file.Get(), 0, SEEK_SET);
-  return ReadUpTo(file.Get(), kLongestDriverAnswer).value_or("");
-}
 
 std::string DriverRequest(const DriverCell* cell, const DriverJson& fields = DriverJson::object()) {
   DriverJson request{{"protocol", kDriverProtocolVersion}};
@@ -74,12 +61,11 @@ Status ReadAnswer(const std::string& verb, const std::string& text, const std::f
 Result<std::string> DriverCall::Await(int cancel) {
   const Deadline deadline = After(kDriverCallTimeout);
   std::array<pollfd, 2> watched{{{process.ExitFd(), POLLIN, 0}, {cancel, POLLIN, 0}}};
-  while (poll(watched.data(), watched.size(), PollTimeout(deadline)) < 0 && errno == EINTR) {
-  }
+  TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), PollTimeout(deadline)));
   const std::optional<ExitStatus> status = process.Wait(Clock::now());
-  if (status && status->Succeeded()) return ReadFromStart(answer);
+  if (status && status->Succeeded()) return ReadBack(answer.Get(), kLongestDriverAnswer);
   Tail said(1000);
-  said.Add(ReadFromStart(complaints));
+  said.Add(ReadBack(complaints.Get(), kLongestDriverAnswer).value_or(""));
   return Fail(fmt::format("the driver's `{}` {}{}{}", verb,
                           status ? "ended with " + status->Describe() : std::string("did not finish"),
                           said.Text().empty() ? "" : ": ", Printable(Trim(said.Text()))));

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
@@ -39,6 +40,13 @@ Result<Pipe> MakePipe() {
   return Pipe{Fd(ends[0]), Fd(ends[1])};
 }
 
+Result<Fd> FileInMemory(std::string_view bytes) {
+  Fd file = TRY(Own(memfd_create("cellcheck", MFD_CLOEXEC), "creating a file in memory"));
+  TRY(WriteAll(file.Get(), bytes));
+  lseek(file.Get(), 0, SEEK_SET);
+  return file;
+}
+
 Status SetNonBlocking(int fd) {
   const int flags = fcntl(fd, F_GETFL);
   if (flags < 0 || fcntl(fd, F_SETFL, flags | O_NONBLOCK) != 0) return FailErrno("making a descriptor non-blocking");
@@ -61,10 +69,7 @@ Status WriteAll(int fd, std::string_view bytes) {
 
 Result<std::string> ReadSome(int fd, size_t most) {
   std::string bytes(most, '\0');
-  ssize_t count = 0;
-  do {
-    count = read(fd, bytes.data(), bytes.size());
-  } while (count < 0 && errno == EINTR);
+  const ssize_t count = TEMP_FAILURE_RETRY(read(fd, bytes.data(), bytes.size()));
   if (count < 0) return FailErrno("reading");
   bytes.resize(static_cast<size_t>(count));
   return bytes;
@@ -80,13 +85,13 @@ Result<std::string> ReadUpTo(int fd, size_t most) {
   return bytes;
 }
 
+Result<std::string> ReadBack(int fd, size_t most) {
+  return lseek(fd, 0, SEEK_SET) == 0 ? ReadUpTo(fd, most) : FailErrno("rewinding a file");
+}
+
 bool WaitReady(int fd, short events, Deadline deadline) {
   pollfd waited{fd, events, 0};
-  int ready = 0;
-  do {
-    ready = poll(&waited, 1, PollTimeout(deadline));
-  } while (ready < 0 && errno == EINTR);
-  return ready > 0;
+  return TEMP_FAILURE_RETRY(poll(&waited, 1, PollTimeout(deadline))) > 0;
 }
 
 bool WaitReadable(int fd, Deadline deadline) { return WaitReady(fd, POLLIN, deadline); }

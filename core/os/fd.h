@@ -44,6 +44,8 @@ Result<Fd> Own(long fd, std::string_view doing, std::string_view object = {});
 Result<Fd> Open(const std::string& path, int flags, mode_t mode = 0);
 Result<Fd> OpenAt(int folder, const std::string& path, int flags, mode_t mode = 0);
 Result<Pipe> MakePipe();
+// Holds the bytes, and is read from its start.
+Result<Fd> FileInMemory(std::string_view bytes = {});
 
 Status SetNonBlocking(int fd);
 Status WriteAll(int fd, std::string_view bytes);
@@ -51,6 +53,9 @@ Status WriteAll(int fd, std::string_view bytes);
 Result<std::string> ReadSome(int fd, size_t most = 65536);
 // Reads to the end, or the first `most` bytes.
 Result<std::string> ReadUpTo(int fd, size_t most);
+// The same from the start of a file, wherever its writer has left the offset.
+Result<std::string> ReadBack(int fd, size_t most);
+
 // False at the deadline. A hang-up or an error counts as ready.
 bool WaitReady(int fd, short events, Deadline deadline);
 bool WaitReadable(int fd, Deadline deadline);

@@ -5,7 +5,6 @@
 #include <linux/capability.h>
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -15,7 +14,6 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstdio>
 #include <cstring>
 
 #include "core/os/environment.h"
@@ -80,10 +78,7 @@ struct PreparedSpawn {
 
 // Returns the step that failed.
 const char* BecomeProgram(const PreparedSpawn& prepared, const Command& command, const SpawnOptions& options) {
-  for (int number = 1; number < NSIG; ++number) (void)signal(number, SIG_DFL);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  ResetSignals();
   if (setsid() < 0) return "starting a session for";
   if (options.terminal >= 0 && ioctl(options.terminal, TIOCSCTTY, 0) != 0) return "giving a terminal to";
   if (!command.folder.empty() && chdir(command.folder.c_str()) != 0) return "entering the working folder of";
@@ -105,6 +100,13 @@ std::vector<char*> PointersTo(const Strings& words) {
   for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
   pointers.push_back(nullptr);
   return pointers;
+}
+
+void ResetSignals() {
+  for (int number = 1; number < NSIG; ++number) (void)signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
 void CloseAllBut(const std::vector<int>& sorted_kept) {
@@ -145,9 +147,8 @@ Child& Child::operator=(Child&& other) noexcept {
 std::optional<ExitStatus> Child::Wait(Deadline deadline) {
   if (pid_ < 0 || !WaitReadable(pidfd_.Get(), deadline)) return std::nullopt;
   siginfo_t info{};
-  while (waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOWAIT) != 0) {
-    if (errno != EINTR) return ExitStatus{255, 0};
-  }
+  if (TEMP_FAILURE_RETRY(waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOWAIT)) != 0)
+    return ExitStatus{255, 0};
   return info.si_code == CLD_EXITED ? ExitStatus{info.si_status, 0} : ExitStatus{0, info.si_status};
 }
 
@@ -169,8 +170,7 @@ void Child::Release() {
 void Child::End() {
   if (pid_ <= 0) return;
   if (!pidfd_ || !WaitReadable(pidfd_.Get(), Clock::now())) Kill();
-  while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
-  }
+  TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
   pid_ = -1;
 }
 
@@ -179,6 +179,37 @@ Result<Child> Fork(const std::function<int()>& body) {
   if (pid < 0) return FailErrno("forking");
   if (pid == 0) _exit(body());
   return Child::Adopt(pid);
+}
+
+void Workers::Start(const std::function<Result<std::string>()>& body, const Done& done) {
+  Result<Fd> answer = FileInMemory();
+  if (!answer) return done(Failure(answer.error()));
+  Result<Child> process = Fork([&, parent = getpid()] {
+    // Its own janitor then cleans up.
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) return 1;
+    const Result<std::string> text = body();
+    return WriteAll(answer->Get(), text ? *text : text.error().message) && text ? 0 : 1;
+  });
+  if (!process) return done(Failure(process.error()));
+  running_.push_back({std::move(*answer), std::move(*process), done});
+}
+
+void Workers::Await(int also) {
+  std::vector<pollfd> watched{{also, POLLIN, 0}};
+  for (const Worker& worker : running_) watched.push_back({worker.process.ExitFd(), POLLIN, 0});
+  poll(watched.data(), watched.size(), -1);
+  running_.remove_if([](Worker& worker) {
+    const std::optional<ExitStatus> status = worker.process.Wait(Clock::now());
+    if (!status) return false;
+    const Result<std::string> text = ReadBack(worker.answer.Get(), size_t{1} << 30);
+    const bool explained = status->signal == 0 && text && !text->empty();
+    worker.done(status->Succeeded() ? text : Fail(explained ? *text : "the run ended with " + status->Describe()));
+    return true;
+  });
+}
+
+void Workers::Signal(int signal) const {
+  for (const Worker& worker : running_) worker.process.Signal(signal);
 }
 
 Result<Child> Spawn(const Command& command, const SpawnOptions& options) {
@@ -231,9 +262,7 @@ Status ReplaceDescriptors(int in, int out, int err, std::vector<int> kept) {
 
 Result<Captured> Capture(const Command& command, const CaptureOptions& options) {
   constexpr size_t kMostOutput = size_t{16} << 20;
-  const Fd input = TRY(Own(memfd_create("input", MFD_CLOEXEC), "preparing a command's input"));
-  TRY(WriteAll(input.Get(), options.input));
-  lseek(input.Get(), 0, SEEK_SET);
+  const Fd input = TRY(FileInMemory(options.input));
   Pipe out = TRY(MakePipe());
   Pipe err = TRY(MakePipe());
   Child child = TRY(Spawn(command, {.in = input.Get(),

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <list>
 #include <optional>
 #include <string>
 #include <utility>
@@ -88,8 +89,31 @@ Status ReplaceDescriptors(int in, int out, int err, std::vector<int> kept);
 // Signal-safe.
 void CloseAllBut(const std::vector<int>& sorted_kept);
 
+// For a child, which inherits blocked and ignored signals. Signal-safe.
+void ResetSignals();
 // As exec wants them, with a null at the end.
 std::vector<char*> PointersTo(const Strings& words);
+
+// Functions that run side by side, each in a copy of this process that dies with it. See Fork.
+class Workers {
+ public:
+  // Gets what a function returned, or why it did not run to its end.
+  using Done = std::function<void(const Result<std::string>&)>;
+
+  void Start(const std::function<Result<std::string>()>& body, const Done& done);
+  // Until one ends or `also` is readable. It calls `done` for each that has ended.
+  void Await(int also = -1);
+  void Signal(int signal) const;
+  size_t Count() const { return running_.size(); }
+
+ private:
+  struct Worker {
+    Fd answer;
+    Child process;
+    Done done;
+  };
+  std::list<Worker> running_;
+};
 
 struct Captured {
   ExitStatus status;

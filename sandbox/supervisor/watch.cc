@@ -163,11 +163,4 @@ int64_t TakeOutput(int /*stdio*/, int64_t size, int64_t& room) {
   return taken;
 }
 
-void ResetSignals() {
-  for (int number = 1; number < NSIG; ++number) (void)signal(number, SIG_DFL);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-}
-
 }  // namespace cellcheck

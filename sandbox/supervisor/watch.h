@@ -69,7 +69,4 @@ class Watch {
 // How many of the `size` bytes that the job wrote to stdout or stderr fit in `room`, which shrinks by as much.
 int64_t TakeOutput(int stdio, int64_t size, int64_t& room);
 
-// For the job's process, which inherits the supervisor's blocked and ignored signals.
-void ResetSignals();
-
 }  // namespace cellcheck

@@ -122,8 +122,7 @@ Result<Scorecard> RunSelftest(Mutants mutants, const Strings& only, TrialSetting
   runs.insert(runs.end(), mutant_runs.begin(), mutant_runs.end());
 
   const std::vector<TrialResults> results = RunTrials(runs, settings);
-  if (settings.interrupt >= 0 && WaitReadable(settings.interrupt, Clock::now()))
-    return Fail("selftest was interrupted", EINTR);
+  if (WaitReadable(settings.interrupt, Clock::now())) return Fail("selftest was interrupted", EINTR);
   for (size_t i = 0; i < runs.size(); ++i) {
     const Mutant* mutant = runs[i].mutant;
     if (mutant == nullptr) card.AddSoundRun(*runs[i].scenario, results[i]);

@@ -1,13 +1,6 @@
 #include "suites/selftest/trial_runs.h"
 
-#include <poll.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
-#include <list>
 #include <numeric>
 
 #include "adapters/builtin/backend.h"
@@ -37,12 +30,6 @@ class MutantBackend : public BuiltinBackend {
   const Mutant& mutant_;
 };
 
-struct RunningTrial {
-  size_t index;
-  Fd results;
-  Child process;
-};
-
 Result<Report> ExecuteTrial(const TrialRun& run, const TrialSettings& settings, const std::string& folder) {
   TRY(MakeFolders(folder, 0777));
   RunSpec spec = TRY(SpecOf(*run.scenario, settings.dropped_clauses, folder));
@@ -62,8 +49,8 @@ Result<Report> ExecuteTrial(const TrialRun& run, const TrialSettings& settings, 
   return Execute(spec, *backend, *MakeControlBackend(), settings.self, {.interrupt = settings.interrupt});
 }
 
-std::string EncodeTrial(const Result<Report>& report) {
-  if (!report) return EncodeRecord(Record("error").Add("text", report.error().message)) + "\n";
+Result<std::string> EncodeTrial(const Result<Report>& report) {
+  if (!report) return Failure(report.error());
   std::string text;
   for (const CheckResult& check : report->checks) {
     if (check.reason == "not_selected") continue;
@@ -71,32 +58,19 @@ std::string EncodeTrial(const Result<Report>& report) {
     line.Add("id", check.id).Add("verdict", static_cast<int64_t>(check.verdict));
     text += EncodeRecord(line.Add("reason", check.reason).Add("evidence", check.evidence)) + "\n";
   }
-  return text + "end\n";
+  return text;
 }
 
-TrialResults DecodeTrial(int file) {
-  lseek(file, 0, SEEK_SET);
+TrialResults DecodeTrial(const Result<std::string>& encoded) {
   std::vector<CheckResult> checks;
-  for (const std::string& text : Split(TRY(ReadUpTo(file, SIZE_MAX)), '\n')) {
+  for (const std::string& text : Split(TRY(encoded), '\n')) {
     const Record line = DecodeRecord(text).value_or(Record());
-    if (line.type == "error") return Fail(line.Text("text"));
-    if (line.type == "end") return checks;
     checks.push_back({.id = line.Text("id"),
                       .verdict = static_cast<Verdict>(line.Number("verdict")),
                       .reason = line.Text("reason"),
                       .evidence = line.Text("evidence")});
   }
-  return Fail("its run ended without a report");
-}
-
-Result<RunningTrial> StartTrial(const TrialRun& run, size_t index, const TrialSettings& settings) {
-  Fd results = TRY(Own(memfd_create("results", MFD_CLOEXEC), "making room for results"));
-  Child process = TRY(Fork([&] {
-    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-    const std::string folder = JoinPath(settings.folder, std::to_string(index));
-    return WriteAll(results.Get(), EncodeTrial(ExecuteTrial(run, settings, folder))) ? 0 : 1;
-  }));
-  return RunningTrial{index, std::move(results), std::move(process)};
+  return checks;
 }
 
 }  // namespace
@@ -118,28 +92,22 @@ std::vector<TrialResults> RunTrials(const std::vector<TrialRun>& runs, const Tri
   std::iota(order.begin(), order.end(), 0);
   std::stable_partition(order.begin(), order.end(), [&](size_t index) { return !alone(index); });
 
-  std::list<RunningTrial> running;
-  size_t next = 0;
-  for (size_t done = 0; done < runs.size();) {
-    const bool stopping = settings.interrupt >= 0 && WaitReadable(settings.interrupt, Clock::now());
-    if (stopping && running.empty()) break;
-    if (!stopping && next < runs.size() && running.size() < (alone(order[next]) ? 1 : settings.at_once)) {
-      const size_t index = order[next++];
-      Result<RunningTrial> started = StartTrial(runs[index], index, settings);
-      if (started) running.push_back(std::move(*started));
-      if (!started) results[index] = Failure(started.error());
-      done += started ? 0 : 1;
+  Workers workers;
+  for (size_t next = 0, done = 0; done < runs.size();) {
+    const bool stopping = WaitReadable(settings.interrupt, Clock::now());
+    if (stopping && workers.Count() == 0) break;
+    if (stopping || next == runs.size() || workers.Count() >= (alone(order[next]) ? 1 : settings.at_once)) {
+      workers.Await();
       continue;
     }
-    std::vector<pollfd> watched;
-    for (const RunningTrial& trial : running) watched.push_back({trial.process.ExitFd(), POLLIN, 0});
-    poll(watched.data(), watched.size(), -1);
-    done += running.remove_if([&](RunningTrial& trial) {
-      if (!trial.process.Wait(Clock::now())) return false;
-      results[trial.index] = DecodeTrial(trial.results.Get());
-      return true;
+    const size_t index = order[next++];
+    const std::string folder = JoinPath(settings.folder, std::to_string(index));
+    const auto execute = [&] { return EncodeTrial(ExecuteTrial(runs[index], settings, folder)); };
+    workers.Start(execute, [&, index](const Result<std::string>& encoded) {
+      results[index] = DecodeTrial(encoded);
+      ++done;
+      if (settings.on_progress) settings.on_progress(done, runs.size());
     });
-    if (settings.on_progress) settings.on_progress(done, runs.size());
   }
   return results;
 }
