@@ -39,45 +39,10 @@ Fields& Fields::Section(const std::string& name) {
   return *this;
 }
 
-Fields& Fields::Field(const char* name, Strings& values) {
-  if (mismatch_) return *this;
-  if (reading_) {
-    values = sections_[next_ - 1].Texts(name);
-  } else {
-    sections_.back().AddAll(name, values);
-  }
-  return *this;
-}
-
-Fields& Fields::Field(const char* name, std::string& value) {
-  Strings words = value.empty() ? Strings{} : Strings{value};
-  Field(name, words);
-  value = Join(words, "");
-  return *this;
-}
-
-Fields& Fields::Field(const char* name, std::vector<int>& values) {
-  Strings words;
-  for (const int value : values) words.push_back(std::to_string(value));
-  Field(name, words);
-  values.clear();
-  for (const std::string& word : words) values.push_back(static_cast<int>(ParseInteger(word).value_or(0)));
-  return *this;
-}
-
 Fields& Fields::Field(const char* name, ContractPaths& paths) {
-  Strings words;
-  for (const ContractPath& path : paths) words.push_back(path.Text());
+  Strings words = MapEach(paths, &ContractPath::Text);
   Field(name, words);
-  paths.clear();
-  for (const std::string& word : words) paths.push_back(ContractPath::Parse(word));
-  return *this;
-}
-
-Fields& Fields::Field(const char* name, std::optional<int64_t>& value) {
-  std::string word = value ? std::to_string(*value) : "";
-  Field(name, word);
-  value = ParseInteger(word);
+  paths = MapEach(words, ContractPath::Parse);
   return *this;
 }
 

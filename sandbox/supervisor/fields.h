@@ -1,14 +1,13 @@
 // Carries plain structs to a helper process as text. One description of the fields serves both directions.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <type_traits>
 #include <vector>
 
 #include "core/contract/contract.h"
 #include "core/os/result.h"
-#include "core/wire/wire.h"
+#include "core/wire/typed.h"
 
 namespace cellcheck {
 
@@ -32,18 +31,15 @@ class Fields {
     }
   }
 
-  Fields& Field(const char* name, Strings& values);
-  Fields& Field(const char* name, std::string& value);
-  Fields& Field(const char* name, std::vector<int>& values);
   Fields& Field(const char* name, ContractPaths& paths);
-  Fields& Field(const char* name, std::optional<int64_t>& value);
 
+  // Any member that CELLCHECK_FIELDS could list.
   template <typename T>
   Fields& Field(const char* name, T& value) {
-    static_assert(std::is_integral_v<T> || std::is_enum_v<T>);
-    std::optional<int64_t> number = static_cast<int64_t>(value);
-    Field(name, number);
-    if (number) value = static_cast<T>(*number);
+    // A flag that is off is written too, since people read this text.
+    using Written = std::conditional_t<std::is_same_v<T, bool>, int, T>;
+    if (!mismatch_ && !reading_) fields::Put<Written>(sections_.back(), name, value);
+    if (!mismatch_ && reading_) fields::Take(sections_[next_ - 1], name, value = T{});
     return *this;
   }
 

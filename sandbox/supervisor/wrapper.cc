@@ -26,8 +26,6 @@ struct WrapperOrders {
 
 void DescribeOrders(Fields& fields, WrapperOrders& orders) {
   WrapperOptions& options = orders.options;
-  int64_t start_allowance_ms = options.start_allowance.count();
-  int64_t grace_ms = options.grace.count();
   fields.Section("supervise")
       .Field("contract", orders.contract_file)
       .Field("workspace", orders.workspace)
@@ -37,11 +35,9 @@ void DescribeOrders(Fields& fields, WrapperOrders& orders) {
       .Field("deadline", options.deadline)
       .Field("output_cap", options.output_cap)
       .Field("export_filter", options.export_filter)
-      .Field("start_allowance_ms", start_allowance_ms)
+      .Field("start_allowance_ms", options.start_allowance)
       .Field("stop", options.stop_command)
-      .Field("grace_ms", grace_ms);
-  options.start_allowance = Millis(start_allowance_ms);
-  options.grace = Millis(grace_ms);
+      .Field("grace_ms", options.grace);
 }
 
 bool FiltersExports(const Contract& contract, const WrapperOptions& options) {
