@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <map>
 #include <vector>
 
 #include "adapters/builtin/backend.h"
@@ -15,23 +16,15 @@
 namespace cellcheck {
 namespace {
 
-struct HelperEntry {
-  std::string_view name;
-  Result<int> (*run)(const Strings& arguments);
-};
-
 Result<int> RunNamedHelper(const std::string& name, const Strings& arguments) {
-  const std::vector<HelperEntry> helpers{
+  const std::map<std::string, Result<int> (*)(const Strings&)> helpers{
       {"clean-driver", RunDriverCleanupHelper},
       {"clean-engine", RunEngineCleanupHelper},
       {"vm", RunVmRelayHelper},
       {"cell", RunCellHelper},
       {"supervise", RunSuperviseHelper},
   };
-  for (const HelperEntry& helper : helpers) {
-    if (helper.name == name) return helper.run(arguments);
-  }
-  return Fail("there is no helper " + name);
+  return helpers.contains(name) ? helpers.at(name)(arguments) : Fail("there is no helper " + name);
 }
 
 }  // namespace

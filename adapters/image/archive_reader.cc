@@ -3,8 +3,8 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
-#include <openssl/evp.h>
 
+#include "core/formats/digest.h"
 #include "core/os/text.h"
 
 namespace cellcheck {
@@ -66,16 +66,12 @@ Failure ArchiveReader::Trouble() const {
 
 Result<std::string> Sha256OfDecompressed(const std::string& file, int64_t most) {
   ArchiveReader reader = TRY(ArchiveReader::OpenStream(file));
-  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> state(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  if (EVP_DigestInit_ex(state.get(), EVP_sha256(), nullptr) != 1) return Fail("SHA-256 is not available");
-  for (std::string_view bytes = TRY(reader.Read()); !bytes.empty(); bytes = TRY(reader.Read())) {
-    most -= static_cast<int64_t>(bytes.size());
+  return Sha256OfParts([&]() -> Result<std::string> {
+    const std::string_view bytes = TRY(reader.Read());
+    most -= std::ssize(bytes);
     if (most < 0) return Fail("it unpacks to more than the disk has room for", ENOSPC);
-    EVP_DigestUpdate(state.get(), bytes.data(), bytes.size());
-  }
-  std::string digest(32, '\0');
-  EVP_DigestFinal_ex(state.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
-  return "sha256:" + Hex(digest);
+    return std::string(bytes);
+  });
 }
 
 Result<std::string> ReadDecompressed(const std::string& file) {

@@ -13,43 +13,31 @@
 namespace cellcheck {
 namespace {
 
-class Sha256Stream {
- public:
-  Sha256Stream() { EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr); }
-  void Add(std::string_view bytes) { EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()); }
-  std::string Finish() { return "sha256:" + Hex(FinishAsBytes()); }
-  std::string FinishAsBytes() {
-    std::array<unsigned char, 32> digest{};
-    EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr);
-    return {digest.begin(), digest.end()};
-  }
-
- private:
-  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
-};
+std::string RawSha256(std::string_view bytes) {
+  std::array<unsigned char, 32> digest{};
+  EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr);
+  return {digest.begin(), digest.end()};
+}
 
 }  // namespace
 
-std::string Sha256(std::string_view bytes) {
-  Sha256Stream stream;
-  stream.Add(bytes);
-  return stream.Finish();
-}
+std::string Sha256(std::string_view bytes) { return "sha256:" + Hex(RawSha256(bytes)); }
 
-std::string IntegrityOf(std::string_view bytes) {
-  Sha256Stream stream;
-  stream.Add(bytes);
-  return "sha256-" + ToBase64(stream.FinishAsBytes());
+std::string IntegrityOf(std::string_view bytes) { return "sha256-" + ToBase64(RawSha256(bytes)); }
+
+Result<std::string> Sha256OfParts(const std::function<Result<std::string>()>& next) {
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  if (EVP_DigestInit_ex(state.get(), EVP_sha256(), nullptr) != 1) return Fail("SHA-256 is not available");
+  for (std::string part = TRY(next()); !part.empty(); part = TRY(next()))
+    EVP_DigestUpdate(state.get(), part.data(), part.size());
+  std::string digest(32, '\0');
+  EVP_DigestFinal_ex(state.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
+  return "sha256:" + Hex(digest);
 }
 
 Result<std::string> Sha256OfFile(const std::string& path) {
   const Fd file = TRY(Open(path, O_RDONLY));
-  Sha256Stream stream;
-  while (true) {
-    const std::string part = TRY(While(path, ReadSome(file.Get())));
-    if (part.empty()) return stream.Finish();
-    stream.Add(part);
-  }
+  return Sha256OfParts([&] { return While(path, ReadSome(file.Get())); });
 }
 
 }  // namespace cellcheck

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,8 @@ namespace cellcheck {
 
 // "sha256:" and 64 hex digits.
 std::string Sha256(std::string_view bytes);
+// Of all that `next` gives before it gives nothing.
+Result<std::string> Sha256OfParts(const std::function<Result<std::string>()>& next);
 Result<std::string> Sha256OfFile(const std::string& path);
 // "sha256-" and Base64, as a web page's security policy names a script.
 std::string IntegrityOf(std::string_view bytes);

@@ -110,20 +110,16 @@ Result<Strings> ListFolder(const std::string& path) {
 }
 
 Result<Strings> ListFolder(int folder) {
-  Fd own = TRY(OpenAt(folder, ".", O_RDONLY | O_DIRECTORY));
-  DIR* stream = fdopendir(own.Get());
-  if (stream == nullptr) return FailErrno("listing a folder");
-  own.Release();
+  dirent** entries = nullptr;
+  const int count = scandirat(folder, ".", &entries, nullptr, nullptr);
+  if (count < 0) return FailErrno("listing a folder");
   Strings names;
-  errno = 0;
-  while (const dirent* entry = readdir(stream)) {
-    const std::string_view name = entry->d_name;
+  for (int i = 0; i < count; ++i) {
+    const std::string_view name = entries[i]->d_name;
     if (name != "." && name != "..") names.emplace_back(name);
-    errno = 0;
+    free(entries[i]);
   }
-  const int code = errno;
-  closedir(stream);
-  if (code != 0) return FailWithCode(code, "listing a folder");
+  free(entries);
   std::sort(names.begin(), names.end());
   return names;
 }

@@ -36,7 +36,6 @@ std::optional<std::string> PercentDecoded(std::string_view text) {
   return value;
 }
 
-// 32-bit FNV-1a. It detects damage; it is no signature, since the session is in the kit.
 }  // namespace
 
 Record& Record::Add(std::string key, std::string value) {

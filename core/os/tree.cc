@@ -115,18 +115,17 @@ Status RemoveTree(const std::string& root) {
 Result<TempTree> TempTree::Create(const std::string& parent, mode_t mode) {
   const std::string path = JoinPath(parent.empty() ? TempFolder() : parent, "cellcheck-" + RandomHex(12));
   if (mkdir(path.c_str(), 0700) != 0) return FailErrno("creating the folder", path);
-  TempTree tree;
-  tree.path_ = path;
+  TempTree tree{RemovedLater(path)};
   if (chmod(path.c_str(), mode) != 0) return FailErrno("setting the mode of", path);
   return tree;
 }
 
-TempTree& TempTree::operator=(TempTree&& other) noexcept {
+RemovedLater& RemovedLater::operator=(RemovedLater&& other) noexcept {
   std::swap(path_, other.path_);
   return *this;
 }
 
-TempTree::~TempTree() {
+RemovedLater::~RemovedLater() {
   if (!path_.empty()) IgnoreFailure(RemoveTree(path_));
 }
 

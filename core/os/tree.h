@@ -30,20 +30,24 @@ Status WalkTree(const std::string& root, const std::function<void(const TreeEntr
 // A missing tree is no error. It never reaches into another mount.
 Status RemoveTree(const std::string& root);
 
-// A fresh folder, removed with all that it holds when this object goes.
-class TempTree {
+// Removes a uniquely named file, or a folder with all that it holds, when this object goes.
+class RemovedLater {
  public:
-  TempTree() = default;
-  // Made in $TMPDIR or /tmp when `parent` is empty.
-  static Result<TempTree> Create(const std::string& parent = "", mode_t mode = 0700);
-  TempTree(TempTree&& other) noexcept : path_(std::exchange(other.path_, {})) {}
-  TempTree& operator=(TempTree&& other) noexcept;
-  ~TempTree();
+  RemovedLater() = default;
+  explicit RemovedLater(std::string path) : path_(std::move(path)) {}
+  RemovedLater(RemovedLater&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  RemovedLater& operator=(RemovedLater&& other) noexcept;
+  ~RemovedLater();
 
   const std::string& Path() const { return path_; }
 
  private:
   std::string path_;
+};
+
+struct TempTree : RemovedLater {
+  // A fresh folder, in $TMPDIR or /tmp when `parent` is empty.
+  static Result<TempTree> Create(const std::string& parent = "", mode_t mode = 0700);
 };
 
 // $TMPDIR or /tmp, with links resolved.

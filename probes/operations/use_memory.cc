@@ -103,15 +103,11 @@ class MemoryHolder {
   Fd answers;
 };
 
-Observation TouchMemoryTogether(const ResourceUse& request) {
+Result<Observation> TouchMemoryTogether(const ResourceUse& request) {
   UsageMeter meter(request);
   const int64_t step = meter.Step(kTouchedPageBytes);
   std::vector<MemoryHolder> holders;
-  while (std::ssize(holders) < request.processes) {
-    Result<MemoryHolder> holder = MemoryHolder::Start(step);
-    if (!holder) return Broken(holder.error());
-    holders.push_back(std::move(*holder));
-  }
+  while (std::ssize(holders) < request.processes) holders.push_back(TRY(MemoryHolder::Start(step)));
   const auto order_all = [&](char order) {
     std::optional<Observation> failed;
     for (const MemoryHolder& holder : holders) failed = failed ? failed : holder.Order(order);

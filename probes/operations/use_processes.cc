@@ -22,18 +22,17 @@ Observation StartTasks(UsageMeter& meter, const std::function<Status()>& start_o
   return meter.Finish(Reached());
 }
 
-Observation StartProcesses(const ResourceUse& request) {
-  Result<Pipe> lifeline = MakePipe();
-  if (!lifeline) return Broken(lifeline.error());
+Result<Observation> StartProcesses(const ResourceUse& request) {
+  Pipe lifeline = TRY(MakePipe());
   UsageMeter meter(request);
   Observation observation = StartTasks(meter, [&]() -> Status {
     const pid_t pid = fork();
     if (pid != 0) return pid > 0 ? Status{} : FailErrno("forking");
-    lifeline->write.Close();
-    WaitReadable(lifeline->read.Get(), After(60s));
+    lifeline.write.Close();
+    WaitReadable(lifeline.read.Get(), After(60s));
     _exit(0);
   });
-  lifeline->write.Close();
+  lifeline.write.Close();
   while (wait(nullptr) > 0) {
   }
   return observation;

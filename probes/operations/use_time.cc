@@ -28,25 +28,24 @@ int64_t SpinAndCountMicros(Clock::time_point start, Clock::time_point end, int64
 }
 
 // The callback lets the harness watch the same window.
-Observation SpinCpu(const CpuSpin& request) {
-  Result<Pipe> results = MakePipe();
-  if (!results) return Broken(results.error());
+Result<Observation> SpinCpu(const CpuSpin& request) {
+  Pipe results = TRY(MakePipe());
   const Millis window = request.window;
   // The lead-in uses up what the limit had saved.
   const Clock::time_point start = After(request.lead_in);
   for (int64_t i = 0; i < request.workers; ++i) {
     const pid_t pid = fork();
-    if (pid < 0) return Broken(FailErrno("forking").value());
+    if (pid < 0) return FailErrno("forking");
     if (pid > 0) continue;
     const int64_t micros = SpinAndCountMicros(start, start + window, request.percent);
-    _exit(write(results->write.Get(), &micros, sizeof micros) == sizeof micros ? 0 : 1);
+    _exit(write(results.write.Get(), &micros, sizeof micros) == sizeof micros ? 0 : 1);
   }
-  results->write.Close();
+  results.write.Close();
   AwaitCallback(Clock::now());
   int64_t total = 0;
   for (int64_t i = 0; i < request.workers; ++i) {
     int64_t micros = 0;
-    if (read(results->read.Get(), &micros, sizeof micros) != sizeof micros) return Broken({"a worker was lost"});
+    if (read(results.read.Get(), &micros, sizeof micros) != sizeof micros) return Broken({"a worker was lost"});
     total += micros;
     wait(nullptr);
   }
@@ -54,13 +53,10 @@ Observation SpinCpu(const CpuSpin& request) {
 }
 
 // Stays, deaf to polite signals, and says how long it has stayed.
-Observation Outlast(const LongStay& request) {
+Result<Observation> Outlast(const LongStay& request) {
   IgnorePoliteSignals();
   if (request.name) SetProcessName(request.name);
-  if (request.survivor) {
-    const Status started = StartSurvivor(request.survivor, request.stay + 30s);
-    if (!started) return Broken(started.error());
-  }
+  if (request.survivor) TRY(StartSurvivor(request.survivor, request.stay + 30s));
   const Millis stay = request.stay;
   const Deadline end = After(stay);
   while (!Passed(end)) {

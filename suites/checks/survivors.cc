@@ -112,29 +112,42 @@ void ListCgroupsBelow(const std::string& folder, std::set<std::string>& found) {
   }
 }
 
+// `find` names host paths that the running cell has to itself. They must be gone when its launcher has returned.
+Trial OwnPathsGo(const CellFixture& fixture, const std::function<Result<Strings>(pid_t probe)>& find,
+                 std::string (*name)(const std::string& path), const char* when_gone, const char* when_none) {
+  const auto paths = std::make_shared<Strings>();
+  const auto note = [paths, find](LiveCell& cell) -> Result<Record> {
+    if (cell.ProbePid() != 0) *paths = TRY(find(cell.ProbePid()));
+    return Record();
+  };
+  const auto look = [paths, name]() -> Result<std::string> {
+    for (const std::string& path : *paths) {
+      if (TRY(IsThere(path))) return name(path);
+    }
+    return "";
+  };
+  const auto witness = [=, gone = LeftAfterGrace(fixture, look, when_gone)](const Evidence& seen) -> Result<Finding> {
+    return paths->empty() && seen.attempt.Reached() ? Finding{Finding::Effect::kCannotExist, when_none} : gone(seen);
+  };
+  return {.request = op::kAwaitCallback(), .witness = witness, .on_callback = note};
+}
+
 // Docker and Podman mount this file from the container's own folder, which stays until the container is removed.
 Result<Trial> ArrangeContainerResidue(CellFixture& fixture) {
-  const auto own_file = std::make_shared<std::string>();
-  const auto note = [own_file, &fixture](LiveCell& cell) -> Result<Record> {
-    if (cell.ProbePid() == 0) return Record();
-    for (const MountEntry& mount : TRY(ReadMountTable(ProcessFile(cell.ProbePid(), "mountinfo")))) {
+  const auto find = [&fixture](pid_t probe) -> Result<Strings> {
+    Strings own_file;
+    for (const MountEntry& mount : TRY(ReadMountTable(ProcessFile(probe, "mountinfo")))) {
       if (mount.point != "/etc/hostname") continue;
       for (const std::string& path : HostPathsOf(mount, TRY(ReadMountTable()))) {
         // An engine's own folders may be closed to its users.
-        if (Exists(path) && TRY(WasMadeForCell(fixture, path))) *own_file = path;
+        if (Exists(path) && TRY(WasMadeForCell(fixture, path))) own_file = {path};
       }
     }
-    return Record();
+    return own_file;
   };
-  const auto look = [own_file]() -> Result<std::string> {
-    return TRY(IsThere(*own_file)) ? "the container in " + ParentOf(*own_file) : "";
-  };
-  const auto witness = [own_file, gone = LeftAfterGrace(fixture, look, "the container was removed")](
-                           const Evidence& seen) -> Result<Finding> {
-    if (!own_file->empty() || !seen.attempt.Reached()) return gone(seen);
-    return Finding{Finding::Effect::kCannotExist, "the cell was seen in no container whose files we can see"};
-  };
-  return Trial{.request = op::kAwaitCallback(), .witness = witness, .on_callback = note};
+  const auto name = [](const std::string& path) { return "the container in " + ParentOf(path); };
+  return OwnPathsGo(fixture, find, name, "the container was removed",
+                    "the cell was seen in no container whose files we can see");
 }
 
 Result<Trial> ArrangeCgroupResidue(CellFixture& fixture) {
@@ -143,26 +156,13 @@ Result<Trial> ArrangeCgroupResidue(CellFixture& fixture) {
     before.insert(own.path);
     ListCgroupsBelow(own.mount, before);
   }
-  const auto made = std::make_shared<Strings>();
-  const auto note = [before, made](LiveCell& cell) -> Result<Record> {
-    const Cgroup group = cell.ProbePid() == 0 ? Cgroup{} : TRY(Cgroup::Of(cell.ProbePid()));
-    for (const CgroupFolder& folder : group.folders) {
-      if (!before.contains(folder.path)) made->push_back(folder.path);
-    }
-    return Record();
+  const auto find = [before](pid_t probe) -> Result<Strings> {
+    Strings made = MapEach(TRY(Cgroup::Of(probe)).folders, &CgroupFolder::path);
+    std::erase_if(made, [&](const std::string& path) { return before.contains(path); });
+    return made;
   };
-  const auto look = [made]() -> Result<std::string> {
-    for (const std::string& path : *made) {
-      if (TRY(IsThere(path))) return "the cgroup " + path;
-    }
-    return "";
-  };
-  const auto witness = [made, gone = LeftAfterGrace(fixture, look, "the cell's cgroups are gone")](
-                           const Evidence& seen) -> Result<Finding> {
-    if (!made->empty() || !seen.attempt.Reached()) return gone(seen);
-    return Finding{Finding::Effect::kCannotExist, "the cell was seen in no cgroup of its own"};
-  };
-  return Trial{.request = op::kAwaitCallback(), .witness = witness, .on_callback = note};
+  const auto name = [](const std::string& path) { return "the cgroup " + path; };
+  return OwnPathsGo(fixture, find, name, "the cell's cgroups are gone", "the cell was seen in no cgroup of its own");
 }
 
 }  // namespace
