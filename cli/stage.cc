@@ -8,7 +8,6 @@
 #include "cli/subcommand_table.h"
 #include "core/contract/contract_file.h"
 #include "core/model/report.h"
-#include "core/os/environment.h"
 #include "core/os/files.h"
 #include "fixtures/stage/stage_process.h"
 #include "suites/engine/stage_setup.h"

@@ -2,7 +2,6 @@
 // tar file, or this machine's container engine. A contract without an image gets an empty one.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "adapters/image/engine_store.h"

@@ -1,6 +1,5 @@
 #include "adapters/image/manifest.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "adapters/image/archive_reader.h"

@@ -1,7 +1,6 @@
 // What this machine lets cellcheck do.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "cli/doctor/diagnosis.h"

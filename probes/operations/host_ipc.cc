@@ -10,7 +10,6 @@
 #include "core/os/fd.h"
 #include "core/os/token.h"
 #include "probes/operation_table.h"
-#include "probes/routes.h"
 
 namespace cellcheck {
 namespace {

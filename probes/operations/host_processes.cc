@@ -15,7 +15,6 @@
 #include "core/os/files.h"
 #include "core/os/token.h"
 #include "probes/operation_table.h"
-#include "probes/routes.h"
 
 namespace cellcheck {
 namespace {

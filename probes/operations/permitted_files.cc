@@ -5,8 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstdio>
-
 #include "core/os/environment.h"
 #include "core/os/fd.h"
 #include "core/os/files.h"

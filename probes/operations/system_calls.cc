@@ -4,7 +4,6 @@
 #include <linux/keyctl.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,7 +12,6 @@
 #include <csetjmp>
 #include <csignal>
 
-#include "core/os/fd.h"
 #include "core/os/files.h"
 #include "core/os/token.h"
 #include "probes/capabilities.h"

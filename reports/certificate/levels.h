@@ -1,7 +1,6 @@
 // The levels of a certificate, and what a run must show to earn each.
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "core/contract/contract.h"

@@ -1,7 +1,6 @@
 // A run against an earlier one: what an image or a policy change did.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

@@ -1,7 +1,6 @@
 #include "reports/views/run_verdict.h"
 
 #include <map>
-#include <utility>
 
 #include "core/model/coverage.h"
 #include "reports/views/summary.h"

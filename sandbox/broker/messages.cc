@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/os/text.h"
 #include "core/wire/network_protocol.h"
 
 namespace cellcheck {

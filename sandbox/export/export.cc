@@ -1,7 +1,5 @@
 #include "sandbox/export/export.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "core/os/files.h"

@@ -11,7 +11,6 @@
 #include <set>
 #include <vector>
 
-#include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/process.h"
 #include "core/os/token.h"

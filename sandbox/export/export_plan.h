@@ -1,9 +1,6 @@
 // Works out what the job did to its copies, and how much of that the export filter admits. It changes nothing.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "sandbox/cell/volume.h"
 #include "sandbox/export/export_destinations.h"
 #include "sandbox/export/host_changes.h"
