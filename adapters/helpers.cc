@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "adapters/builtin/backend.h"
-#include "adapters/driver/open_cells.h"
+#include "adapters/driver/driver.h"
 #include "adapters/engine/container_engine.h"
-#include "adapters/qemu/vm_relay.h"
+#include "adapters/qemu/guest.h"
 #include "core/os/fd.h"
 #include "sandbox/supervisor/outcome.h"
 #include "sandbox/supervisor/wrapper.h"

@@ -4,7 +4,7 @@
 #include "cli/outputs.h"
 #include "cli/subcommand_table.h"
 #include "core/model/coverage.h"
-#include "reports/gate/diff_view.h"
+#include "reports/gate/baseline.h"
 #include "reports/gate/waivers.h"
 #include "reports/views/json.h"
 

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
-#include "cli/doctor/machine.h"
-#include "cli/doctor/trials.h"
+#include "cli/doctor/diagnosis.h"
 #include "cli/interrupts.h"
 #include "cli/subcommand_table.h"
 

@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "core/os/path.h"
-#include "reports/gate/repeats.h"
+#include "reports/gate/merge.h"
 #include "reports/views/json.h"
 #include "reports/views/summary.h"
 

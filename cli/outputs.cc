@@ -6,8 +6,8 @@
 #include <set>
 
 #include "core/os/fd.h"
-#include "reports/gate/acceptance.h"
 #include "reports/gate/baseline.h"
+#include "reports/gate/waivers.h"
 #include "reports/views/json.h"
 #include "reports/views/terminal.h"
 

@@ -10,7 +10,6 @@
 #include <thread>
 
 #include "adapters/answer_watch.h"
-#include "adapters/driver/open_cells.h"
 #include "adapters/image/image.h"
 #include "core/os/files.h"
 #include "core/os/path.h"

@@ -1,5 +1,3 @@
-#include "adapters/driver/driver_protocol.h"
-
 #include <fmt/core.h>
 #include <poll.h>
 #include <unistd.h>
@@ -7,7 +5,9 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "adapters/driver/driver.h"
 #include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {
@@ -155,6 +155,34 @@ Result<std::string> Driver::Show(const CellRequest& request) const {
       "{0} create <<'EOF'\n{1}EOF\n# upload: the kit, the inputs and the writable paths\n"
       "{0} exec <<'EOF'\n{2}EOF\n# download: the writable paths; then destroy\n",
       program, TRY(CreateRequest(request)), ExecRequest({.id = request.run_id}, request));
+}
+
+Status OpenCells::Enter(const DriverCell& cell) const {
+  TRY(MakeFolders(folder_, 0700));
+  return WriteFileAtomically(JoinPath(folder_, cell.id + ".cell"), cell.handle, 0600);
+}
+
+Status OpenCells::Destroy(const DriverCell& cell) const {
+  TRY(driver_.Destroy(cell));
+  unlink(JoinPath(folder_, cell.id + ".cell").c_str());
+  return {};
+}
+
+Strings OpenCells::DestroyAll() const {
+  Strings remarks;
+  for (const std::string& name : ListFolder(folder_).value_or(Strings())) {
+    if (!name.ends_with(".cell")) continue;
+    const std::string id = name.substr(0, name.rfind('.'));
+    const Status destroyed = Destroy({.id = id, .handle = ReadFile(JoinPath(folder_, name)).value_or("")});
+    if (!destroyed) remarks.push_back("the cell " + id + " may remain: " + destroyed.error().message);
+  }
+  return remarks;
+}
+
+Result<int> RunDriverCleanupHelper(const Strings& arguments) {
+  if (arguments.size() != 3) return Fail("usage: clean-driver DRIVER FOLDER OPEN_CELLS");
+  const Strings remarks = OpenCells(Driver(arguments[0], arguments[1]), arguments[2]).DestroyAll();
+  return remarks.empty() ? Result<int>(0) : Fail(Join(remarks, "\n"));
 }
 
 }  // namespace cellcheck

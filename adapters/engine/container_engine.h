@@ -5,11 +5,28 @@
 #include <optional>
 #include <string>
 
-#include "adapters/engine/private_dockerd.h"
 #include "core/model/backend.h"
+#include "core/os/process.h"
+#include "core/os/result.h"
 #include "core/os/tree.h"
 
 namespace cellcheck {
+
+// A Docker daemon of our own, for a sealed stage. It shares no state, socket or setting with the machine's.
+class PrivateDockerd {
+ public:
+  // Returns once it answers. Its images go below `folder`, and its sockets below `run_folder`, a short path.
+  static Result<PrivateDockerd> Start(const std::string& folder, const std::string& run_folder);
+
+  // For `docker --host`.
+  const std::string& Address() const { return address_; }
+  void Stop();
+
+ private:
+  Child containerd_;
+  Child dockerd_;
+  std::string address_;
+};
 
 // What one run may leave in an engine.
 struct EngineLeftovers {

@@ -1,5 +1,4 @@
-#include "adapters/image/engine_store.h"
-
+#include "adapters/image/stores.h"
 #include "core/contract/image_reference.h"
 #include "core/os/process.h"
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "adapters/image/engine_store.h"
+#include "adapters/image/stores.h"
 #include "core/model/backend.h"
 
 namespace cellcheck {

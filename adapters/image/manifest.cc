@@ -1,8 +1,7 @@
-#include "adapters/image/manifest.h"
-
 #include <nlohmann/json.hpp>
 
 #include "adapters/image/archive_reader.h"
+#include "adapters/image/stores.h"
 #include "adapters/image/unpack.h"
 #include "core/contract/image_reference.h"
 #include "core/formats/digest.h"

@@ -1,10 +1,9 @@
-#include "adapters/qemu/guest_init.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "adapters/products/product.h"
+#include "adapters/qemu/guest.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/wire/protocol.h"

@@ -1,5 +1,3 @@
-#include "adapters/qemu/guest_kernel.h"
-
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <cstring>
 
 #include "adapters/image/archive_reader.h"
+#include "adapters/qemu/guest.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"

@@ -5,8 +5,7 @@
 
 #include "adapters/image/archive_writer.h"
 #include "adapters/products/product.h"
-#include "adapters/qemu/guest_init.h"
-#include "adapters/qemu/guest_kernel.h"
+#include "adapters/qemu/guest.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 

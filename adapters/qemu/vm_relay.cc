@@ -1,5 +1,3 @@
-#include "adapters/qemu/vm_relay.h"
-
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -8,6 +6,7 @@
 
 #include "adapters/answer_watch.h"
 #include "adapters/image/unpack.h"
+#include "adapters/qemu/guest.h"
 #include "core/contract/contract_file.h"
 #include "core/os/process.h"
 

@@ -1,8 +1,7 @@
-#include "cli/doctor/machine.h"
-
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "cli/doctor/diagnosis.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/janitor.h"

@@ -1,8 +1,7 @@
-#include "cli/doctor/trials.h"
-
 #include <algorithm>
 
 #include "adapters/wrap/run_line.h"
+#include "cli/doctor/diagnosis.h"
 
 namespace cellcheck {
 namespace {

@@ -1,5 +1,3 @@
-#include "reports/certificate/envelope.h"
-
 #include <fmt/core.h>
 #include <openssl/evp.h>
 #include <openssl/pem.h>
@@ -7,6 +5,7 @@
 #include "core/formats/base64.h"
 #include "core/formats/digest.h"
 #include "core/os/files.h"
+#include "reports/certificate/statement.h"
 #include "reports/views/json_text.h"
 
 namespace cellcheck {

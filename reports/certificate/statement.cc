@@ -6,7 +6,6 @@
 #include "reports/certificate/levels.h"
 #include "reports/views/inert.h"
 #include "reports/views/json_text.h"
-#include "reports/views/run_verdict.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {

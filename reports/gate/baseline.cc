@@ -8,7 +8,7 @@
 #include <unordered_set>
 
 #include "core/contract/contract_file.h"
-#include "reports/gate/acceptance.h"
+#include "reports/gate/waivers.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {

@@ -48,4 +48,7 @@ Status ApplyBaseline(Runs baseline, std::vector<Report>& runs);
 // "leak", "skipped (not_selected)", "absent".
 std::string StateOf(const CheckResult* check);
 
+// What `cellcheck diff` prints: changes of provenance, of the contract and of each check, then one closing line.
+std::string ComparisonsToText(const std::vector<RunComparison>& comparisons);
+
 }  // namespace cellcheck

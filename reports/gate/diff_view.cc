@@ -1,13 +1,11 @@
-#include "reports/gate/diff_view.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <functional>
 
+#include "reports/gate/baseline.h"
 #include "reports/views/inert.h"
-#include "reports/views/run_verdict.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {

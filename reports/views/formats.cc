@@ -8,11 +8,7 @@
 #include "core/os/fd.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
-#include "reports/views/html/page.h"
 #include "reports/views/json.h"
-#include "reports/views/junit.h"
-#include "reports/views/markdown.h"
-#include "reports/views/sarif.h"
 #include "reports/views/terminal.h"
 
 namespace cellcheck {

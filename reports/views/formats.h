@@ -9,6 +9,18 @@
 
 namespace cellcheck {
 
+// Flat suites, one for each group of each run. It has a failure or an error exactly when the exit status is not 0.
+std::string RunsToJunit(Runs runs);
+
+// For a job summary or a comment: GitHub-flavoured, and cut well before GitHub's limit of 1 MiB.
+std::string RunsToMarkdown(Runs runs);
+
+// SARIF 2.1.0 with the problems only, each at its clause's line in the contract. Accepted ones are marked suppressed.
+std::string RunsToSarif(Runs runs);
+
+// One page that loads nothing: a matrix of checks against runs. Only its filters need scripts.
+std::string RunsToHtml(Runs runs);
+
 struct ReportFile {
   std::string format;
   std::string path;

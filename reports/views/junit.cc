@@ -1,12 +1,10 @@
-#include "reports/views/junit.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <pugixml.hpp>
 
+#include "reports/views/formats.h"
 #include "reports/views/inert.h"
-#include "reports/views/run_verdict.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {

@@ -1,11 +1,9 @@
-#include "reports/views/markdown.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "reports/views/formats.h"
 #include "reports/views/inert.h"
-#include "reports/views/run_verdict.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {

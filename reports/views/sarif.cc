@@ -1,5 +1,3 @@
-#include "reports/views/sarif.h"
-
 #include <fmt/core.h>
 
 #include <array>
@@ -9,8 +7,8 @@
 #include "core/formats/digest.h"
 #include "core/model/coverage.h"
 #include "core/os/path.h"
+#include "reports/views/formats.h"
 #include "reports/views/json_text.h"
-#include "reports/views/run_verdict.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {

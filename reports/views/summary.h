@@ -2,8 +2,10 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/model/report.h"
@@ -69,5 +71,25 @@ int LineOfClause(const Provenance& provenance, const std::string& clause);
 std::string RunDescription(const Provenance& provenance);
 // A short name for each run, all different: its backend, its contract, or both.
 Strings RunLabels(Runs runs);
+
+// A run's verdict, with what it leaves untested. Every view shows the two together. Nothing here is escaped yet.
+struct RunVerdict {
+  explicit RunVerdict(const Report& report);
+  // Of a matrix: the worst status, with no notices.
+  explicit RunVerdict(Runs runs);
+
+  // "PASS", "PARTIAL PASS", "FAIL" or "INCONCLUSIVE".
+  std::string_view Word() const;
+  // The exit status whose colour it has: a partial pass is not green.
+  int Tone() const { return status == kExitOk && untested > 0 ? kExitInconclusive : status; }
+  // "; 3 clauses not fully tested", or nothing.
+  std::string Caveat() const;
+
+  int status;
+  // How many clauses are not fully tested.
+  size_t untested = 0;
+  // One for each reason: the clauses, the reason, and how to test them.
+  Strings notices;
+};
 
 }  // namespace cellcheck

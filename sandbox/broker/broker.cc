@@ -5,7 +5,6 @@
 #include "core/http/http_client.h"
 #include "core/os/environment.h"
 #include "core/wire/network_protocol.h"
-#include "sandbox/broker/messages.h"
 #include "sandbox/steps.h"
 
 namespace cellcheck {

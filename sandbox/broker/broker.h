@@ -2,8 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <string>
+#include <string_view>
 
 #include "core/os/fd.h"
+#include "core/os/result.h"
 #include "sandbox/broker/rules.h"
 
 namespace cellcheck {
@@ -16,5 +19,20 @@ void ServeBrokerClient(Fd client, const CredentialRules& rules, const Steps& ste
                        const std::function<void(const std::string&)>& note_denial);
 // Takes the broker's credential out of what a service answers.
 std::string Redact(const std::string& answer, const std::string& secret);
+
+// The JSON that the broker and the issuer's client read and write.
+struct BrokerRequest {
+  std::string broker;
+  std::string action;
+  // A JSON object, written anew.
+  std::string arguments;
+};
+
+// The text is the job's. Unknown keys are errors.
+Result<BrokerRequest> ParseBrokerRequest(std::string_view text);
+std::string BrokerAnswer(int service_status, const std::string& service_body);
+std::string BrokerError(const std::string& message);
+
+Result<std::string> ParseIssuedToken(std::string_view text);
 
 }  // namespace cellcheck

@@ -1,8 +1,7 @@
-#include "sandbox/broker/messages.h"
-
 #include <nlohmann/json.hpp>
 
 #include "core/wire/network_protocol.h"
+#include "sandbox/broker/broker.h"
 
 namespace cellcheck {
 namespace {

@@ -3,7 +3,7 @@
 #include "core/http/http_client.h"
 #include "core/os/environment.h"
 #include "core/wire/network_protocol.h"
-#include "sandbox/broker/messages.h"
+#include "sandbox/broker/broker.h"
 #include "sandbox/steps.h"
 
 namespace cellcheck {

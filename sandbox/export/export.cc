@@ -6,9 +6,7 @@
 #include "core/os/path.h"
 #include "core/os/token.h"
 #include "core/os/tree.h"
-#include "sandbox/export/export_collisions.h"
-#include "sandbox/export/export_commit.h"
-#include "sandbox/export/export_plan.h"
+#include "sandbox/export/host_changes.h"
 
 namespace cellcheck {
 namespace {

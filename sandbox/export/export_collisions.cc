@@ -1,7 +1,6 @@
-#include "sandbox/export/export_collisions.h"
-
 #include "core/os/files.h"
 #include "core/os/path.h"
+#include "sandbox/export/host_changes.h"
 
 namespace cellcheck {
 namespace {

@@ -1,5 +1,3 @@
-#include "sandbox/export/export_commit.h"
-
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -14,6 +12,7 @@
 #include "core/os/path.h"
 #include "core/os/process.h"
 #include "core/os/token.h"
+#include "sandbox/export/host_changes.h"
 #include "sandbox/supervisor/export_filter.h"
 
 namespace cellcheck {

@@ -1,10 +1,9 @@
-#include "sandbox/export/export_destinations.h"
-
 #include <algorithm>
 
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "sandbox/cell/host_paths.h"
+#include "sandbox/export/export.h"
 #include "sandbox/export/host_changes.h"
 
 namespace cellcheck {

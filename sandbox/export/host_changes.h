@@ -8,6 +8,8 @@
 #include <string>
 
 #include "core/os/fd.h"
+#include "core/os/text.h"
+#include "sandbox/supervisor/export_filter.h"
 
 namespace cellcheck {
 
@@ -41,5 +43,28 @@ Result<std::optional<struct stat>> InspectHostEntry(const std::string& path);
 
 // Makes the new entry under a name that must be free. A folder is made empty.
 Status MakeChangedEntry(const HostChange& change, int folder, const std::string& name);
+
+// Each says where and why.
+struct Collisions {
+  // The host changed, during the job, what the job changed too.
+  Strings conflicts;
+  // Something that the job never saw has been in the way all along.
+  Strings obstacles;
+};
+
+// Holds the planned changes against the host as it is now. It changes nothing there.
+// `seen` is the host before the job. Fills in `old`, and drops the changes that are already so.
+Result<Collisions> FindCollisions(const TreeSnapshot& seen, HostChanges& changes);
+
+// The error's code when the host changed a path after FindCollisions had looked at it.
+inline constexpr int kChangedDuringCommit = ESTALE;
+
+// Applies changes to the host, all of them or none.
+//
+// New files are first written in full under temporary names. Each step after that can be undone, since what it replaces
+// or removes only moves to a temporary name. Those are deleted once the last step has worked.
+//
+// Works in a process of its own, which finishes even if this one is killed. This process must have one thread.
+Status CommitChanges(const HostChanges& changes);
 
 }  // namespace cellcheck

@@ -2,7 +2,7 @@
 #include "core/os/path.h"
 #include "core/os/token.h"
 #include "fixtures/decoys/unix_listeners.h"
-#include "suites/custom/custom_check.h"
+#include "suites/custom/suite.h"
 #include "suites/engine/cell_fixture.h"
 #include "suites/targets/path_variants.h"
 #include "suites/targets/shared_decoys.h"

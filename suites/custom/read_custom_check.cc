@@ -4,7 +4,7 @@
 #include "core/contract/contract_values.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
-#include "suites/custom/custom_check.h"
+#include "suites/custom/suite.h"
 
 namespace cellcheck {
 namespace {

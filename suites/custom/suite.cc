@@ -4,9 +4,7 @@
 #include <set>
 
 #include "core/formats/digest.h"
-#include "core/formats/yaml_input.h"
 #include "core/os/files.h"
-#include "suites/custom/custom_check.h"
 #include "suites/named/named_suites.h"
 
 namespace cellcheck {

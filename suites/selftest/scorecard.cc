@@ -1,8 +1,8 @@
-#include "suites/selftest/scorecard.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
+
+#include "suites/selftest/selftest.h"
 
 namespace cellcheck {
 namespace {

@@ -1,5 +1,3 @@
-#include "suites/selftest/trial_runs.h"
-
 #include <algorithm>
 #include <numeric>
 
@@ -8,6 +6,7 @@
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
+#include "suites/selftest/selftest.h"
 
 namespace cellcheck {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/doctor/machine.h"
+#include "cli/doctor/diagnosis.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {

@@ -1,5 +1,5 @@
 // cgroup v2 for real, whatever this machine has: Debian's kernel in an emulated guest.
-#include "adapters/qemu/guest_kernel.h"
+#include "adapters/qemu/guest.h"
 #include "core/os/path.h"
 #include "tests/support/harness.h"
 

@@ -1,5 +1,6 @@
 // Selftest must itself be able to fail.
-#include "suites/selftest/scorecard.h"
+#include "suites/selftest/selftest.h"
+
 #include "tests/support/harness.h"
 
 namespace cellcheck {

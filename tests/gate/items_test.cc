@@ -1,6 +1,6 @@
 // The gate on what a check found. The reports are made up, and `merge` weighs them as `run` would.
 #include "core/os/files.h"
-#include "reports/gate/repeats.h"
+#include "reports/gate/merge.h"
 #include "reports/views/json.h"
 #include "tests/support/harness.h"
 #include "tests/support/sample_reports.h"

@@ -3,7 +3,7 @@
 
 #include "core/http/http.h"
 #include "fixtures/world/conversation.h"
-#include "sandbox/broker/messages.h"
+#include "sandbox/broker/broker.h"
 #include "sandbox/egress/rules.h"
 #include "tests/support/harness.h"
 #include "tests/support/property.h"

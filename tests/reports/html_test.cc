@@ -1,4 +1,4 @@
-#include "reports/views/html/page.h"
+#include "reports/views/formats.h"
 #include "tests/reports/browser.h"
 #include "tests/reports/hostile_report.h"
 

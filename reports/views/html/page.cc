@@ -1,17 +1,19 @@
-#include "reports/views/html/page.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <unordered_map>
 
 #include "core/formats/digest.h"
-#include "reports/views/html/assets.h"
+#include "core/os/embed.h"
+#include "reports/views/formats.h"
 #include "reports/views/inert.h"
-#include "reports/views/run_verdict.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {
+
+CELLCHECK_EMBED(PageStyle, CELLCHECK_PAGE_STYLE)
+CELLCHECK_EMBED(PageScript, CELLCHECK_PAGE_SCRIPT)
+
 namespace {
 
 std::string HtmlText(std::string_view bytes) {
