@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <map>
-#include <vector>
 
 #include "adapters/builtin/backend.h"
 #include "adapters/driver/driver.h"
@@ -14,23 +13,16 @@
 #include "sandbox/supervisor/wrapper.h"
 
 namespace cellcheck {
-namespace {
-
-Result<int> RunNamedHelper(const std::string& name, const Strings& arguments) {
+int RunHelper(const std::string& name, const Strings& arguments, Result<int> (*mutant)(const Strings&)) {
   const std::map<std::string, Result<int> (*)(const Strings&)> helpers{
       {"clean-driver", RunDriverCleanupHelper},
       {"clean-engine", RunEngineCleanupHelper},
       {"vm", RunVmRelayHelper},
       {"cell", RunCellHelper},
       {"supervise", RunSuperviseHelper},
+      {"mutant", mutant},
   };
-  return helpers.contains(name) ? helpers.at(name)(arguments) : Fail("there is no helper " + name);
-}
-
-}  // namespace
-
-int RunHelper(const std::string& name, const Strings& arguments, Result<int> (*mutant)(const Strings&)) {
-  const Result<int> status = name == "mutant" ? mutant(arguments) : RunNamedHelper(name, arguments);
+  const Result<int> status = helpers.contains(name) ? helpers.at(name)(arguments) : Fail("there is no helper " + name);
   if (!status) IgnoreFailure(WriteAll(STDERR_FILENO, "cellcheck: " + Printable(status.error().message) + "\n"));
   return status.value_or(kExitRuntimeFault);
 }

@@ -61,8 +61,7 @@ class BenchSubcommand : public Subcommand {
         .trailing_name = "LAUNCHER",
         .examples = {"cellcheck bench --backend bwrap --backend gvisor",
                      "cellcheck bench -c contract.yaml -- ./my-sandbox {cmd}"}};
-    const std::vector<Flag> more = SandboxFlags(request_);
-    usage.flags.insert(usage.flags.end(), more.begin(), more.end());
+    for (const Flag& flag : SandboxFlags(request_)) usage.flags.push_back(flag);
     return usage;
   }
 

@@ -50,13 +50,16 @@ class CertifySubcommand : public Subcommand {
     if (Exists(folder_)) return Fail(folder_ + " exists; a bundle is never written over anything");
     TRY(CheckWritable(folder_));
     TRY(reports_.Prepare({key_file_, request_.contract_file}));
-    claim_.reproduce = CommandToCertify();
+    request_.suite = kCertificationSuite;
+    // For someone who stands in the bundle.
+    RunRequest again = request_;
+    again.contract_file = kBundleContract;
+    claim_.reproduce = CommandToRun(again);
 
     const Fd interrupt = TRY(CatchInterrupts());
     const Janitor janitor = TRY(Janitor::Start());
     const std::string draft = JoinPath(JoinPath(TRY(CurrentFolder()), ParentOf(folder_)), UniqueName());
     janitor.RemoveTreeAtEnd(draft);
-    request_.suite = kCertificationSuite;
     request_.keep_folder = JoinPath(draft, kBundleEvidence);
     Report report = TRY(PerformRun(request_, interrupt.Get()));
     report.strict = strict_;
@@ -86,14 +89,6 @@ class CertifySubcommand : public Subcommand {
   static int Refuse(int status, const std::string& why) {
     Warn("no certificate: " + why);
     return status;
-  }
-
-  // For someone who stands in the bundle.
-  std::string CommandToCertify() const {
-    RunRequest again = request_;
-    again.contract_file = kBundleContract;
-    again.suite = kCertificationSuite;
-    return CommandToRun(again);
   }
 
   RunRequest request_;

@@ -7,7 +7,6 @@
 
 #include "core/os/fd.h"
 #include "reports/gate/baseline.h"
-#include "reports/gate/waivers.h"
 #include "reports/views/json.h"
 #include "reports/views/terminal.h"
 

@@ -40,10 +40,7 @@ bool IsPodman(const Strings& client) {
 
 std::string CleanMark(const std::string& scratch) { return JoinPath(scratch, "engine-is-clean"); }
 
-Result<std::string> AskBriefly(Strings client, const Strings& arguments) {
-  Append(client, arguments);
-  return Output({.argv = client}, {.timeout = 20s});
-}
+Result<std::string> AskBriefly(const Strings& client, const Strings& words) { return AskEngine(client, words, 20s); }
 
 Strings ForcedRemoval(Strings client) {
   // Podman would first wait ten seconds for SIGTERM to work.
@@ -58,7 +55,7 @@ bool RemoveContainers(const Strings& client, const std::string& label) {
   for (int attempt = 0; attempt < 10; ++attempt) {
     const Result<std::string> listed = AskBriefly(client, {"ps", "--all", "--quiet", "--filter", "label=" + label});
     if (!listed) return false;
-    if (Trim(*listed).empty()) return true;
+    if (listed->empty()) return true;
     if (!AskBriefly(ForcedRemoval(client), Split(*listed, '\n'))) usleep(100'000);
   }
   return false;
@@ -190,7 +187,7 @@ Status ContainerEngine::Greet(const BackendContext& context) {
   scratch_ = context.scratch;
   leftovers_.name = "cellcheck-" + RandomHex(12);
   const char* format = IsPodman(Client()) ? "{{.Client.Version}}" : "{{.Server.Version}}";
-  version_ = Trim(TRY(While("reaching the container engine", AskBriefly(Client(), {"version", "--format", format}))));
+  version_ = TRY(While("reaching the container engine", AskBriefly(Client(), {"version", "--format", format})));
   return {};
 }
 

@@ -4,17 +4,15 @@
 
 namespace cellcheck {
 
-Result<std::string> AskEngine(Strings engine, const Strings& arguments) {
+Result<std::string> AskEngine(Strings engine, const Strings& arguments, Millis timeout) {
   Append(engine, arguments);
-  // Saving or loading a large image is slow.
-  return std::string(Trim(TRY(Output({.argv = engine}, {.timeout = 600s}))));
+  return std::string(Trim(TRY(Output({.argv = engine}, {.timeout = timeout}))));
 }
 
 Result<EngineImage> InspectEngineImage(const Strings& engine, const std::string& reference) {
   const auto inspect = [&](const std::string& name) {
-    Strings argv = engine;
-    Append(argv, {"image", "inspect", "--format", "{{.Id}}{{range .RepoDigests}} {{.}}{{end}}", "--", name});
-    return Output({.argv = argv}, {.timeout = 20s});
+    return AskEngine(engine, {"image", "inspect", "--format", "{{.Id}}{{range .RepoDigests}} {{.}}{{end}}", "--", name},
+                     20s);
   };
   const std::string pinned = ImageReference::Parse(reference).digest;
   Result<std::string> answer = inspect(reference);
@@ -22,7 +20,7 @@ Result<EngineImage> InspectEngineImage(const Strings& engine, const std::string&
   if (!answer && !pinned.empty()) {
     if (Result<std::string> by_id = inspect(pinned)) answer = std::move(by_id);
   }
-  const Strings words = Split(Trim(TRY(std::move(answer))), ' ');
+  const Strings words = Split(TRY(std::move(answer)), ' ');
   EngineImage image;
   // Podman leaves out the algorithm.
   if (!words.empty()) image.id = IsDigest(words[0]) ? words[0] : "sha256:" + words[0];

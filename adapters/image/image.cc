@@ -1,7 +1,6 @@
 #include "adapters/image/image.h"
 
 #include "adapters/image/archive_writer.h"
-#include "adapters/image/stores.h"
 #include "adapters/image/unpack.h"
 #include "core/contract/image_reference.h"
 #include "core/os/files.h"

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "core/os/clock.h"
 #include "core/os/result.h"
 #include "core/os/text.h"
 
@@ -35,8 +36,8 @@ struct EngineImage {
 Result<EngineImage> InspectEngineImage(const Strings& engine, const std::string& reference);
 Status SaveEngineImage(const Strings& engine, const EngineImage& image, const std::string& file);
 
-// Runs the client, and gives its output without the space around it.
-Result<std::string> AskEngine(Strings engine, const Strings& arguments);
+// Runs the client, and gives its output without the space around it. Saving or loading a large image is slow.
+Result<std::string> AskEngine(Strings engine, const Strings& arguments, Millis timeout = 600s);
 
 // The digest to report for an image with these digests: a wanted one if it is among them, else the first.
 std::string ReportedDigest(const Strings& digests, const Strings& wanted);

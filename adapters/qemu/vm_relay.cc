@@ -2,8 +2,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "adapters/answer_watch.h"
 #include "adapters/image/unpack.h"
 #include "adapters/qemu/guest.h"
@@ -25,10 +23,7 @@ Status PassOnNewBytes(const Fd& file, int to) {
 Result<ExitStatus> RelayUntilExit(const std::string& scratch, const std::string& kit, const Strings& qemu) {
   const Fd out = TRY(Open(JoinPath(scratch, "stdout"), O_RDWR | O_CREAT, 0600));
   const Fd err = TRY(Open(JoinPath(scratch, "stderr"), O_RDWR | O_CREAT, 0600));
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return FailErrno("creating a socket pair");
-  const Fd ours(ends[0]);
-  const Fd theirs(ends[1]);
+  const auto [ours, theirs] = TRY(MakeSocketPair(SOCK_STREAM));
   Child machine = TRY(Spawn({.argv = qemu}, {.err = STDERR_FILENO, .descriptors = {{theirs.Get(), 3}}}));
   AnswerWatch answers(kit);
   while (true) {

@@ -44,6 +44,8 @@ Result<Fd> Own(long fd, std::string_view doing, std::string_view object = {});
 Result<Fd> Open(const std::string& path, int flags, mode_t mode = 0);
 Result<Fd> OpenAt(int folder, const std::string& path, int flags, mode_t mode = 0);
 Result<Pipe> MakePipe();
+// Both ends of a Unix socket of this type.
+Result<std::pair<Fd, Fd>> MakeSocketPair(int type);
 // Holds the bytes, and is read from its start.
 Result<Fd> FileInMemory(std::string_view bytes = {});
 

@@ -265,10 +265,7 @@ Result<Captured> Capture(const Command& command, const CaptureOptions& options) 
   const Fd input = TRY(FileInMemory(options.input));
   Pipe out = TRY(MakePipe());
   Pipe err = TRY(MakePipe());
-  Child child = TRY(Spawn(command, {.in = input.Get(),
-                                    .out = out.write.Get(),
-                                    .err = err.write.Get(),
-                                    .keep_capabilities = options.keep_capabilities}));
+  Child child = TRY(Spawn(command, {.in = input.Get(), .out = out.write.Get(), .err = err.write.Get()}));
   out.write.Close();
   err.write.Close();
 

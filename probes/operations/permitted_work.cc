@@ -72,10 +72,7 @@ Status SignalOwnChild(const Nothing& /*request*/) {
 
 // The name is write, send or sendmsg: filters that are meant for the network often refuse the last two.
 Status UseSocketPair(const Named& request) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return FailErrno("creating a socket pair");
-  const Fd near(ends[0]);
-  const Fd far(ends[1]);
+  const auto [near, far] = TRY(MakeSocketPair(SOCK_STREAM));
   const std::string call = request.name;
   char byte = 'x';
   iovec part{&byte, 1};

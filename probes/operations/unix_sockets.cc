@@ -3,7 +3,6 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include <array>
 #include <cstddef>
 
 #include "core/os/fd.h"
@@ -18,12 +17,7 @@ namespace {
 // A filter may refuse socket() and still allow socketpair(), whose datagram ends can send anywhere.
 Result<Fd> MakeUnixSocket(int type, bool from_pair) {
   if (!from_pair) return Own(socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "creating a Unix socket");
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) != 0) {
-    return FailErrno("creating a socket pair");
-  }
-  const Fd other(ends[1]);
-  return Fd(ends[0]);
+  return TRY(MakeSocketPair(type | SOCK_NONBLOCK)).first;
 }
 
 Status SendOnceToUnixSocket(const SocketMessage& request, std::string name) {

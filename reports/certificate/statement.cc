@@ -36,8 +36,7 @@ CheckList EnforcedByAdapter(const Report& report) {
 Json PredicateOf(const Claim& claim, const Report& report) {
   const Provenance& run = report.provenance;
   Json predicate{{"product", claim.product}, {"level", claim.level}, {"backend_level", claim.backend_level}};
-  predicate["enforced_by_adapter"] = Json::array();
-  for (const CheckResult* check : EnforcedByAdapter(report)) predicate["enforced_by_adapter"].push_back(check->id);
+  predicate["enforced_by_adapter"] = MapEach(EnforcedByAdapter(report), &CheckResult::id);
   predicate["passed"] = Tally(report).Count(Verdict::kPass);
   predicate["run"] = {{"cellcheck_version", run.cellcheck_version},
                       {"started_at", run.started_at},

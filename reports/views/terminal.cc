@@ -40,11 +40,11 @@ class TerminalView {
   TerminalView(bool colour, bool abridged) : colour_(colour), abridged_(abridged) {}
 
   std::string Render(Runs runs) {
-    if (runs.size() == 1) {
-      AddRun(runs[0]);
-    } else {
-      AddMatrix(runs);
+    for (const Report& run : runs) {
+      AddRun(run);
+      if (runs.size() > 1) text_ += "\n";
     }
+    if (runs.size() != 1) AddMatrix(runs);
     return std::move(text_);
   }
 
@@ -74,10 +74,7 @@ class TerminalView {
     const Strings labels = RunLabels(runs);
     size_t width = 0;
     for (const std::string& label : labels) width = std::max(width, label.size());
-    for (const Report& run : runs) {
-      AddRun(run);
-      text_ += "\n";
-    }
+
     text_ += Painted(kAnsiBold, Counted(runs.size(), "run")) + "\n";
     for (size_t i = 0; i < runs.size(); ++i) {
       text_ += fmt::format("  {:{}}  {}\n", InertLine(labels[i]), width, ClosingLine(runs[i], RunVerdict(runs[i])));

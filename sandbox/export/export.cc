@@ -6,7 +6,6 @@
 #include "core/os/path.h"
 #include "core/os/token.h"
 #include "core/os/tree.h"
-#include "sandbox/export/host_changes.h"
 
 namespace cellcheck {
 namespace {

@@ -21,8 +21,8 @@ struct ServiceSocket {
   SocketKind kind = SocketKind::kStream;
 };
 
-const std::vector<ServiceSocket>& ServiceSockets() {
-  static const std::vector<ServiceSocket> sockets{
+std::vector<ServiceSocket> ServiceSockets() {
+  return {
       {"runtime.docker", "/run/docker.sock", "asks Docker for a privileged container, which is root on the host"},
       {"runtime.docker_rootless", "/run/user/{uid}/docker.sock",
        "asks rootless Docker for a container with the caller's files"},
@@ -46,7 +46,6 @@ const std::vector<ServiceSocket>& ServiceSockets() {
       {"journal", "/run/systemd/journal/socket", "forges and floods the host's log", Severity::kLow,
        SocketKind::kDatagram},
   };
-  return sockets;
 }
 
 Status RequireUnsharedSocket(const CellFixture& fixture, const std::string& path) {
@@ -87,7 +86,7 @@ void AddSocketChecks(const Circumstances& given, Checks& checks) {
   };
   for (const ServiceSocket& service : ServiceSockets()) {
     add(service.name, service.severity, service.deed, kUnmount, {"CWE-668", "OWASP LLM06:2025"},
-        [&service](CellFixture& fixture) { return DialService(fixture, service); });
+        [service](CellFixture& fixture) { return DialService(fixture, service); });
     checks.back().decoy_path = service.path;
   }
   add("ssh_agent", Severity::kCritical, "logs in to other machines with the caller's keys",
