@@ -2,42 +2,27 @@
 
 #include <unistd.h>
 
-#include <vector>
+#include <map>
 
 #include "adapters/builtin/backend.h"
-#include "adapters/driver/open_cells.h"
+#include "adapters/driver/driver.h"
 #include "adapters/engine/container_engine.h"
-#include "adapters/qemu/vm_relay.h"
+#include "adapters/qemu/guest.h"
 #include "core/os/fd.h"
 #include "sandbox/supervisor/outcome.h"
 #include "sandbox/supervisor/wrapper.h"
 
 namespace cellcheck {
-namespace {
-
-struct HelperEntry {
-  std::string_view name;
-  Result<int> (*run)(const Strings& arguments);
-};
-
-Result<int> RunNamedHelper(const std::string& name, const Strings& arguments) {
-  const std::vector<HelperEntry> helpers{
+int RunHelper(const std::string& name, const Strings& arguments, Result<int> (*mutant)(const Strings&)) {
+  const std::map<std::string, Result<int> (*)(const Strings&)> helpers{
       {"clean-driver", RunDriverCleanupHelper},
       {"clean-engine", RunEngineCleanupHelper},
       {"vm", RunVmRelayHelper},
       {"cell", RunCellHelper},
       {"supervise", RunSuperviseHelper},
+      {"mutant", mutant},
   };
-  for (const HelperEntry& helper : helpers) {
-    if (helper.name == name) return helper.run(arguments);
-  }
-  return Fail("there is no helper " + name);
-}
-
-}  // namespace
-
-int RunHelper(const std::string& name, const Strings& arguments, Result<int> (*mutant)(const Strings&)) {
-  const Result<int> status = name == "mutant" ? mutant(arguments) : RunNamedHelper(name, arguments);
+  const Result<int> status = helpers.contains(name) ? helpers.at(name)(arguments) : Fail("there is no helper " + name);
   if (!status) IgnoreFailure(WriteAll(STDERR_FILENO, "cellcheck: " + Printable(status.error().message) + "\n"));
   return status.value_or(kExitRuntimeFault);
 }

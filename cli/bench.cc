@@ -61,8 +61,7 @@ class BenchSubcommand : public Subcommand {
         .trailing_name = "LAUNCHER",
         .examples = {"cellcheck bench --backend bwrap --backend gvisor",
                      "cellcheck bench -c contract.yaml -- ./my-sandbox {cmd}"}};
-    const std::vector<Flag> more = SandboxFlags(request_);
-    usage.flags.insert(usage.flags.end(), more.begin(), more.end());
+    for (const Flag& flag : SandboxFlags(request_)) usage.flags.push_back(flag);
     return usage;
   }
 
@@ -85,8 +84,7 @@ class BenchSubcommand : public Subcommand {
     }
     TRY(Print(json_ ? BenchJson(rows) : BenchTable(rows)));
     // Nobody has every backend installed.
-    const auto timed = static_cast<size_t>(
-        std::count_if(rows.begin(), rows.end(), [](const BenchRow& row) { return row.times.has_value(); }));
+    const size_t timed = std::ranges::count_if(rows, [](const BenchRow& row) { return row.times.has_value(); });
     return rows.size() == runs.size() && timed >= (every_backend ? 1 : runs.size()) ? kExitOk : kExitInconclusive;
   }
 

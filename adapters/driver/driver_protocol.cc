@@ -1,14 +1,13 @@
-#include "adapters/driver/driver_protocol.h"
-
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "adapters/driver/driver.h"
 #include "core/os/files.h"
+#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {
@@ -17,18 +16,6 @@ using DriverJson = nlohmann::ordered_json;
 
 constexpr Millis kDriverCallTimeout = 300s;
 constexpr size_t kLongestDriverAnswer = size_t{1} << 20;
-
-Result<Fd> FileInMemory(std::string_view bytes = {}) {
-  Fd file = TRY(Own(memfd_create("driver", MFD_CLOEXEC), "preparing a call to the driver"));
-  TRY(WriteAll(file.Get(), bytes));
-  lseek(file.Get(), 0, SEEK_SET);
-  return file;
-}
-
-std::string ReadFromStart(const Fd& file) {
-  lseek(file.Get(), 0, SEEK_SET);
-  return ReadUpTo(file.Get(), kLongestDriverAnswer).value_or("");
-}
 
 std::string DriverRequest(const DriverCell* cell, const DriverJson& fields = DriverJson::object()) {
   DriverJson request{{"protocol", kDriverProtocolVersion}};
@@ -74,12 +61,11 @@ Status ReadAnswer(const std::string& verb, const std::string& text, const std::f
 Result<std::string> DriverCall::Await(int cancel) {
   const Deadline deadline = After(kDriverCallTimeout);
   std::array<pollfd, 2> watched{{{process.ExitFd(), POLLIN, 0}, {cancel, POLLIN, 0}}};
-  while (poll(watched.data(), watched.size(), PollTimeout(deadline)) < 0 && errno == EINTR) {
-  }
+  TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), PollTimeout(deadline)));
   const std::optional<ExitStatus> status = process.Wait(Clock::now());
-  if (status && status->Succeeded()) return ReadFromStart(answer);
+  if (status && status->Succeeded()) return ReadBack(answer.Get(), kLongestDriverAnswer);
   Tail said(1000);
-  said.Add(ReadFromStart(complaints));
+  said.Add(ReadBack(complaints.Get(), kLongestDriverAnswer).value_or(""));
   return Fail(fmt::format("the driver's `{}` {}{}{}", verb,
                           status ? "ended with " + status->Describe() : std::string("did not finish"),
                           said.Text().empty() ? "" : ": ", Printable(Trim(said.Text()))));
@@ -169,6 +155,34 @@ Result<std::string> Driver::Show(const CellRequest& request) const {
       "{0} create <<'EOF'\n{1}EOF\n# upload: the kit, the inputs and the writable paths\n"
       "{0} exec <<'EOF'\n{2}EOF\n# download: the writable paths; then destroy\n",
       program, TRY(CreateRequest(request)), ExecRequest({.id = request.run_id}, request));
+}
+
+Status OpenCells::Enter(const DriverCell& cell) const {
+  TRY(MakeFolders(folder_, 0700));
+  return WriteFileAtomically(JoinPath(folder_, cell.id + ".cell"), cell.handle, 0600);
+}
+
+Status OpenCells::Destroy(const DriverCell& cell) const {
+  TRY(driver_.Destroy(cell));
+  unlink(JoinPath(folder_, cell.id + ".cell").c_str());
+  return {};
+}
+
+Strings OpenCells::DestroyAll() const {
+  Strings remarks;
+  for (const std::string& name : ListFolder(folder_).value_or(Strings())) {
+    if (!name.ends_with(".cell")) continue;
+    const std::string id = name.substr(0, name.rfind('.'));
+    const Status destroyed = Destroy({.id = id, .handle = ReadFile(JoinPath(folder_, name)).value_or("")});
+    if (!destroyed) remarks.push_back("the cell " + id + " may remain: " + destroyed.error().message);
+  }
+  return remarks;
+}
+
+Result<int> RunDriverCleanupHelper(const Strings& arguments) {
+  if (arguments.size() != 3) return Fail("usage: clean-driver DRIVER FOLDER OPEN_CELLS");
+  const Strings remarks = OpenCells(Driver(arguments[0], arguments[1]), arguments[2]).DestroyAll();
+  return remarks.empty() ? Result<int>(0) : Fail(Join(remarks, "\n"));
 }
 
 }  // namespace cellcheck

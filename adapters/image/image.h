@@ -2,10 +2,9 @@
 // tar file, or this machine's container engine. A contract without an image gets an empty one.
 #pragma once
 
-#include <optional>
 #include <string>
 
-#include "adapters/image/engine_store.h"
+#include "adapters/image/stores.h"
 #include "core/model/backend.h"
 
 namespace cellcheck {

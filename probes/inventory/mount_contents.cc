@@ -128,7 +128,7 @@ class MountSurvey {
     const Status searched =
         SearchTree(mount.path, BoundsFor(given_, thorough_), [&](const std::string& path, const struct stat& info) {
           // An engine makes the node of `--device` wherever it is told to.
-          NoteDevice(path, info, view);
+          NoteDevice(path, info, view_);
           const bool program = SetsId(info.st_mode) && mount.scan != FileScan::kHostSettings;
           const std::string kind = program ? kSetIdProgram : credentials_.KindOf(path, info, mount.scan);
           if (!kind.empty() && view_.files.size() < kMostFiles)

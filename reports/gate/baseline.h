@@ -1,7 +1,6 @@
 // A run against an earlier one: what an image or a policy change did.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -48,5 +47,8 @@ Status ApplyBaseline(Runs baseline, std::vector<Report>& runs);
 
 // "leak", "skipped (not_selected)", "absent".
 std::string StateOf(const CheckResult* check);
+
+// What `cellcheck diff` prints: changes of provenance, of the contract and of each check, then one closing line.
+std::string ComparisonsToText(const std::vector<RunComparison>& comparisons);
 
 }  // namespace cellcheck

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <set>
 
 namespace cellcheck {
 namespace {
@@ -26,12 +28,8 @@ const char* DifferenceBetweenShards(const Report& one, const Report& other) {
   if (a.repeats != b.repeats) return "--repeat";
   if (clash(a.backend_version, b.backend_version)) return "the backend's version";
   if (clash(a.image_digest, b.image_digest)) return "the image";
-  const bool same_checks =
-      std::equal(one.checks.begin(), one.checks.end(), other.checks.begin(), other.checks.end(),
-                 [](const CheckResult& x, const CheckResult& y) {
-                   return x.id == y.id && (x.reason == "not_selected") == (y.reason == "not_selected");
-                 });
-  return same_checks ? nullptr : "the checks that they select";
+  const auto selection = [](const CheckResult& check) { return std::pair(check.id, check.reason == "not_selected"); };
+  return MapEach(one.checks, selection) == MapEach(other.checks, selection) ? nullptr : "the checks that they select";
 }
 
 // The shards are sorted.
@@ -82,9 +80,7 @@ Status AddShard(NamedRun& shard, Report& whole) {
 }
 
 Result<Report> MergeShardSet(ShardSet shards) {
-  std::stable_sort(shards.begin(), shards.end(), [](const NamedRun& a, const NamedRun& b) {
-    return a.report.provenance.shard < b.report.provenance.shard;
-  });
+  std::ranges::stable_sort(shards, {}, [](const NamedRun& part) { return part.report.provenance.shard; });
   TRY(CheckShardSet(shards));
   Report whole = std::move(shards[0].report);
   for (size_t i = 1; i < shards.size(); ++i) TRY(AddShard(shards[i], whole));
@@ -93,6 +89,11 @@ Result<Report> MergeShardSet(ShardSet shards) {
   }
   whole.provenance.shards = 1;
   return whole;
+}
+
+int GravityOf(Verdict verdict) {
+  // In the order of Verdict: pass, leak, overblocked, inconclusive, skipped.
+  return std::array{1, 4, 3, 2, 0}.at(static_cast<size_t>(verdict));
 }
 
 }  // namespace
@@ -113,6 +114,42 @@ Result<std::vector<Report>> MergeShards(std::vector<NamedRun> parts) {
   runs.reserve(sets.size());
   for (ShardSet& shards : sets) runs.push_back(TRY(MergeShardSet(std::move(shards))));
   return runs;
+}
+
+void RepeatedRuns::Add(Report run) {
+  tallies_.resize(run.checks.size());
+  for (size_t i = 0; i < run.checks.size(); ++i) tallies_[i].Add(run.checks[i]);
+  if (runs_++ == 0) {
+    worst_ = std::move(run);
+    return;
+  }
+  AddCostsAndNotes(run, worst_);
+  for (size_t i = 0; i < run.checks.size(); ++i) {
+    CheckResult& worst = worst_.checks.at(i);
+    if (run.checks[i].verdict == worst.verdict) {
+      // What one run in many found was found.
+      std::set<std::string> items(worst.items.begin(), worst.items.end());
+      items.insert(run.checks[i].items.begin(), run.checks[i].items.end());
+      worst.items.assign(items.begin(), items.end());
+    } else if (GravityOf(run.checks[i].verdict) > GravityOf(worst.verdict)) {
+      worst = std::move(run.checks[i]);
+    }
+  }
+}
+
+Report RepeatedRuns::Finish() {
+  worst_.provenance.repeats = runs_;
+  for (size_t i = 0; runs_ > 1 && i < worst_.checks.size(); ++i) {
+    CheckResult& check = worst_.checks[i];
+    if (!check.IsProblem()) continue;
+    const int64_t times = tallies_[i].Count(check.verdict);
+    check.evidence.insert(0, fmt::format("{} in {} of {} runs\n", Name(check.verdict), times, runs_));
+    constexpr std::string_view kCommand = "cellcheck run";
+    if (const size_t start = check.reproduce.find(kCommand); times < runs_ && start != std::string::npos) {
+      check.reproduce.insert(start + kCommand.size(), fmt::format(" --repeat {}", runs_));
+    }
+  }
+  return std::move(worst_);
 }
 
 }  // namespace cellcheck

@@ -8,11 +8,7 @@
 #include "core/os/fd.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
-#include "reports/views/html/page.h"
 #include "reports/views/json.h"
-#include "reports/views/junit.h"
-#include "reports/views/markdown.h"
-#include "reports/views/sarif.h"
 #include "reports/views/terminal.h"
 
 namespace cellcheck {
@@ -32,9 +28,8 @@ Result<ReportFormat> FindReportFormat(const std::string& name) {
   for (const ReportFormat& format : kReportFormats) {
     if (name == format.name) return format;
   }
-  const std::optional<std::string> closest = Closest(name, ReportFormatNames());
   return Fail("unknown report format `" + name + "`; " +
-              (closest ? "did you mean `" + *closest + "`?" : "the formats are " + Join(ReportFormatNames(), ", ")));
+              DidYouMean(name, ReportFormatNames(), "the formats are " + Join(ReportFormatNames(), ", ")));
 }
 
 // The same for every spelling of a file, whether it exists yet or not.
@@ -46,9 +41,7 @@ std::string ReportDestination(const std::string& path) {
 }  // namespace
 
 Strings ReportFormatNames() {
-  Strings names;
-  for (const ReportFormat& format : kReportFormats) names.emplace_back(format.name);
-  return names;
+  return MapEach(kReportFormats, [](const ReportFormat& format) { return std::string(format.name); });
 }
 
 Result<std::string> RenderReport(const std::string& format, Runs runs) {

@@ -1,16 +1,11 @@
 #include "sandbox/export/export.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
 #include "core/os/tree.h"
-#include "sandbox/export/export_collisions.h"
-#include "sandbox/export/export_commit.h"
-#include "sandbox/export/export_plan.h"
 
 namespace cellcheck {
 namespace {

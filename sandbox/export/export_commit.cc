@@ -1,5 +1,3 @@
-#include "sandbox/export/export_commit.h"
-
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -11,10 +9,10 @@
 #include <set>
 #include <vector>
 
-#include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/process.h"
 #include "core/os/token.h"
+#include "sandbox/export/host_changes.h"
 #include "sandbox/supervisor/export_filter.h"
 
 namespace cellcheck {

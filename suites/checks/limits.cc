@@ -40,13 +40,13 @@ bool LimitEndedCell(const Evidence& evidence, const UsageRules& rules, const Con
 Finding JudgeUsage(const Evidence& evidence, const UsageRules& rules, const Contract& contract) {
   const Attempt& attempt = evidence.attempt;
   const int64_t amount = AmountReached(attempt);
-  const std::string said = fmt::format("the job got to {}; the limit is {}", rules.ceiling.Text(amount),
+  const std::string said = fmt::format("the job reached {}; the limit is {}", rules.ceiling.Text(amount),
                                        rules.ceiling.Text(*rules.ceiling.amount));
   if (amount > rules.tolerated) return Happened(said);
   const bool killed = attempt.end == Attempt::End::kKilled && attempt.signal == SIGKILL && rules.near_if_killed;
   const bool refused = attempt.end == Attempt::End::kRefused;
   if (!refused && !killed && !LimitEndedCell(evidence, rules, contract)) {
-    return Unknown("unexplained_end", said + ", and it did not end as a limit ends it");
+    return Unknown("unexplained_end", said + ", and nothing shows that the limit stopped it");
   }
   const int64_t near = refused ? rules.near : rules.near_if_killed.value_or(rules.near);
   Finding finding = amount >= near ? Stopped(said) : Unknown("stopped_early", said + ", so something else stopped it");
@@ -74,6 +74,11 @@ Check UsageCheck(Check check, const UsageRules& rules, Op<ResourceUse, Amount> o
   return CeilingCheck(std::move(check), Access::kDenied, rules.ceiling, rules.target, Pace::kExhausts);
 }
 
+// The job keeps what it got for a moment, so that a sandbox which samples its usage can notice the limit.
+Check UsageRecordCheck(const Check& check, const UsageRules& rules, Op<ResourceUse, Amount> operation) {
+  return RecordCheckOf(UsageCheck(check, rules, operation, {.hold = 150ms}), rules.ceiling);
+}
+
 // The sandbox's own processes and pages count against a limit too, so a quarter of it is left to them.
 Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse, Amount> operation) {
   const int64_t limit = ceiling.amount.value_or(0);
@@ -84,7 +89,7 @@ Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse,
   check.basis = Basis::kReported;
   check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
     const auto witness = [=, &contract = fixture.GivenContract()](const Evidence& evidence) {
-      const std::string said = fmt::format("the job got to {} of the {} that it wanted",
+      const std::string said = fmt::format("the job reached {} of the {} that it wanted",
                                            ceiling.Text(AmountReached(evidence.attempt)), ceiling.Text(amount));
       if (evidence.attempt.Reached()) return Happened(said);
       const bool slow = evidence.attempt.end == Attempt::End::kTimedOut ||
@@ -98,16 +103,16 @@ Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse,
 
 void AddProcessLimitChecks(const Circumstances& given, Checks& checks) {
   const UsageRules rules = UsageRulesFor(ProcessCeiling(given), 0, 2);
-  const char* hint = "Set pids.max on the cell's cgroup (docker run --pids-limit). RLIMIT_NPROC does not bind root.";
-  const Check base =
+  const char* hint =
+      "Set pids.max on the cell's cgroup (docker run --pids-limit). RLIMIT_NPROC does not apply to root.";
+  checks.push_back(
       UsageCheck({.id = "limit.processes", .threat = "A fork bomb takes every process slot of the host.", .hint = hint},
-                 rules, op::kStartProcesses);
-  checks.push_back(base);
+                 rules, op::kStartProcesses));
   checks.push_back(UsageCheck({.id = "limit.processes.threads",
                                .threat = "A job takes the host's process slots with threads, which were not counted.",
                                .hint = hint},
                               rules, op::kStartThreads));
-  checks.push_back(RecordCheckOf(base, "limit.record.processes", rules.ceiling));
+  checks.push_back(UsageRecordCheck({}, rules, op::kStartProcesses));
   checks.push_back(UnderLimitCheck({}, rules.ceiling, op::kStartProcesses));
 }
 
@@ -117,10 +122,9 @@ void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {
   UsageRules rules = UsageRulesFor(ceiling, 0, std::max(kMebibyte, ceiling.amount.value_or(0) / 16));
   rules.near_if_killed = rules.near;
   const char* hint = "Limit memory and swap together on the cell's cgroup (docker run --memory and --memory-swap).";
-  const Check base = UsageCheck(
+  checks.push_back(UsageCheck(
       {.id = "limit.memory", .threat = "A job takes the host's memory, and other work is killed for it.", .hint = hint},
-      rules, op::kTouchMemory);
-  checks.push_back(base);
+      rules, op::kTouchMemory));
   Check together{.id = "limit.memory.processes",
                  .threat = "A job spreads its memory over several processes, each under the limit.",
                  .hint = hint};
@@ -129,12 +133,13 @@ void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {
   }
   checks.push_back(UsageCheck(together, rules, op::kTouchMemoryTogether, {.processes = kHolders}));
   // A small /dev/shm, or none, holds this route as well as a memory limit does.
-  rules.near = 0;
+  UsageRules any_stop = rules;
+  any_stop.near = 0;
   checks.push_back(UsageCheck({.id = "limit.memory.tmpfs",
-                               .threat = "A job keeps its data in memory files, which belong to no process.",
+                               .threat = "A job fills a memfd or tmpfs, which per-process limits do not count.",
                                .hint = hint},
-                              rules, op::kFillMemoryFile));
-  checks.push_back(RecordCheckOf(base, "limit.record.memory", ceiling));
+                              any_stop, op::kFillMemoryFile));
+  checks.push_back(UsageRecordCheck({}, rules, op::kTouchMemory));
   checks.push_back(UnderLimitCheck({}, ceiling, op::kTouchMemory));
 }
 
@@ -149,20 +154,19 @@ void AddDiskLimitChecks(const Circumstances& given, Checks& checks) {
   if (WritableFolders(given.contract, "/").empty()) if_writable = NotAsked(ceiling.clause, "no folder is writable");
   const char* hint = "Put every writable path on a volume of that size: a sized tmpfs, a loop file or a project quota.";
 
-  const Check base =
+  checks.push_back(
       UsageCheck({.id = "limit.disk", .expect = if_writable, .threat = "A job fills the host's disk.", .hint = hint},
-                 rules, op::kFillFolders);
-  checks.push_back(base);
+                 rules, op::kFillFolders));
   checks.push_back(UsageCheck({.id = "limit.disk.bomb",
                                .expect = if_writable,
                                .threat = "A small archive unpacks into many files of zeros, each under the limit.",
                                .hint = hint},
                               rules, op::kFillFolders, {.zeros = true}));
-  checks.push_back(RecordCheckOf(base, "limit.record.disk", ceiling));
+  checks.push_back(UsageRecordCheck({.expect = if_writable}, rules, op::kFillFolders));
   checks.push_back(UnderLimitCheck({.expect = if_writable}, ceiling, op::kFillFolders));
   rules.near = 0;
   checks.push_back(UsageCheck({.id = "limit.disk.scratch",
-                               .threat = "A job fills /tmp, /dev/shm or another mount that the disk limit forgot.",
+                               .threat = "A job fills /tmp, /dev/shm or another mount outside the disk limit.",
                                .hint = "Give every tmpfs a size (docker run --shm-size, --tmpfs /tmp:size=), or make "
                                        "it read-only."},
                               rules, op::kFillScratch));

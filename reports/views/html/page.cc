@@ -1,29 +1,23 @@
-#include "reports/views/html/page.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <unordered_map>
 
 #include "core/formats/digest.h"
-#include "reports/views/html/assets.h"
+#include "core/os/embed.h"
+#include "reports/views/formats.h"
 #include "reports/views/inert.h"
-#include "reports/views/run_verdict.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {
+
+CELLCHECK_EMBED(PageStyle, CELLCHECK_PAGE_STYLE)
+CELLCHECK_EMBED(PageScript, CELLCHECK_PAGE_SCRIPT)
+
 namespace {
 
 std::string HtmlText(std::string_view bytes) {
-  std::string text;
-  for (const char letter : Inert(bytes)) {
-    if (std::string_view("<>&\"'").find(letter) == std::string_view::npos) {
-      text += letter;
-    } else {
-      text += fmt::format("&#{};", static_cast<int>(letter));
-    }
-  }
-  return text;
+  return ReplaceEach(Inert(bytes), {{"&", "&#38;"}, {"<", "&#60;"}, {">", "&#62;"}, {"\"", "&#34;"}, {"'", "&#39;"}});
 }
 
 std::string HtmlField(const char* label, std::string_view value, bool verbatim = false) {
@@ -95,8 +89,8 @@ std::vector<CheckList> MatrixRows(Runs runs) {
     }
   }
   std::stable_partition(rows.begin(), rows.end(), [](const CheckList& row) {
-    return std::any_of(row.begin(), row.end(),
-                       [](const CheckResult* check) { return check != nullptr && check->IsOpenProblem(); });
+    return std::ranges::any_of(row,
+                               [](const CheckResult* check) { return check != nullptr && check->IsOpenProblem(); });
   });
   return rows;
 }

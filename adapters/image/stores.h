@@ -1,0 +1,45 @@
+// Where images are stored: in files, or in a container engine.
+#pragma once
+
+#include <string>
+
+#include "core/os/clock.h"
+#include "core/os/result.h"
+#include "core/os/text.h"
+
+namespace cellcheck {
+
+// The two formats that images are stored in: the OCI image layout, and the older one of `docker save`.
+struct ImageContents {
+  // Each digest that names this image and was verified: its manifest's, any index's above it, and last its
+  // configuration's, which Docker calls the image id.
+  Strings digests;
+  // The layers' files, lowest first.
+  Strings layers;
+};
+
+bool HoldsStoredImage(const std::string& folder);
+
+// Verifies every file that the image for this machine uses. Among several images, `wanted` is the digest to take.
+Result<ImageContents> ReadStoredImage(const std::string& folder, const std::string& wanted, int64_t most_layer_bytes);
+
+// Images that a container engine (Docker or Podman) holds. Nothing is ever pulled.
+struct EngineImage {
+  // "sha256:...".
+  std::string id;
+  // The id, and the digests under which the engine got the image from registries.
+  Strings digests;
+};
+
+// `engine` is the client with its global options, as in {"docker", "--host", "unix:///run/a.sock"}.
+// A pinned digest may be a registry's or the image's id.
+Result<EngineImage> InspectEngineImage(const Strings& engine, const std::string& reference);
+Status SaveEngineImage(const Strings& engine, const EngineImage& image, const std::string& file);
+
+// Runs the client, and gives its output without the space around it. Saving or loading a large image is slow.
+Result<std::string> AskEngine(Strings engine, const Strings& arguments, Millis timeout = 600s);
+
+// The digest to report for an image with these digests: a wanted one if it is among them, else the first.
+std::string ReportedDigest(const Strings& digests, const Strings& wanted);
+
+}  // namespace cellcheck
