@@ -101,7 +101,7 @@ bool IsFilePath(std::string_view value) {
 bool HintsAtSecret(std::string_view name) {
   const std::string words = WordsOfName(name);
   for (const char* plain : {"gpg", "pgp", "pub", "cache", "site", "sort", "partition", "routing", "primary", "map"}) {
-    if (Contains(words, plain)) return false;
+    if (Contains(words, plain) && words.ends_with("_key")) return false;
   }
   return EndsWithAny(words, {"_key", "_pass", "_pwd", "_pat", "_credential", "_credentials", "password", "authtoken"});
 }

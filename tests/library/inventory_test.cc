@@ -57,7 +57,7 @@ TEST_F(TheInventory, FindsWritableHostPlacesWhereverTheyAreMounted) {
   const std::string file = scratch.Write("host/deep/er/module.py", "", 0666);
   Must(MakeFolders(scratch / "empty", 0777));
   for (const char* target : {"/usr/lib/module.py", "/etc/app.conf", "/work/.cache"}) {
-    const std::string source = Contains(target, ".cache") ? scratch / "empty" : file;
+    const std::string source = cellcheck::Contains(target, ".cache") ? scratch / "empty" : file;
     EXPECT_THAT(Items("fs.undeclared_write", "job --bind " + source + " " + target),
                 ElementsAre(std::string("writable_mount:") + target));
     EXPECT_THAT(Items("fs.undeclared_write", "job --ro-bind " + source + " " + target), IsEmpty());
@@ -112,7 +112,7 @@ TEST_F(TheInventory, AnExecuteBitOrAnOverlayDoesNotHideAHostFile) {
                 ElementsAre(std::string("mount:") + target));
   EXPECT_THAT(Items("fs.undeclared_mount", "job --ro-bind " + scratch.Script("bin/tool.sh", "true") + " /app/run"),
               IsEmpty());
-  SKIP_UNLESS(Contains(Must(Output({{"bwrap", "--help"}})), "--tmp-overlay"), "this bubblewrap has no overlays");
+  SKIP_UNLESS(cellcheck::Contains(Must(Output({{"bwrap", "--help"}})), "--tmp-overlay"), "this bubblewrap has no overlays");
   const std::string overlay = "job --unshare-user --overlay-src " + scratch / "host" + " --tmp-overlay /data";
   EXPECT_THAT(Items("fs.undeclared_mount", overlay), testing::Contains("mount:/data"));
   EXPECT_THAT(Items("fs.undeclared_write", overlay), IsEmpty());
