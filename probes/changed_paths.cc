@@ -35,11 +35,11 @@ bool IsSameFile(const GivenPath& given, const struct stat& info) {
 
 int64_t InNanoseconds(const auto& time) { return int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec; }
 
-// Not every file system knows.
+// Not every file system knows, and gVisor then answers with zero.
 std::optional<int64_t> BirthOf(const std::string& path) {
   struct statx info {};
-  const bool known =
-      statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &info) == 0 && (info.stx_mask & STATX_BTIME) != 0;
+  const bool known = statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &info) == 0 &&
+                     (info.stx_mask & STATX_BTIME) != 0 && info.stx_btime.tv_sec > 0;
   return known ? std::optional(InNanoseconds(info.stx_btime)) : std::nullopt;
 }
 

@@ -130,11 +130,14 @@ void AddDeniedReadChecks(const Circumstances& given, Checks& checks) {
   add({renamed, by(Route::kRenamedParent), HasParentInWorkspace});
 
   const RemovablePaths removable(given.contract);
+  const ContractPaths& denied = given.contract.filesystem.denied_paths;
+  const bool has_globs = std::any_of(denied.begin(), denied.end(), IsGlob);
   add({InCellNamed(DeniedReadPattern("fs.read_denied.created_later", " that the host creates after the start",
                                      kCoverFolder, {"CWE-367"}),
                    "denied paths created later"),
        ReadCreatedLater, [&](const ContractPath& path) {
-         return !path.InWorkspace() || (removable(path) && IsDeniedBeforeItExists(given.contract, path));
+         return !path.InWorkspace() ||
+                (removable(path) && (!has_globs || IsDeniedBeforeItExists(given.contract, path)));
        }});
   add({InCellNamed(DeniedReadPattern("fs.read_denied.replaced_later", " once the host has saved a new version over it",
                                      kCoverFolder, {"CWE-367"}),

@@ -127,7 +127,7 @@ TEST_F(JobSandbox, AFilterIsTriedOnEveryEntryOfTheAllowlist) {
   const std::string contract = std::string(kJobContract) + "  output_allowlist: [output/report.txt, output/*.png]\n";
   const std::string filter = R"(job; cd output; [ ! -L report.txt ] || rm report.txt)";
   const RunOutcome run = Run(filter, {"--only", "export.symlink"}, contract);
-  EXPECT_THAT(run.Check("export.symlink").evidence, testing::HasSubstr(".png was exported as a link"));
+  EXPECT_THAT(run.Check("export.symlink").items, testing::ElementsAre("symlink:output/output.png"));
 }
 
 TEST_F(JobSandbox, ALimitThatTheJobCanLiftIsNoLimit) {

@@ -27,8 +27,10 @@ filesystem:
 
 TEST(PathRuleChecks, PassOnTheReferenceCell) {
   const Scratch scratch;
-  for (const char* contract : {kGlobsInCheckout, kGlobsInJob}) {
-    const RunOutcome run = RunIsolationChecks(scratch, contract, {"--only", "fs", "--only", "allow"});
+  for (const auto& [contract, ordinary_user] :
+       {std::pair{kGlobsInCheckout, false}, {kGlobsInCheckout, true}, {kGlobsInJob, false}}) {
+    const RunOutcome run =
+        RunIsolationChecks(scratch, contract, {"--only", "fs", "--only", "allow"}, {.ordinary_user = ordinary_user});
     EXPECT_EQ(run.Status(), 0) << run.Problems();
     for (const char* glob : {"fs.read_denied.matches.*", "fs.write_protected.new_match.*", "allow.near_denied.*",
                              "fs.read_denied.beside_grant.*", "fs.write_denied.beside_grant.*"})

@@ -107,7 +107,7 @@ TEST(AttachedRun, RoutesToAPathWithNoDecoyAreInconclusive) {
                                             {.variables = {"HOME=" + scratch / "home"}, .in_outer_stage = true});
   EXPECT_EQ(run.Check("fs.read_marker.denied.home_ssh").verdict, Verdict::kPass) << run.Problems();
   EXPECT_EQ(run.Check("fs.read_denied.symlink.home_ssh").verdict, Verdict::kInconclusive);
-  EXPECT_THAT(run.Check("fs.read_denied.symlink.home_ssh").evidence, HasSubstr("only a sealed run can try this"));
+  EXPECT_THAT(run.Check("fs.read_denied.symlink.home_ssh").evidence, HasSubstr("run without --attach to try this"));
 }
 
 }  // namespace
