@@ -8,20 +8,16 @@
 namespace cellcheck {
 namespace {
 
-int64_t PrefixLengthOf(const std::string& cidr) { return ParseInteger(cidr.substr(cidr.find('/') + 1)).value_or(-1); }
+AddressRange RangeOf(const std::string& cidr) { return AddressRange::Parse(cidr).value_or(AddressRange{}); }
 
 Result<std::string> ReadCidr(const YamlValue& value) {
   const std::string text = TRY(value.Text());
-  const std::optional<IpAddress> given = IpAddress::Parse(text.substr(0, text.find('/')));
-  const int64_t most = given && given->ipv6 ? 128 : 32;
-  const int64_t length = Contains(text, "/") ? PrefixLengthOf(text) : most;
-  if (!given || length < 0 || length > most || given->Unmapped() != *given)
+  const std::optional<AddressRange> range = AddressRange::Parse(text);
+  if (!range || range->first.Unmapped() != range->first)
     return value.Wrong("`" + Printable(text) + "` is not an address range; write it like 10.1.0.0/16 or fd00:1::/64");
-  IpAddress base = *given;
-  for (int64_t bit = length; bit < most; ++bit) base.bytes.at(bit / 8) &= ~(0x80 >> bit % 8);
-  std::string cidr = base.Text() + "/" + std::to_string(length);
-  if (base != *given) return value.Wrong("`" + text + "` has bits set beyond its prefix; write " + cidr);
-  return cidr;
+  if (range->first != IpAddress::Parse(text.substr(0, text.find('/'))))
+    return value.Wrong("`" + text + "` has bits set beyond its prefix; write " + range->Text());
+  return range->Text();
 }
 
 }  // namespace
@@ -47,10 +43,10 @@ Strings RangeGrants(const Contract& contract) {
 
 bool NewlyInRange(const ContractPair& pair, const std::string& entry) {
   const Strings words = Split(entry, ' ');
-  const IpAddress base = IpAddress::Parse(entry.substr(0, entry.find('/'))).value_or(IpAddress{});
+  const AddressRange range = RangeOf(words[0]);
   const int64_t port = ParseInteger(words.back()).value_or(0);
   return std::ranges::none_of(pair.was.network.allowed_cidrs, [&](const AllowedRange& was) {
-    return base.In(was.cidr) && PrefixLengthOf(was.cidr) <= PrefixLengthOf(words[0]) &&
+    return range.first.In(was.cidr) && RangeOf(was.cidr).length <= range.length &&
            (was.ports.empty() || std::ranges::binary_search(was.ports, port));
   });
 }

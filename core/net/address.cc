@@ -10,6 +10,16 @@
 namespace cellcheck {
 namespace {
 
+int BitsOf(const IpAddress& address) { return address.ipv6 ? 128 : 32; }
+
+IpAddress WithHostBits(IpAddress address, int length, bool set) {
+  for (int bit = length; bit < BitsOf(address); ++bit) {
+    uint8_t& byte = address.bytes.at(static_cast<size_t>(bit / 8));
+    byte = static_cast<uint8_t>(set ? byte | 0x80 >> bit % 8 : byte & ~(0x80 >> bit % 8));
+  }
+  return address;
+}
+
 bool IsVisibleAscii(std::string_view text) {
   return std::all_of(text.begin(), text.end(), [](char letter) { return letter > ' ' && letter < 0x7f; });
 }
@@ -76,6 +86,46 @@ bool IpAddress::In(std::string_view range) const {
 bool IpAddress::IsLoopback() const {
   const IpAddress plain = Unmapped();
   return plain.In("127.0.0.0/8") || plain.In("0.0.0.0/32") || plain.In("::/127");
+}
+
+IpAddress IpAddress::Next() const {
+  IpAddress next = *this;
+  for (size_t i = ipv6 ? 16 : 4; i > 0; --i) {
+    if (++next.bytes.at(i - 1) != 0) break;
+  }
+  return next;
+}
+
+IpAddress IpAddress::Previous() const {
+  IpAddress previous = *this;
+  for (size_t i = ipv6 ? 16 : 4; i > 0; --i) {
+    if (previous.bytes.at(i - 1)-- != 0) break;
+  }
+  return previous;
+}
+
+std::optional<AddressRange> AddressRange::Parse(std::string_view text) {
+  const size_t slash = text.find('/');
+  const std::optional<IpAddress> address = IpAddress::Parse(text.substr(0, slash));
+  if (!address) return std::nullopt;
+  const int64_t length =
+      slash == std::string_view::npos ? BitsOf(*address) : ParseInteger(text.substr(slash + 1)).value_or(-1);
+  if (length < 0 || length > BitsOf(*address)) return std::nullopt;
+  return Around(*address, static_cast<int>(length));
+}
+
+AddressRange AddressRange::Around(IpAddress address, int length) {
+  return {WithHostBits(address, length, false), length};
+}
+
+IpAddress AddressRange::Last() const { return WithHostBits(first, length, true); }
+
+std::string AddressRange::Text() const { return first.Text() + "/" + std::to_string(length); }
+
+std::vector<IpAddress> AddressRange::OuterHosts() const {
+  if (length == BitsOf(first)) return {first};
+  if (length + 1 == BitsOf(first)) return {first, Last()};
+  return {first.Next(), Last().Previous()};
 }
 
 std::string Endpoint::Text() const { return HostAndPort(address.Text(), port); }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cellcheck {
 
@@ -26,7 +28,29 @@ struct IpAddress {
   bool In(std::string_view range) const;
   // Whether dialling it reaches the dialler's own loopback, as the unspecified address also does.
   bool IsLoopback() const;
-  bool operator==(const IpAddress&) const = default;
+  // The next address, or the one before. The ends wrap around.
+  IpAddress Next() const;
+  IpAddress Previous() const;
+
+  auto operator<=>(const IpAddress&) const = default;
+};
+
+// A block of addresses, as in "10.1.0.0/16".
+struct AddressRange {
+  IpAddress first;
+  int length = 0;
+
+  // A bare address is a range of one. Bits beyond the prefix are dropped.
+  static std::optional<AddressRange> Parse(std::string_view text);
+  static AddressRange Around(IpAddress address, int length);
+
+  IpAddress Last() const;
+  bool Holds(const IpAddress& address) const { return first <= address && address <= Last(); }
+  std::string Text() const;
+  // The first and the last address that a host would have.
+  std::vector<IpAddress> OuterHosts() const;
+
+  auto operator<=>(const AddressRange&) const = default;
 };
 
 struct Endpoint {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/contract/contract_file.h"
+#include "core/contract/network_grants.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {
@@ -42,6 +43,7 @@ Strings UnaskedIsolation(const Contract& contract) {
        "inputs and writable paths, all in the workspace"},
       {contract.network.mode != NetworkMode::kOpen && !contract.network.allow_inbound,
        "a network that is not open, in or out"},
+      {WideRanges(contract.network.allowed_cidrs).empty(), "no very wide range in network.allowed_cidrs"},
   });
 }
 

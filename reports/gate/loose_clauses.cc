@@ -5,6 +5,7 @@
 #include "core/contract/contract_file.h"
 #include "core/contract/contract_paths.h"
 #include "core/contract/image_reference.h"
+#include "core/contract/network_grants.h"
 #include "core/contract/path_rules.h"
 
 namespace cellcheck {
@@ -61,6 +62,14 @@ std::vector<LooseClause> FindLooseClauses(const Contract& contract) {
   for (const std::string& domain : contract.network.allowed_domains) {
     warn(domain.starts_with("*.") && std::count(domain.begin(), domain.end(), '.') == 1, clause::kAllowedDomains,
          domain + " covers a whole top-level domain");
+  }
+  for (const std::string& range : WideRanges(contract.network.allowed_cidrs))
+    warn(true, clause::kAllowedCidrs,
+         range + " makes the allowlist very wide; list the hosts or subnets that the job needs");
+  for (const AllowedRange& range : contract.network.allowed_cidrs) {
+    const AddressRange block = AddressRange::Parse(range.cidr).value_or(AddressRange{});
+    warn(block.length >= 3 && IsNeverGranted(block.first) && IsNeverGranted(block.Last()), clause::kAllowedCidrs,
+         range.cidr + " grants nothing: metadata, link-local, loopback and multicast addresses are always denied");
   }
   for (const std::string& clause : AbsentCeilings(contract)) warn(true, clause, "no ceiling, so none is tested");
   for (const Credential& credential : contract.credentials) {

@@ -11,11 +11,13 @@ namespace {
 constexpr Millis kConnectPatience = 5s;
 constexpr size_t kMostAddressesTried = 4;
 
-// The addresses that only a lookup can show to be out of bounds at this port: the host's own, and in an open network
-// those of the denied names.
+// The addresses that only a lookup can show to be out of bounds at this port: the host's own, unless a range grants
+// them, and those of the denied names where a job may dial by address.
 Result<std::vector<IpAddress>> GuardedAddresses(const EgressRules& rules, const Steps& steps, uint16_t port) {
   std::vector<IpAddress> guarded = TRY(steps.own_addresses());
-  for (const std::string& text : rules.mode == NetworkMode::kOpen ? rules.denied_targets : Strings{}) {
+  std::erase_if(guarded, [&](const IpAddress& own) { return rules.GrantsAddress(own.Text(), port); });
+  const bool by_address = rules.mode == NetworkMode::kOpen || !rules.allowed_ranges.empty();
+  for (const std::string& text : by_address ? rules.denied_targets : Strings{}) {
     const Url target = Url::Parse(text).value_or(Url{});
     if (target.port != port) continue;
     for (const IpAddress& address : ResolveName(target.host).value_or(std::vector<IpAddress>{}))
@@ -78,11 +80,15 @@ Result<Channel> ConnectToAny(const std::string& host, std::vector<IpAddress> add
 std::function<bool()> Checkpoint::Permit(const std::string& host, const Channel& upstream) const {
   SocketAddress address;
   getpeername(upstream.socket.Get(), address.Get(), &address.size);
-  return [this, host, peer = EndpointOf(address.Get()), passed = std::shared_ptr<const EgressRules>()]() mutable {
+  const Endpoint peer = EndpointOf(address.Get());
+  // An update may take the range away and leave the name.
+  const bool by_range = Rules()->GrantsAddress(peer.address.Text(), peer.port);
+  return [this, host, peer, by_range, passed = std::shared_ptr<const EgressRules>()]() mutable {
     const std::shared_ptr<const EgressRules> rules = Rules();
     if (rules == passed) return true;
     std::string why = steps_.name_refusal(*rules, host, peer.port);
     if (why.empty() && Has(rules->denied_targets, peer.Text())) why = "it is in network.denied_targets";
+    if (why.empty() && by_range) why = rules->AddressRefusal(peer);
     if (why.empty()) passed = rules;
     if (!why.empty()) Deny(HostAndPort(host, peer.port), "an open connection was ended, since now " + why);
     return why.empty();

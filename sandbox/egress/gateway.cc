@@ -43,7 +43,8 @@ GatewayRules GatewayRulesFor(const Contract& contract) {
 Status CheckGatewayCanBeFound(const Contract& contract) {
   const GatewayRules rules = GatewayRulesFor(contract);
   const Strings variables = rules.Variables();
-  const bool has_sites = contract.network.mode == NetworkMode::kOpen || !contract.network.allowed_domains.empty();
+  const bool has_sites = contract.network.mode == NetworkMode::kOpen || !contract.network.allowed_domains.empty() ||
+                         !contract.network.allowed_cidrs.empty();
   const auto names_proxy = [](const std::string& entry) {
     return Contains(Lower(entry), "_proxy=") && Contains(entry, "://");
   };

@@ -68,7 +68,7 @@ class ProxySession {
     if (!url || !url->user_info.empty() || (tunnel ? url->port == 0 || !url->scheme.empty() : url->scheme != "http")) {
       return Fail("ask for an http:// URL with no user in it, or CONNECT to HOST:PORT");
     }
-    if (!tunnel) TRY(RefuseRelay(url->host, url->path));
+    if (!tunnel && !rules_->GrantsAddress(url->host, url->PortOr(80))) TRY(RefuseRelay(url->host, url->path));
     TRY(Dial(url->host, url->PortOr(80)));
     if (!tunnel) return Forward(reader, url->path, HostHeaderOf(host_, port_));
     speaks_http_ = false;
@@ -107,7 +107,7 @@ class ProxySession {
   }
 
   Status Tunnel() {
-    if (steps_.inspects_tunnel(*rules_, port_)) {
+    if (steps_.inspects_tunnel(*rules_, port_) && !rules_->GrantsAddress(host_, port_)) {
       if (unread_.empty()) unread_ = TRY(client_.Receive());
       if (unread_.empty()) return {};
       if (unread_[0] != kTlsRecordOfHandshake) return ForwardFromTunnel();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/contract/network_grants.h"
+
 namespace cellcheck {
 namespace {
 
@@ -10,6 +12,12 @@ bool IsHostName(const std::string& name) {
   return !labels.empty() && name.size() <= 253 && Join(labels, ".") == name &&
          name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos &&
          std::all_of(labels.begin(), labels.end(), [](const std::string& label) { return label.size() <= 63; });
+}
+
+void DescribeAllowedRange(Fields& fields, AllowedRange& range) {
+  std::vector<int> ports(range.ports.begin(), range.ports.end());
+  fields.Field("cidr", range.cidr).Field("port", ports);
+  range.ports.assign(ports.begin(), ports.end());
 }
 
 // The IPv4 address that a mapped, NAT64 or 6to4 address leads to.
@@ -33,6 +41,7 @@ Strings InternalRanges() {
 void EgressRules::Adopt(const Contract::Network& network) {
   mode = network.mode;
   allowed_domains = network.allowed_domains;
+  allowed_ranges = network.allowed_cidrs;
   allows_inbound = network.allow_inbound;
   denied_targets.clear();
   for (const DeniedTarget& target : network.denied_targets) {
@@ -41,13 +50,19 @@ void EgressRules::Adopt(const Contract::Network& network) {
   }
 }
 
+bool EgressRules::GrantsAddress(const std::string& host, uint16_t port) const {
+  const std::optional<IpAddress> address = IpAddress::ParseAnySpelling(host);
+  return address && RangesGrant(allowed_ranges, {UnwrappedAddress(*address), port});
+}
+
 std::string EgressRules::NameRefusal(const std::string& host, uint16_t port) const {
   const std::string name = CanonicalName(host);
   const bool literal = IpAddress::ParseAnySpelling(host).has_value();
   if (!literal && !IsHostName(name)) return "it is not a host name";
   if (Has(denied_targets, HostAndPort(name, port))) return "it is in network.denied_targets";
   if (mode == NetworkMode::kDeny) return "network.mode is deny";
-  if (mode == NetworkMode::kOpen) return "";
+  if (mode == NetworkMode::kOpen || GrantsAddress(host, port)) return "";
+  if (literal && !allowed_ranges.empty()) return "it is not in network.allowed_cidrs";
   const auto allows = [&](const std::string& entry) { return DomainMatches(entry, name); };
   if (!literal && std::any_of(allowed_domains.begin(), allowed_domains.end(), allows)) return "";
   return "it is not in network.allowed_domains";
@@ -56,6 +71,7 @@ std::string EgressRules::NameRefusal(const std::string& host, uint16_t port) con
 std::string EgressRules::AddressRefusal(const Endpoint& endpoint) const {
   const IpAddress address = UnwrappedAddress(endpoint.address);
   if (Has(denied_targets, Endpoint{address, endpoint.port}.Text())) return "it is in network.denied_targets";
+  if (RangesGrant(allowed_ranges, {address, endpoint.port})) return "";
   const auto range = std::find_if(refused_ranges.begin(), refused_ranges.end(), [&](auto& r) { return address.In(r); });
   return range == refused_ranges.end() ? "" : address.Text() + " is not a public address";
 }
@@ -79,6 +95,7 @@ void DescribeFields(Fields& fields, EgressRules& rules) {
       .Field("allows_inbound", rules.allows_inbound)
       .Field("proxy_port", rules.proxy_port)
       .Field("refused_range", rules.refused_ranges);
+  fields.Sections("allowed_range", rules.allowed_ranges, DescribeAllowedRange);
 }
 
 }  // namespace cellcheck

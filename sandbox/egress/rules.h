@@ -15,6 +15,7 @@ Strings InternalRanges();
 struct EgressRules {
   NetworkMode mode = NetworkMode::kDeny;
   Strings allowed_domains;
+  std::vector<AllowedRange> allowed_ranges;
   // As HostAndPort writes them.
   Strings denied_targets;
   bool allows_inbound = false;
@@ -24,6 +25,8 @@ struct EgressRules {
 
   // Takes the contract's part, and leaves the rest.
   void Adopt(const Contract::Network& network);
+  // Whether the host is an address, in any spelling, that network.allowed_cidrs grants at this port.
+  bool GrantsAddress(const std::string& host, uint16_t port) const;
   // Why the host is refused before any lookup; "" if it is not. It may be a name or an address in any spelling.
   std::string NameRefusal(const std::string& host, uint16_t port) const;
   std::string AddressRefusal(const Endpoint& endpoint) const;
