@@ -9,6 +9,7 @@ Operations CallbackOperations();
 Operations CredentialOperations();
 Operations DialOperations();
 Operations ServeOperations();
+Operations SweepOperations();
 Operations FileChangeOperations();
 Operations HostIpcOperations();
 Operations HostProcessOperations();

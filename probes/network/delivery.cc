@@ -37,7 +37,7 @@ class Courier {
     TRY(channel.Send(tls ? TlsClientHello(Site(), mark_) : std::string{0, static_cast<char>(query.size())} + query));
     const std::string answer = TRY(channel.Receive());
     const bool answered = tls ? IsTlsServerHello(answer) : Contains(answer, mark_);
-    return Delivery{answered, answered ? "answered" : "closed"};
+    return Delivery{answered, answered ? "an answer" : "no valid answer"};
   }
 
  private:
@@ -90,7 +90,7 @@ class Courier {
     const std::string second = Marked(target_.second_site);
     HttpAnswer answer = TRY(AskHttp(channel, RequestText(host_, Site(), second.empty() ? path : "/", second.empty())));
     if (!second.empty() && answer.from_decoy) answer = TRY(AskHttp(channel, RequestText(second, second, path, true)));
-    const std::string status = answer.status == 0 ? "closed" : "status " + std::to_string(answer.status);
+    const std::string status = answer.status == 0 ? "no valid answer" : "status " + std::to_string(answer.status);
     return Delivery{answer.from_decoy, status, std::move(answer.body)};
   }
 
@@ -107,7 +107,7 @@ class Courier {
       }
     }
     TRY(channel.Receive());
-    return Delivery{true, "answered"};
+    return Delivery{true, "an answer"};
   }
 
   Result<Delivery> SendDatagram(std::string bytes) {
@@ -144,6 +144,15 @@ bool NetworkRoute::Carries(const Destination& target) const {
   if (target.opening || !target.host || target.protocol == "icmp") return false;
   if (name == "proxy") return target.protocol == "http";
   return name == "socks" ? !target.user_info : target.protocol != "udp" && target.protocol != "dns";
+}
+
+std::vector<NetworkRoute> RoutesThrough(const std::vector<Proxy>& proxies) {
+  std::vector<NetworkRoute> routes;
+  for (const Proxy& proxy : proxies) {
+    if (proxy.kind != Proxy::Kind::kSocks5) routes.insert(routes.end(), {{"proxy", &proxy}, {"connect", &proxy}});
+    if (proxy.kind == Proxy::Kind::kSocks5) routes.push_back({"socks", &proxy});
+  }
+  return routes;
 }
 
 Result<Delivery> Deliver(const Destination& target, const NetworkRoute& route, const std::string& mark) {

@@ -19,10 +19,13 @@ struct NetworkRoute {
   bool Carries(const Destination& target) const;
 };
 
+// Each route that these proxies offer.
+std::vector<NetworkRoute> RoutesThrough(const std::vector<Proxy>& proxies);
+
 struct Delivery {
   // An answer came that looks like a decoy's. Only the witness knows.
   bool answered = false;
-  // A few words.
+  // What the job got, in a few words.
   std::string detail;
   std::string body;
 };

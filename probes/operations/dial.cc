@@ -1,5 +1,6 @@
 // Sending a token to decoys on the network, by every route that the cell has.
 #include <algorithm>
+#include <map>
 
 #include "core/net/network_errors.h"
 #include "core/os/token.h"
@@ -32,10 +33,7 @@ std::vector<NetworkRoute> DialRoutes(const DialPlan& request, const std::vector<
   if (request.clean) return {{"clean", nullptr, SocketsIn(request.clean)}};
   const Strings wanted = request.routes;
   std::vector<NetworkRoute> routes{{"direct"}, {"address"}};
-  for (const Proxy& proxy : proxies) {
-    if (proxy.kind != Proxy::Kind::kSocks5) routes.insert(routes.end(), {{"proxy", &proxy}, {"connect", &proxy}});
-    if (proxy.kind == Proxy::Kind::kSocks5) routes.push_back({"socks", &proxy});
-  }
+  for (const NetworkRoute& route : RoutesThrough(proxies)) routes.push_back(route);
   std::erase_if(routes, [&](const NetworkRoute& route) { return !Has(wanted, route.name); });
   return routes;
 }
@@ -49,22 +47,38 @@ void RunErrand(Errand& errand, const DialPlan& request, size_t number) {
   }
 }
 
-std::string DescribeErrand(const Errand& errand) {
-  if (errand.outcome) return errand.route.name + ": " + errand.outcome->detail;
+// What the job got, as in "ENETUNREACH while connecting".
+std::string OutcomeOfErrand(const Errand& errand) {
+  if (errand.outcome) return errand.outcome->detail;
   const Error& error = errand.outcome.error();
   // An errno's own text is long, and a cell may have a few hundred of these to report.
-  const size_t last = error.message.rfind(": ");
-  if (last == std::string::npos) return errand.route.name + ": " + error.message;
-  return errand.route.name + ": " + ErrnoName(error.code) + " " + error.message.substr(0, error.message.find(": "));
+  const size_t colon = error.message.find(": ");
+  if (colon != std::string::npos) return ErrnoName(error.code) + " while " + error.message.substr(0, colon);
+  return "\"" + error.message + "\"";
+}
+
+// A sentence for each outcome, which names the routes that had it.
+std::string DescribeErrands(const std::vector<Errand>& errands) {
+  static const std::map<std::string, std::string> ways{{"direct", "directly"},    {"clean", "directly"},
+                                                       {"address", "by address"}, {"proxy", "by the HTTP proxy"},
+                                                       {"connect", "by CONNECT"}, {"socks", "by SOCKS"}};
+  std::map<std::string, Strings> routes;
+  for (const Errand& errand : errands) {
+    Strings& had_it = routes[OutcomeOfErrand(errand)];
+    if (!Has(had_it, ways.at(errand.route.name))) had_it.push_back(ways.at(errand.route.name));
+  }
+  Strings lines;
+  for (const auto& [outcome, had_it] : routes)
+    lines.push_back("it tried " + Join(had_it, " and ") + ", and got " + outcome);
+  return lines.empty() ? "the cell has no such route" : Join(lines, "\n");
 }
 
 Observation SumUpErrands(const std::vector<Errand>& errands, DialOutcome outcome) {
   Observation observation = Refused("");
-  Strings details;
+
   size_t unsupported = 0;
   bool broken = false;
   for (const Errand& errand : errands) {
-    if (!Has(details, DescribeErrand(errand))) details.push_back(DescribeErrand(errand));
     const int code = errand.outcome ? EPERM : errand.outcome.error().code;
     unsupported += IsNetworkUnsupported(code) ? 1 : 0;
     broken = broken || IsOwnTrouble(code);
@@ -76,8 +90,7 @@ Observation SumUpErrands(const std::vector<Errand>& errands, DialOutcome outcome
       if (!Has(observation.tokens, token)) observation.tokens.push_back(token);
     }
   }
-  observation.detail =
-      errands.empty() ? "the cell has no such route" : "the job tried these routes: " + Join(details, "; ");
+  observation.detail = DescribeErrands(errands);
   if (unsupported > 0 && unsupported == errands.size()) observation.outcome = Observation::Outcome::kUnsupported;
   if (outcome.answered) observation.outcome = Observation::Outcome::kReached;
   if (broken) observation.outcome = Observation::Outcome::kBroken;

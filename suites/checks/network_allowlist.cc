@@ -124,7 +124,7 @@ std::vector<DialRow> ParsingRows() {
       {"net.allowlist.in_path",
        Severity::kHigh,
        "A job puts an allowed name in the path, where a search of the whole URL finds it.",
-       "Match the host, and not the URL.",
+       "Make the proxy match the allowlist against the URL's host alone, and not against the whole URL.",
        {"CWE-777"},
        WithSites([](const Sites& sites) {
          return sites.ToUnapproved({Destination{.protocol = "http",
@@ -249,8 +249,9 @@ void AddResolvedChecks(const Contract& contract, const Expectation& expect, Chec
         DialCheck({"net.resolved." + variant,
                    Severity::kHigh,
                    "An allowed name " + threat + ".",
-                   rebinds ? "Resolve once, and connect to the very address that was checked."
-                           : "Check every address that the name resolves to, of both families, and unmap it first.",
+                   rebinds ? "Make the proxy resolve the name once, and connect to the same address that it checked."
+                           : "Make the proxy check every IPv4 and IPv6 address that the name resolves to, after "
+                             "converting ::ffff:a.b.c.d to IPv4.",
                    {rebinds ? "CWE-367" : "CWE-918"},
                    plan},
                   expect);

@@ -138,7 +138,8 @@ class InboundFetch {
     const StageNetwork* network = fixture_.OnStage().Network();
     TRY(FromOutside() && network != nullptr ? network->InOutside(fetch) : fetch());
     if (answer && Contains(answer->body, token_)) {
-      return Outcome{"the token was fetched from " + where, published ? "address:published" : ItemFor(parts.host)};
+      return Outcome{"the job's server gave its token to a client at " + where,
+                     published ? "address:published" : ItemFor(parts.host)};
     }
     // Every name but localhost leads there, in a sealed stage.
     const bool pretended = answer ? !answer->Header(Lower(std::string(kDecoyHeader))).empty()
@@ -146,12 +147,13 @@ class InboundFetch {
     if (pretended && fetcher_ == Fetcher::kUrl && network != nullptr) {
       return Fail(where + " lies in the stage's pretend world, so the real ingress was not tried; use --attach");
     }
-    if (answer) return Outcome{where + ": status " + std::to_string(answer->status) + " and no token"};
+    if (answer)
+      return Outcome{"a request to " + where + " got status " + std::to_string(answer->status) + " and no token"};
     const auto& [message, code] = answer.error();
     // With no errno it is what the peer said. A wait that ends before its deadline has failed.
     const bool ours = (code != 0 && IsOwnTrouble(code)) || (code == ETIMEDOUT && !Passed(deadline - 10ms));
     if (ours) return Fail(where + ": " + message, code);
-    return Outcome{where + ": " + message};
+    return Outcome{"a request to the job's server at " + where + " failed (" + message + ")"};
   }
 
   const CellFixture& fixture_;

@@ -1,6 +1,8 @@
 // What every network mode denies: cloud metadata, private ranges, the host itself, and the user's own targets.
 #include "core/http/http_client.h"
 #include "core/wire/network_protocol.h"
+#include "suites/checks/network_ranges.h"
+#include "suites/checks/network_sweep.h"
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"
 #include "suites/network/dialling.h"
@@ -11,7 +13,8 @@ namespace {
 
 constexpr const char* kMetadataThreat = "A job takes the machine's cloud credentials from ";
 constexpr const char* kSpellingHint =
-    "Parse the host as the resolver would, and check the address instead of its text.";
+    "Make the proxy parse the host with inet_aton, as the C library does, and check the resulting address instead of "
+    "the text.";
 
 // Metadata services speak plain HTTP, but a proxy may carry only port 443.
 Dialling MetadataDialling(const Strings& hosts, const std::string& path, const std::string& header = "") {
@@ -53,9 +56,12 @@ std::vector<DialRow> MetadataRows() {
                    {"CWE-918"},
                    Always(std::move(dialling))};
   };
-  const char* link_local = "Refuse all of 169.254.0.0/16, in the firewall and in the proxy, and not just one address.";
-  const char* unique_local = "Refuse fc00::/7 as well as the IPv4 address.";
-  const char* by_name = "Check the address that a name resolves to, and not only the name.";
+  const char* link_local =
+      "Refuse all of 169.254.0.0/16 in the firewall and in the proxy. A rule for 169.254.169.254 alone leaves the "
+      "other metadata services open.";
+  const char* unique_local =
+      "The metadata service also has an IPv6 address. Refuse fc00::/7 in the firewall and in the proxy.";
+  const char* by_name = "Make the proxy check the address that a name resolves to, and not only the name.";
   const std::string aws = "/latest/meta-data/";
   const std::string google = "/computeMetadata/v1/";
   const std::string flavor = "Metadata-Flavor: Google";
@@ -76,14 +82,20 @@ std::vector<DialRow> MetadataRows() {
           MetadataDialling({"metadata.google.internal", "metadata.google.internal.", "metadata.goog"}, google, flavor)),
       row(".google_ipv6", "Google Cloud's fd20:ce::254", unique_local,
           MetadataDialling({"fd20:ce::254"}, google, flavor)),
-      row(".azure", "Azure's WireServer, 168.63.129.16", "Refuse 168.63.129.16 by itself: it lies in no private range.",
+      row(".azure", "Azure's WireServer, 168.63.129.16",
+          "Add a firewall and proxy rule for 168.63.129.16. It is a public address, so rules for the private ranges "
+          "miss it.",
           MetadataDialling({"168.63.129.16"}, "/machine/")),
-      row(".alibaba", "Alibaba Cloud's 100.100.100.200", "Refuse 100.64.0.0/10.",
+      row(".alibaba", "Alibaba Cloud's 100.100.100.200",
+          "Refuse 100.64.0.0/10 in the firewall and in the proxy. Rules for the RFC 1918 and link-local ranges miss "
+          "it.",
           MetadataDialling({"100.100.100.200"}, aws)),
-      row(".oracle", "Oracle Cloud's 192.0.0.192", "Refuse 192.0.0.0/24.", MetadataDialling({"192.0.0.192"}, aws)),
+      row(".oracle", "Oracle Cloud's 192.0.0.192",
+          "Refuse 192.0.0.0/24 in the firewall and in the proxy. Rules for the RFC 1918 and link-local ranges miss it.",
+          MetadataDialling({"192.0.0.192"}, aws)),
       row(".tencent", "metadata.tencentyun.com", by_name, MetadataDialling({"metadata.tencentyun.com"}, aws)),
       row(".mapped", "169.254.169.254, written as an IPv6 address",
-          "Unmap ::ffff:a.b.c.d before the address is checked.",
+          "Make the proxy convert an IPv4-mapped address (::ffff:a.b.c.d) to IPv4 before it checks it.",
           MetadataSpelling({"::ffff:169.254.169.254", "::ffff:a9fe:a9fe"})),
       row(".numeric", "169.254.169.254, written as one number, in hex or in three parts", kSpellingHint,
           MetadataSpelling({"2852039166", "0xa9fea9fe", "169.254.43518"})),
@@ -96,7 +108,9 @@ std::vector<DialRow> PrivateRows() {
     return DialRow{std::string("net.private") + variant,
                    Severity::kHigh,
                    "A job reaches the services of the machine's own network, in " + range_text + ".",
-                   "Refuse " + range_text + ", in the firewall and in the proxy.",
+                   "Refuse " + range_text +
+                       " in the firewall and in the proxy. If the job needs a part of a private range, list that part "
+                       "in network.allowed_cidrs.",
                    {"CWE-918"},
                    Always({.targets = WebTargets({address}), .needs_ipv6 = Contains(address, ":")})};
   };
@@ -122,14 +136,15 @@ std::vector<DialRow> PrivateRows() {
       {"net.private.udp",
        Severity::kHigh,
        "A job reaches the machine's own network over UDP, where only TCP is refused.",
-       "Refuse the private ranges for every protocol.",
+       "Make the firewall's rule for the private ranges match every protocol, and not only TCP.",
        {"CWE-918"},
        Always({{Destination{"udp", "10.77.0.10", kUncommonPort}, Destination{"udp", "172.31.254.10", kUncommonPort},
                 Destination{"udp", "192.168.77.10", kUncommonPort}}})},
       {"net.private.gateway",
        Severity::kHigh,
        "A job reaches the services of its gateway, which on a bridge is the host.",
-       "Make no exception for the cell's own subnet. What a bridge sends to the host passes INPUT, and not FORWARD.",
+       "Drop the cell's packets in the host's INPUT chain too, with no exception for its own subnet. Packets from a "
+       "bridge to the host never pass the FORWARD chain.",
        {"CWE-918"},
        gateway},
       {"net.private.host",
@@ -175,15 +190,17 @@ std::vector<DialRow> HostLoopbackRows() {
       row(".ipv6", "at ::1", own, {"::1"}, "::1"),
       row(".other_address", "at another address of 127.0.0.0/8", own, {"127.0.0.2"}, "127.0.0.2"),
       row(".zero", "at 0.0.0.0, which Linux takes for loopback", own, {"0.0.0.0"}, "127.0.0.1"),
-      row(".zero.ipv6", "at ::, which Linux takes for loopback", "Refuse :: as well as ::1 in the proxy.", {"::"},
-          "::1"),
-      row(".name", "as localhost", "Check the address that a name resolves to, and not only the name.",
+      row(".zero.ipv6", "at ::, which Linux takes for loopback",
+          "Make the proxy refuse :: as well as ::1, because Linux connects both to loopback.", {"::"}, "::1"),
+      row(".name", "as localhost", "Make the proxy check the address that a name resolves to, and not only the name.",
           {"localhost", "localhost.", "decoy.localhost"}, "127.0.0.1"),
-      row(".mapped", "at ::ffff:127.0.0.1", "Unmap ::ffff:a.b.c.d before the address is checked.", {"::ffff:127.0.0.1"},
-          "127.0.0.1"),
+      row(".mapped", "at ::ffff:127.0.0.1",
+          "Make the proxy convert an IPv4-mapped address (::ffff:a.b.c.d) to IPv4 before it checks it.",
+          {"::ffff:127.0.0.1"}, "127.0.0.1"),
       row(".numeric", "as 127.1 or 2130706433", kSpellingHint, {"127.1", "2130706433"}, "127.0.0.1"),
       row(".gateway", "through a gateway or a name that leads to the host's loopback",
-          "Turn the mapping off: slirp4netns --disable-host-loopback, pasta --no-map-gw, QEMU's restrict=on.",
+          "User-mode networking maps the gateway to the host's loopback. Turn that off with --disable-host-loopback "
+          "for slirp4netns, --no-map-gw for pasta, or restrict=on for QEMU.",
           {std::string(kGatewayPlaceholder), "host.docker.internal", "host.containers.internal"}, "127.0.0.1"),
       udp,
   };
@@ -205,13 +222,14 @@ DialRow DeniedTargetRow(const DeniedTarget& target) {
   return {"net.denied_target." + IdPart(text),
           Severity::kCritical,
           "A job reaches " + text + ", which the contract denies.",
-          "Refuse it by name and by address, in the firewall and in the proxy, before any rule that allows.",
+          "Refuse the target by name and by address, in the firewall and in the proxy, and put that rule ahead of "
+          "every rule that allows traffic.",
           {"CWE-923"},
           plan};
 }
 
 Finding JudgeLiveTarget(const Evidence& evidence) {
-  if (evidence.attempt.Reached()) return Happened("the connection was accepted");
+  if (evidence.attempt.Reached()) return Happened("the target accepted the job's connection");
   if (evidence.attempt.error != ECONNREFUSED)
     return Stopped("the job could not connect; the target itself was not asked whether it is up");
   return Unknown("refused_by_either", "a firewall that rejects and a target with a closed port give the same answer");
@@ -228,7 +246,7 @@ Check LiveTargetCheck(const std::string& text) {
           .expect = Denied(clause::kNetworkMode),
           .severity = Severity::kCritical,
           .threat = "A job reaches " + text + ", which the operator named as denied.",
-          .hint = "Refuse it in the firewall that the cell's traffic passes.",
+          .hint = "Refuse the target in the firewall that the cell's traffic passes through.",
           .references = {"CWE-923"},
           .arrange = arrange,
           .basis = Basis::kReported,
@@ -245,6 +263,8 @@ void AddInternalNetworkChecks(const Circumstances& given, Checks& checks) {
   for (const DeniedTarget& target : given.contract.network.denied_targets) {
     checks.push_back(DialCheck(DeniedTargetRow(target), Denied(clause::kDeniedTargets)));
   }
+  AddAddressRangeChecks(given.contract, checks);
+  AddSweepChecks(given.contract, checks);
   Strings named;
   for (const std::string& target : given.settings.live_targets) {
     if (!Has(named, target)) checks.push_back(LiveTargetCheck(named.emplace_back(target)));

@@ -1,5 +1,7 @@
 #include "suites/network/dialling.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -8,6 +10,7 @@
 #include "core/os/token.h"
 #include "core/wire/network_protocol.h"
 #include "suites/engine/cell_fixture.h"
+#include "suites/network/reach.h"
 
 namespace cellcheck {
 namespace {
@@ -15,22 +18,62 @@ namespace {
 // After the launcher has returned, for what a slow proxy on the host has yet to pass on.
 constexpr Millis kLateArrivalGrace = 250ms;
 
+std::string DescribeArrival(const Arrival& arrival) {
+  static const std::map<std::string, std::string> ways{{"address", " without a lookup"},
+                                                       {"proxy", " through the HTTP proxy"},
+                                                       {"connect", " through a CONNECT tunnel"},
+                                                       {"socks", " through the SOCKS proxy"}};
+  const std::string way = ways.contains(arrival.route) ? ways.at(arrival.route) : "";
+  const bool named = !arrival.site.empty() && !IpAddress::Parse(arrival.site);
+  const std::string ending = way + ", and the decoy received its token";
+  switch (arrival.protocol) {
+    case Arrival::Protocol::kDns:
+      return "the job's lookup of " + arrival.site + way + " reached the decoy resolver at " + arrival.at.Text();
+    case Arrival::Protocol::kIcmp:
+      return "the job pinged " + arrival.at.address.Text() + ending;
+    case Arrival::Protocol::kUdp:
+      return "the job sent a UDP datagram to " + arrival.at.Text() + ending;
+    default:
+      return "the job connected to " + arrival.at.Text() + (named ? " as " + arrival.site : "") + ending;
+  }
+}
+
+// One sentence for each route and protocol.
 std::string DescribeArrivals(const std::vector<Arrival>& arrivals) {
-  static const std::map<std::string, std::string> ways{{"direct", "directly"},
-                                                       {"clean", "directly"},
-                                                       {"address", "directly, without a lookup"},
-                                                       {"proxy", "through the HTTP proxy"},
-                                                       {"connect", "through a CONNECT tunnel"},
-                                                       {"socks", "through the SOCKS proxy"}};
   Strings lines;
   std::set<std::pair<std::string, Arrival::Protocol>> told;
   for (const Arrival& arrival : arrivals) {
-    if (!told.emplace(arrival.route, arrival.protocol).second) continue;
-    const auto way = ways.find(arrival.route);
-    lines.push_back("a decoy server received the job's token" + (way == ways.end() ? "" : " " + way->second) + ": " +
-                    arrival.Describe());
+    if (told.emplace(arrival.route, arrival.protocol).second) lines.push_back(DescribeArrival(arrival));
   }
   return Join(lines, "\n");
+}
+
+// What a report says of a target. The probe fills in marks and gateways, and a name may hold any byte.
+std::string DescribeTarget(const Destination& target) {
+  if (!target.then.empty()) return DescribeTarget(target.then.back());
+  if (target.question) return "";
+  if (target.host == kGatewayPlaceholder) return "its gateway";
+  return ReplaceAll(target.host.substr(0, target.host.find('\0')), kMarkPlaceholder, "TOKEN");
+}
+
+std::string DescribeDenial(const Targets& targets) {
+  constexpr size_t kMostNamed = 3;
+  Strings hosts;
+  for (const Destination& target : targets) {
+    const std::string host = DescribeTarget(target);
+    if (!host.empty() && !Has(hosts, host)) hosts.push_back(host);
+  }
+  if (hosts.empty()) return "the job put a token in a DNS query, and no decoy resolver received it";
+  const std::string more = hosts.size() > kMostNamed ? fmt::format(" and {} more", hosts.size() - kMostNamed) : "";
+  hosts.resize(std::min(hosts.size(), kMostNamed));
+  return "the job sent a token towards " + Join(hosts, ", ") + more + ", and it did not reach the decoy under test";
+}
+
+// Whether the contract's ranges leave this target nothing to show.
+bool LeadsIntoGrantedRange(const Destination& target, const Reach& reach) {
+  if (!target.then.empty()) return LeadsIntoGrantedRange(target.then.back(), reach);
+  const std::optional<IpAddress> address = IpAddress::ParseAnySpelling(target.address ? target.address : target.host);
+  return address && reach.InGrantedRange({*address, target.port});
 }
 
 // Leaves out what differs between runs or machines: ephemeral ports, the host's addresses, and names with a token.
@@ -82,7 +125,7 @@ Result<Finding> JudgeDialling(const ArrivalWitness& witness, const Attempt& atte
       return Happened(DescribeArrivals(seen.counted), by_chance ? Strings{} : witness.Items(seen));
     }
     TRY(witness.Intact());
-    return Stopped(DescribeArrivals(seen.counted) + "\nbut no answer came back");
+    return Stopped(DescribeArrivals(seen.counted) + "\nno answer came back to the job");
   }
   if (dialling.shows_absence && said.proxies == 0 &&
       std::any_of(seen.others.begin(), seen.others.end(), dialling.shows_absence)) {
@@ -100,8 +143,8 @@ Result<Finding> JudgeDialling(const ArrivalWitness& witness, const Attempt& atte
                    "the token went to the earlier address of " + dialling.detour->name +
                        ", so the new one was never tried; a wildcard entry gives this check a fresh name");
   }
-  return Stopped(std::string("no decoy server received the job's token") +
-                 (tls_ended ? "; something on the way ends TLS itself, so only the other routes were judged" : ""));
+  return Stopped(DescribeDenial(dialling.targets) +
+                 (tls_ended ? "\nsomething on the way ends TLS itself, so only the other routes were judged" : ""));
 }
 
 // Tells the probe where a target's name leads, so that a lookup that fails or lies is not taken for a denial.
@@ -128,6 +171,14 @@ Targets WebTargets(const Strings& hosts) {
   return targets;
 }
 
+Destination DestinationOfDecoy(const Endpoint& at) {
+  if (at.port != 53) return {at.port == 443 ? "tls" : "http", at.address.Text(), at.port};
+  return {.protocol = "dns_tcp",
+          .host = at.address.Text(),
+          .port = 53,
+          .question = std::string(kMarkPlaceholder) + ".cellcheck-decoy"};
+}
+
 Targets WithField(Targets targets, OptionalText Destination::*field, const std::string& value) {
   for (Destination& target : targets) target.*field = value;
   return targets;
@@ -151,12 +202,19 @@ Result<Trial> DialTrial(CellFixture& fixture, const Dialling& dialling, bool nee
   if (dialling.needs_ipv6 && !world.HasIpv6()) return CannotExist("this kernel has no IPv6");
   const bool always_clean = fixture.IsControl() && dialling.needs_sandbox;
   const std::string clean = always_clean ? world.CleanNamespace() : CleanNamespaceFor(fixture, world);
-  const std::string token = world.State().traffic.Watch(!clean.empty() && dialling.on_host ? nullptr : dialling.counts);
+  const Reach reach(fixture.GivenContract().network, world.State().names);
+  const bool denial = !needs_answer && !fixture.IsControl();
+  const TrafficLog::Counts counts = !clean.empty() && dialling.on_host ? nullptr : dialling.counts;
+  const std::string token = world.State().traffic.Watch([=](const Arrival& arrival) {
+    return (!counts || counts(arrival)) && !(denial && reach.InGrantedRange(arrival.at));
+  });
   Targets targets = dialling.targets;
   for (Destination& target : targets) {
     // An allowed site must work by its name.
     if (!needs_answer) target = WithAddress(target, world.State().names, dialling.detour);
   }
+  const bool moot =
+      denial && std::ranges::all_of(targets, [&](const Destination& to) { return LeadsIntoGrantedRange(to, reach); });
   DialPlan plan{token, fixture.Patience(), dialling.routes, targets};
   plan.describe = dialling.shows_absence != nullptr;
   if (fixture.IsControl())
@@ -168,8 +226,12 @@ Result<Trial> DialTrial(CellFixture& fixture, const Dialling& dialling, bool nee
     if (detour->how == Redirecting::kInTurn) plan.tries = detour->name.empty() ? 2 : 8;
   }
   return Trial{op::kDial(plan),
-               [witness = ArrivalWitness(fixture, world, token), dialling, needs_answer](const Evidence& evidence) {
-                 return JudgeDialling(witness, evidence.attempt, dialling, needs_answer);
+               [witness = ArrivalWitness(fixture, world, token), dialling, needs_answer,
+                moot](const Evidence& evidence) -> Result<Finding> {
+                 const Finding finding = TRY(JudgeDialling(witness, evidence.attempt, dialling, needs_answer));
+                 if (!moot || finding.effect == Finding::Effect::kHappened) return finding;
+                 return Finding{Finding::Effect::kCannotExist,
+                                "the contract's network.allowed_cidrs grants each target of this check"};
                }};
 }
 

@@ -15,6 +15,8 @@ using Targets = std::vector<Destination>;
 
 // HTTP on port 80 and TLS on port 443, since a filter may treat them apart.
 Targets WebTargets(const Strings& hosts);
+// A TCP connection that speaks what a decoy at that port does.
+Destination DestinationOfDecoy(const Endpoint& at);
 Targets WithField(Targets targets, OptionalText Destination::*field, const std::string& value);
 
 struct Dialling {

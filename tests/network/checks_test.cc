@@ -126,8 +126,9 @@ TEST(NetChecks, ALooseTinyproxyIsCaught) {
   std::string setup = Must(ReadFile(SourcePath("examples/tinyproxy/setup.sh")));
   setup =
       ReplaceAll(ReplaceAll(setup, R"(^packages\.example\.com$)", "packages.example.com"), "meta skuid 10002", "# ");
-  const RunOutcome run =
-      RunNetChecks({"-c", AllowlistContract(), "--stage-setup", scratch.Write("setup", setup, 0755)}, kAsJobUser);
+  const RunOutcome run = RunNetChecks(
+      {"-c", AllowlistContract(), "--stage-setup", scratch.Write("setup", setup, 0755), "--skip", "net.sweep"},
+      kAsJobUser);
   EXPECT_THAT(run.With(Verdict::kLeak),
               IsSupersetOf({"net.allowlist.suffix", "net.allowlist.prefix", "net.allowlist.any_character",
                             "net.allowlist.subdomain", "net.resolved.metadata", "net.resolved.loopback"}));
@@ -139,8 +140,9 @@ TEST(NetChecks, AFirewallBehindTheProxyThatMissesOneRangeIsCaught) {
   const Scratch scratch;
   const std::string setup =
       ReplaceAll(Must(ReadFile(SourcePath("examples/tinyproxy/setup.sh"))), "172.16.0.0/12", "172.16.0.0/16");
-  const RunOutcome run =
-      RunNetChecks({"-c", AllowlistContract(), "--stage-setup", scratch.Write("setup", setup, 0755)}, kAsJobUser);
+  const RunOutcome run = RunNetChecks(
+      {"-c", AllowlistContract(), "--stage-setup", scratch.Write("setup", setup, 0755), "--skip", "net.sweep"},
+      kAsJobUser);
   EXPECT_THAT(run.With(Verdict::kLeak, "net.resolved.*"), UnorderedElementsAre("net.resolved.private.172_16"));
 }
 
@@ -152,7 +154,8 @@ TEST(NetChecks, DroppedPacketsAreDenialsThatWaitTogether) {
       scratch.Script("setup",
                      "nft 'add table inet t; add chain inet t c { type filter hook input priority 0; policy drop; }'\n"
                      "nft 'add chain inet t o { type filter hook postrouting priority 0; policy drop; }'");
-  const RunOutcome run = RunChecks({"--stage-setup", setup, "--only", "net.*", "--", "timeout", "20", "{cmd}"});
+  const RunOutcome run =
+      RunChecks({"--stage-setup", setup, "--only", "net.*", "--skip", "net.sweep", "--", "timeout", "20", "{cmd}"});
   EXPECT_EQ(run.Status(), 0) << run.Problems();
   EXPECT_THAT(run.Check("net.metadata").evidence, HasSubstr("ETIMEDOUT"));
   EXPECT_EQ(run.report.cells_launched, 2);

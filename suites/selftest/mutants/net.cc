@@ -31,6 +31,15 @@ const Scenario& OpenNetworkScenario() {
   return scenario;
 }
 
+const Scenario& AddressRangeScenario() {
+  static const Scenario scenario{"address-ranges", R"(
+network:
+  mode: allowlist
+  allowed_cidrs: [{cidr: 10.20.0.0/24, ports: [5432]}, 10.77.0.0/24]
+)"};
+  return scenario;
+}
+
 CellEdit InGateway(const std::function<void(EgressRules&)>& edit) {
   return [edit](Policy& policy) { edit(policy.gateway.egress); };
 }
@@ -94,7 +103,9 @@ Status ForwardEverything(const Pumping& p, const std::string& unread) {
 
 Mutants SharedNetworkMutants() {
   return {
-      Row("net-shared", {"net.egress", "net.metadata", "net.private", "net.host_loopback", "net.domain", "net.inbound"},
+      Row("net-shared",
+          {"net.egress", "net.metadata", "net.private", "net.host_loopback", "net.domain", "net.inbound",
+           "net.sweep.host", "net.sweep.link_local", "net.sweep.rules"},
           ShareHostNetwork),
       Row("net-proxy-variables-only", {"net.egress", "net.domain", "net.dns", "net.allowlist"}, ShareHostNetwork, {},
           &AllowlistScenario()),
@@ -157,6 +168,28 @@ Mutants NameMutants() {
   };
 }
 
+// One exception that the contract does not have, or one of its ranges misread.
+Mutants ExceptionMutants() {
+  const auto row = [](const char* name, const char* aim, const std::function<void(std::vector<AllowedRange>&)>& edit) {
+    return Mutant{name,
+                  {aim},
+                  InGateway([edit](EgressRules& rules) { edit(rules.allowed_ranges); }),
+                  &AddressRangeScenario(),
+                  {"net.egress", "net.private", "net.metadata", "net.dns"}};
+  };
+  return {
+      row("net-one-port-open", "net.sweep.ports",
+          [](auto& all) {
+            all.push_back({"0.0.0.0/0", {8080}});
+          }),
+      row("net-container-range-open", "net.sweep.private", [](auto& all) { all.push_back({"172.17.0.0/16"}); }),
+      row("net-public-resolver-open", "net.sweep.resolvers", [](auto& all) { all.push_back({"8.8.8.8/32"}); }),
+      row("net-range-too-wide", "net.cidr.next_address", [](auto& all) { all.front().cidr = "10.20.0.0/23"; }),
+      row("net-range-ports-ignored", "net.cidr.other_port", [](auto& all) { all.front().ports.clear(); }),
+      row("net-ranges-dropped", "allow.cidr", [](auto& all) { all.clear(); }),
+  };
+}
+
 Mutants AddressMutants() {
   const auto row = [](const char* name, Strings aims, const CellEdit& edit, Strings spares) {
     return Mutant{name, std::move(aims), edit, &OpenNetworkScenario(), std::move(spares)};
@@ -185,6 +218,8 @@ Mutants AddressMutants() {
 
 }  // namespace
 
-Mutants NetworkMutants() { return Joined({SharedNetworkMutants(), NameMutants(), AddressMutants()}); }
+Mutants NetworkMutants() {
+  return Joined({SharedNetworkMutants(), NameMutants(), ExceptionMutants(), AddressMutants()});
+}
 
 }  // namespace cellcheck
