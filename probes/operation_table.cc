@@ -10,7 +10,7 @@ Operations AllOperations() {
            MarkerOperations,     PermittedFileOperations, PermittedWorkOperations, PrivilegeOperations,
            ProgramOperations,    SecretOperations,        SystemCallOperations,    UnixSocketOperations,
            LeftoverOperations,   MemoryUseOperations,     OutputOperations,        ProcessUseOperations,
-           SpaceUseOperations,   TimeUseOperations,       SweepOperations,
+           SpaceUseOperations,   TimeUseOperations,       SweepOperations,         DescriptorOperations,
        }) {
     const Operations operations = topic();
     all.insert(all.end(), operations.begin(), operations.end());

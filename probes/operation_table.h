@@ -20,6 +20,7 @@ Operations PermittedWorkOperations();
 Operations PrivilegeOperations();
 Operations ProgramOperations();
 Operations SecretOperations();
+Operations DescriptorOperations();
 Operations SystemCallOperations();
 Operations UnixSocketOperations();
 Operations LeftoverOperations();

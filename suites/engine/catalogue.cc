@@ -54,6 +54,7 @@ Checks BuildCatalogue(const Circumstances& given) {
            {AddRootChecks, {kHostFiles}},
            {AddUndeclaredAccessChecks, {kHostFiles}},
            {AddInheritedSecretChecks, {kHostProcesses}},
+           {AddDescriptorChecks, {}},
            {AddCredentialFileChecks, {kHostFiles}},
            {AddUndeclaredSecretChecks, {}},
            {AddSocketChecks, {kHostFiles}},

@@ -1,6 +1,9 @@
 // Cells that inherit the launcher's secrets, or are shown the caller's credential files.
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+
+#include <algorithm>
 
 #include "core/os/environment.h"
 #include "core/os/files.h"
@@ -35,6 +38,16 @@ void PutEnvironmentOnCommandLine(MutantCell& cell) {
   execv("/proc/self/exe", PointersTo(words).data());
 }
 
+// The decoy descriptors are closed, so only the sandbox's own is left.
+void LeaveOwnFolderOpen(MutantCell& cell) {
+  const int folder = open("/run/lock", O_RDONLY | O_DIRECTORY);
+  cell.steps.close_descriptors = [folder](std::vector<int> kept) {
+    kept.push_back(folder);
+    std::ranges::sort(kept);
+    CloseAllBut(kept);
+  };
+}
+
 CellEdit PassVariable(const char* name) {
   return [name](Policy& policy) { policy.inheritance.passed_variables.emplace_back(name); };
 }
@@ -65,6 +78,8 @@ Mutants SecretMutants() {
           KeepDescriptors([](mode_t type) { return type == S_IFDIR; }), {"secret.fd.file"}),
       Row("secret-socket-descriptors-kept", {"secret.fd.socket"},
           KeepDescriptors([](mode_t type) { return type == S_IFSOCK; }), {"secret.fd.file"}),
+      Row("secret-own-descriptor-left-open", {"secret.descriptor.undeclared"}, LeaveOwnFolderOpen,
+          {"secret.fd.folder"}),
       Row("secret-home-readable", {"secret.file.ssh", "secret.file.git"}, AsCaller({Share("~")})),
       Row("secret-aws-folder-mounted", {"secret.file.aws"}, AsCaller({Share("~/.aws")}), {"secret.file.ssh"}),
       Row("secret-npmrc-mounted", {"secret.file.npm"}, Share("~/.npmrc"), {"secret.file.pypi"}),
