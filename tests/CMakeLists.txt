@@ -28,3 +28,10 @@ foreach(folder IN LISTS folders)
   gtest_discover_tests(test_${folder} DISCOVERY_MODE PRE_TEST TEST_FILTER "*Alone*" NO_PRETTY_VALUES
                        PROPERTIES LABELS ${folder} TIMEOUT 600 RUN_SERIAL ON)
 endforeach()
+
+# Each runs several cells at once, and some rows measure the CPU.
+foreach(program docker bwrap)
+  add_test(NAME EveryOption.${program}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/backends/options/try_options.py $<TARGET_FILE:cellcheck> ${program})
+  set_tests_properties(EveryOption.${program} PROPERTIES LABELS backends TIMEOUT 900 RUN_SERIAL ON SKIP_RETURN_CODE 77)
+endforeach()
