@@ -265,7 +265,10 @@ Result<Captured> Capture(const Command& command, const CaptureOptions& options) 
   const Fd input = TRY(FileInMemory(options.input));
   Pipe out = TRY(MakePipe());
   Pipe err = TRY(MakePipe());
-  Child child = TRY(Spawn(command, {.in = input.Get(), .out = out.write.Get(), .err = err.write.Get()}));
+  Child child = TRY(Spawn(command, {.in = input.Get(),
+                                    .out = out.write.Get(),
+                                    .err = err.write.Get(),
+                                    .keep_capabilities = options.keep_capabilities}));
   out.write.Close();
   err.write.Close();
 

@@ -126,6 +126,7 @@ struct Captured {
 struct CaptureOptions {
   Millis timeout = 60s;
   std::string input;
+  bool keep_capabilities = false;
 };
 
 // Runs a command to its end. What it leaves running in the background keeps running.
