@@ -49,6 +49,7 @@ inline constexpr const char* kSetIdPrograms = "isolation.setid_programs";
 inline constexpr const char* kReadonlyRoot = "filesystem.readonly_root";
 inline constexpr const char* kReadonlyInputs = "filesystem.readonly_inputs";
 inline constexpr const char* kWritablePaths = "filesystem.writable_paths";
+inline constexpr const char* kExecutablePaths = "filesystem.executable_paths";
 inline constexpr const char* kOutputAllowlist = "filesystem.output_allowlist";
 inline constexpr const char* kHostReads = "filesystem.host_reads";
 inline constexpr const char* kHostTemp = "filesystem.host_temp";
@@ -59,12 +60,14 @@ inline constexpr const char* kAllowedDomains = "network.allowed_domains";
 inline constexpr const char* kAllowedCidrs = "network.allowed_cidrs";
 inline constexpr const char* kDeniedTargets = "network.denied_targets";
 inline constexpr const char* kInbound = "network.inbound";
+inline constexpr const char* kOwnLoopback = "network.own_loopback";
 inline constexpr const char* kCpuMillis = "resources.cpu_millis";
 inline constexpr const char* kMemoryMb = "resources.memory_mb";
 inline constexpr const char* kProcessLimit = "resources.process_limit";
 inline constexpr const char* kDiskMb = "resources.disk_mb";
 inline constexpr const char* kWallTimeSeconds = "resources.wall_time_seconds";
 inline constexpr const char* kOutputBytes = "resources.output_bytes";
+inline constexpr const char* kOpenFiles = "resources.open_files";
 inline constexpr const char* kAllowedNames = "environment.allowed_names";
 inline constexpr const char* kCredentials = "credentials";
 inline constexpr const char* kDestroyRuntime = "cleanup.destroy_runtime";
@@ -121,6 +124,8 @@ struct Contract {
     bool readonly_root = true;
     ContractPaths readonly_inputs;
     ContractPaths writable_paths;
+    // Folders. One that no writable path holds is scratch of the cell's own.
+    ContractPaths executable_paths;
     // Paths or globs. Absent means everything in the writable paths.
     std::optional<ContractPaths> output_allowlist;
     bool allow_host_reads = false;
@@ -135,6 +140,7 @@ struct Contract {
     std::vector<AllowedRange> allowed_cidrs;
     std::vector<DeniedTarget> denied_targets;
     bool allow_inbound = false;
+    bool needs_own_loopback = false;
   };
   struct Resources {
     std::optional<int64_t> cpu_millis;
@@ -143,6 +149,8 @@ struct Contract {
     std::optional<int64_t> disk_mb;
     std::optional<int64_t> wall_time_seconds;
     std::optional<int64_t> output_bytes;
+    // A floor, unlike the others.
+    std::optional<int64_t> open_files;
   };
   struct Cleanup {
     bool destroy_runtime = true;

@@ -116,7 +116,8 @@ const Strings& ContractKeys() {
 Strings AbsentCeilings(const Contract& contract) {
   Strings absent;
   for (const ContractKey& key : KeyTable()) {
-    if (key.name.starts_with("resources.") && !key.in_force(contract)) absent.push_back(key.name);
+    const bool ceiling = key.name.starts_with("resources.") && key.name != clause::kOpenFiles;
+    if (ceiling && !key.in_force(contract)) absent.push_back(key.name);
   }
   return absent;
 }

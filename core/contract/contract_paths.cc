@@ -124,6 +124,31 @@ Status CheckWritableList(const PathList& writable, const PathList& inputs, bool 
   return {};
 }
 
+// Whether a sandbox could put scratch there without hiding what every job needs.
+bool CanBeScratch(const ContractPath& path, bool readonly_root) {
+  if (path.base != ContractPath::Base::kRoot) return !path.InWorkspace();
+  const std::string top = path.path.substr(0, path.path.find('/'));
+  if (Has({"proc", "sys", "dev"}, top)) return IsWithin(path.path, "dev/shm");
+  return !readonly_root || !Has({"", "usr", "etc", "bin", "sbin", "lib", "lib64"}, top);
+}
+
+Status CheckExecutableList(const PathList& executable, const PathList& writable, const PathList& inputs,
+                           const Contract::Filesystem& files) {
+  for (size_t i = 0; i < executable.paths.size(); ++i) {
+    const ContractPath& path = executable.paths[i];
+    if (const ContractPath* guard = DeniedBy(files, path))
+      return executable.Wrong(i, Contradicts(*guard, "denied_paths"));
+    const std::optional<ContractPath> grant = writable.set.Holder(path);
+    if (const std::optional<ContractPath> input = inputs.set.Holder(path); input && (!grant || grant->Holds(*input))) {
+      return executable.Wrong(i, Contradicts(*input, "readonly_inputs"));
+    }
+    if (!grant && !CanBeScratch(path, files.readonly_root)) {
+      return executable.Wrong(i, "is in no writable path; add it to writable_paths, or name scratch such as /tmp/");
+    }
+  }
+  return {};
+}
+
 // An entry that nothing writable can match is a typo.
 Status CheckOutputList(const PathList& outputs, const PathList& writable, const PathList& inputs) {
   ContractPathSet above_writable;
@@ -163,12 +188,25 @@ std::optional<ContractPath> ContractPathSet::Holder(ContractPath path) const {
   return path;
 }
 
+ContractPaths ExecutableScratch(const Contract& contract) {
+  const ContractPathSet all(contract.filesystem.executable_paths);
+  ContractPaths scratch;
+  for (const ContractPath& path : contract.filesystem.executable_paths) {
+    if (!CanBeScratch(path, true) || contract.MayWrite(path)) continue;
+    const std::optional<ContractPath> outer = path.path.empty() ? std::nullopt : all.Holder(FolderAbove(path));
+    if (!outer || !CanBeScratch(*outer, true)) scratch.push_back(path);
+  }
+  return scratch;
+}
+
 Status ReconcilePaths(const YamlMap& section, Contract::Filesystem& filesystem) {
   ContractPathSet folders;
   ContractPaths none;
   ContractPaths& allowlist = filesystem.output_allowlist ? *filesystem.output_allowlist : none;
   PathList inputs = IndexPathList(section, "readonly_inputs", filesystem.readonly_inputs, folders);
   PathList writable = IndexPathList(section, "writable_paths", filesystem.writable_paths, folders);
+  for (ContractPath& path : filesystem.executable_paths) path.folder = true;
+  PathList executable = IndexPathList(section, "executable_paths", filesystem.executable_paths, folders);
   PathList outputs = IndexPathList(section, "output_allowlist", allowlist, folders);
   ContractPathSet named_denied = IndexGuards(filesystem.denied_paths, folders);
   ContractPathSet named_protected = IndexGuards(filesystem.protected_paths, folders);
@@ -183,7 +221,8 @@ Status ReconcilePaths(const YamlMap& section, Contract::Filesystem& filesystem) 
   const GuardFinder guarded(filesystem.protected_paths, std::move(named_protected));
   for (const PathList* granted : {&inputs, &writable}) TRY(CheckNotDenied(*granted, denied));
   TRY(CheckOutputsNotDenied(outputs, denied, filesystem));
-  for (const PathList* granted : {&writable, &outputs}) TRY(CheckNotProtected(*granted, guarded));
+  for (const PathList* granted : {&writable, &executable, &outputs}) TRY(CheckNotProtected(*granted, guarded));
+  TRY(CheckExecutableList(executable, writable, inputs, filesystem));
   return CheckOutputList(outputs, writable, inputs);
 }
 

@@ -25,6 +25,10 @@ class ContractPathSet {
   std::unordered_set<std::string> keys_;
 };
 
+// The executable paths outside the writable ones, where a sandbox has to mount scratch. None lies in another, and the
+// system folders, which a mount would hide, are left out.
+ContractPaths ExecutableScratch(const Contract& contract);
+
 // Compares the lists that were read from `section`. Repeats are dropped, folders are recognised, and contradictions are
 // errors.
 Status ReconcilePaths(const YamlMap& section, Contract::Filesystem& filesystem);

@@ -19,6 +19,8 @@ namespace {
 constexpr int64_t kLargestId = UINT32_MAX - 1;
 // The bounds of the ceilings keep every conversion to bytes or nanoseconds inside 64 bits.
 constexpr int64_t kBillion = 1'000'000'000;
+// The kernel's default for fs.nr_open, above which no process can raise its limit.
+constexpr int64_t kMostOpenFiles = 1 << 20;
 
 KeyValue CallerValue() {
   const auto read = [](const YamlValue& value, Contract& contract) -> Status {
@@ -121,6 +123,12 @@ const std::vector<ContractKey>& KeyTable() {
                "The paths that the job may read but not write."),
       PathsKey(clause::kWritablePaths, FIELD(filesystem.writable_paths), NewlyWritable, NoEntry,
                "The paths that the job may write. Where one of these and an input are nested, the inner one decides."),
+      {clause::kExecutablePaths,
+       OmittedByDefault(ListValue(FIELD(filesystem.executable_paths), "path", ReadContractPath)),
+       KeyOrder(AnyEntry, NoEntry), IN_FORCE_IF(!c.filesystem.executable_paths.empty()),
+       "The folders where the job must be able to write a program and run it. Each lies in a writable path, or is the "
+       "cell's own scratch, such as `/tmp/`.",
+       "Its check is skipped."},
       {clause::kOutputAllowlist, ListValue(FIELD(filesystem.output_allowlist), "glob", ReadOutputGlob),
        KeyOrder(NewlyExported, NoEntry), IN_FORCE_IF(FiltersOutputs(c) && c.filesystem.output_allowlist),
        "Paths or globs that may remain after the run. Only `**` crosses folders. An empty list lets nothing remain.",
@@ -150,6 +158,10 @@ const std::vector<ContractKey>& KeyTable() {
        "Your own services that the job must not reach; cellcheck impersonates them with decoys. Write each as "
        "`db.internal:5432`, `\"[fd00::5]:443\"` or `{host, port}`."},
       DenyOrAllowKey(clause::kInbound, FIELD(network.allow_inbound), "Whether others may connect to the job."),
+      {clause::kOwnLoopback, OmittedByDefault(WordValue(FIELD(network.needs_own_loopback), {"any", "allow"})),
+       LOOSER_IF(now.network.needs_own_loopback), IN_FORCE_IF(c.network.needs_own_loopback),
+       "With `allow`, the job must be able to listen on 127.0.0.1 and connect to itself there. `any` leaves this "
+       "unjudged."},
 
       CeilingKey(clause::kCpuMillis, FIELD(resources.cpu_millis), kBillion, "thousandths of a core",
                  "The ceiling on CPU use. 1000 is one core."),
@@ -161,6 +173,10 @@ const std::vector<ContractKey>& KeyTable() {
                  "The ceiling on wall-clock time."),
       CeilingKey(clause::kOutputBytes, FIELD(resources.output_bytes), kBillion * 1'000'000, "bytes",
                  "The ceiling on the captured streams, and separately on the exported files."),
+      {clause::kOpenFiles, NumberValue(FIELD(resources.open_files), 1, kMostOpenFiles, "descriptors"),
+       LOOSER_IF(now.resources.open_files > was.resources.open_files), IN_FORCE_IF(c.resources.open_files.has_value()),
+       "A floor: the number of descriptors that one process must be able to hold, without raising its soft limit.",
+       "Its check is skipped."},
 
       {clause::kAllowedNames, ListValue(FIELD(allowed_variables), "variable", ReadVariableName),
        KeyOrder(AnyEntry, NoEntry), IN_FORCE_IF(c.allowed_variables.has_value()),

@@ -91,6 +91,8 @@ struct BackendTraits {
   // The clauses that the adapter supplies because the product lacks them, as in "resources.wall_time_seconds".
   Strings adapter_clauses;
   bool updates_rules = false;
+  // Whether it promises stdout and stderr apart, as bytes. An API may have one stream, or only text.
+  bool raw_streams = true;
   // Why the contract's image does not apply here, if it does not. The image checks are then skipped.
   std::string ignores_image;
   // Whether the cell is started from the contract's image, and that image's verified digest where it is known.

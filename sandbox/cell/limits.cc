@@ -71,6 +71,17 @@ Status SetResourceLimit(int resource, int64_t most) {
   return setrlimit(resource, &limit) == 0 ? Status{} : FailErrno("setting a resource limit");
 }
 
+// The job inherits it. Only root can raise the hard limit, and only outside a user namespace.
+Status RaiseOpenFiles(int64_t least) {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const rlim_t hard = limit.rlim_max;
+  limit = {std::max(limit.rlim_cur, static_cast<rlim_t>(least)), std::max(hard, static_cast<rlim_t>(least))};
+  if (setrlimit(RLIMIT_NOFILE, &limit) == 0) return {};
+  return Fail(
+      fmt::format("cannot meet resources.open_files: the hard limit here is {}; raise it with ulimit -Hn", hard));
+}
+
 void MeasureMemory(const CgroupFolder& folder, JobOutcome& outcome) {
   if (const auto peak = folder.Number(folder.v2 ? "memory.peak" : "memory.max_usage_in_bytes")) {
     outcome.usage["memory_peak_bytes"] = *peak;
@@ -87,6 +98,7 @@ void MeasureMemory(const CgroupFolder& folder, JobOutcome& outcome) {
 
 Policy::Limits LimitsFor(const Contract::Resources& resources) {
   Policy::Limits limits{.cpu_millis = resources.cpu_millis, .processes = resources.process_limit};
+  limits.open_files = resources.open_files;
   if (resources.memory_mb) limits.memory_bytes = *resources.memory_mb << 20;
   if (resources.disk_mb) limits.disk_bytes = *resources.disk_mb << 20;
   return limits;
@@ -119,6 +131,7 @@ bool CellLimits::NeedsCgroup(const Policy::Limits& limits) { return !Controllers
 Result<CellLimits> CellLimits::Create(const Policy& policy, const Janitor& janitor) {
   CellLimits cell;
   Policy::Limits limits = policy.limits;
+  if (limits.open_files) TRY(RaiseOpenFiles(*limits.open_files));
   if (!NeedsCgroup(limits)) return cell;
   cell.group_ = TRY(Cgroup::CreateBelowOwn(ControllersFor(limits), janitor));
   const bool stays_root = geteuid() == 0 && (policy.user_namespace || policy.identity.uid == 0);

@@ -27,6 +27,7 @@ class RootPlanner {
     TRY(AddSystem(identity));
     AddTempFolders();
     TRY(CheckNoGlobInSharedTemp());
+    TRY(AddExecutableScratch());
     AddWorkspaceAndKit();
     for (const ContractPath& path : paths_.writable_paths) TRY(AddWritable(path));
     for (const ContractPath& path : paths_.readonly_inputs) TRY(AddInput(path));
@@ -102,6 +103,24 @@ class RootPlanner {
     }
     KeepHomeOutOfTemp();
     temp_folders_.emplace_back("/dev/shm");
+  }
+
+  Status AddExecutableScratch() {
+    const ContractPaths scratch = ExecutableScratch(contract_);
+    const ContractPathSet covered(scratch);
+    for (const ContractPath& path : paths_.executable_paths) {
+      if (contract_.MayWrite(path) || covered.Holder(path)) continue;
+      return Fail("cannot make the system folder " + path.Text() + " an executable path; add it to writable_paths");
+    }
+    for (const ContractPath& path : scratch) {
+      const std::string target = InCell(path);
+      const auto holds = [&](const std::string& folder) { return IsWithin(target, folder); };
+      // A home folder is kept apart from the temp folder that it lies in.
+      if (path.base == ContractPath::Base::kRoot && std::any_of(temp_folders_.begin(), temp_folders_.end(), holds))
+        continue;
+      Add({Kind::kVolume, Role::kScratch, "scratch" + target, target, true});
+    }
+    return {};
   }
 
   // Whether a guard holds something in this folder of the host, or as a glob may come to.

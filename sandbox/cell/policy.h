@@ -129,6 +129,8 @@ struct Policy {
     std::optional<int64_t> memory_bytes;
     std::optional<int64_t> processes;
     std::optional<int64_t> disk_bytes;
+    // A floor.
+    std::optional<int64_t> open_files;
   };
 
   CellPlaces places;

@@ -56,7 +56,8 @@ void DescribePolicy(Fields& fields, Policy& policy) {
       .Field("cpu_millis", policy.limits.cpu_millis)
       .Field("memory_bytes", policy.limits.memory_bytes)
       .Field("processes", policy.limits.processes)
-      .Field("disk_bytes", policy.limits.disk_bytes);
+      .Field("disk_bytes", policy.limits.disk_bytes)
+      .Field("open_files", policy.limits.open_files);
   DescribeFields(fields, policy.supervisor);
   DescribeFields(fields, policy.gateway);
 }

@@ -79,7 +79,7 @@ TEST(ContractReader, ReadsEveryKey) {
   EXPECT_EQ(contract.network.denied_targets,
             (std::vector<DeniedTarget>{{"db.internal", 5432}, {"fd00::5", 443}, {"10.0.0.1", 22}}));
   EXPECT_TRUE(contract.network.allow_inbound);
-  const auto& [cpu, memory, process_limit, disk, wall_time, output] = contract.resources;
+  const auto& [cpu, memory, process_limit, disk, wall_time, output, open_files] = contract.resources;
   EXPECT_EQ(std::tie(cpu, memory, process_limit, disk, wall_time, output), std::tuple(1, 2, 3, 4, 5, 6));
   EXPECT_EQ(contract.allowed_variables, (Strings{"PATH", "TOKEN"}));
   EXPECT_EQ(contract.credentials, (std::vector<Credential>{{"TOKEN", "api"}, {.broker = "git", .actions = {"push"}}}));
@@ -209,6 +209,14 @@ TEST(ContractReader, NamesTheLineAndTheCause) {
       {"filesystem:\n  denied_paths: [a/]\n  readonly_inputs: [a]", 3, "contradicts `a/` in denied_paths"},
       {"filesystem:\n  protected_paths: [a/]\n  writable_paths: [a/b/]", 3, "protected_paths"},
       {"filesystem:\n  writable_paths: [out/]\n  output_allowlist: [uot/*.pdf]", 3, "no writable path"},
+      {"filesystem:\n  executable_paths: [build/]", 2, "no writable path"},
+      {"filesystem:\n  executable_paths: [/usr/bin/]", 2, "no writable path"},
+      {"filesystem:\n  executable_paths: ['/tmp/*']", 2, "glob"},
+      {"filesystem:\n  readonly_inputs: [/opt/]\n  executable_paths: [/opt/a]", 3, "`/opt/` in readonly_inputs"},
+      {"filesystem:\n  denied_paths: [/tmp/]\n  executable_paths: [/tmp/a]", 3, "`/tmp/` in denied_paths"},
+      {"filesystem:\n  writable_paths: [./]\n  protected_paths: [a/]\n  executable_paths: [a]", 4, "protected_paths"},
+      {"resources:\n  open_files: 2000000", 2, "from 1 to 1048576"},
+      {"network:\n  own_loopback: deny", 2, "allow"},
       {"isolation:\n  devices: [kvm]", 2, "absolute path"},
       {"isolation:\n  devices: [/dev/dri/]", 2, "one file"},
       {"isolation:\n  devices: ['/dev/sd*']", 2, "glob"},
