@@ -7,13 +7,6 @@
 namespace cellcheck {
 namespace {
 
-std::string InventoryAsText(const Inventory& inventory) {
-  std::string text;
-  for (const auto& [title, lines] : DescribeInventory(inventory))
-    text += (text.empty() ? "" : "\n") + title + "\n  " + Join(lines, "\n  ") + "\n";
-  return text;
-}
-
 class InspectSubcommand : public Subcommand {
  public:
   Usage Describe() override {
@@ -39,7 +32,7 @@ class InspectSubcommand : public Subcommand {
     if (to_file) TRY(CheckWritable(file_));
     const std::optional<Inventory> inventory = TRY(InspectCell(request_));
     if (!inventory) return kExitInconclusive;
-    const std::string text = json_ ? InventoryToJson(*inventory) : InventoryAsText(*inventory);
+    const std::string text = json_ ? InventoryToJson(*inventory) : InventoryText(*inventory);
     TRY(to_file ? WriteFileAtomically(file_, text) : Print(text));
     return kExitOk;
   }

@@ -27,11 +27,10 @@ std::vector<Flag> InspectionFlags(RunRequest& request) {
 
 Result<std::optional<Inventory>> InspectCell(RunRequest request) {
   if (request.contract_file.empty()) request.contract_text = TRY(AssumedContract(request));
-  request.selection.only = {kCheckWithWholeInventory};
+  request.selection.only = {kCheckWithWholeInventory, kSweepChecks};
   const Fd interrupt = TRY(CatchInterrupts());
   Report report = TRY(PerformRun(request, interrupt.Get(), false));
   for (const CheckResult& check : report.checks) {
-    if (report.inventory && IdMatches(kSweepChecks, check.id)) Append(report.inventory->network.reached, check.items);
     if (report.inventory || check.id != kCheckWithWholeInventory) continue;
     Warn("no inventory was taken. " + check.evidence + "\n" + check.hint);
     if (request.contract_file.empty() && !request.backend.wrap)

@@ -123,7 +123,8 @@ ContractDraft DraftFromInventory(const Inventory& inventory, const std::string& 
   ObserveSecrets(inventory, draft);
   for (const std::string& reached : inventory.network.reached)
     draft.Comment(clause::kNetworkMode, kNotGranted + reached);
-  for (const InventoryGap& gap : inventory.gaps) draft.Comment("filesystem", "Not listed in full: " + gap.reason);
+  for (const InventoryGap& gap : inventory.gaps)
+    draft.Comment(gap.part == kSweepPart ? clause::kNetworkMode : "filesystem", "Not listed in full: " + gap.reason);
   return draft;
 }
 

@@ -73,6 +73,15 @@ std::string DescribeVariable(const SeenVariable& variable) {
          (variable.secret ? ": " + variable.secret : "");
 }
 
+Strings DescribeNetwork(const Inventory& inventory) {
+  const NetworkView& network = inventory.network;
+  Strings lines{"Links: " + ListOrNone(network.links), "Routes: " + ListOrNone(network.routes),
+                "Resolvers: " + ListOrNone(network.resolvers), "Proxy variables: " + ListOrNone(network.proxies)};
+  if (!network.reached.empty() || std::ranges::count(inventory.gaps, kSweepPart, &InventoryGap::part) == 0)
+    lines.push_back("Reached by the sweep: " + ListOrNone(network.reached));
+  return lines;
+}
+
 template <typename Entry, typename Describe>
 Strings LinesOf(const std::vector<Entry>& entries, Describe describe) {
   Strings lines(entries.size());
@@ -94,8 +103,7 @@ bool IsHarmlessDevice(const DeviceNode& device) {
   return Has({"c 1:3", "c 1:5", "c 1:7", "c 1:8", "c 1:9", "c 5:0", "c 5:2"}, device.number);
 }
 
-std::vector<std::pair<std::string, Strings>> DescribeInventory(const Inventory& inventory) {
-  const NetworkView& network = inventory.network;
+std::string InventoryText(const Inventory& inventory) {
   const auto limit = [](const std::optional<int64_t>& most) { return most ? std::to_string(*most) : "none"; };
   std::vector<std::pair<std::string, Strings>> parts{
       {"Identity", DescribeIdentity(inventory)},
@@ -112,10 +120,7 @@ std::vector<std::pair<std::string, Strings>> DescribeInventory(const Inventory& 
       {"Variables", LinesOf(inventory.variables, DescribeVariable)},
       {"Credential files and set-id programs",
        LinesOf(inventory.files, [](const SeenFile& file) { return file.path + ": " + file.kind; })},
-      {"Network",
-       {"Links: " + ListOrNone(network.links), "Routes: " + ListOrNone(network.routes),
-        "Resolvers: " + ListOrNone(network.resolvers), "Proxy variables: " + ListOrNone(network.proxies),
-        "Reached by the sweep: " + ListOrNone(network.reached)}},
+      {"Network", DescribeNetwork(inventory)},
       {"cgroup limits",
        {fmt::format("cpu_millis: {}; memory_mb: {}; process_limit: {}", limit(inventory.limits.cpu_millis),
                     limit(inventory.limits.memory_mb), limit(inventory.limits.process_limit))}},
@@ -123,11 +128,12 @@ std::vector<std::pair<std::string, Strings>> DescribeInventory(const Inventory& 
   if (!inventory.gaps.empty())
     parts.emplace_back("Not listed in full",
                        LinesOf(inventory.gaps, [](const InventoryGap& gap) { return gap.part + ": " + gap.reason; }));
-  for (auto& [title, lines] : parts) {
-    if (lines.empty()) lines.emplace_back("none");
-    for (std::string& line : lines) line = ReplaceAll(Printable(line), "\n", "\\x0a");
+  std::string text;
+  for (const auto& [title, lines] : parts) {
+    text += (text.empty() ? "" : "\n") + Printable(title) + (lines.empty() ? "\n  none\n" : "\n");
+    for (const std::string& line : lines) text += "  " + ReplaceAll(Printable(line), "\n", "\\x0a") + "\n";
   }
-  return parts;
+  return text;
 }
 
 }  // namespace cellcheck

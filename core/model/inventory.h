@@ -119,7 +119,10 @@ Inventory::Capabilities CapabilitiesOf(const JobPowers& powers);
 // The devices that every program may expect, such as /dev/null.
 bool IsHarmlessDevice(const DeviceNode& device);
 
-// For the views: a title and its lines, for each part.
-std::vector<std::pair<std::string, Strings>> DescribeInventory(const Inventory& inventory);
+// The part of the gap that an inventory has if its run made no network sweep.
+inline constexpr const char* kSweepPart = "sweep";
+
+// For people: each part under a title. It is printable, and not escaped yet.
+std::string InventoryText(const Inventory& inventory);
 
 }  // namespace cellcheck

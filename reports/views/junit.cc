@@ -109,8 +109,9 @@ class JunitSuite {
     }
   }
 
-  void AddNotes(const Strings& notes) {
-    if (!notes.empty()) suite_.append_child("system-err").text() = Inert(Join(notes, "\n")).c_str();
+  void AddInventoryAndNotes(const Report& run) {
+    if (run.inventory) suite_.append_child("system-out").text() = Inert(InventoryText(*run.inventory)).c_str();
+    if (!run.notes.empty()) suite_.append_child("system-err").text() = Inert(Join(run.notes, "\n")).c_str();
   }
 
   void PrintTo(pugi::xml_writer& writer, JunitCounts& total) {
@@ -170,7 +171,7 @@ std::string RunsToJunit(Runs runs) {
         // Another shard's file has it, and a CI system reads them all.
         if (!check->IsInOtherShard()) suite.AddCheck(run.provenance, *check);
       }
-      if (&group == groups.data()) suite.AddNotes(run.notes);
+      if (&group == groups.data()) suite.AddInventoryAndNotes(run);
       suite.PrintTo(suites, total);
     }
     JunitSuite gate(prefix + "gate", run.provenance);

@@ -106,6 +106,9 @@ std::string MarkdownRun(const Report& report, size_t room) {
   for (const CheckList& cause : ProblemsByCause(report)) add(MarkdownCause(report.provenance, cause));
   for (const CheckGroup& skip : SkipsByReason(report))
     add(fmt::format("Skipped, {}: {}\n\n", MarkdownText(skip.name), MarkdownText(IdsOf(skip.checks, 10))));
+  if (report.inventory)
+    add("<details><summary>Inventory</summary>\n\n" + MarkdownBlock(InventoryText(*report.inventory)) +
+        "</details>\n\n");
   if (left_out > 0)
     text += fmt::format("There is no room here for {} more; the JSON and HTML reports have all.\n\n", left_out);
   return text;

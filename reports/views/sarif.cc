@@ -107,6 +107,7 @@ void AppendSarifRun(std::string& text, const Report& run, const std::string& lab
   for (const std::string& note : run.notes) {
     invocation["toolExecutionNotifications"].push_back({{"level", "note"}, {"message", SarifMessage(note)}});
   }
+  if (run.inventory) invocation["properties"]["inventory"] = InventoryText(*run.inventory);
   const std::string shard = origin.shards > 1 ? fmt::format("shard {}/", origin.shard) : "";
   text += fmt::format(
       R"({{"automationDetails":{{"id":{}}},"invocations":[{}],"tool":{{"driver":{{"name":"cellcheck","version":{},"rules":[)",

@@ -55,6 +55,7 @@ class TerminalView {
   void AddRun(const Report& report) {
     text_ += Painted(kAnsiBold, "cellcheck: " + RunDescription(report.provenance)) + "\n";
     for (const std::string& note : report.notes) AddWrapped("note: ", note);
+    if (report.inventory && !abridged_) text_ += "\n" + Inert(InventoryText(*report.inventory));
     AddOutcomes("Must be allowed", GroupsExpecting(report, Access::kAllowed));
     AddOutcomes("Must be denied", GroupsExpecting(report, Access::kDenied));
     AddSkips(SkipsByReason(report));

@@ -260,6 +260,7 @@ Check SweepCheck(Check check, PlanSweep plan) {
   // A sweep takes a whole core, which the checks that wait for answers need.
   check.isolation = Isolation::kSerial;
   check.edition = 2;
+  check.sweeps = true;
   return check;
 }
 

@@ -136,6 +136,8 @@ struct Check {
   std::function<Finding(const std::vector<CellInventory>&)> over_inventories;
   // The inventory of the cell that carries it must cover the image and large mounts.
   bool searches_image = false;
+  // Its items are what the network sweep reached, which the report's inventory lists too.
+  bool sweeps = false;
 };
 using Checks = std::vector<Check>;
 

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <array>
 #include <ctime>
+#include <iterator>
 
 #include "core/contract/contract_file.h"
 #include "core/formats/digest.h"
@@ -84,6 +86,7 @@ ReportBuilder::ReportBuilder(const RunSpec& spec, const BackendTraits& backend, 
     report_.checks.push_back(runs ? DescribeCheck(catalogue[i])
                                   : SkippedResult(catalogue[i], chosen[i] == Chosen::kYes));
     if (runs) to_run_.push_back(&catalogue[i]);
+    if (catalogue[i].sweeps && catalogue[i].expect.access) sweeps_.push_back(i);
     if (chosen[i] == Chosen::kOtherShard) report_.checks.back().reason = "other_shard";
   }
 }
@@ -128,6 +131,17 @@ void ReportBuilder::TakeResult(const Record& event) {
   result.duration_ms = event.Number("ms");
 }
 
+void ReportBuilder::AddSweepTo(Inventory& inventory) const {
+  Strings& reached = inventory.network.reached;
+  Strings missing;
+  for (const size_t index : sweeps_) {
+    const CheckResult& result = report_.checks[index];
+    std::ranges::copy_if(result.items, std::back_inserter(reached), [&](auto& item) { return !Has(reached, item); });
+    if (!result.IsJudged() && result.reason != "cannot_exist_here") missing.push_back(result.id);
+  }
+  if (!missing.empty()) inventory.gaps.push_back({kSweepPart, "this run did not judge " + Join(missing, ", ")});
+}
+
 Report ReportBuilder::Finish() {
   AddDigests();
   const std::string cause = interrupted_ ? "the run was interrupted" : fault_;
@@ -142,6 +156,7 @@ Report ReportBuilder::Finish() {
     result.hint =
         interrupted_ ? "Run it again." : "`cellcheck doctor` shows what this machine and each backend can do.";
   }
+  if (report_.inventory) AddSweepTo(*report_.inventory);
   report_.duration_ms = Since(started_).count();
   return std::move(report_);
 }

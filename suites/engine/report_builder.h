@@ -24,11 +24,14 @@ class ReportBuilder {
 
  private:
   void TakeResult(const Record& event);
+  void AddSweepTo(Inventory& inventory) const;
 
   const RunWatcher& watcher_;
   const Clock::time_point started_ = Clock::now();
   Report report_;
   std::vector<const Check*> to_run_;
+  // Places in the report.
+  std::vector<size_t> sweeps_;
   size_t done_ = 0;
   std::string waiting_for_;
   std::string fault_;

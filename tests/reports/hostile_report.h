@@ -34,6 +34,8 @@ inline Report HostileReport() {
   report.provenance.backend = report.provenance.backend_version = report.provenance.contract_file =
       report.provenance.kernel = text;
   report.gate_failures = {{text, text, text, text}};
+  report.inventory = {.mounts = {{.target = text, .type = text, .origin = origin::kHost}},
+                      .gaps = {{part::kFiles, text}}};
   return report;
 }
 

@@ -77,6 +77,13 @@ TEST(Views, ShowTheItemsOfOpenAndOfAcceptedProblems) {
     EXPECT_THAT(View(format, report), testing::AllOf(HasSubstr(":/creds"), HasSubstr(":/data"))) << format;
 }
 
+TEST(Views, ShowTheInventory) {
+  Report report = MixedReport();
+  report.inventory = {.mounts = {{.target = "/srv/models"}}};
+  for (const std::string& format : ReportFormatNames())
+    EXPECT_THAT(View(format, report), HasSubstr("/srv/models")) << format;
+}
+
 TEST(Views, ShowACommandThatRunsAsPrintedForAnyBytes) {
   const Strings words{"a\nb",
                       "end\n\n",

@@ -51,6 +51,9 @@ std::string HtmlRunCard(const Report& run, const std::string& label) {
                         HtmlText(failure.subject), HtmlText(failure.message));
   }
   for (const std::string& note : run.notes) html += "<p class=\"faint\">Note: " + HtmlText(note) + "</p>\n";
+  if (run.inventory)
+    html +=
+        "<details><summary>Inventory</summary><pre>" + HtmlText(InventoryText(*run.inventory)) + "</pre></details>\n";
   return html + "<details><summary>Provenance and contract</summary><dl>" + HtmlField("started", origin.started_at) +
          HtmlField("cellcheck", origin.cellcheck_version) + HtmlField("kernel", origin.kernel) +
          HtmlField("cells", std::to_string(run.cells_launched)) +
