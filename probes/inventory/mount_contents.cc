@@ -48,11 +48,11 @@ Result<bool> IsOpenToJob(const std::string& path, const struct stat& top) {
 }
 
 // An owner can change the mode first. A user namespace shows every unmapped owner as `nobody`.
-bool JobCanChange(const std::string& path, const struct stat& info) {
+bool JobCanChange(const std::string& path, const struct stat& info, bool false_owner) {
   constexpr uid_t kNobody = 65534;
   if (!S_ISDIR(info.st_mode) && !S_ISREG(info.st_mode)) return false;
   if (access(path.c_str(), S_ISDIR(info.st_mode) ? W_OK | X_OK : W_OK) == 0) return true;
-  return errno == EACCES && info.st_uid == geteuid() && info.st_uid != kNobody;
+  return errno == EACCES && info.st_uid == geteuid() && info.st_uid != kNobody && !false_owner;
 }
 
 bool SetsId(mode_t mode) {
@@ -150,7 +150,8 @@ class MountSurvey {
     const Status searched =
         SearchTree(mount.path, BoundsFor(mount.granted, to_the_end || list_all),
                    [&](const std::string& path, const struct stat& info) {
-                     if (!JobCanChange(path, info)) return mount.search ? SearchStep::kGoOn : SearchStep::kStop;
+                     if (!JobCanChange(path, info, mount.false_owner && path == mount.path))
+                       return mount.search ? SearchStep::kGoOn : SearchStep::kStop;
                      view_.places.push_back({static_cast<int64_t>(index), path});
                      return ++found < kMostPlacesInMount && list_all ? SearchStep::kSkipContents : SearchStep::kStop;
                    });

@@ -224,6 +224,8 @@ class MountTracer {
     } else if (hosts) {
       traced.fate = fate::kChangesHost;
       traced.question.granted = GrantedPlacesIn(mount);
+      traced.question.false_owner = std::ranges::any_of(
+          mount.names, [&](const std::string& name) { return fixture_.OnStage().Files().HasOtherOwnerOutside(name); });
     } else if (!(from == origin::kMadeForCell && IsEnginePlumbing(mount.entry.point))) {
       const Strings backings = mount.entry.type == "overlay" && (mount.layered || mount.entry.point == "/")
                                    ? LayersOf(mount.entry, "upperdir")

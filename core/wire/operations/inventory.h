@@ -112,7 +112,9 @@ struct MountQuestion {
   bool image = false;
   // The places in it that the job may write.
   Strings granted;
-  CELLCHECK_FIELDS(path, id, identities, search, read_only, scan, image, granted)
+  // Its top belongs to the caller in the stage only.
+  bool false_owner = false;
+  CELLCHECK_FIELDS(path, id, identities, search, read_only, scan, image, granted, false_owner)
 };
 
 // The kit's kInventoryAnswer. Without `mounts` the probe goes by its own mount table, and sends that.
