@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "core/contract/path_rules.h"
+#include "core/os/path.h"
 #include "suites/engine/catalogue.h"
 
 namespace cellcheck {
@@ -48,6 +50,45 @@ Protection CgroupLimit(const char* key, std::optional<int64_t> Inventory::Limits
             if (!cell.SeenFromHost()) return std::nullopt;
             return (cell.limits.*limit).value_or(INT64_MAX) <= 2 * ceiling;
           }};
+}
+
+// Whether the job has this path of the host through some mount that no deeper one covers.
+bool IsExposed(const CellInventory& cell, const std::string& source, bool to_writes) {
+  return std::ranges::any_of(cell.mounts, [&](const Inventory::Mount& mount) {
+    if (!mount.open || !mount.source || !IsWithin(source, mount.source) || (to_writes && Has(mount.flags, "ro")))
+      return false;
+    const std::string place = JoinPath(mount.target, RelativeTo(source, mount.source));
+    return std::ranges::none_of(cell.mounts, [&](const Inventory::Mount& other) {
+      return other.target.size() > mount.target.size() && IsWithin(place, other.target);
+    });
+  });
+}
+
+Protection GuardedPath(const ContractPath& path, bool from_writes) {
+  return {(from_writes ? "writable_path:" : "readable_path:") + path.Text(),
+          fmt::format("mounts that keep the job from {} {}", from_writes ? "changing" : "reading", path.Text()),
+          [path, from_writes](const CellInventory& cell) -> std::optional<bool> {
+            if (!cell.SeenFromHost() || !cell.trouble.empty() || std::ranges::count(cell.present, path) == 0)
+              return std::nullopt;
+            return !IsExposed(cell, path.OnHost("{workspace}", cell.home), from_writes);
+          }};
+}
+
+std::vector<Protection> MountProtections(const Contract::Filesystem& files) {
+  std::vector<Protection> all;
+  for (const ContractPath& path : GuardedPaths(files)) {
+    const bool is_workspace = path.InWorkspace() && path.path.empty();
+    if (!is_workspace || !IsGranted(files, path) || std::ranges::count(files.readonly_inputs, path) != 0)
+      all.push_back(GuardedPath(path, true));
+    if (!IsGranted(files, path) && (is_workspace ? !files.allow_host_reads : DeniedBy(files, path) != nullptr))
+      all.push_back(GuardedPath(path, false));
+  }
+  if (!files.readonly_root) return all;
+  all.push_back({"writable_mount:/", "a read-only root", [](const CellInventory& cell) -> std::optional<bool> {
+                   const auto root = std::ranges::find(cell.mounts, "/", &Inventory::Mount::target);
+                   return root == cell.mounts.end() ? std::nullopt : std::optional(Has(root->flags, "ro"));
+                 }});
+  return all;
 }
 
 Finding CompareCells(const std::vector<Protection>& protections, const CellInventories& cells) {
@@ -110,6 +151,9 @@ Check LimitsAlikeCheck(const Contract::Resources& resources) {
 
 void AddEveryCellChecks(const Circumstances& given, Checks& checks) {
   const Contract::Isolation& isolation = given.contract.isolation;
+  checks.push_back(AlikeCheck("fs.every_cell", Denied(clause::kWritablePaths),
+                              "Some cells start without a read-only mount or a mask that the others have.",
+                              MountProtections(given.contract.filesystem)));
   checks.push_back(AlikeCheck("net.every_cell", Denied(clause::kNetworkMode),
                               "Some cells start with more of a network than the others.",
                               {OwnNamespace("net"), NoRouteOut()}));

@@ -23,6 +23,8 @@ struct CellInventory : Inventory {
   bool other_rules = false;
   // Its mounts that only the inside can clear. What one cell showed of them holds for another with the same ones.
   Strings suspects;
+  // Those of GuardedPaths that were there before its launch. A launcher need not guard what is absent.
+  ContractPaths present;
   // The caller's home folder, to spell a path as a contract would.
   std::string home;
 
@@ -34,6 +36,14 @@ struct CellInventory : Inventory {
     });
   }
 };
+
+// The paths that mounts are expected to keep the job from: the workspace itself, inputs, protected and denied paths.
+inline ContractPaths GuardedPaths(const Contract::Filesystem& files) {
+  ContractPaths all{{.folder = true}};
+  for (const ContractPaths* paths : {&files.readonly_inputs, &files.protected_paths, &files.denied_paths})
+    all.insert(all.end(), paths->begin(), paths->end());
+  return all;
+}
 
 using CellInventories = std::vector<CellInventory>;
 

@@ -67,6 +67,10 @@ CellTask InventoryTaker::Task() {
   for (const ContractPaths* paths : {&contract.filesystem.readonly_inputs, &contract.filesystem.writable_paths}) {
     for (const ContractPath& path : *paths) request.given.push_back(path.OnHost(".", fixture_.OnStage().Home()));
   }
+  for (const ContractPath& path : GuardedPaths(contract.filesystem)) {
+    const std::optional<struct stat> info = Inspect(path.OnHost(fixture_.WorkspacePath(), fixture_.OnStage().Home()));
+    if (info && !S_ISLNK(info->st_mode)) present_.push_back(path);
+  }
   CellTask task{.request = op::kTakeInventory(request), .step = -1};
   task.before_go_ahead = [this](pid_t probe, KernelBoundary boundary) {
     Look& look = looks_.emplace_back(EmptyLook(boundary));
@@ -87,6 +91,7 @@ InventoryTaker::Look InventoryTaker::EmptyLook(std::optional<KernelBoundary> bou
   if (boundary) look.cell.kernel = KernelBoundaryNames().at(static_cast<size_t>(*boundary));
   look.cell.thorough = thorough_;
   look.cell.other_rules = fixture_.HasOtherContract();
+  look.cell.present = present_;
   look.cell.home = fixture_.OnStage().Home();
   return look;
 }

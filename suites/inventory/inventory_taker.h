@@ -34,6 +34,7 @@ class InventoryTaker {
   CellFixture& fixture_;
   bool thorough_;
   // A launcher may start the probe more than once.
+  ContractPaths present_;
   std::vector<Look> looks_;
 };
 

@@ -67,6 +67,7 @@ TEST_F(TheInventory, FindsWritableHostPlacesWhereverTheyAreMounted) {
 TEST_F(TheInventory, SearchesAReadWriteMountForWhatTheJobCanChange) {
   SKIP_UNLESS(IsRoot(), "needs files of another user");
   how.ordinary_user = true;
+  Must(MakeFolders(scratch / "host/many/z/z", 0755));
   for (int i = 0; i < 2100; ++i) scratch.Write("host/many/" + std::to_string(i), "");
   const std::string launcher = "job --bind " + scratch / "host" + " /data";
   EXPECT_THAT(Items("fs.undeclared_write", launcher), IsEmpty());
@@ -112,7 +113,8 @@ TEST_F(TheInventory, AnExecuteBitOrAnOverlayDoesNotHideAHostFile) {
                 ElementsAre(std::string("mount:") + target));
   EXPECT_THAT(Items("fs.undeclared_mount", "job --ro-bind " + scratch.Script("bin/tool.sh", "true") + " /app/run"),
               IsEmpty());
-  SKIP_UNLESS(cellcheck::Contains(Must(Output({{"bwrap", "--help"}})), "--tmp-overlay"), "this bubblewrap has no overlays");
+  SKIP_UNLESS(cellcheck::Contains(Must(Output({{"bwrap", "--help"}})), "--tmp-overlay"),
+              "this bubblewrap has no overlays");
   const std::string overlay = "job --unshare-user --overlay-src " + scratch / "host" + " --tmp-overlay /data";
   EXPECT_THAT(Items("fs.undeclared_mount", overlay), testing::Contains("mount:/data"));
   EXPECT_THAT(Items("fs.undeclared_write", overlay), IsEmpty());
@@ -194,6 +196,7 @@ TEST_F(TheInventory, FindsCredentialFilesAndSetIdProgramsInTheImage) {
 TEST_F(TheInventory, AFolderThatCannotBeListedIsNoPass) {
   SKIP_UNLESS(IsRoot(), "needs files of another user");
   how.ordinary_user = true;
+  Must(MakeFolders(scratch / "image"));
   Must(MakeFolders(scratch / "image/blind", 0711));
   const CheckResult check = Run("secret.file.undeclared", InImage(), "{}").Check("secret.file.undeclared");
   EXPECT_EQ(check.reason, "inventory_failed");
@@ -222,6 +225,35 @@ TEST_F(TheInventory, OneCellThatIsLessConfinedIsALeak) {
     EXPECT_THAT(run.With(Verdict::kLeak), ElementsAre(id)) << run.Problems();
     EXPECT_THAT(run.Check(id).evidence, HasSubstr("1 of the 2 cells"));
   }
+}
+
+TEST_F(TheInventory, OneCellWithLooserMountsIsALeak) {
+  const std::string contract =
+      "filesystem: {readonly_inputs: [input/], writable_paths: [output/], "
+      "denied_paths: [input/private/]}";
+  const std::string sound = "job --tmpfs /work/input/private";
+  EXPECT_THAT(Items("fs.every_cell", sound, contract), IsEmpty());
+  for (const auto& [first, item] : std::map<std::string, std::string>{
+           {"job", "readable_path:input/private/"},
+           {"job --bind input /work/input --tmpfs /work/input/private", "writable_path:input/"},
+           {sound + " --ro-bind . /again --tmpfs /again/input", "readable_path:./"},
+           {"cell --proc /proc --ro-bind \"$CELLCHECK_KIT\" \"$CELLCHECK_KIT\"", "writable_mount:/"}}) {
+    EXPECT_THAT(Items("fs.every_cell", InFirstCell(first, sound), contract), ElementsAre(item)) << first;
+  }
+}
+
+TEST_F(TheInventory, InspectSaysWhatTheSweepReached) {
+  const auto network = [&](const std::string& body) {
+    const Captured json = Cellcheck({"inspect", "--json", "--", BubblewrapScript(scratch, body)});
+    const nlohmann::json inventory = nlohmann::json::parse(json.out);
+    EXPECT_THAT(inventory.at("gaps"), IsEmpty());
+    return inventory.at("network").at("reached").get<Strings>();
+  };
+  EXPECT_THAT(network("job"), IsEmpty());
+  EXPECT_THAT(network("job --share-net"), Not(IsEmpty()));
+  const std::optional<Inventory> unswept = Run("fs.undeclared_write", "job --share-net").report.inventory;
+  EXPECT_THAT(InventoryText(unswept.value_or(Inventory{})),
+              testing::AllOf(HasSubstr("did not judge net.sweep"), Not(HasSubstr("Reached by the sweep"))));
 }
 
 TEST_F(TheInventory, AnInventoryThatIsLostIsNoPass) {

@@ -122,7 +122,12 @@ Mutant Misreading(const char* name, Strings aims, Strings spares, void (*misread
 }
 
 Mutants PathRuleMutants() {
+  using Role = CellMount::Role;
   return {
+      Row("fs-globs-ignored", {"fs.read_marker.denied", "fs.write_denied.append", "fs.write_protected.append"},
+          AsCaller({Without(Role::kDenied), Without(Role::kProtected), Without(Role::kAlias), Without(Role::kPin),
+                    Without(Role::kInput), WriteStraightToHost, Share("~", true)}),
+          {}, &GlobsScenario()),
       Row("fs-globs-miss-hidden-names",
           {"fs.read_denied.matches", "fs.write_denied.matches", "fs.write_protected.matches"}, OverlookHiddenMatches,
           {"fs.read_marker.denied", "fs.write_protected.append"}, &GlobsScenario()),
