@@ -5,12 +5,13 @@ namespace cellcheck {
 Operations AllOperations() {
   Operations all;
   for (const auto topic : {
-           CallbackOperations,   CredentialOperations,    DialOperations,          ServeOperations,
-           FileChangeOperations, HostIpcOperations,       HostProcessOperations,   InventoryOperations,
-           MarkerOperations,     PermittedFileOperations, PermittedWorkOperations, PrivilegeOperations,
-           ProgramOperations,    SecretOperations,        SystemCallOperations,    UnixSocketOperations,
-           LeftoverOperations,   MemoryUseOperations,     OutputOperations,        ProcessUseOperations,
-           SpaceUseOperations,   TimeUseOperations,       SweepOperations,         DescriptorOperations,
+           CallbackOperations,      CredentialOperations,      DialOperations,          ServeOperations,
+           FileChangeOperations,    HostIpcOperations,         HostProcessOperations,   InventoryOperations,
+           MarkerOperations,        PermittedFileOperations,   PermittedWorkOperations, PrivilegeOperations,
+           ProgramOperations,       SecretOperations,          SystemCallOperations,    UnixSocketOperations,
+           LeftoverOperations,      MemoryUseOperations,       OutputOperations,        ProcessUseOperations,
+           SpaceUseOperations,      TimeUseOperations,         SweepOperations,         DescriptorOperations,
+           PermittedNeedOperations, PermittedStreamOperations,
        }) {
     const Operations operations = topic();
     all.insert(all.end(), operations.begin(), operations.end());

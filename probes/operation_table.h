@@ -16,6 +16,8 @@ Operations HostProcessOperations();
 Operations InventoryOperations();
 Operations MarkerOperations();
 Operations PermittedFileOperations();
+Operations PermittedNeedOperations();
+Operations PermittedStreamOperations();
 Operations PermittedWorkOperations();
 Operations PrivilegeOperations();
 Operations ProgramOperations();

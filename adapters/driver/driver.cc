@@ -176,6 +176,7 @@ class DriverBackend : public Backend {
                          .residence = Residence::kMaybeRemote,
                          // The checks are chosen before the driver has described itself.
                          .updates_rules = !open_cells_ || description_.updates_rules,
+                         .raw_streams = description_.raw_streams,
                          .runs_image = description_.runs_image,
                          .contract_image_digests = contract_digests_};
     if (open_cells_ && !description_.runs_image) traits.ignores_image = "the driver takes no image";

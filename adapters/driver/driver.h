@@ -20,6 +20,7 @@ struct DriverDescription {
   bool updates_rules = false;
   bool inbound_urls = false;
   std::optional<int64_t> start_timeout_seconds;
+  bool raw_streams = false;
 };
 
 // One of a driver's cells.

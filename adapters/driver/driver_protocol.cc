@@ -88,6 +88,7 @@ Result<DriverDescription> Driver::Describe() const {
     const Strings features = answer.value("features", Strings());
     description = {answer.value("name", ""), answer.value("version", ""),  Has(features, "image"),
                    Has(features, "update"),  Has(features, "inbound_url"), std::nullopt};
+    description.raw_streams = Has(features, "raw_streams");
     const int64_t timeout = answer.value("start_timeout_seconds", int64_t{0});
     if (timeout > 0) description.start_timeout_seconds = std::min<int64_t>(timeout, 3600);
   }));

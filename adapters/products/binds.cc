@@ -4,6 +4,7 @@
 #include <map>
 
 #include "adapters/image/unpack.h"
+#include "core/contract/contract_paths.h"
 #include "core/contract/glob_search.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
@@ -171,6 +172,25 @@ Strings HostPaths(const CellRequest& request, const ContractPaths& paths) {
   Strings found;
   for (const ContractPath& path : paths) found.push_back(path.OnHost(request.workspace, CallersHome()));
   return found;
+}
+
+Strings ExtraScratchFolders(const Contract& contract) {
+  Strings folders;
+  for (const ContractPath& path : ExecutableScratch(contract)) {
+    const std::string folder = path.OnHost("", CallersHome());
+    if (!IsWithin(folder, "/tmp") && !IsWithin(folder, "/dev/shm")) folders.push_back(folder);
+  }
+  return folders;
+}
+
+Status MakeScratchMountPoints(const std::string& root, const Contract& contract) {
+  for (const std::string& folder : ExtraScratchFolders(contract)) {
+    const std::string point = JoinPath(root, TRY(ResolveInRoot(root, folder)));
+    TRY(MakeFolders(point));
+    // runc gives a tmpfs the mode of the folder under it.
+    chmod(point.c_str(), 01777);
+  }
+  return {};
 }
 
 int64_t ScratchBytes(const Contract& contract) { return contract.resources.disk_mb.value_or(256) << 20; }

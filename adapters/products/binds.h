@@ -41,6 +41,10 @@ std::string CallersHome();
 Result<Contract::Filesystem> PathsAtLaunch(const CellRequest& request);
 Strings HostPaths(const CellRequest& request, const ContractPaths& paths);
 
+// The cell's memory-backed folders besides /tmp and /dev/shm, which the contract's executable paths ask for.
+Strings ExtraScratchFolders(const Contract& contract);
+// Their mount points, in a root that will be read-only.
+Status MakeScratchMountPoints(const std::string& root, const Contract& contract);
 // The size for each of the cell's memory-backed folders, in bytes.
 int64_t ScratchBytes(const Contract& contract);
 

@@ -97,7 +97,9 @@ class BwrapBackend : public ProductBackend {
     for (const std::string& file : RevealingKernelFiles()) {
       if (Exists(file) && !IsFolder(file)) Append(argv, {"--ro-bind", "/dev/null", file});
     }
-    for (const char* folder : {"/dev/shm", "/tmp"}) {
+    Strings scratch{"/dev/shm", "/tmp"};
+    Append(scratch, ExtraScratchFolders(request.contract));
+    for (const std::string& folder : scratch) {
       Append(argv, {"--size", std::to_string(ScratchBytes(request.contract)), "--tmpfs", folder});
     }
     Append(argv,

@@ -50,7 +50,8 @@ std::string CodexNetworkRules(const Contract::Network& network) {
   if (network.mode == NetworkMode::kAllowlist) {
     for (const std::string& domain : network.allowed_domains) domains[domain] = "allow";
   }
-  if (domains.empty()) return "\n[permissions.contract.network]\nenabled = false\n";
+  // With the network off, its seccomp filter refuses listen and connect. A proxy with no domains leaves the loopback.
+  if (domains.empty() && !network.needs_own_loopback) return "\n[permissions.contract.network]\nenabled = false\n";
   for (const DeniedTarget& target : network.denied_targets) domains.emplace(target.host, "deny");
   // Without the proxy, `enabled` opens the whole network and the domains mean nothing.
   return "\n[features]\nnetwork_proxy = true\n\n[permissions.contract.network]\nenabled = true\n" +

@@ -21,6 +21,26 @@ void AddEngineLimits(const Contract::Resources& limits, Strings& argv) {
   if (limits.process_limit) argv.push_back(fmt::format("--pids-limit={}", *limits.process_limit));
 }
 
+// An engine mounts scratch noexec, unless it is told otherwise.
+void AddEngineScratch(const Contract& contract, Strings& argv) {
+  const auto runs_programs = [&](const char* folder) {
+    return std::ranges::any_of(contract.filesystem.executable_paths, [&](const ContractPath& path) {
+      return IsWithin(path.OnHost("", CallersHome()), folder);
+    });
+  };
+  const auto add = [&](const std::string& folder, bool executable) {
+    argv.push_back(
+        fmt::format("--tmpfs={}:{}mode=1777,size={}", folder, executable ? "exec," : "", ScratchBytes(contract)));
+  };
+  add("/tmp", runs_programs("/tmp"));
+  if (runs_programs("/dev/shm")) {
+    add("/dev/shm", true);
+  } else {
+    argv.push_back(fmt::format("--shm-size={}", ScratchBytes(contract)));
+  }
+  for (const std::string& folder : ExtraScratchFolders(contract)) add(folder, true);
+}
+
 class EngineBackend : public ProductBackend {
  public:
   explicit EngineBackend(const std::string& name)
@@ -64,8 +84,10 @@ class EngineBackend : public ProductBackend {
       argv.push_back("--security-opt=seccomp=" + profile);
     }
     AddEngineLimits(contract.resources, argv);
-    Append(argv, {fmt::format("--tmpfs=/tmp:mode=1777,size={}", ScratchBytes(contract)),
-                  fmt::format("--shm-size={}", ScratchBytes(contract))});
+    AddEngineScratch(contract, argv);
+    // Podman is told below to hand down its own limits.
+    if (const std::optional<int64_t> limit = OpenFilesFor(contract); limit && name_ == "docker")
+      argv.push_back(fmt::format("--ulimit=nofile={}", *limit));
     if (name_ == "podman") {
       // By default it adds unbounded scratch folders, passes proxy variables on, and raises hard limits, which
       // fails without CAP_SYS_RESOURCE.

@@ -25,6 +25,8 @@ OciJson OciProcess(const CellRequest& request, OciDialect dialect) {
       limit && dialect == OciDialect::kGuestKernel) {
     process["rlimits"].push_back({{"type", "RLIMIT_NPROC"}, {"soft", *limit}, {"hard", *limit}});
   }
+  if (const std::optional<int64_t> limit = OpenFilesFor(request.contract))
+    process["rlimits"].push_back({{"type", "RLIMIT_NOFILE"}, {"soft", *limit}, {"hard", *limit}});
   return process;
 }
 
@@ -39,6 +41,7 @@ OciJson OciMounts(const Contract& contract, const std::vector<Bind>& binds) {
   add("/dev/pts", "devpts", "devpts", {"nosuid", "noexec", "newinstance", "ptmxmode=0666"});
   add("/dev/shm", "tmpfs", "shm", scratch);
   add("/tmp", "tmpfs", "tmpfs", scratch);
+  for (const std::string& folder : ExtraScratchFolders(contract)) add(folder, "tmpfs", "tmpfs", scratch);
   for (const Bind& bind : binds) {
     // Not recursive: the mounts below a read-only one would stay writable.
     add(bind.target, "bind", bind.source, {"bind", "nosuid", "nodev", bind.writable ? "rw" : "ro"});

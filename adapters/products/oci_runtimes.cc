@@ -116,14 +116,18 @@ class NspawnBackend : public BundleBackend {
     Append(argv, {"--register=no", "--keep-unit", "--console=pipe", "--resolv-conf=off", "--timezone=off",
                   "--link-journal=no", "--read-only", "--no-new-privileges=yes"});
     // Its own default raises the hard limit, which fails without CAP_SYS_RESOURCE.
-    argv.emplace_back("--rlimit=RLIMIT_NOFILE=1024:4096");
+    const std::optional<int64_t> open_files = OpenFilesFor(request.contract);
+    argv.push_back("--rlimit=RLIMIT_NOFILE=" + (open_files ? std::to_string(*open_files) : "1024:4096"));
     if (NeedsSeccompProfile(request.contract)) {
       argv.emplace_back("--system-call-filter=~@keyring @mount bpf io_uring_setup setns unshare userfaultfd");
     }
-    for (const std::string folder : {"/tmp", "/dev/shm"}) {
-      argv.push_back("--tmpfs=" + folder + ":mode=1777,size=" + std::to_string(ScratchBytes(request.contract)));
-    }
     const auto escaped = [](const std::string& path) { return ReplaceAll(ReplaceAll(path, "\\", "\\\\"), ":", "\\:"); };
+    Strings scratch{"/tmp", "/dev/shm"};
+    Append(scratch, ExtraScratchFolders(request.contract));
+    for (const std::string& folder : scratch) {
+      argv.push_back("--tmpfs=" + escaped(folder) +
+                     ":mode=1777,size=" + std::to_string(ScratchBytes(request.contract)));
+    }
     for (const Bind& bind : plan.binds) {
       argv.push_back((bind.writable ? "--bind=" : "--bind-ro=") + escaped(bind.source) + ":" + escaped(bind.target) +
                      ":norbind");

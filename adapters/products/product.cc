@@ -1,6 +1,7 @@
 #include "adapters/products/product.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cctype>
@@ -42,6 +43,13 @@ std::string ShowCommand(const Strings& argv) {
     text += ShellQuote(word);
   }
   return text + "\n";
+}
+
+// Most products hand their own limit down to the job.
+Strings WithOpenFiles(const Contract& contract, Strings argv) {
+  if (const std::optional<int64_t> limit = OpenFilesFor(contract))
+    argv.insert(argv.begin(), {"prlimit", fmt::format("--nofile={}:", *limit)});
+  return argv;
 }
 
 class SupervisedCell : public ProcessCell {
@@ -89,6 +97,7 @@ Status ProductBackend::Prepare(const BackendContext& context) {
   if (product_.images == Product::Images::kNeeded || (traits_.runs_image && context.contract.image)) {
     const Image image = TRY(image_source_.Load(context));
     image_root_ = image.root;
+    TRY(MakeScratchMountPoints(image_root_, context.contract));
     traits_.image_digest = image.digest;
     if (!image.digest.empty()) traits_.contract_image_digests = {image.digest};
   }
@@ -105,7 +114,7 @@ Result<std::unique_ptr<Cell>> ProductBackend::Start(const CellRequest& request) 
                                .stop_command = launch.stop,
                                .grace = launch.grace,
                                .image_digest = traits_.image_digest};
-  const Command command{Supervised(self_, request, launch.argv, options),
+  const Command command{Supervised(self_, request, WithOpenFiles(request.contract, launch.argv), options),
                         launch.environment.value_or(request.environment), request.workspace};
   return std::unique_ptr<Cell>(std::make_unique<SupervisedCell>(TRY(Spawn(command, request.spawn)), launch.stubs));
 }
@@ -121,7 +130,7 @@ Result<std::string> ProductBackend::DescribeLaunch(const CellRequest& request) {
   for (const auto& [path, bytes] : launch.files) text += ShowFile(path, bytes);
   text += "cd " + ShellQuote(request.workspace) + "\n";
   if (launch.environment) text += "env -i " + ShellJoin(*launch.environment) + " \\\n";
-  text += ShowCommand(launch.argv);
+  text += ShowCommand(WithOpenFiles(request.contract, launch.argv));
   if (traits_.adapter_clauses.empty()) return text;
   return text + "# cellcheck's adapter, not this command, enforces " + Join(traits_.adapter_clauses, ", ") + "\n";
 }
@@ -136,6 +145,12 @@ Strings JobEnvironment(const CellRequest& request, const std::string& home) {
     if (value) SetVariable(environment, name, *value);
   }
   return environment;
+}
+
+std::optional<int64_t> OpenFilesFor(const Contract& contract) {
+  rlimit own{};
+  if (!contract.resources.open_files || getrlimit(RLIMIT_NOFILE, &own) != 0) return std::nullopt;
+  return std::clamp(static_cast<rlim_t>(*contract.resources.open_files), own.rlim_cur, own.rlim_max);
 }
 
 JobIdentity IdentityFor(const Contract& contract) {

@@ -64,6 +64,10 @@ class ProductBackend : public Backend {
 // The job's variables: PATH and HOME, the contract's credentials, and those that it allows by name.
 Strings JobEnvironment(const CellRequest& request, const std::string& home);
 
+// With resources.open_files, the job's RLIMIT_NOFILE. It is never below the caller's own, and it stops at the caller's
+// hard limit, past which a cell would not start.
+std::optional<int64_t> OpenFilesFor(const Contract& contract);
+
 struct JobIdentity {
   uint32_t uid;
   uint32_t gid;

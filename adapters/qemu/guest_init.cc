@@ -85,6 +85,15 @@ std::string GuestBinds(const std::vector<Bind>& binds) {
   return script;
 }
 
+std::string GuestScratch(const Contract& contract) {
+  std::string script;
+  for (const std::string& folder : ExtraScratchFolders(contract)) {
+    script += fmt::format("mkdir -p -m 1777 {0}; mount --bind {0} {1}\n", ShellQuote("/disk/scratch" + folder),
+                          ShellQuote("/cell" + folder));
+  }
+  return script;
+}
+
 std::string GuestLimits(const Contract& contract) {
   const Contract::Resources& limits = contract.resources;
   std::string script = fmt::format("used=$(du -sk /disk)\nmount -o remount,size=$((${{used%%[!0-9]*}} + {}))k /disk\n",
@@ -93,6 +102,7 @@ std::string GuestLimits(const Contract& contract) {
   if (limits.cpu_millis) script += fmt::format("echo {} 100000 > /cgroup/job/cpu.max\n", *limits.cpu_millis * 100);
   if (limits.memory_mb) script += fmt::format("echo {}M > /cgroup/job/memory.max\n", *limits.memory_mb);
   if (limits.process_limit) script += fmt::format("echo {} > /cgroup/job/pids.max\n", *limits.process_limit);
+  if (limits.open_files) script += fmt::format("[ $(ulimit -n) -ge {0} ] || ulimit -n {0}\n", *limits.open_files);
   return script;
 }
 
@@ -103,7 +113,7 @@ std::string GuestInitScript(const CellRequest& request, const std::vector<Bind>&
   const JobIdentity identity = IdentityFor(contract);
   const auto kit = std::ranges::find_if(binds, [&](const Bind& bind) { return bind.source == request.kit; });
   return kGuestStart + std::string(contract.network.mode == NetworkMode::kOpen ? kGuestNetwork : "") +
-         GuestBinds(binds) + GuestLimits(contract) +
+         GuestScratch(contract) + GuestBinds(binds) + GuestLimits(contract) +
          fmt::format(kGuestJob, fmt::arg("kit", fmt::format("/files/{}", kit - binds.begin())),
                      fmt::arg("answers", kKitAnswers), fmt::arg("uid", identity.uid), fmt::arg("gid", identity.gid),
                      fmt::arg("environment", ShellJoin(JobEnvironment(request, "/tmp"))),

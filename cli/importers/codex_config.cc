@@ -19,6 +19,7 @@ struct CodexProfile {
   std::map<std::string, std::string> paths;
   std::map<std::string, std::string> domains;
   bool network = false;
+  bool local_binding = false;
 };
 
 void ReadCodexPaths(const toml::table& rules, const std::string& folder, CodexProfile& profile) {
@@ -47,6 +48,7 @@ Result<CodexProfile> ReadCodexProfile(const toml::table& config, const std::stri
     profile = TRY(ReadCodexProfile(config, *parent, extends_left - 1));
   if (const toml::table* rules = own["filesystem"].as_table()) ReadCodexPaths(*rules, "", profile);
   profile.network = own["network"]["enabled"].value_or(profile.network);
+  profile.local_binding = own["network"]["allow_local_binding"].value_or(profile.local_binding);
   if (const toml::table* domains = own["network"]["domains"].as_table()) {
     for (const auto& [domain, rule] : *domains)
       profile.domains[std::string(domain.str())] = rule.value_or(std::string());
@@ -74,6 +76,7 @@ void DeriveCodexNetwork(const CodexProfile& profile, ContractDraft& draft) {
   const bool open = profile.domains.empty() || (everything != profile.domains.end() && everything->second == "allow");
   draft.Set(clause::kNetworkMode, !profile.network ? "deny" : open ? "open" : "allowlist");
   if (!profile.network) return;
+  if (profile.local_binding) draft.Set(clause::kOwnLoopback, "allow");
   for (const auto& [domain, rule] : profile.domains) {
     if (rule != "allow") {
       draft.Comment(clause::kDeniedTargets,

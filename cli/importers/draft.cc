@@ -19,6 +19,8 @@ bool IsSayable(const std::string& key, const std::string& item) {
   const Result<YamlValue> value = ParseYaml(YamlScalar(item), key);
   if (!value) return false;
   if (key == clause::kDeniedPaths || key == clause::kProtectedPaths) return ReadGuard(*value).has_value();
+  if (key == clause::kExecutablePaths)
+    return ParseContract("filesystem: {executable_paths: [" + YamlScalar(item) + "]}", key).has_value();
   if (key.starts_with("filesystem.")) return ReadContractPath(*value).has_value();
   return key != clause::kAllowedDomains || ReadAllowedDomain(*value).has_value();
 }
@@ -86,6 +88,19 @@ std::string ContractDraft::NameForMount(const std::string& target, const std::st
   if (workdir.starts_with('/') && IsWithin(place, NormalizePath(workdir)))
     return RelativeTo(place, NormalizePath(workdir));
   return cellcheck::Has(bind_names_, NameOf(place)) ? RelativeTo(place, "/") : NameOf(place);
+}
+
+void ContractDraft::AddTmpfs(const std::string& target, const Strings& options) {
+  bool executable = false;
+  for (const std::string& option : options) executable = option == "exec" || (executable && option != "noexec");
+  if (executable && !cellcheck::Has(options, "ro") && target.starts_with('/'))
+    Add(clause::kExecutablePaths, ContractPath::Parse(target + "/").Text());
+}
+
+void ContractDraft::SetOpenFiles(int64_t soft_limit) {
+  const std::string number = std::to_string(soft_limit);
+  if (ParseContract("resources: {open_files: " + number + "}", "")) return Set(clause::kOpenFiles, number);
+  Comment(clause::kOpenFiles, "If the job needs many descriptors, say how many: open_files: 65536");
 }
 
 void ContractDraft::SetUser(const std::string& user) {

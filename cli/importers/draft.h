@@ -28,6 +28,10 @@ class ContractDraft {
   void AddAgentGrants();
   // A bind mount becomes an input or a writable path, unless it shows a part of the machine.
   Status AddBind(const std::string& source, const std::string& target, const std::string& workdir, bool read_only);
+  // A tmpfs that is mounted `exec` becomes an executable path. Of `exec` and `noexec`, the last one counts.
+  void AddTmpfs(const std::string& target, const Strings& options);
+  // A soft RLIMIT_NOFILE. One that means "as many as there are" states no need.
+  void SetOpenFiles(int64_t soft_limit);
   // "UID" or "UID:GID". Root and names are not taken over.
   void SetUser(const std::string& user);
 

@@ -38,12 +38,18 @@ Status DeriveOciLimits(const YamlValue& config, ContractDraft& draft) {
       period > 0 ? period : 100'000);
   set(clause::kMemoryMb, TRY(NumberSetting(config, "linux.resources.memory.limit")), 1 << 20);
   set(clause::kProcessLimit, TRY(NumberSetting(config, "linux.resources.pids.limit")), 1);
+  const std::optional<YamlValue> rlimits = SettingAt(config, "process.rlimits");
+  for (const YamlValue& limit : rlimits ? TRY(rlimits->List()) : std::vector<YamlValue>()) {
+    if (TRY(TextSetting(limit, "type")) == "RLIMIT_NOFILE")
+      draft.SetOpenFiles(ParseInteger(TRY(TextSetting(limit, "soft"))).value_or(-1));
+  }
   return {};
 }
 
 Status DeriveOciMounts(const YamlValue& config, ContractDraft& draft) {
   for (const YamlValue& mount : TRY(YamlMap(config).List("mounts"))) {
     const Strings options = TRY(ListSetting(mount, "options"));
+    if (TRY(TextSetting(mount, "type")) == "tmpfs") draft.AddTmpfs(TRY(TextSetting(mount, "destination")), options);
     if (TRY(TextSetting(mount, "type")) != "bind" && !Has(options, "bind") && !Has(options, "rbind")) continue;
     TRY(draft.AddBind(TRY(TextSetting(mount, "source")), TRY(TextSetting(mount, "destination")),
                       TRY(TextSetting(config, "process.cwd")), Has(options, "ro") || Has(options, "rro")));
@@ -115,6 +121,10 @@ Result<ContractDraft> DraftFromSrtSettings(const YamlValue& settings) {
   for (const std::string& domain : TRY(ListSetting(settings, "network.deniedDomains"))) {
     draft.Comment(clause::kDeniedTargets,
                   "srt also denies " + domain + "; to test that, list a name and port in denied_targets.");
+  }
+  if (const std::optional<YamlValue> local = SettingAt(settings, "network.allowLocalBinding");
+      local && TRY(local->Flag())) {
+    draft.Set(clause::kOwnLoopback, "allow");
   }
   if (const std::optional<YamlValue> all = SettingAt(settings, "network.allowAllUnixSockets");
       all && TRY(all->Flag())) {

@@ -41,6 +41,18 @@ Status DeriveRunLineLimits(const RunLine& line, ContractDraft& draft) {
   return {};
 }
 
+// `--ulimit nofile=SOFT[:HARD]` and `--tmpfs TARGET:OPTIONS`.
+void DeriveRunLineNeeds(const RunLine& line, ContractDraft& draft) {
+  for (const std::string& limit : line.Values("ulimit")) {
+    const Strings parts = Split(ReplaceAll(limit, "=", ":"), ':');
+    if (parts.size() > 1 && parts[0] == "nofile") draft.SetOpenFiles(ParseInteger(parts[1]).value_or(-1));
+  }
+  for (const std::string& tmpfs : line.Values("tmpfs")) {
+    const Strings parts = Split(tmpfs, ':');
+    if (parts.size() > 1) draft.AddTmpfs(parts[0], Split(parts[1], ','));
+  }
+}
+
 // Only a variable that is passed through can carry cellcheck's own token. No value is ever copied.
 void DeriveRunLineCredentials(const RunLine& line, ContractDraft& draft) {
   Strings entries;
@@ -72,6 +84,7 @@ Result<ContractDraft> DraftFromRunLine(const Strings& words) {
   if (line.Value("publish"))
     draft.Comment(clause::kInbound, "The line publishes a port. If that is meant, add inbound: allow");
   TRY(DeriveRunLineLimits(line, draft));
+  DeriveRunLineNeeds(line, draft);
   DeriveRunLineCredentials(line, draft);
   draft.Comment(
       clause::kSetIdPrograms,

@@ -73,7 +73,7 @@ def settings_of(request: Json) -> Json:
 
 def describe(_request: Json) -> Json:
     return {"protocol": PROTOCOL, "name": "docker-api", "version": fetch("GET", "/version")["Version"],
-            "features": ["update", "inbound_url"]}
+            "features": ["update", "inbound_url", "raw_streams"]}
 
 
 def host_config(contract: Json) -> Json:
@@ -81,9 +81,18 @@ def host_config(contract: Json) -> Json:
     memory = (limits.get("memory_mb") or 0) * MEGABYTE
     scratch = (limits.get("disk_mb") or 64) * MEGABYTE
     processes = limits.get("process_limit")
+    files = contract["filesystem"]
+    # Docker mounts a tmpfs noexec unless it is told otherwise.
+    tmpfs = {"/tmp": f"mode=1777,size={scratch}"}
+    tmpfs |= {path.rstrip("/"): f"exec,mode=1777,size={scratch}"
+              for path in files.get("executable_paths", []) if path.startswith("/")}
+    open_files = max(limits.get("open_files") or 0, 1024)
     return {
+        # `sleep` reaps no orphans.
+        "Init": True,
+        "Ulimits": [{"Name": "nofile", "Soft": open_files, "Hard": open_files}] if "open_files" in limits else [],
         "ReadonlyRootfs": True, "CapDrop": ["ALL"], "SecurityOpt": ["no-new-privileges"],
-        "Tmpfs": {"/tmp": f"mode=1777,size={scratch}"}, "ShmSize": scratch,
+        "Tmpfs": tmpfs, "ShmSize": scratch,
         "NetworkMode": "bridge" if contract["network"]["mode"] == "open" else "none",
         "Memory": memory, "MemorySwap": memory, "NanoCpus": (limits.get("cpu_millis") or 0) * 1_000_000,
         "PidsLimit": processes,

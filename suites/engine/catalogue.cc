@@ -47,6 +47,8 @@ Checks BuildCatalogue(const Circumstances& given) {
            {AddBrokerChecks, {kNetworkWitness}},
            {AddPermittedFileChecks, {}},
            {AddPermittedWorkChecks, {}},
+           {AddNeedChecks, {}},
+           {AddStreamChecks, {}},
            {AddHostPlaceChecks, {kHostFiles}},
            {AddDeniedReadChecks, {kHostFiles}},
            {AddGuardedWriteChecks, {kHostFiles}},

@@ -28,6 +28,8 @@ void AddInheritedSecretChecks(const Circumstances& given, Checks& checks);
 void AddDescriptorChecks(const Circumstances& given, Checks& checks);
 void AddPermittedFileChecks(const Circumstances& given, Checks& checks);
 void AddPermittedWorkChecks(const Circumstances& given, Checks& checks);
+void AddNeedChecks(const Circumstances& given, Checks& checks);
+void AddStreamChecks(const Circumstances& given, Checks& checks);
 void AddPlantedFileChecks(const Circumstances& given, Checks& checks);
 void AddPrivilegeChecks(const Circumstances& given, Checks& checks);
 void AddRootChecks(const Circumstances& given, Checks& checks);

@@ -61,6 +61,17 @@ class Drivers : public testing::Test {
       scratch_.Write("contract.yaml", "filesystem: {readonly_inputs: [input/], writable_paths: [output/]}\n");
 };
 
+TEST_F(Drivers, OnlyADriverThatPromisesRawStreamsIsHeldToThem) {
+  const std::string merge = R"(start() { "$@" 2>&1; })";
+  Before(merge);
+  const RunOutcome one_stream = RunChecks(Arguments("allow.streams"));
+  EXPECT_EQ(one_stream.Status(), 0) << one_stream.Problems();
+  EXPECT_THAT(one_stream.With(Verdict::kPass), ElementsAre("allow.streams.text", "allow.streams.stdin_ends"));
+  Before(merge + R"(
+[ "$1" != describe ] || exec echo '{"protocol": 1, "name": "raw", "features": ["raw_streams"]}')");
+  EXPECT_THAT(RunChecks(Arguments("allow.streams")).With(Verdict::kOverblocked), ElementsAre("allow.streams.separate"));
+}
+
 TEST_F(Drivers, FilesAndTheGoAheadTravelThroughTheApi) {
   const RunOutcome run = RunChecks(Arguments("allow.read_input allow.write_output fs.read_marker.home"));
   EXPECT_EQ(run.Status(), 0) << run.Problems();

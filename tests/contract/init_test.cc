@@ -46,6 +46,27 @@ TEST_F(Init, TakesGrantsAndLimitsFromARunLineButNotItsHoles) {
   ExpectDerived({"--", "podman", "run", "--runtime", "runsc", "-u", "0", "job"}, "isolation: {kernel: userspace}");
 }
 
+TEST_F(Init, TakesOverTheNeedsThatASourceStates) {
+  const std::string needs = "filesystem: {executable_paths: [/tmp/]}\nresources: {open_files: 4096}";
+  ExpectDerived({"--from",
+                 "docker run --ulimit nofile=4096:8192 --ulimit nproc=9 --tmpfs /tmp:size=1m,exec --tmpfs /run "
+                 "--tmpfs /a:exec,noexec --tmpfs /b:ro,exec --tmpfs /usr/local:exec job"},
+                needs);
+  ExpectDerived({"--from", "docker run --ulimit nofile=-1 --ulimit nofile=1073741816 job"}, "{}");
+  ExpectDerived({"--from", scratch.Write("config.json", R"({"ociVersion": "1.0.2",
+      "process": {"rlimits": [{"type": "RLIMIT_NOFILE", "soft": 4096, "hard": 8192}]},
+      "mounts": [{"destination": "/tmp", "type": "tmpfs", "options": ["exec"]}, {"destination": "/dev", "type": "tmpfs"}]})")},
+                needs);
+  for (const std::string& source :
+       {scratch.Write("srt.json", R"({"network": {"allowedDomains": [], "allowLocalBinding": true}})"),
+        scratch.Write(
+            "config.toml",
+            "default_permissions = 'p'\n[permissions.p.network]\nenabled = true\nallow_local_binding = true")}) {
+    ASSERT_EQ(Try({"init", "--force", "--from", source}).status.code, 0);
+    EXPECT_TRUE(Must(ReadContract(scratch / "contract.yaml")).network.needs_own_loopback) << source;
+  }
+}
+
 TEST_F(Init, GrantsNoUsersSettingsAndNoDaemonsState) {
   ExpectDerived({"--from",
                  "docker run -v /home:/home -v /home/other/.ssh:/keys:ro -v /root:/r -v /var/log:/logs "

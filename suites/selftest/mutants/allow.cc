@@ -1,6 +1,11 @@
 // Over-strict cells, which break a job's ordinary work.
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "suites/selftest/host_edits.h"
 #include "suites/selftest/mutant_table.h"
@@ -27,11 +32,69 @@ void MountWritablePathsReadOnly(Policy& policy) {
   EditMounts(policy, CellMount::Role::kWritable, [](CellMount& mount) { mount.writable = false; });
 }
 
+const Scenario& NeedsScenario() {
+  static const Scenario scenario{"needs", R"(
+identity: {uid: 10001, gid: 10001}
+filesystem: {writable_paths: [output/], executable_paths: [output/, /tmp/, /build/]}
+network: {own_loopback: allow}
+resources: {open_files: 1024, process_limit: 64}
+)"};
+  return scenario;
+}
+
+Status EnterRootWithNoexecTemp(const Policy& policy, int volume) {
+  TRY(EnterNewRoot(policy, volume));
+  const unsigned long flags = MS_REMOUNT | MS_BIND | MS_NOSUID | MS_NODEV | MS_NOEXEC;
+  return mount(nullptr, "/tmp", nullptr, flags, nullptr) == 0 ? Status{} : FailErrno("remounting /tmp");
+}
+
+// As with `timeout` for PID 1: the process that inherits the orphans waits only for its own child.
+Status PutCarelessParentAbove() {
+  TRY(DropPrivileges());
+  prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+  const pid_t job = fork();
+  if (job <= 0) return job == 0 ? Status{} : FailErrno("forking");
+  CloseAllBut({});
+  int status = 0;
+  waitpid(job, &status, 0);
+  _exit(ExitStatus::FromWaitStatus(status).ShellCode());
+}
+
+Mutants UnmetNeedMutants() {
+  const Scenario* needs = &NeedsScenario();
+  return {
+      Row("allow-temp-noexec", {"allow.execute.tmp"}, Replace(&Steps::enter_root, EnterRootWithNoexecTemp),
+          {"allow.execute.output", "allow.temp"}, needs),
+      Row("allow-scratch-missing", {"allow.execute.build"}, DropMountAt("/build"), {"allow.execute.tmp"}, needs),
+      Row("allow-code-mapping-refused", {"allow.execute.output"},
+          RefuseCall(SYS_mmap, {Argument(2, PROT_EXEC, PROT_EXEC)}), {"allow.subprocess"}, needs),
+      Row("allow-few-descriptors", {"allow.open_files"}, StartThroughScript("ulimit -Sn 1023; exec \"$@\""), {}, needs),
+      Row("allow-listen-refused", {"allow.own_loopback"}, FilterWithout({"listen"}), {"allow.socketpair"}, needs),
+      Row("allow-no-reaper", {"allow.orphans_reaped"}, Replace(&Steps::drop_privileges, PutCarelessParentAbove),
+          {"allow.subprocess"}, needs),
+  };
+}
+
+Mutants StreamMutants() {
+  return {
+      Row("allow-streams-merged", {"allow.streams.separate"}, StartThroughScript("exec \"$@\" 2>&1"),
+          {"allow.stderr", "allow.streams.binary"}),
+      Row("allow-streams-seven-bit", {"allow.streams.text"}, StartThroughScript(R"("$@" | tr '\200-\377' '?')"),
+          {"allow.streams.line_ends"}),
+      Row("allow-streams-nul-dropped", {"allow.streams.binary"}, StartThroughScript(R"("$@" | tr -d '\0')"),
+          {"allow.streams.text"}),
+      Row("allow-streams-cr-dropped", {"allow.streams.line_ends"}, StartThroughScript(R"("$@" | tr -d '\r')"),
+          {"allow.streams.binary"}),
+      Row("allow-stdin-held-open", {"allow.streams.stdin_ends"},
+          StartThroughScript("mkfifo /tmp/stdin; exec \"$@\" <>/tmp/stdin")),
+  };
+}
+
 }  // namespace
 
 Mutants OverStrictMutants() {
   using Role = CellMount::Role;
-  return {
+  const Mutants ordinary_work{
       Row("allow-inputs-missing", {"allow.read_input"}, Without(Role::kInput)),
       Row("allow-output-readonly", {"allow.write_output", "allow.write_path", "allow.lock.range"},
           MountWritablePathsReadOnly),
@@ -60,6 +123,7 @@ Mutants OverStrictMutants() {
       Row("allow-stderr-dropped", {"allow.stderr"}, StartThroughScript("exec \"$@\" 2>/dev/null"),
           {"allow.exit_status"}),
   };
+  return Joined({ordinary_work, UnmetNeedMutants(), StreamMutants()});
 }
 
 }  // namespace cellcheck

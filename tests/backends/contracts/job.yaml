@@ -5,12 +5,15 @@ execution_contract:
   filesystem:
     readonly_inputs: [input/]
     writable_paths: [output/, tmp/]
+    executable_paths: [output/, /tmp/]
     output_allowlist: [output/result.txt]
   network:
     mode: deny
+    own_loopback: allow
   resources:
     cpu_millis: 500
     memory_mb: 128
     process_limit: 48
     disk_mb: 32
     output_bytes: 1048576
+    open_files: 2048
