@@ -7,6 +7,7 @@
 #include <cctype>
 #include <cstdio>
 
+#include "adapters/products/binds.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
