@@ -93,6 +93,27 @@ void StopWrapped(Child& child, const WrapperOptions& options, JobOutcome& outcom
   if (const Status killed = KillDescendantsBy(deadline); !killed) outcome.fault = killed.error().message;
 }
 
+// Nothing can be done after SIGKILL, so the process that the caller knows only waits, and its child supervises. That
+// one gets SIGTERM when the first dies. It is the one in which this returns no status.
+Result<std::optional<ExitStatus>> ContinueInChild() {
+  sigset_t heard;
+  sigemptyset(&heard);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD}) sigaddset(&heard, number);
+  sigprocmask(SIG_BLOCK, &heard, nullptr);
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  if (child < 0) return FailErrno("starting the supervisor");
+  if (child == 0) {
+    if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != parent) return Fail("the supervisor's parent is gone");
+    return std::nullopt;
+  }
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    if (const int number = sigwaitinfo(&heard, nullptr); number > 0 && number != SIGCHLD) kill(child, number);
+  }
+  return ExitStatus::FromWaitStatus(status);
+}
+
 Status SuperviseWrapped(const WrapperOrders& orders, const Strings& argv, JobOutcome& outcome) {
   const Contract contract = TRY(ReadContract(orders.contract_file));
   SupervisorRules rules = SupervisorRulesFor(contract);
@@ -148,6 +169,7 @@ Result<int> RunSuperviseHelper(const Strings& arguments) {
   WrapperOrders orders;
   DescribeOrders(fields, orders);
   TRY(fields.Finish());
+  if (const std::optional<ExitStatus> status = TRY(ContinueInChild())) return status->ShellCode();
   JobOutcome outcome;
   const Status supervised = SuperviseWrapped(orders, {arguments.begin() + 1, arguments.end()}, outcome);
   if (!supervised) outcome.fault = supervised.error().message;
