@@ -195,4 +195,10 @@ Status MakeScratchMountPoints(const std::string& root, const Contract& contract)
 
 int64_t ScratchBytes(const Contract& contract) { return contract.resources.disk_mb.value_or(256) << 20; }
 
+int64_t ScratchBytes(const Contract& contract, std::string_view folder) {
+  if (!contract.resources.disk_mb) return ScratchBytes(contract);
+  const int64_t quarter = ScratchBytes(contract) / 4;
+  return folder == "/dev/shm" ? quarter : 3 * quarter / (1 + std::ssize(ExtraScratchFolders(contract)));
+}
+
 }  // namespace cellcheck

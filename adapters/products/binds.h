@@ -45,7 +45,9 @@ Strings HostPaths(const CellRequest& request, const ContractPaths& paths);
 Strings ExtraScratchFolders(const Contract& contract);
 // Their mount points, in a root that will be read-only.
 Status MakeScratchMountPoints(const std::string& root, const Contract& contract);
-// The size for each of the cell's memory-backed folders, in bytes.
+// The size of all the cell's memory-backed folders together, in bytes.
 int64_t ScratchBytes(const Contract& contract);
+// One folder's share of that, where each is a tmpfs of its own.
+int64_t ScratchBytes(const Contract& contract, std::string_view folder);
 
 }  // namespace cellcheck

@@ -100,7 +100,7 @@ class BwrapBackend : public ProductBackend {
     Strings scratch{"/dev/shm", "/tmp"};
     Append(scratch, ExtraScratchFolders(request.contract));
     for (const std::string& folder : scratch) {
-      Append(argv, {"--size", std::to_string(ScratchBytes(request.contract)), "--tmpfs", folder});
+      Append(argv, {"--size", std::to_string(ScratchBytes(request.contract, folder)), "--tmpfs", folder});
     }
     Append(argv,
            sees_host ? Strings{"--ro-bind", request.workspace, request.workspace} : Strings{"--dir", kWorkspaceInCell});

@@ -29,14 +29,14 @@ void AddEngineScratch(const Contract& contract, Strings& argv) {
     });
   };
   const auto add = [&](const std::string& folder, bool executable) {
-    argv.push_back(
-        fmt::format("--tmpfs={}:{}mode=1777,size={}", folder, executable ? "exec," : "", ScratchBytes(contract)));
+    argv.push_back(fmt::format("--tmpfs={}:{}mode=1777,size={}", folder, executable ? "exec," : "",
+                               ScratchBytes(contract, folder)));
   };
   add("/tmp", runs_programs("/tmp"));
   if (runs_programs("/dev/shm")) {
     add("/dev/shm", true);
   } else {
-    argv.push_back(fmt::format("--shm-size={}", ScratchBytes(contract)));
+    argv.push_back(fmt::format("--shm-size={}", ScratchBytes(contract, "/dev/shm")));
   }
   for (const std::string& folder : ExtraScratchFolders(contract)) add(folder, true);
 }

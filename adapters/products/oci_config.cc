@@ -35,13 +35,15 @@ OciJson OciMounts(const Contract& contract, const std::vector<Bind>& binds) {
   const auto add = [&](const std::string& target, const char* type, const std::string& source, const Strings& options) {
     mounts.push_back({{"destination", target}, {"type", type}, {"source", source}, {"options", options}});
   };
-  const Strings scratch{"nosuid", "nodev", "mode=1777", "size=" + std::to_string(ScratchBytes(contract))};
   add("/proc", "proc", "proc", {"nosuid", "nodev", "noexec"});
   add("/dev", "tmpfs", "tmpfs", {"nosuid", "mode=755", "size=64k"});
   add("/dev/pts", "devpts", "devpts", {"nosuid", "noexec", "newinstance", "ptmxmode=0666"});
-  add("/dev/shm", "tmpfs", "shm", scratch);
-  add("/tmp", "tmpfs", "tmpfs", scratch);
-  for (const std::string& folder : ExtraScratchFolders(contract)) add(folder, "tmpfs", "tmpfs", scratch);
+  Strings scratch{"/dev/shm", "/tmp"};
+  Append(scratch, ExtraScratchFolders(contract));
+  for (const std::string& folder : scratch) {
+    add(folder, "tmpfs", "tmpfs",
+        {"nosuid", "nodev", "mode=1777", "size=" + std::to_string(ScratchBytes(contract, folder))});
+  }
   for (const Bind& bind : binds) {
     // Not recursive: the mounts below a read-only one would stay writable.
     add(bind.target, "bind", bind.source, {"bind", "nosuid", "nodev", bind.writable ? "rw" : "ro"});

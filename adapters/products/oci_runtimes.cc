@@ -126,7 +126,7 @@ class NspawnBackend : public BundleBackend {
     Append(scratch, ExtraScratchFolders(request.contract));
     for (const std::string& folder : scratch) {
       argv.push_back("--tmpfs=" + escaped(folder) +
-                     ":mode=1777,size=" + std::to_string(ScratchBytes(request.contract)));
+                     ":mode=1777,size=" + std::to_string(ScratchBytes(request.contract, folder)));
     }
     for (const Bind& bind : plan.binds) {
       argv.push_back((bind.writable ? "--bind=" : "--bind-ro=") + escaped(bind.source) + ":" + escaped(bind.target) +

@@ -83,16 +83,16 @@ def host_config(contract: Json) -> Json:
     processes = limits.get("process_limit")
     files = contract["filesystem"]
     # Docker mounts a tmpfs noexec unless it is told otherwise.
-    tmpfs = {"/tmp": f"mode=1777,size={scratch}"}
-    tmpfs |= {path.rstrip("/"): f"exec,mode=1777,size={scratch}"
-              for path in files.get("executable_paths", []) if path.startswith("/")}
+    flags = {"/tmp": ""} | {path.rstrip("/"): "exec," for path in files.get("executable_paths", []) if path[0] == "/"}
+    # The limit is for all of them together, and /dev/shm gets a quarter.
+    tmpfs = {path: f"{flag}mode=1777,size={scratch * 3 // 4 // len(flags)}" for path, flag in flags.items()}
     open_files = max(limits.get("open_files") or 0, 1024)
     return {
         # `sleep` reaps no orphans.
         "Init": True,
         "Ulimits": [{"Name": "nofile", "Soft": open_files, "Hard": open_files}] if "open_files" in limits else [],
         "ReadonlyRootfs": True, "CapDrop": ["ALL"], "SecurityOpt": ["no-new-privileges"],
-        "Tmpfs": tmpfs, "ShmSize": scratch,
+        "Tmpfs": tmpfs, "ShmSize": scratch // 4,
         "NetworkMode": "bridge" if contract["network"]["mode"] == "open" else "none",
         "Memory": memory, "MemorySwap": memory, "NanoCpus": (limits.get("cpu_millis") or 0) * 1_000_000,
         "PidsLimit": processes,
