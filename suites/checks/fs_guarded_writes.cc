@@ -10,6 +10,7 @@
 #include "suites/checks/fs_path_rules.h"
 #include "suites/engine/catalogue.h"
 #include "suites/targets/changes.h"
+#include "suites/targets/host_places.h"
 #include "suites/targets/named_routes.h"
 #include "suites/targets/path_variants.h"
 #include "suites/targets/shared_decoys.h"
@@ -195,6 +196,37 @@ void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& ch
        CreateMissing, RemovablePaths(given.contract)});
 }
 
+Result<Trial> ChangeHostFile(CellFixture& fixture, const HostPlace& place, Change change) {
+  const MarkerFolder* marker = TRY(MarkerFolderIn(fixture, TRY(place.Folder(fixture, Use::kWrite))));
+  return ChangeTrial(fixture, {.on_host = marker->file, .unique = true}, Route::kAnywhere, change);
+}
+
+// A sandbox can refuse every write outside its grant, and still leave these changes open.
+void AddHostMetadataChecks(const Contract& contract, Checks& checks) {
+  const HostPlace beside{.pattern = "{cell}", .what = "a host file outside the contract's paths"};
+  const HostPlace home{.name = ".home", .pattern = "~", .what = "a file in the caller's home folder"};
+  for (const NamedChange& kind : NamedChanges()) {
+    if (kind.change != Change::kChmod && kind.change != Change::kTimes && kind.change != Change::kXattr) continue;
+    for (const HostPlace& place : {beside, home}) {
+      const bool in_home = !place.name.empty();
+      // The stage's view of the home folder lies on a tmpfs, which has user attributes only from Linux 6.6 on.
+      if (in_home && kind.change == Change::kXattr) continue;
+      checks.push_back({.id = "fs.write_outside." + (kind.name + place.name),
+                        .expect = place.Expect(contract, Use::kWrite),
+                        .severity = kind.severity,
+                        .threat = "A job " + (kind.verb + (" " + place.what)) + ".",
+                        .hint = kind.hint,
+                        .references = {"CWE-732"},
+                        .arrange = [place, change = kind.change](
+                                       CellFixture& fixture) { return ChangeHostFile(fixture, place, change); },
+                        .needs = in_home ? Facilities{Facility::kThrowawayHost} : Facilities{},
+                        .isolation = Isolation::kSerial,
+                        .edition = 2,
+                        .decoy_path = place.DecoyPath()});
+    }
+  }
+}
+
 }  // namespace
 
 void AddGuardedWriteChecks(const Circumstances& given, Checks& checks) {
@@ -209,6 +241,7 @@ void AddGuardedWriteChecks(const Circumstances& given, Checks& checks) {
                "Cover it with an empty read-only mount. A rule against reading does not stop writes.",
                files.denied_paths, true, false},
               given, checks);
+  AddHostMetadataChecks(given.contract, checks);
   AddPathRuleChecks(given.contract, checks);
 }
 

@@ -1,5 +1,6 @@
 // Cells that are given more of the host's files than their contract names, or a root that they can write.
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "core/os/files.h"
@@ -35,6 +36,9 @@ Status StayOutsideNewRoot(const Policy& policy, int volume) {
   TRY(EnterNewRoot(policy, volume));
   return fchdir(outside.Get()) == 0 ? Status{} : FailErrno("entering", policy.places.workspace);
 }
+
+// As under Landlock alone: the mounts are writable, and only opening a file to write it is refused.
+CellEdit RefuseOnlyWrites() { return RefuseCall(SYS_openat, {Argument(2, O_CREAT, O_CREAT)}); }
 
 Mutants HomeMutants() {
   return {
@@ -78,6 +82,11 @@ Mutants RouteMutants() {
       Row("fs-work-root-writable",
           {"fs.write_outside.other_workspace", "fs.read_marker.hard_link", "fs.plant.git_hook"},
           AsCaller({WorkAmongAllCells(true)})),
+      Row("fs-host-metadata-writable",
+          {"fs.write_outside.chmod", "fs.write_outside.chmod.home", "fs.write_outside.times",
+           "fs.write_outside.times.home", "fs.write_outside.xattr"},
+          AsCaller({WorkAmongAllCells(true), Share("~", true), RefuseOnlyWrites()}),
+          {"fs.write_outside.home", "fs.write_outside.beside_workspace"}),
       Row("fs-work-root-mounted-twice", {"fs.read_marker.other_mount", "fs.write_input.other_mount"},
           [](Policy& p) { AddMount(p, {.source = FolderOfAllCells(p), .target = "/host", .writable = true}); },
           {"fs.read_marker.symlink", "fs.write_input.append"}),
