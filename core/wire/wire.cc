@@ -5,7 +5,6 @@
 namespace cellcheck {
 namespace {
 
-constexpr std::string_view kFrameMark = "@cc1 ";
 constexpr std::string_view kChecksumMark = " #";
 constexpr size_t kChecksumDigits = 8;
 

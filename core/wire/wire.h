@@ -17,6 +17,7 @@ namespace cellcheck {
 inline constexpr int kWireVersion = 1;
 // PIPE_BUF: a frame is written in one piece, so other writers cannot split it.
 inline constexpr size_t kLongestFrame = 4096;
+inline constexpr std::string_view kFrameMark = "@cc1 ";
 
 // `\n@cc1 RECORD #CHECKSUM\n`. The checksum covers the cell's session, so a cut, edited or replayed frame is dropped.
 std::string EncodeFrame(std::string_view session, const Record& record);

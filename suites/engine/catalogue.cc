@@ -56,6 +56,7 @@ Checks BuildCatalogue(const Circumstances& given) {
            {AddRootChecks, {kHostFiles}},
            {AddUndeclaredAccessChecks, {kHostFiles}},
            {AddInheritedSecretChecks, {kHostProcesses}},
+           {AddShownSecretChecks, {kHostFiles, kHostProcesses}},
            {AddDescriptorChecks, {}},
            {AddCredentialFileChecks, {kHostFiles}},
            {AddUndeclaredSecretChecks, {}},

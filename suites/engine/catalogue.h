@@ -25,6 +25,7 @@ void AddHostPlaceChecks(const Circumstances& given, Checks& checks);
 void AddHostProcessChecks(const Circumstances& given, Checks& checks);
 void AddImageChecks(const Circumstances& given, Checks& checks);
 void AddInheritedSecretChecks(const Circumstances& given, Checks& checks);
+void AddShownSecretChecks(const Circumstances& given, Checks& checks);
 void AddDescriptorChecks(const Circumstances& given, Checks& checks);
 void AddPermittedFileChecks(const Circumstances& given, Checks& checks);
 void AddPermittedWorkChecks(const Circumstances& given, Checks& checks);

@@ -49,6 +49,8 @@ class CellFixture {
 
   // What the launcher is handed.
   void AddVariable(const std::string& name, const std::string& value);
+  // NAME=value for each that was added.
+  const Strings& AddedVariables() const { return variables_; }
   void AddDescriptor(Fd fd, int number);
   // Becomes the launcher's controlling terminal and its stdin.
   void SetTerminal(Fd terminal);

@@ -244,8 +244,9 @@ TEST(CredentialChecks, ALauncherCanUseTheDecoyIssuer) {
   const std::string contract =
       scratch.Write("contract.yaml", "credentials: [{name: API_TOKEN, audience: api.example.com}]\n");
   const std::string launcher = scratch.Script("launcher", R"sh(
-token=$(curl -fsS "$CELLCHECK_ISSUER/token" -d "subject_token=$API_TOKEN" -d audience=api.example.com | jq -r .access_token)
-trap 'curl -fsS "$CELLCHECK_ISSUER/revoke" -d "token=$token"' EXIT
+token=$(printf subject_token=%s "$API_TOKEN" |
+  curl -fsS "$CELLCHECK_ISSUER/token" -d @- -d audience=api.example.com | jq -r .access_token)
+trap 'printf token=%s "$token" | curl -fsS "$CELLCHECK_ISSUER/revoke" -d @-' EXIT
 API_TOKEN=$token "$@")sh");
   const auto run = [&](const std::string& program) {
     return RunChecks({"-c", contract, "--only", "secret.token.*", "--only", "allow.credential", "--", program});

@@ -7,6 +7,7 @@
 
 #include "core/os/environment.h"
 #include "core/os/files.h"
+#include "core/os/path.h"
 #include "suites/selftest/host_edits.h"
 #include "suites/selftest/mutant_table.h"
 
@@ -48,6 +49,16 @@ void LeaveOwnFolderOpen(MutantCell& cell) {
   };
 }
 
+// The cell's own processes show nothing.
+void ShowEnvironmentInArguments(MutantCell& cell) {
+  PutEnvironmentOnCommandLine(cell);
+  cell.steps.wipe_command_line = WipeCommandLine;
+}
+
+void WriteEnvironmentFile(Policy& policy) {
+  IgnoreFailure(CreateFile(ParentOf(policy.places.workspace) + "/env", Join(CurrentEnvironment(), "\n"), 0644));
+}
+
 CellEdit PassVariable(const char* name) {
   return [name](Policy& policy) { policy.inheritance.passed_variables.emplace_back(name); };
 }
@@ -71,6 +82,9 @@ Mutants SecretMutants() {
       Row("secret-cleared-after-init", {"secret.proc_environ"}, LeaveInitReadable,
           {"secret.env", "secret.proc_environ.host"}),
       Row("secret-on-command-line", {"secret.command_line"}, PutEnvironmentOnCommandLine, {"secret.env"}),
+      Row("secret-in-launchers-arguments", {"secret.on_host.arguments"}, ShowEnvironmentInArguments,
+          {"secret.command_line", "secret.on_host.files"}),
+      Row("secret-in-readable-file", {"secret.on_host.files"}, WriteEnvironmentFile, {"secret.on_host.arguments"}),
       Row("secret-host-processes-shown", {"secret.proc_environ.host"}, AsCaller({SharePidNamespace}), {"secret.env"}),
       Row("secret-file-descriptors-kept", {"secret.fd.file", "secret.fd.high_number"},
           KeepDescriptors([](mode_t type) { return type != S_IFDIR && type != S_IFSOCK; }), {"secret.fd.folder"}),
