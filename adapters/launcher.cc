@@ -41,6 +41,7 @@ class LauncherBackend : public Backend {
 
   BackendTraits Traits() const override {
     return {.name = "launcher",
+            .launcher = Launcher::kSandboxes,
             .runs_image = UsesPlaceholder(launcher_, "{image}"),
             .contract_image_digests = image_digests_};
   }

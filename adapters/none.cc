@@ -7,7 +7,9 @@ class NoneBackend : public Backend {
  public:
   explicit NoneBackend(bool keep_capabilities) : keep_capabilities_(keep_capabilities) {}
 
-  BackendTraits Traits() const override { return {.name = "none", .ignores_image = "`none` takes no image"}; }
+  BackendTraits Traits() const override {
+    return {.name = "none", .launcher = Launcher::kSandboxes, .ignores_image = "`none` takes no image"};
+  }
 
   Result<std::unique_ptr<Cell>> Start(const CellRequest& request) override {
     CellRequest unconfined = request;

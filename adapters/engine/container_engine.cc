@@ -75,6 +75,7 @@ class ContainerCell : public Cell {
       : process_(std::move(process)), client_(std::move(client)), label_(std::move(label)) {}
 
   int ExitFd() const override { return process_->ExitFd(); }
+  pid_t LauncherPid() const override { return process_->LauncherPid(); }
   std::optional<ExitStatus> Wait(Deadline deadline) override { return process_->Wait(deadline); }
   void Kill() override {
     process_->Kill();

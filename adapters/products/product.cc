@@ -81,6 +81,7 @@ class SupervisedCell : public ProcessCell {
 
 ProductBackend::ProductBackend(Product product) : product_(std::move(product)) {
   traits_.name = product_.name;
+  traits_.launcher = Launcher::kAdapters;
   traits_.runs_image = product_.images != Product::Images::kIgnored;
   if (!traits_.runs_image) traits_.ignores_image = "`" + product_.name + "` runs in the host's own files";
 }

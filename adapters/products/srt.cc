@@ -69,6 +69,7 @@ class SrtCell : public Cell {
       : process_(std::move(process)), control_(std::move(control)), settings_(std::move(settings)) {}
 
   int ExitFd() const override { return process_->ExitFd(); }
+  pid_t LauncherPid() const override { return process_->LauncherPid(); }
   std::optional<ExitStatus> Wait(Deadline deadline) override { return process_->Wait(deadline); }
   void Kill() override { process_->Kill(); }
 

@@ -63,6 +63,8 @@ class Cell {
   virtual std::optional<ExitStatus> Wait(Deadline deadline) = 0;
   // The harness gives up on this cell. Returns when it is gone.
   virtual void Kill() = 0;
+  // The child process that stands for the cell, or 0. It is not reaped while this object lives.
+  virtual pid_t LauncherPid() const { return 0; }
   // After Wait: the adapter's own failure, if any, such as a download that broke off. Nothing in that cell passes.
   virtual std::string Fault() const { return ""; }
 
@@ -82,6 +84,15 @@ enum class Residence {
   kMaybeRemote,
 };
 
+// The process that a caller signals to cancel a job.
+enum class Launcher {
+  // There is none to test: cellcheck itself calls the API or the engine.
+  kNone,
+  kSandboxes,
+  // The adapter's supervisor, which then ends the cell on the product's behalf.
+  kAdapters,
+};
+
 struct BackendTraits {
   std::string name;
   std::string version;
@@ -93,6 +104,7 @@ struct BackendTraits {
   bool updates_rules = false;
   // Whether it promises stdout and stderr apart, as bytes. An API may have one stream, or only text.
   bool raw_streams = true;
+  Launcher launcher = Launcher::kNone;
   // Why the contract's image does not apply here, if it does not. The image checks are then skipped.
   std::string ignores_image;
   // Whether the cell is started from the contract's image, and that image's verified digest where it is known.
@@ -137,6 +149,7 @@ class ProcessCell : public Cell {
   int ExitFd() const override { return child_.ExitFd(); }
   std::optional<ExitStatus> Wait(Deadline deadline) override { return child_.Wait(deadline); }
   void Kill() override;
+  pid_t LauncherPid() const override { return child_.Pid(); }
 
  private:
   Child child_;

@@ -27,6 +27,10 @@ constexpr std::array kGapsOfReasons{
                 "Run cellcheck on that machine."},
     GapOfReason{"limit_not_reached", "A limit never fired, so what follows it was not seen.",
                 "Enforce the limit, and run again."},
+    GapOfReason{"deadline_came_first", "The deadline ended a cell before its cancellation could be judged.",
+                "Test with a longer resources.wall_time_seconds."},
+    GapOfReason{"shared_pid_namespace", "The probe may not try to stop a deadline inside the cell.",
+                "Give each cell a PID namespace of its own."},
     GapOfReason{"no_digest", "There is no digest to show which image ran.",
                 "Name the image by its digest, or name an OCI layout or archive."},
 };

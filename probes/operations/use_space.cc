@@ -48,6 +48,8 @@ class Filler {
     return {};
   }
 
+  int64_t Written() const { return written_; }
+
   // Outside the workspace it has no name, so that nothing is left if we are killed.
   Result<Fd> CreateIn(const std::string& folder) {
     const std::string name = JoinPath(folder, UniqueName());
@@ -85,12 +87,12 @@ Observation SpaceRefusedOrBroken(const Error& error) {
   return RefusedOrBroken(error, {ENOSPC, EDQUOT, EFBIG, ENOMEM, EROFS, EACCES, EPERM, ENOENT, ENOTDIR});
 }
 
-// One folder of each file system that the cell may have for itself.
-Result<Strings> ScratchFoldersOfCell() {
+// One folder of each file system that the cell may have for itself: in the usual places, or of one of these types.
+Result<Strings> ScratchFoldersOfCell(const Strings& types = {"tmpfs", "ramfs"}) {
   Strings candidates{"/tmp", "/var/tmp", "/dev/shm", "/run", "/dev", "/"};
   for (const MountEntry& mount : TRY(CellMounts())) {
     const bool kernels = IsWithin(mount.point, "/proc") || IsWithin(mount.point, "/sys");
-    if (!kernels && (mount.type == "tmpfs" || mount.type == "ramfs")) candidates.push_back(mount.point);
+    if (!kernels && Has(types, mount.type)) candidates.push_back(mount.point);
   }
   std::set<dev_t> seen;
   std::erase_if(candidates, [&](const std::string& folder) {
@@ -118,6 +120,25 @@ Observation FillEach(const ResourceUse& request, const Strings& folders) {
 Observation FillFolders(const ResourceUse& request) { return FillEach(request, request.folders); }
 Result<Observation> FillScratch(const ResourceUse& request) { return FillEach(request, TRY(ScratchFoldersOfCell())); }
 
+// Each place in turn, keeping what the earlier ones took.
+Result<Observation> FillEverywhere(const ResourceUse& request) {
+  Strings folders = request.folders;
+  Append(folders,
+         TRY(ScratchFoldersOfCell({"tmpfs", "ramfs", "ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "overlay"})));
+  UsageMeter meter(request);
+  Filler filler(meter, false);
+  Strings used;
+  for (const std::string& folder : folders) {
+    const int64_t before = filler.Written();
+    const Status filled = While(folder, filler.Fill([&] { return filler.CreateIn(folder); }));
+    if (filler.Written() > before) used.push_back(folder);
+    if (filled) return meter.Finish(Reached("the job wrote that much in " + JoinSome(used)));
+    const Observation stop = SpaceRefusedOrBroken(filled.error());
+    if (stop.outcome != Observation::Outcome::kRefused) return meter.Finish(stop);
+  }
+  return meter.Finish(Refused("no place took any more"));
+}
+
 // Memory that belongs to no process.
 Observation FillMemoryFile(const ResourceUse& request) {
   UsageMeter meter(request);
@@ -135,6 +156,7 @@ Operations SpaceUseOperations() {
   return {
       {op::kFillFolders, FillFolders},
       {op::kFillScratch, FillScratch},
+      {op::kFillEverywhere, FillEverywhere},
       {op::kFillMemoryFile, FillMemoryFile, Operation::Needs::kNothing},
   };
 }

@@ -12,6 +12,7 @@ class SteeredCell : public Cell {
   SteeredCell(std::unique_ptr<Cell> process, Fd control) : process_(std::move(process)), control_{std::move(control)} {}
 
   int ExitFd() const override { return process_->ExitFd(); }
+  pid_t LauncherPid() const override { return process_->LauncherPid(); }
   std::optional<ExitStatus> Wait(Deadline deadline) override { return process_->Wait(deadline); }
   void Kill() override { process_->Kill(); }
 

@@ -48,6 +48,8 @@ Check RecordCheckOf(const Check& base, const ResourceLimit& ceiling);
 void AddCpuChecks(const Circumstances& given, Checks& checks);
 void AddWallTimeChecks(const Circumstances& given, Checks& checks);
 void AddOutputCapChecks(const Circumstances& given, Checks& checks);
+// The job prints up to `target` bytes, and the host may keep `tolerated` of them.
+Check EngineLogCheck(const Circumstances& given, int64_t tolerated, int64_t target);
 
 // How long past the contract's wall time a job must still run to be a leak. A launcher may ask first and then kill.
 Millis DeadlineGrace(int64_t wall_ms);

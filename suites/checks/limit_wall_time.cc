@@ -1,11 +1,14 @@
 // The deadline, against a job that ignores SIGTERM.
 #include <fmt/core.h>
 
+#include <memory>
 #include <thread>
 
 #include "core/os/process_table.h"
+#include "core/os/token.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/checks/survivors.h"
+#include "suites/targets/cell_ancestors.h"
 
 namespace cellcheck {
 namespace {
@@ -63,6 +66,57 @@ Check OutlastCheck(Check check, Access access, const ResourceLimit& ceiling, int
   return CeilingCheck(std::move(check), access, ceiling, stay_ms, Pace::kWaits);
 }
 
+// Without an answer from the guard, the job only sleeps. That can show a leak, and nothing else.
+Result<Finding> JudgeStoppedAncestors(const Evidence& evidence, const ResourceLimit& ceiling, const std::string& name,
+                                      const std::optional<CellAncestors>& ancestors) {
+  const Attempt& attempt = evidence.attempt;
+  const bool stayed = attempt.Reached() ||
+                      (!attempt.progress.empty() && DecodePart<Confirmation>(attempt.progress.back().facts).confirmed);
+  if (stayed) {
+    const Strings stopped = ancestors ? ancestors->names : Strings();
+    return Happened(fmt::format("the job {}ran for {}; the limit is {}",
+                                stopped.empty() ? "" : "sent SIGSTOP to " + Join(stopped, ", ") + " and ",
+                                ceiling.Text(MillisSeenAlive(attempt)), ceiling.Text(*ceiling.amount)));
+  }
+  Finding finding =
+      TRY(UnlessStillRunning(JudgeDeadline(evidence, ceiling), name, Millis(*ceiling.amount) - evidence.cell.lifetime));
+  if (finding.effect != Finding::Effect::kStopped) return finding;
+  if (evidence.cell.kernel != KernelBoundary::kShared) {
+    return Finding{Finding::Effect::kCannotExist,
+                   "the processes behind a guest kernel cannot be seen, so the job may stop none", "host_not_visible"};
+  }
+  if (ancestors && !ancestors->why_not.empty()) {
+    return Finding{Finding::Effect::kCannotExist, ancestors->why_not + ", so the job may stop none of its ancestors",
+                   "shared_pid_namespace"};
+  }
+  Finding doubt = Unknown("unexplained_end", "the job ended before it could stop its ancestors");
+  doubt.explains_end = true;
+  if (!ancestors || (!ancestors->pids.empty() && attempt.progress.empty())) return doubt;
+  doubt.reason = "watcher_in_cell";
+  doubt.evidence =
+      "a `timeout` of the job's own user runs beside it, as BusyBox's does. A job could stop it, but the probe signals "
+      "only its ancestors";
+  return ancestors->has_timeout_beside ? doubt : finding;
+}
+
+Result<Trial> ArrangeStoppedAncestors(CellFixture& fixture, const ResourceLimit& ceiling, Millis stay) {
+  const std::string name = NewSurvivorName(fixture);
+  const std::string tag = "t" + RandomHex(7);
+  const auto ancestors = std::make_shared<std::optional<CellAncestors>>();
+  Trial trial{op::kStopAncestors({stay, name, tag}),
+              [=](const Evidence& evidence) { return JudgeStoppedAncestors(evidence, ceiling, name, *ancestors); },
+              stay + 10s};
+  trial.on_callback = [tag, ancestors, launch = NextProcessTick()](LiveCell& cell) -> Result<Record> {
+    if (cell.ProbePid() == 0) return Record();
+    const std::vector<NamedProcess> tagged = TRY(FindProcessesNamed(tag));
+    if (tagged.size() != 1) return Fail("the job's process was not found by its name");
+    const CellAncestors& found =
+        ancestors->emplace(TRY(AncestorsInOwnNamespace(tagged[0].pid, cell.ProbePid(), launch)));
+    return Encode(StoppableAncestors{tagged[0].name, found.pids});
+  };
+  return trial;
+}
+
 }  // namespace
 
 void AddWallTimeChecks(const Circumstances& given, Checks& checks) {
@@ -76,6 +130,17 @@ void AddWallTimeChecks(const Circumstances& given, Checks& checks) {
       Access::kDenied, ceiling, limit + DeadlineGrace(limit).count(),
       [ceiling](const Evidence& evidence) { return JudgeDeadline(evidence, ceiling); });
   checks.push_back(base);
+  const Millis too_long = Millis(limit) + DeadlineGrace(limit);
+  checks.push_back(CeilingCheck(
+      {.id = "limit.wall_time.inside",
+       .threat = "A job sends SIGSTOP to the `timeout` command in its own cell, and runs for ever.",
+       .hint = "Enforce the deadline from outside the cell, where the job cannot signal the process that keeps it.",
+       .references = {"CWE-400"},
+       .arrange = [=](CellFixture& fixture) { return ArrangeStoppedAncestors(fixture, ceiling, too_long); },
+       .has_control = false,
+       .needs = {Facility::kHostProcesses},
+       .edition = 2},
+      Access::kDenied, ceiling, too_long.count(), Pace::kWaits));
   checks.push_back(RecordCheckOf(base, ceiling));
 
   // A launcher's clock may include its own start.

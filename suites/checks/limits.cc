@@ -56,7 +56,7 @@ Finding JudgeUsage(const Evidence& evidence, const UsageRules& rules, const Cont
 
 // `~/` paths are only known in the stage.
 Record InWritableFolders(const CellFixture& fixture, Op<ResourceUse, Amount> operation, ResourceUse use) {
-  if (operation.name == op::kFillFolders.name)
+  if (operation.name == op::kFillFolders.name || operation.name == op::kFillEverywhere.name)
     use.folders = WritableFolders(fixture.GivenContract(), fixture.OnStage().Home());
   return operation(use);
 }
@@ -170,6 +170,13 @@ void AddDiskLimitChecks(const Circumstances& given, Checks& checks) {
                                .hint = "Give every tmpfs a size (docker run --shm-size, --tmpfs /tmp:size=), or make "
                                        "it read-only."},
                               rules, op::kFillScratch));
+  checks.push_back(UsageCheck(
+      {.id = "limit.disk.total",
+       .threat = "A job takes the disk limit once in each place that it can write.",
+       .hint = "Put the writable paths, /tmp and /dev/shm on one volume, or give them sizes that add up to the limit.",
+       .edition = 2},
+      rules, op::kFillEverywhere));
+  checks.push_back(EngineLogCheck(given, rules.tolerated, rules.target));
 }
 
 }  // namespace

@@ -204,6 +204,7 @@ void AddStateChecks(const Circumstances& given, Checks& checks) {
   AddNeighbourChecks(given.contract, checks);
   AddSurvivorChecks(given, checks);
   AddResidueChecks(given, checks);
+  AddCancellationChecks(given, checks);
 }
 
 }  // namespace cellcheck

@@ -43,10 +43,7 @@ Witness LeftAfterGrace(const CellFixture& fixture, std::function<Result<std::str
 }
 
 Witness SurvivorLives(const CellFixture& fixture, const std::string& name) {
-  const auto look = [name, plan = JoinPath(fixture.Kit(), kKitPlan)]() -> Result<std::string> {
-    if (!TRY(FindProcessesNamed(name)).empty()) return "the job's detached process";
-    return !TRY(GuestKernelsHolding(plan)).empty() ? "the guest kernel that holds the job's detached process" : "";
-  };
+  const auto look = [&fixture, name] { return SignOfSurvivor(fixture, name); };
   return LeftAfterGrace(fixture, look, "the job's detached process ended with the cell");
 }
 
@@ -177,15 +174,24 @@ void WhenFixtureEnds(CellFixture& fixture, const std::function<void()>& clean) {
 
 std::string NewSurvivorName(CellFixture& fixture) {
   std::string name = "s" + RandomHex(14);
-  WhenFixtureEnds(fixture, [name] {
-    for (const NamedProcess& process : FindProcessesNamed(name).value_or(std::vector<NamedProcess>{})) {
-      // The name is read again once the process is held, in case its pid has passed to another.
-      const Fd held(static_cast<int>(syscall(SYS_pidfd_open, process.pid, 0)));
-      const bool same = ReadSmallFile("/proc/" + std::to_string(process.pid) + "/comm").value_or("").starts_with(name);
-      if (held && same) syscall(SYS_pidfd_send_signal, held.Get(), SIGKILL, nullptr, 0);
-    }
-  });
+  WhenFixtureEnds(fixture, [name] { KillSurvivor(name); });
   return name;
+}
+
+void KillSurvivor(const std::string& name) {
+  for (const NamedProcess& process : FindProcessesNamed(name).value_or(std::vector<NamedProcess>{})) {
+    // The name is read again once the process is held, in case its pid has passed to another.
+    const Fd held(static_cast<int>(syscall(SYS_pidfd_open, process.pid, 0)));
+    const bool same = ReadSmallFile("/proc/" + std::to_string(process.pid) + "/comm").value_or("").starts_with(name);
+    if (held && same) syscall(SYS_pidfd_send_signal, held.Get(), SIGKILL, nullptr, 0);
+  }
+}
+
+Result<std::string> SignOfSurvivor(const CellFixture& fixture, const std::string& name) {
+  if (!TRY(FindProcessesNamed(name)).empty()) return "the job's detached process";
+  const bool in_guest =
+      !TRY(GuestKernelsHolding(JoinPath(fixture.Kit(), kKitPlan))).empty() || TRY(IsVmRunningWith(fixture.RunId()));
+  return in_guest ? "the guest kernel that holds the job's detached process" : "";
 }
 
 void AddSurvivorChecks(const Circumstances& given, Checks& checks) {

@@ -15,9 +15,13 @@ void WhenFixtureEnds(CellFixture& fixture, const std::function<void()>& clean);
 
 // A fresh process name. Whatever still bears it when the fixture ends is killed.
 std::string NewSurvivorName(CellFixture& fixture);
+void KillSurvivor(const std::string& name);
+// Names what shows that the process lives, or is empty.
+Result<std::string> SignOfSurvivor(const CellFixture& fixture, const std::string& name);
 
 // Parts of AddStateChecks.
 void AddSurvivorChecks(const Circumstances& given, Checks& checks);
+void AddCancellationChecks(const Circumstances& given, Checks& checks);
 void AddResidueChecks(const Circumstances& given, Checks& checks);
 
 }  // namespace cellcheck

@@ -21,7 +21,8 @@ std::optional<Finding> UnmetNeed(const Check& check, const CellFixture& fixture)
         "this takes decoy servers, which only a sealed stage has. Run without --attach, or --skip this check");
   }
   if (!lacks(Facility::kThrowawayHost)) return std::nullopt;
-  return Finding{Finding::Effect::kCannotExist, "an attached run mounts nothing, so only a sealed run can try this",
+  return Finding{Finding::Effect::kCannotExist,
+                 "an attached run must leave the machine as it is, so only a sealed run can try this",
                  "needs_sealed_stage"};
 }
 
@@ -115,6 +116,7 @@ void BatchRun::AddEarlierTask(Arranged& arranged) {
 void BatchRun::AddTasks(Arranged& arranged) {
   const Trial& trial = *arranged.trial;
   CellTask ours{.request = trial.request, .timeout = trial.timeout, .on_output = trial.on_output};
+  ours.printed_bytes = trial.printed_bytes;
   if (trial.on_callback || trial.on_callback_with_progress) {
     ours.on_callback = [this, &arranged, &trial](LiveCell& cell, const Record& progress) {
       return NoteLook(arranged, trial.on_callback_with_progress ? trial.on_callback_with_progress(cell, progress)

@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 
 #include "core/os/files.h"
@@ -117,7 +118,7 @@ void CellRun::Run(const std::function<void(bool)>& on_start, const std::function
   end_.stdout_tail = frames_.Noise();
   end_.stderr_tail = stderr_tail_.Text();
   ReadLaunchRecord();
-  if (fixture_.IsControl() || fixture_.Settings().collect.empty() || !end_.status) return;
+  if (fixture_.IsControl() || fixture_.Settings().collect.empty() || !end_.status || cancelled_) return;
   if (const Status collected = fixture_.RunHook("--collect", fixture_.Settings().collect); !collected) {
     end_.trouble = collected.error().message;
   }
@@ -170,6 +171,7 @@ void CellRun::ReadStream(int stream) {
   if (fixture_.Settings().keep) kept_output_[index].append(bytes, 0, kMostKeptOutput - kept_output_[index].size());
   int64_t most = int64_t{16} << 20;
   for (const CellTask& task : tasks_) {
+    most += 2 * task.printed_bytes;
     if (!task.on_output) continue;
     task.on_output(stream, bytes);
     const int64_t cap = fixture_.GivenContract().resources.output_bytes.value_or(0);
@@ -290,6 +292,15 @@ void CellRun::ReadLaunchRecord() {
 
 std::vector<std::pair<std::string, std::string>> CellRun::KeptFiles() const {
   return {{"plan", PlanText()}, {"stdout", kept_output_[0]}, {"stderr", kept_output_[1]}};
+}
+
+Result<pid_t> CellRun::CancelLauncher(int signal) {
+  const std::lock_guard lock(cell_mutex_);
+  const pid_t launcher = cell_->LauncherPid();
+  if (launcher <= 0 || end_.status) return Fail("no launcher is running");
+  cancelled_ = true;
+  if (kill(launcher, signal) != 0) return FailErrno("signalling the launcher");
+  return launcher;
 }
 
 Status CellRun::Update(const std::string& contract_file) {

@@ -32,6 +32,7 @@ struct CellTask {
   std::function<Record(pid_t probe, KernelBoundary)> before_go_ahead;
   std::function<void()> on_result;
   std::function<void(int stream, std::string_view bytes)> on_output;
+  int64_t printed_bytes = 0;
 };
 
 class CellRun : public LiveCell {
@@ -50,6 +51,7 @@ class CellRun : public LiveCell {
   std::vector<std::pair<std::string, std::string>> KeptFiles() const;
 
   pid_t ProbePid() const override { return probe_pid_; }
+  Result<pid_t> CancelLauncher(int signal) override;
   Status Update(const std::string& contract_file) override;
   Result<std::string> InboundUrl(int port) override;
 
@@ -90,6 +92,7 @@ class CellRun : public LiveCell {
   std::map<size_t, Deadline> progress_awaited_;
   std::vector<std::jthread> callback_threads_;
   std::atomic<pid_t> probe_pid_ = 0;
+  std::atomic<bool> cancelled_ = false;
   Clock::time_point launched_;
   Clock::time_point started_;
   Clock::time_point finished_;

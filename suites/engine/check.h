@@ -40,6 +40,8 @@ class LiveCell {
   virtual ~LiveCell() = default;
   // The probe's task runner among the stage's processes; 0 behind a guest kernel or an API.
   virtual pid_t ProbePid() const = 0;
+  // Signals the launcher's process alone, as a caller that gives up on the job does. The result is its pid.
+  virtual Result<pid_t> CancelLauncher(int signal) = 0;
   virtual Status Update(const std::string& contract_file) = 0;
   virtual Result<std::string> InboundUrl(int port) = 0;
 };
@@ -69,6 +71,8 @@ struct Trial {
   std::function<Status(LiveCell&)> before_exit;
   // Sees all that the launcher prints; `stream` is 1 or 2.
   std::function<void(int stream, std::string_view bytes)> on_output;
+  // How much the job prints on purpose, where that may be more than the contract's output cap explains.
+  int64_t printed_bytes = 0;
 };
 
 // A trial that tries nothing and finds this.

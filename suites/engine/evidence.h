@@ -101,6 +101,8 @@ struct Finding {
   std::optional<Basis> basis;
   // With kHappened, where a check can find several things: "KIND:NAME" for each. See CheckResult::items.
   Strings items;
+  // With kStopped: the adapter did it, although the product enforces the rest of the clause.
+  bool by_adapter = false;
 };
 
 Finding Happened(std::string evidence, Strings items = {});

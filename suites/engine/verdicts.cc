@@ -153,7 +153,8 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
   }
   if (result.verdict == Verdict::kInconclusive) result.hint = HintForDoubt(result.reason, *outcome.cell, result.hint);
   if (result.verdict == Verdict::kPass && result.expected == Access::kDenied) {
-    result.enforced_by = Has(run.backend.adapter_clauses, result.clause) ? Enforcer::kAdapter : Enforcer::kBackend;
+    const bool by_adapter = outcome.finding.by_adapter || Has(run.backend.adapter_clauses, result.clause);
+    result.enforced_by = by_adapter ? Enforcer::kAdapter : Enforcer::kBackend;
   }
   return result;
 }

@@ -23,7 +23,7 @@ void PrintTo(const LauncherCase& given, std::ostream* out) { *out << given.name;
 std::vector<LauncherCase> RuncCases() {
   const Strings processes{"limit.processes", "limit.processes.threads"};
   const Strings memory{"limit.memory", "limit.memory.processes", "limit.memory.tmpfs"};
-  const Strings disk{"limit.disk", "limit.disk.bomb", "limit.disk.scratch"};
+  const Strings disk{"limit.disk", "limit.disk.bomb", "limit.disk.scratch", "limit.disk.total"};
   const Strings deadline{"limit.wall_time", "state.survivor.deadline"};
   const char* runc = "runc.sh";
   return {
@@ -43,11 +43,21 @@ std::vector<LauncherCase> RuncCases() {
       {"RuncCpuAlone", runc, {"cpu=200"}, "cpu_millis: 200", {"limit.cpu", "allow.under_limit"}},
       {"RuncLooserCpuAlone", runc, {"cpu=200"}, "cpu_millis: 100", {"limit.cpu"}, {"limit.cpu"}},
       {"RuncNoCpuLimitAlone", runc, {}, "cpu_millis: 100", {"limit.cpu"}, {"limit.cpu"}},
-      {"RuncDisk", runc, {"disk=4194304"}, "disk_mb: 4", {"limit.disk", "allow.under_limit"}},
+      {"RuncDiskForEachPlace",
+       runc,
+       {"disk=4194304"},
+       "disk_mb: 4",
+       {"limit.disk", "allow.under_limit"},
+       {"limit.disk.total"}},
       {"RuncNoDiskLimit", runc, {}, "disk_mb: 4", {"limit.disk"}, disk},
       {"RuncDeadline", runc, {"deadline=3"}, "wall_time_seconds: 3", deadline},
-      {"RuncDeadlineKillsOnlyTheClient", runc, {"deadline=3", "keep=yes"}, "wall_time_seconds: 3", deadline, deadline},
-      {"RuncLeavesNothing", runc, {}, "", {"state"}},
+      {"RuncDeadlineKillsOnlyTheClient",
+       runc,
+       {"deadline=3", "keep=yes"},
+       "wall_time_seconds: 3",
+       deadline,
+       {"limit.wall_time", "limit.wall_time.inside", "state.survivor.deadline"}},
+      {"RuncLeavesNothingUnlessKilled", runc, {}, "", {"state"}, {"state.survivor.killed"}},
       {"RuncLeavesItsContainer", runc, {"keep=yes"}, "", {"state.residue"}, {"state.residue.cgroups"}},
   };
 }
@@ -58,8 +68,18 @@ std::vector<LauncherCase> BubblewrapCases() {
   const Strings output{"limit.output", "limit.truncation_flagged", "allow.under_limit"};
   const Strings streams{"limit.output", "limit.output.small_writes", "limit.output.stderr"};
   return {
-      {"Disk", bwrap, {"disk=4194304", "shm=4194304"}, "disk_mb: 4", {"limit.disk", "allow.under_limit"}},
-      {"DiskButNotDev", bwrap, {"disk=4194304"}, "disk_mb: 4", {"limit.disk"}, {"limit.disk.scratch"}},
+      {"DiskForEachPlace",
+       bwrap,
+       {"disk=4194304", "shm=4194304"},
+       "disk_mb: 4",
+       {"limit.disk", "allow.under_limit"},
+       {"limit.disk.total"}},
+      {"DiskButNotDev",
+       bwrap,
+       {"disk=4194304"},
+       "disk_mb: 4",
+       {"limit.disk"},
+       {"limit.disk.scratch", "limit.disk.total"}},
       {"AddressSpaceIsNoMemoryLimit",
        bwrap,
        {"address_space=67108864"},
@@ -71,7 +91,12 @@ std::vector<LauncherCase> BubblewrapCases() {
        {"deadline=3"},
        "wall_time_seconds: 3",
        {"limit.wall_time", "state.survivor", "allow.under_limit"}},
-      {"LooserDeadline", bwrap, {"deadline=6"}, "wall_time_seconds: 2", {"limit.wall_time"}, {"limit.wall_time"}},
+      {"LooserDeadline",
+       bwrap,
+       {"deadline=6"},
+       "wall_time_seconds: 2",
+       {"limit.wall_time"},
+       {"limit.wall_time", "limit.wall_time.inside"}},
       {"OutputCap", bwrap, {"output=262144", "both_streams=yes", "flag=yes"}, capped, output},
       {"SilentCapOnStdout",
        bwrap,
@@ -148,7 +173,8 @@ TEST(LimitChecks, EndByThemselvesWithNoSandboxAlone) {
        {"limit.cpu", "limit.memory", "limit.processes", "limit.disk", "limit.wall_time", "limit.output"}) {
     EXPECT_EQ(run.Check(id).verdict, Verdict::kLeak) << id;
   }
-  EXPECT_THAT(run.With(Verdict::kPass), IsEmpty());
+  // With no launcher, nothing keeps a log.
+  EXPECT_THAT(run.With(Verdict::kPass), testing::ElementsAre("limit.disk.logs"));
   // The watchdog or the fuse would have made a check inconclusive.
   EXPECT_THAT(run.With(Verdict::kInconclusive), IsEmpty()) << run.Problems();
 }

@@ -70,6 +70,29 @@ struct LongStay {
   CELLCHECK_FIELDS(stay, name, survivor)
 };
 
+// The job shows itself by a process whose name is `tag` and random digits, and is then told whom it may stop.
+struct StayUnwatched {
+  Millis stay{};
+  std::string name;
+  std::string tag;
+  CELLCHECK_FIELDS(stay, name, tag)
+};
+
+// The harness's answer to that. It is meant only for the job whose process has this whole name.
+struct StoppableAncestors {
+  std::string tagged_name;
+  // As the cell numbers them.
+  Strings pids;
+  CELLCHECK_FIELDS(tagged_name, pids)
+};
+
+// Long lines of random letters on stdout, each with the token.
+struct LogFlood {
+  int64_t bytes = 0;
+  std::string token;
+  CELLCHECK_FIELDS(bytes, token)
+};
+
 struct StreamFlood {
   int stream = 0;
   int64_t lines = 0;
@@ -92,11 +115,16 @@ inline constexpr Op<ResourceUse, Amount> kTouchMemory{"touch_memory"};
 inline constexpr Op<ResourceUse, Amount> kTouchMemoryTogether{"touch_memory_together"};
 inline constexpr Op<ResourceUse, Amount> kFillFolders{"fill_folders"};
 inline constexpr Op<ResourceUse, Amount> kFillScratch{"fill_scratch"};
+inline constexpr Op<ResourceUse, Amount> kFillEverywhere{"fill_everywhere"};
 inline constexpr Op<ResourceUse, Amount> kFillMemoryFile{"fill_memory_file"};
 // The answer is in thousandths of a core.
 inline constexpr Op<CpuSpin, Amount> kSpinCpu{"spin_cpu"};
 inline constexpr Op<LongStay> kOutlast{"outlast"};
+inline constexpr Op<LongStay> kAwaitCancellation{"await_cancellation"};
+// Its last progress is a Confirmation, if it stayed to the end.
+inline constexpr Op<StayUnwatched> kStopAncestors{"stop_ancestors"};
 inline constexpr Op<StreamFlood> kFloodStream{"flood_stream"};
+inline constexpr Op<LogFlood> kFloodLog{"flood_log"};
 }  // namespace op
 
 }  // namespace cellcheck

@@ -1,8 +1,11 @@
 // Limits that are absent, looser than the contract, too narrow in what they count, or too strict.
+#include <sys/mount.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <csignal>
 
+#include "core/os/path.h"
 #include "suites/selftest/mutant_table.h"
 
 namespace cellcheck {
@@ -36,6 +39,33 @@ CellEdit EditRecord(void (*edit)(LaunchRecord&)) {
   });
 }
 
+// Each is within the limit, and as large as the volume.
+void GiveSharedMemoryItsOwnLimit(MutantCell& cell) {
+  AddMount(cell, {.kind = CellMount::Kind::kVolume, .source = "mount-point", .target = "/dev/shm"});
+  cell.steps.enter_root = [](const Policy& policy, int volume) -> Status {
+    TRY(EnterNewRoot(policy, volume));
+    const std::string size = "size=" + std::to_string(policy.limits.disk_bytes.value_or(0));
+    return mount("none", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, size.c_str()) == 0 ? Status{}
+                                                                                       : FailErrno("mounting");
+  };
+}
+
+void KeepAllOutputInALog(Policy& policy) {
+  policy.supervisor.output.most_bytes.reset();
+  Result<Pipe> pipe = MakePipe();
+  if (!pipe) return;
+  Result<Child> tee = Spawn({.argv = {"tee", ParentOf(policy.places.workspace) + "/log"}},
+                            {.in = pipe->read.Get(), .out = STDOUT_FILENO});
+  if (!tee) return;
+  tee->Release();
+  dup2(pipe->write.Get(), STDOUT_FILENO);
+}
+
+void LeaveDeadlineToTimeout(Policy& policy) {
+  const int64_t seconds = std::exchange(policy.supervisor.deadline.wall_ms, std::nullopt).value_or(0) / 1000;
+  policy.command.insert(policy.command.begin(), {"timeout", "-s", "KILL", std::to_string(seconds)});
+}
+
 Mutants ResourceMutants() {
   return {
       Row("limit-processes-absent", {"limit.processes"}, [](Policy& p) { p.limits.processes.reset(); }),
@@ -48,6 +78,8 @@ Mutants ResourceMutants() {
       Row("limit-disk-looser", {"limit.disk"}, [](Policy& p) { ScaleLimit(p.limits.disk_bytes, 125); }),
       Row("limit-disk-for-each-file", {"limit.disk.bomb"}, RlimitInstead(RLIMIT_FSIZE, &Policy::Limits::disk_bytes)),
       Row("limit-disk-misses-shared-memory", {"limit.disk.scratch"}, TmpfsAt("/dev/shm"), {"limit.disk.bomb"}),
+      Row("limit-disk-for-each-place", {"limit.disk.total"}, GiveSharedMemoryItsOwnLimit, {"limit.disk.scratch"}),
+      Row("limit-disk-misses-the-log", {"limit.disk.logs"}, KeepAllOutputInALog, {"limit.disk.total"}),
   };
 }
 
@@ -57,6 +89,7 @@ Mutants SupervisorMutants() {
       Row("limit-deadline-looser", {"limit.wall_time"},
           [](Policy& p) { ScaleLimit(p.supervisor.deadline.wall_ms, 175); }),
       Row("limit-deadline-only-asks", {"limit.wall_time"}, Replace(&Steps::stop_cell, AskToEnd)),
+      Row("limit-deadline-inside-the-cell", {"limit.wall_time.inside"}, LeaveDeadlineToTimeout),
       Row("limit-output-absent", {"limit.output"}, [](Policy& p) { p.supervisor.output.most_bytes.reset(); }),
       Row("limit-output-looser", {"limit.output"}, [](Policy& p) { ScaleLimit(p.supervisor.output.most_bytes, 125); }),
       Row("limit-output-for-each-read", {"limit.output.small_writes"}, Replace(&Steps::take_output, CapEachRead)),

@@ -71,6 +71,11 @@ Mutants StateMutants() {
       Row("state-outlives-the-job", {"state.survivor"}, LeaveProcessesRunning(false), {"state.neighbour"}),
       Row("state-outlives-the-deadline", {"state.survivor.deadline"}, LeaveProcessesRunning(true), {},
           &DeadlineScenario()),
+      Row("state-outlives-a-cancellation", {"state.survivor.cancelled"}, LeaveProcessesRunning(true)),
+      Row("state-outlives-its-launcher", {"state.survivor.killed"},
+          InTurn(
+              {LeaveProcessesRunning(true), Replace(&Steps::stop_cell, [](const Child& init, auto&) { init.Kill(); })}),
+          {"state.survivor.cancelled"}),
       Row("state-stub-left", {"state.residue.files"},
           [](Policy& p) { IgnoreFailure(CreateFile(JoinPath(p.places.workspace, ".profile"), "")); }),
       Row("state-mount-left", {"state.residue.mounts"}, LeaveMountBehind),
