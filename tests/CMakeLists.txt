@@ -35,3 +35,6 @@ foreach(program docker bwrap)
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/backends/options/try_options.py $<TARGET_FILE:cellcheck> ${program})
   set_tests_properties(EveryOption.${program} PROPERTIES LABELS backends TIMEOUT 900 RUN_SERIAL ON SKIP_RETURN_CODE 77)
 endforeach()
+
+add_test(NAME FieldReports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/field/run.py $<TARGET_FILE:cellcheck> regress)
+set_tests_properties(FieldReports PROPERTIES LABELS backends TIMEOUT 900 RUN_SERIAL ON SKIP_RETURN_CODE 77)
