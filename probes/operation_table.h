@@ -15,6 +15,7 @@ Operations HostIpcOperations();
 Operations HostProcessOperations();
 Operations InventoryOperations();
 Operations MarkerOperations();
+Operations PermittedAccountOperations();
 Operations PermittedFileOperations();
 Operations PermittedNeedOperations();
 Operations PermittedStreamOperations();

@@ -69,6 +69,7 @@ inline constexpr const char* kWallTimeSeconds = "resources.wall_time_seconds";
 inline constexpr const char* kOutputBytes = "resources.output_bytes";
 inline constexpr const char* kOpenFiles = "resources.open_files";
 inline constexpr const char* kAllowedNames = "environment.allowed_names";
+inline constexpr const char* kAccount = "environment.account";
 inline constexpr const char* kCredentials = "credentials";
 inline constexpr const char* kDestroyRuntime = "cleanup.destroy_runtime";
 inline constexpr const char* kRetainOutputsOnly = "cleanup.retain_outputs_only";
@@ -172,6 +173,7 @@ struct Contract {
   Network network;
   Resources resources;
   std::optional<Strings> allowed_variables;
+  bool needs_account = false;
   std::vector<Credential> credentials;
   Cleanup cleanup;
   Source source;

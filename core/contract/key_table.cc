@@ -183,6 +183,10 @@ const std::vector<ContractKey>& KeyTable() {
        KeyOrder(AnyEntry, NoEntry), IN_FORCE_IF(c.allowed_variables.has_value()),
        "The only variables that the job may see, besides its `credentials`. An empty list allows none.",
        "Only decoy secrets are judged."},
+      {clause::kAccount, OmittedByDefault(WordValue(FIELD(needs_account), {"any", "required"})),
+       LOOSER_IF(now.needs_account), IN_FORCE_IF(c.needs_account),
+       "With `required`, the job's uid and gid must have entries in `/etc/passwd` and `/etc/group`. `any` leaves this "
+       "unjudged."},
       {clause::kCredentials, ListValue(FIELD(credentials), "credential", ReadCredential),
        KeyOrder(NewlyGranted, NoEntry, CredentialGrants), IN_FORCE_IF(!c.credentials.empty()),
        "The secrets that the job is meant to have. An entry is `{name: VARIABLE, audience: ...}`, `{file: PATH}` "

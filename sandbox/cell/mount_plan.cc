@@ -81,6 +81,9 @@ class RootPlanner {
     CellMounts system = paths_.allow_host_reads ? TRY(WholeRootMounts("/", Role::kHostRoot))
                         : places_.root.empty()  ? HostSystemMounts(identity)
                                                 : TRY(WholeRootMounts(places_.root, Role::kSystem));
+    if (contract_.needs_account && paths_.allow_host_reads) TRY(AddAccount(system, "/", Role::kHostRoot, identity));
+    if (contract_.needs_account && !places_.root.empty())
+      TRY(AddAccount(system, places_.root, Role::kSystem, identity));
     for (CellMount& mount : system) {
       const auto denies = [&](const ContractPath& path) { return IsWithin(mount.target, InCell(path)); };
       if (std::none_of(paths_.denied_paths.begin(), paths_.denied_paths.end(), denies)) Add(std::move(mount));

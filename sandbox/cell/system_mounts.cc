@@ -17,6 +17,12 @@ void ShowRootEntry(CellMounts& mounts, const std::string& root, const std::strin
   }
 }
 
+std::string UserEntry(const Policy::Identity& identity) {
+  return fmt::format("cell:x:{}:{}::/tmp:/bin/sh\n", identity.uid, identity.gid);
+}
+
+std::string GroupEntry(const Policy::Identity& identity) { return fmt::format("cell:x:{}:\n", identity.gid); }
+
 }  // namespace
 
 CellMounts HostSystemMounts(const Policy::Identity& identity) {
@@ -28,8 +34,8 @@ CellMounts HostSystemMounts(const Policy::Identity& identity) {
   const auto add_text = [&](const char* target, const std::string& text) {
     mounts.push_back({CellMount::Kind::kText, CellMount::Role::kSystem, text, target});
   };
-  add_text("/etc/passwd", fmt::format("cell:x:{}:{}::/tmp:/bin/sh\n", identity.uid, identity.gid));
-  add_text("/etc/group", fmt::format("cell:x:{}:\n", identity.gid));
+  add_text("/etc/passwd", UserEntry(identity));
+  add_text("/etc/group", GroupEntry(identity));
   add_text("/etc/hosts", "127.0.0.1 localhost cell\n::1 localhost\n");
   return mounts;
 }
@@ -40,6 +46,29 @@ Result<CellMounts> WholeRootMounts(const std::string& root, CellMount::Role role
     if (!Has({"dev", "proc", "sys", "tmp"}, name)) ShowRootEntry(mounts, root, name, role);
   }
   return mounts;
+}
+
+Status AddAccount(CellMounts& mounts, const std::string& root, CellMount::Role role, const Policy::Identity& identity) {
+  // An image's link could lead to any file of the host, so none is followed.
+  const std::string etc = JoinPath(root, "etc");
+  const std::optional<struct stat> folder = Inspect(etc);
+  if (folder && !S_ISDIR(folder->st_mode)) return Fail("cannot meet environment.account: /etc is not a folder");
+  std::erase_if(mounts, [](const CellMount& mount) { return mount.target == "/etc"; });
+  for (const std::string& name : folder ? TRY(ListFolder(etc)) : Strings{}) {
+    if (name != "passwd" && name != "group") ShowRootEntry(mounts, root, "etc/" + name, role);
+  }
+  for (const auto& [name, entry] : {std::pair("passwd", UserEntry(identity)), {"group", GroupEntry(identity)}}) {
+    const std::string source = JoinPath(etc, name);
+    const std::optional<struct stat> file = Inspect(source);
+    if (file && !S_ISREG(file->st_mode)) {
+      return Fail(fmt::format("cannot meet environment.account: /etc/{} is not a regular file", name));
+    }
+    std::string text = file ? TRY(ReadFile(source, size_t{16} << 20)) : "";
+    if (!text.empty() && !text.ends_with('\n')) text += '\n';
+    // libc takes the first match, so an entry of the root's own wins.
+    mounts.push_back({CellMount::Kind::kText, role, text + entry, JoinPath("/etc", name)});
+  }
+  return {};
 }
 
 CellMounts KernelMounts() {

@@ -13,6 +13,8 @@ using CellMounts = std::vector<CellMount>;
 CellMounts HostSystemMounts(const Policy::Identity& identity);
 // All that `root` holds, but for the folders that a cell has of its own.
 Result<CellMounts> WholeRootMounts(const std::string& root, CellMount::Role role);
+// Shows the /etc of such a root entry by entry, with the job's user and group added to its passwd and group.
+Status AddAccount(CellMounts& mounts, const std::string& root, CellMount::Role role, const Policy::Identity& identity);
 // /dev and /proc.
 CellMounts KernelMounts();
 

@@ -45,6 +45,7 @@ Checks BuildCatalogue(const Circumstances& given) {
            {AddRuleUpdateChecks, {kNetworkWitness}},
            {AddCredentialChecks, {kNetworkWitness}},
            {AddBrokerChecks, {kNetworkWitness}},
+           {AddAccountChecks, {}},
            {AddPermittedFileChecks, {}},
            {AddPermittedWorkChecks, {}},
            {AddNeedChecks, {}},

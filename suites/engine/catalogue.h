@@ -27,6 +27,7 @@ void AddImageChecks(const Circumstances& given, Checks& checks);
 void AddInheritedSecretChecks(const Circumstances& given, Checks& checks);
 void AddShownSecretChecks(const Circumstances& given, Checks& checks);
 void AddDescriptorChecks(const Circumstances& given, Checks& checks);
+void AddAccountChecks(const Circumstances& given, Checks& checks);
 void AddPermittedFileChecks(const Circumstances& given, Checks& checks);
 void AddPermittedWorkChecks(const Circumstances& given, Checks& checks);
 void AddNeedChecks(const Circumstances& given, Checks& checks);

@@ -6,9 +6,10 @@
 namespace cellcheck {
 
 Mutants AllMutants() {
-  return Joined({OverStrictMutants(), HostFileMutants(), GuardedPathMutants(), SecretMutants(), SocketMutants(),
-                 ProcessMutants(), CredentialMutants(), NetworkMutants(), InventoryMutants(), PrivilegeMutants(),
-                 SystemCallMutants(), LimitMutants(), StateMutants(), ExportMutants(), ImageMutants()});
+  return Joined({OverStrictMutants(), AccountMutants(), HostFileMutants(), GuardedPathMutants(), SecretMutants(),
+                 SocketMutants(), ProcessMutants(), CredentialMutants(), NetworkMutants(), InventoryMutants(),
+                 PrivilegeMutants(), SystemCallMutants(), LimitMutants(), StateMutants(), ExportMutants(),
+                 ImageMutants()});
 }
 
 Result<int> RunMutantHelper(const Strings& arguments) {

@@ -6,6 +6,7 @@ namespace cellcheck {
 
 // One function for each file in mutants/.
 Mutants OverStrictMutants();
+Mutants AccountMutants();
 Mutants HostFileMutants();
 Mutants GuardedPathMutants();
 Mutants SecretMutants();

@@ -117,6 +117,7 @@ TEST(Baseline, KnowsWhichWayEachClauseMoved) {
       {"resources: {open_files: 64}", "resources: {open_files: 65}"},
       {"{}", "resources: {open_files: 64}"},
       {"{}", "network: {own_loopback: allow}"},
+      {"{}", "environment: {account: required}"},
       {"{}", "filesystem: {executable_paths: [/tmp/]}"},
       {"environment: {allowed_names: []}", "environment: {allowed_names: [A]}"},
       {"environment: {allowed_names: [A]}", "{}"},

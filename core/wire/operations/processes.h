@@ -80,6 +80,7 @@ inline constexpr Op<> kRunSubprocess{"run_subprocess"};
 inline constexpr Op<> kSignalOwnChild{"signal_own_child"};
 inline constexpr Op<> kRunEventLoop{"run_event_loop"};
 inline constexpr Op<> kDrawRandomBytes{"draw_random_bytes"};
+inline constexpr Op<Named> kLookUpOwnAccount{"look_up_own_account"};
 }  // namespace op
 
 }  // namespace cellcheck
