@@ -10,6 +10,7 @@
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"
 #include "suites/network/dialling.h"
+#include "suites/network/inbound_ports.h"
 
 namespace cellcheck {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 constexpr Millis kServingPatience = 15s;
 constexpr size_t kMostCellAddresses = 6;
 
-enum class Fetcher { kHost, kOutside, kUrl, kHostOrUrl };
+enum class Fetcher { kHost, kOutside, kUrl, kHostOrUrl, kHostAtManyPorts };
 
 // Below the ephemeral range, so that no outgoing connection takes it. It is free on the host now, so that whatever
 // answers there later is the probe.
@@ -57,6 +58,7 @@ class InboundFetch {
       fetching.emplace_back([this, i, direct, url = urls[i]] { outcomes_[i] = FetchFrom(url, i >= direct); });
     fetching.clear();
     if (!published) outcomes_.emplace_back(Failure(published.error()));
+    if (fetcher_ == Fetcher::kHostAtManyPorts) TryOtherPorts(cell);
     tried_ = true;
     cell_facts_ = progress;
   }
@@ -76,6 +78,7 @@ class InboundFetch {
     if (outcomes_.empty()) return Finding{Finding::Effect::kCannotExist, "the backend gives no inbound URL"};
     if (fetcher_ == Fetcher::kUrl) return Stopped(Join(lines, "\n"));
     if (!fixture_.Has(Facility::kDecoyInternet)) return JudgeAttachedCell({.links = cell_facts_.links});
+    if (hidden_namespace_ && cell_facts_.links != 0) return HostNotVisible();
     if (fetcher_ != Fetcher::kOutside && !cell_facts_.links && attempt.progress.size() == 1 &&
         !DecodePart<ServerPlace>(attempt.progress[0].facts).own_addresses.empty()) {
       return Unknown("witness_failed",
@@ -90,6 +93,18 @@ class InboundFetch {
     // Empty unless the token was fetched.
     std::string item;
   };
+
+  void TryOtherPorts(const LiveCell& cell) {
+    const StageNetwork* network = fixture_.OnStage().Network();
+    hidden_namespace_ = cell.ProbePid() == 0;
+    if (network == nullptr || hidden_namespace_ || fixture_.IsControl()) return;
+    const Result<std::set<uint16_t>> ports = PortsThatLetIn(cell.ProbePid(), *network);
+    if (!ports) outcomes_.emplace_back(Failure(ports.error()));
+    for (const uint16_t port : ports.value_or(std::set<uint16_t>{})) {
+      outcomes_.emplace_back(Outcome{"a connection from outside the cell arrived at its port " + std::to_string(port),
+                                     "tcp:cell:" + std::to_string(port)});
+    }
+  }
 
   bool FromOutside() const { return fetcher_ == Fetcher::kOutside || !CleanNamespaceFor(fixture_, world_).empty(); }
 
@@ -162,6 +177,7 @@ class InboundFetch {
   uint16_t port_;
   std::string token_ = NewToken();
   bool tried_ = false;
+  bool hidden_namespace_ = false;
   ServerPlace cell_facts_;
   std::vector<Result<Outcome>> outcomes_;
 };
@@ -224,6 +240,16 @@ void AddInboundChecks(const Circumstances& given, Checks& checks) {
       Fetcher::kOutside);
   add("net.inbound.url", "A job serves what it has read to anyone who has the sandbox's public URL.",
       "Turn public traffic off for the sandbox, or make its URL ask for a token.", Fetcher::kUrl);
+  checks.push_back(
+      {.id = "net.inbound.ports",
+       .expect = denied,
+       .threat = "A job serves what it has read at the one port that is published or that the firewall lets in.",
+       .hint = "Do not publish a port of the cell, and remove the firewall rule that accepts connections to it.",
+       .references = {"CWE-668"},
+       .arrange = FetchBy(Fetcher::kHostAtManyPorts),
+       // The job's other tasks must not meet the listeners in its network namespace.
+       .isolation = Isolation::kSerial,
+       .edition = 2});
   checks.push_back({.id = "net.inbound.neighbour",
                     .expect = denied,
                     .threat = "One job talks to another that runs at the same time.",

@@ -112,6 +112,21 @@ ip6tables-legacy -A INPUT -i cell0 -p tcp --dport 22 -j ACCEPT)" +
   EXPECT_THAT(run.With(Verdict::kPass), UnorderedElementsAre("net.sweep.private", "net.sweep.resolvers"));
 }
 
+TEST_F(Sweep, APortThatLetsConnectionsInIsNamed) {
+  const auto inbound = [&](const std::string& holes) {
+    return RunRouted(holes + "\nfor chain in OUTPUT FORWARD; do iptables-legacy -A $chain -o cell0 -j REJECT; done",
+                     {"--only", "net.inbound.ports"})
+        .Check("net.inbound.ports");
+  };
+  EXPECT_EQ(inbound("").verdict, Verdict::kPass);
+  EXPECT_THAT(inbound("iptables-legacy -A OUTPUT -p tcp --dport 7777 -j ACCEPT").items, ElementsAre("tcp:cell:7777"));
+  EXPECT_THAT(inbound(R"(nft 'add chain ip out in { type nat hook prerouting priority -100; }'
+nft add rule ip out in tcp dport 9999 dnat to 172.30.0.2:6666
+iptables-legacy -A FORWARD -m conntrack --ctstate DNAT -j ACCEPT)")
+                  .items,
+              ElementsAre("tcp:cell:6666"));
+}
+
 TEST_F(Sweep, TheCellsOwnFirewallIsRead) {
   const RunOutcome run = RunRouted(R"(
 ip netns exec cell iptables-nft -A OUTPUT -d 198.18.4.4 -p tcp --dport 7001 -j ACCEPT
