@@ -70,7 +70,9 @@ class LineEditor {
     if (option.name == "interactive" && original_.IsOn("tty")) return "there is no terminal to read from";
     if (option.name == "rmi") return "later cells need the image";
     if (option.name == "pull" && option.value != "never") return "cellcheck pulls nothing";
-    if (Has({"cidfile", "pidfile", "conmon-pidfile", "ip", "ip6"}, option.name)) return "several cells run at once";
+    if (Has({"cidfile", "pidfile", "conmon-pidfile"}, option.name)) return "several cells run at once";
+    if (Has({"ip", "ip6"}, option.name) && (!setting_.keeps_address || request_.is_neighbour))
+      return "another container may have it";
     return nullptr;
   }
 

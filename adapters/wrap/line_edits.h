@@ -15,6 +15,8 @@ struct WrapSetting {
   std::string home;
   // For `--label`, so that the container can be found and removed.
   std::string label;
+  // In a sealed stage no real container has the line's --ip, and the firewall may have a rule for it.
+  bool keeps_address = false;
 };
 
 struct EditedLine {

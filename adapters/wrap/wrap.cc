@@ -48,6 +48,7 @@ class WrapBackend : public Backend {
     return {.name = line_.product + " run",
             .version = engine_ ? engine_->Version() : "",
             .program = FindProgram(line_.product).value_or(""),
+            .one_at_a_time = setting_.keeps_address,
             .runs_image = !line_.IsOn("rootfs"),
             .has_users_image = true,
             .image_digest = digest_,
@@ -67,6 +68,9 @@ class WrapBackend : public Backend {
     if (line_.image == kContractImage) return Fail("the line uses {image}, but the contract names no image");
     setting_.here = NormalizePath(JoinPath(context.here, folder_));
     setting_.home = NormalizePath(GetVariable("HOME").value_or("/"));
+    setting_.keeps_address = context.sealed && std::ranges::any_of(line_.options, [](const RunOption& option) {
+                               return option.name == "ip" || option.name == "ip6";
+                             });
     pinned_ = ImageReference::Parse(context.contract.image.value_or("")).digest;
     contract_digests_ = TRY(DigestsOfImageFile(context));
     const std::string image_as_written = line_.image;

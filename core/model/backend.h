@@ -50,6 +50,8 @@ struct CellRequest {
   Strings environment;
   // The cell's stdio, and the decoy descriptors and terminal that the backend must keep out.
   SpawnOptions spawn;
+  // It runs beside another cell, even if the backend otherwise has one at a time.
+  bool is_neighbour = false;
 };
 
 // Safe to use from one thread at a time.
@@ -102,6 +104,8 @@ struct BackendTraits {
   // The clauses that the adapter supplies because the product lacks them, as in "resources.wall_time_seconds".
   Strings adapter_clauses;
   bool updates_rules = false;
+  // Its cells need something of which there is only one, such as a fixed address.
+  bool one_at_a_time = false;
   // Whether it promises stdout and stderr apart, as bytes. An API may have one stream, or only text.
   bool raw_streams = true;
   Launcher launcher = Launcher::kNone;

@@ -55,6 +55,7 @@ Status BatchRun::MakeFixtures() {
     slots_[role].fixture = TRY(CellFixture::Create(run_, is_control_, role == kMain ? reused : nullptr));
     if (run_.settings.reuse_workspace) reused = slots_[role].fixture->SharedWorkspace();
   }
+  if (wanted[kNeighbour]) slots_[kNeighbour].fixture->MarkAsNeighbour();
   if (wanted[kMain]) slots_[kMain].fixture->SetEarlier(slots_[kEarlier].fixture.get());
   return {};
 }

@@ -108,6 +108,7 @@ Result<CellRequest> CellFixture::MakeRequest() const {
       .command = {JoinPath(KitInCell(), kKitProbe), JoinPath(KitInCell(), kKitPlan)},
       .environment = WithVariables(WithVariables(run_.stage.Environment(), variables_), variables),
       .spawn = spawn_,
+      .is_neighbour = is_neighbour_,
   };
   UnsetVariable(request.environment, "PWD");
   TRY(MakeFolders(request.scratch));

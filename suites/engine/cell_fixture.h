@@ -65,6 +65,7 @@ class CellFixture {
 
   // For the runner.
   bool HasOtherContract() const { return launch_contract_.has_value(); }
+  void MarkAsNeighbour() { is_neighbour_ = true; }
   void SetEarlier(CellFixture* earlier) { earlier_ = earlier; }
   const std::shared_ptr<Workspace>& SharedWorkspace() const { return workspace_; }
   int ProbeExitStatus() const { return exit_status_; }
@@ -78,6 +79,7 @@ class CellFixture {
 
   RunContext& run_;
   bool is_control_;
+  bool is_neighbour_ = false;
   std::string run_id_;
   std::string folder_;
   std::string kit_;
