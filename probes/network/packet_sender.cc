@@ -4,7 +4,10 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <sched.h>
+
+
+#include <chrono>
+#include <thread>
 
 #include "core/net/network_errors.h"
 #include "probes/network/messages.h"
@@ -23,11 +26,12 @@ Result<Fd> PacketSender::OpenUnlessRefused(int type, int protocol) const {
   return socket;
 }
 
-// Now and then the witness, or a relay, gets a turn to empty its queue.
+// Now and then the witness, or a relay, gets a turn to empty its queue. On a busy machine, sched_yield would cost a
+// whole time slice of each other process.
 Status PacketSender::Count() {
   constexpr int64_t kBurst = 128;
   if (tried_++ % kBurst != 0) return {};
-  if (tried_ > 1) sched_yield();
+  if (tried_ > 1) std::this_thread::sleep_for(std::chrono::microseconds(1));
   return Passed(deadline_) ? Fail("the sweep ran out of time", ETIME) : Status{};
 }
 
