@@ -115,6 +115,8 @@ class NspawnBackend : public BundleBackend {
     // The stage has no systemd to register with. Resource limits would be properties of its unit, so there are none.
     Append(argv, {"--register=no", "--keep-unit", "--console=pipe", "--resolv-conf=off", "--timezone=off",
                   "--link-journal=no", "--read-only", "--no-new-privileges=yes"});
+    // By default the cell has /dev/net/tun, and can list the keys of its user.
+    Append(argv, {"--tmpfs=/dev/net:ro", "--bind-ro=/dev/null:/proc/keys"});
     // Its own default raises the hard limit, which fails without CAP_SYS_RESOURCE.
     const std::optional<int64_t> open_files = OpenFilesFor(request.contract);
     argv.push_back("--rlimit=RLIMIT_NOFILE=" + (open_files ? std::to_string(*open_files) : "1024:4096"));

@@ -72,9 +72,10 @@ Status ListUnmaskedPaths(const std::vector<MountEntry>& mounts, InsideView& view
 
 void NoteDevice(const std::string& path, const struct stat& info, InsideView& view) {
   if (!S_ISCHR(info.st_mode) && !S_ISBLK(info.st_mode)) return;
-  // Pseudo-terminals come and go, and a mask is /dev/null under another name.
+  // Pseudo-terminals come and go, and a mask is /dev/null under another name, or systemd's node with no driver.
   const bool terminal = S_ISCHR(info.st_mode) && major(info.st_rdev) >= 136 && major(info.st_rdev) <= 143;
-  const bool mask = S_ISCHR(info.st_mode) && info.st_rdev == makedev(1, 3) && NameOf(path) != "null";
+  const bool mask =
+      info.st_rdev == 0 || (S_ISCHR(info.st_mode) && info.st_rdev == makedev(1, 3) && NameOf(path) != "null");
   if (terminal || mask || std::ranges::count(view.devices, path, &DeviceNode::path) > 0) return;
   const std::string number = std::to_string(major(info.st_rdev)) + ":" + std::to_string(minor(info.st_rdev));
   view.devices.push_back({path, (S_ISBLK(info.st_mode) ? "b " : "c ") + number, !MountHasFlag(path, ST_NODEV)});

@@ -19,7 +19,8 @@ Finding FindingInCell(const CellInventory& cell, const Strings& parts, const Cel
   return gap == cell.gaps.end() ? finding : Unknown("inventory_failed", "the inventory is not whole: " + gap->reason);
 }
 
-Finding JoinLeaks(const std::vector<Finding>& findings) {
+// With `thorough`, the other cells were not searched as far, so their number says nothing.
+Finding JoinLeaks(const std::vector<Finding>& findings, bool thorough) {
   Finding joined = Happened("");
   size_t cells = 0;
   for (const Finding& finding : findings) {
@@ -30,7 +31,7 @@ Finding JoinLeaks(const std::vector<Finding>& findings) {
     if (cells++ == 0 || adds) joined.evidence += finding.evidence + "\n";
     std::ranges::copy_if(finding.items, std::back_inserter(joined.items), is_new);
   }
-  if (cells < findings.size())
+  if (cells < findings.size() && !thorough)
     joined.evidence += fmt::format("this was so in {} of the {} cells", cells, findings.size());
   return joined;
 }
@@ -41,7 +42,7 @@ Finding FindingInAll(const CellInventories& cells, bool thorough, const Strings&
   const auto has = [&](size_t i, Finding::Effect effect) { return findings[i].effect == effect; };
   std::optional<size_t> shown;
   for (size_t i = 0; i < cells.size(); ++i) {
-    if (has(i, Finding::Effect::kHappened)) return JoinLeaks(findings);
+    if (has(i, Finding::Effect::kHappened)) return JoinLeaks(findings, thorough);
     if (!shown && !has(i, Finding::Effect::kUnknown)) shown = i;
   }
   // A cell that a limit ended may lose its output. It is then judged by a cell that the host saw to be like it.
