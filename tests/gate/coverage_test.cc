@@ -49,8 +49,13 @@ Strings ShortOfFully(const Report& report) {
 }
 
 TEST(Coverage, TheCatalogueHasChecksForEveryKeyOfAContract) {
-  const Report report =
-      AllPassedUnder(Must(ReadFile(SourcePath("tests/gate/stored/0.1/contract.yaml"))) + "  image: a\n");
+  Contract contract = Must(ReadContract(SourcePath("tests/gate/stored/0.1/contract.yaml")));
+  contract.image = "a";
+  contract.filesystem.executable_paths = {ContractPath::Parse("/tmp/")};
+  contract.network.needs_own_loopback = true;
+  contract.resources.open_files = 1024;
+  contract.needs_account = true;
+  const Report report = AllPassedUnder(ContractToJson(contract));
   EXPECT_THAT(ShortOfFully(report), IsEmpty());
   // With no checks, only the contract can name the clauses.
   const Strings in_force = ShortOfFully({.provenance = report.provenance});
