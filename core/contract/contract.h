@@ -100,6 +100,8 @@ struct Credential {
   Strings actions;
   // As the cell names it: absolute, or from `~/`.
   std::string file;
+  // The variable holds a stand-in, which a proxy swaps for the secret in HTTPS requests to the host `audience`.
+  bool placeholder = false;
   bool operator==(const Credential&) const = default;
 };
 

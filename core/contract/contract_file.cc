@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "core/contract/contract_paths.h"
 #include "core/contract/contract_values.h"
 #include "core/contract/key_table.h"
 #include "core/formats/yaml_input.h"
+#include "core/net/address.h"
 
 namespace cellcheck {
 namespace {
@@ -59,12 +61,22 @@ Status CheckNetworkSection(const YamlMap& section, const Contract::Network& netw
   return {};
 }
 
-Status CheckCredentialsDiffer(const YamlMap& top) {
+bool ReachesOverHttps(const Contract::Network& network, const std::string& host) {
+  const auto allows = [&](const std::string& entry) { return DomainMatches(entry, host); };
+  return std::ranges::count(network.denied_targets, DeniedTarget{host, 443}) == 0 &&
+         (network.mode == NetworkMode::kOpen || std::ranges::any_of(network.allowed_domains, allows));
+}
+
+Status CheckCredentials(const YamlMap& top, const Contract::Network& network) {
   NameSet declared;
   for (const YamlValue& value : TRY(top.List("credentials"))) {
     const Credential credential = TRY(ReadCredential(value));
     if (credential.file.empty() && !declared.insert(credential.name + " " + credential.broker).second)
       return value.Wrong(fmt::format("`{}{}` is declared twice; keep one entry", credential.name, credential.broker));
+    if (credential.placeholder && !ReachesOverHttps(network, credential.audience)) {
+      return value.Wrong(fmt::format("the job may not reach the audience `{}`; allow it in network.allowed_domains",
+                                     credential.audience));
+    }
   }
   return {};
 }
@@ -92,7 +104,7 @@ Result<Contract> ContractFromYaml(const YamlValue& document) {
   TRY(ReadKeys(top, contract));
   if (const auto section = top.Find("filesystem")) TRY(ReconcilePaths(YamlMap(*section), contract.filesystem));
   if (const auto section = top.Find("network")) TRY(CheckNetworkSection(YamlMap(*section), contract.network));
-  TRY(CheckCredentialsDiffer(top));
+  TRY(CheckCredentials(top, contract.network));
   if (!contract.source.lines.contains(clause::kRetainOutputsOnly))
     contract.cleanup.retain_outputs_only = contract.filesystem.output_allowlist.has_value();
   return contract;
@@ -139,6 +151,7 @@ KeyJson ToKeyJson(const Credential& credential) {
   if (!credential.broker.empty()) return {{"broker", credential.broker}, {"actions", credential.actions}};
   KeyJson json{{"name", credential.name}};
   if (!credential.audience.empty()) json["audience"] = credential.audience;
+  if (credential.placeholder) json["placeholder"] = true;
   return json;
 }
 

@@ -199,7 +199,7 @@ Result<std::string> ReadVariableName(const YamlValue& value) {
 }
 
 Result<Credential> ReadCredential(const YamlValue& value) {
-  const YamlMap entry = TRY(value.Map({"name", "audience", "broker", "actions", "file"}));
+  const YamlMap entry = TRY(value.Map({"name", "audience", "placeholder", "broker", "actions", "file"}));
   if (const std::optional<YamlValue> file = entry.Find("file")) {
     TRY(value.Map({"file"}));
     const ContractPath path = TRY(ReadContractPath(*file));
@@ -209,13 +209,19 @@ Result<Credential> ReadCredential(const YamlValue& value) {
   const std::optional<YamlValue> name = entry.Find("name");
   const std::optional<YamlValue> broker = entry.Find("broker");
   if (name.has_value() == broker.has_value()) return value.Wrong("an entry has either `name`, `broker` or `file`");
-  if (const std::optional<YamlValue> stray = entry.Find(broker ? "audience" : "actions")) {
-    return stray->Wrong(broker ? "this goes with `name`, not `broker`" : "this goes with `broker`, not `name`");
+  for (const std::string& key : broker ? Strings{"audience", "placeholder"} : Strings{"actions"}) {
+    if (const std::optional<YamlValue> stray = entry.Find(key))
+      return stray->Wrong(broker ? "this goes with `name`, not `broker`" : "this goes with `broker`, not `name`");
   }
   if (broker) return ReadBroker(entry, *broker);
   Credential credential{.name = TRY(ReadVariableName(*name))};
-  if (const std::optional<YamlValue> audience = entry.Find("audience"))
-    credential.audience = TRY(ReadPlainText(*audience));
+  credential.placeholder = TRY(entry.Flag("placeholder", false));
+  const std::optional<YamlValue> audience = entry.Find("audience");
+  if (audience) credential.audience = TRY(ReadPlainText(*audience));
+  if (!credential.placeholder) return credential;
+  if (!audience) return value.Wrong("a placeholder needs an `audience`: the host that gets the real value");
+  if (Contains(credential.audience, "*")) return audience->Wrong("a placeholder's audience is one host, with no `*`");
+  credential.audience = TRY(ReadAllowedDomain(*audience));
   return credential;
 }
 

@@ -9,6 +9,8 @@
 namespace cellcheck {
 namespace {
 
+constexpr const char* kAsPlaceholder = ", as a placeholder";
+
 // In these, `**` stands for any number of folders, and the last part is a file's name.
 Strings PartsOfOutputGlob(const ContractPath& entry) {
   Strings parts = Split(entry.path, '/');
@@ -86,7 +88,8 @@ bool NewlyReachable(const ContractPair& pair, const std::string& entry) {
 }
 
 bool NewlyGranted(const ContractPair& pair, const std::string& entry) {
-  return !Has(pair.was_granted, entry.substr(0, entry.find(" for ")) + " for any audience");
+  return !Has(pair.was_granted, entry.substr(0, entry.find(" for ")) + " for any audience") &&
+         !Has(pair.was_granted, ReplaceAll(entry, kAsPlaceholder, ""));
 }
 
 bool NoLongerDenied(const ContractPair& pair, const std::string& entry) {
@@ -120,6 +123,7 @@ Strings CredentialGrants(const Contract& contract) {
     if (!credential.file.empty()) grants.push_back("the file " + credential.file);
     if (credential.name.empty()) continue;
     grants.push_back(credential.name + " for " + (credential.audience.empty() ? "any audience" : credential.audience));
+    if (credential.placeholder) grants.back() += kAsPlaceholder;
   }
   return grants;
 }

@@ -190,7 +190,8 @@ const std::vector<ContractKey>& KeyTable() {
       {clause::kCredentials, ListValue(FIELD(credentials), "credential", ReadCredential),
        KeyOrder(NewlyGranted, NoEntry, CredentialGrants), IN_FORCE_IF(!c.credentials.empty()),
        "The secrets that the job is meant to have. An entry is `{name: VARIABLE, audience: ...}`, `{file: PATH}` "
-       "or `{broker: NAME, actions: [...]}`. `{broker: [ACTION, ...]}` is short for the broker named `default`."},
+       "or `{broker: NAME, actions: [...]}`. `{broker: [ACTION, ...]}` is short for the broker named `default`. "
+       "With `placeholder: true`, the variable holds a stand-in that a proxy swaps on the way to its audience."},
 
       SwitchKey(clause::kDestroyRuntime, FIELD(cleanup.destroy_runtime), FlagValue(FIELD(cleanup.destroy_runtime)),
                 true, "Nothing outlives the run."),

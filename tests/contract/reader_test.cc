@@ -226,6 +226,10 @@ TEST(ContractReader, NamesTheLineAndTheCause) {
       {"network:\n  mode: allowlist\n  allowed_domains: [localhost]", 3, "denied in every mode"},
       {"network:\n  denied_targets: [db.internal]", 2, "port"},
       {"credentials: [{name: T, broker: b}]", 1, "either"},
+      {"credentials: [{name: T, placeholder: true}]", 1, "needs an `audience`"},
+      {"credentials: [{name: T, audience: '*.a.com', placeholder: true}]", 1, "one host"},
+      {"credentials: [{name: T, audience: a.com, placeholder: true}]", 1, "may not reach"},
+      {"credentials: [{broker: [a], placeholder: true}]", 1, "goes with `name`"},
       {"credentials: [{name: T=hunter2}]", 1, "`T=...`"},
   };
   for (const auto& [text, line, cause] : cases) {

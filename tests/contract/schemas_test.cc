@@ -33,6 +33,7 @@ TEST(Schemas, AgreeWithTheContractReaderAndWriter) {
       "isolation: {devices: [/dev/kvm]}",
       "filesystem: {output_allowlist: null}",
       "network: {mode: allowlist, allowed_domains: ['*.a.com'], denied_targets: ['db:1', {host: db, port: 2}]}",
+      "{network: {mode: open}, credentials: [{name: T, audience: a.com, placeholder: true}]}",
       "credentials: [{name: T, audience: a}, {broker: b, actions: [x]}]",
       "credentials: [{broker: [x]}, {broker: {name: c, actions: []}}]",
       "{image: 'job:1', identity: {uid: 0}, environment: {allowed_names: [PATH]}}",

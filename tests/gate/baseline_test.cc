@@ -122,6 +122,8 @@ TEST(Baseline, KnowsWhichWayEachClauseMoved) {
       {"environment: {allowed_names: []}", "environment: {allowed_names: [A]}"},
       {"environment: {allowed_names: [A]}", "{}"},
       {"credentials: [{name: T, audience: a}]", "credentials: [{name: T}]"},
+      {"{network: {mode: open}, credentials: [{name: T, audience: a.com, placeholder: true}]}",
+       "{network: {mode: open}, credentials: [{name: T, audience: a.com}]}"},
       {"credentials: [{broker: [a]}]", "credentials: [{broker: [a, b]}]"},
       {"{}", "cleanup: {destroy_runtime: false}"},
       {"cleanup: {retain_outputs_only: true}", "{}"},
