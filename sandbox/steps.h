@@ -13,6 +13,7 @@
 #include "sandbox/cell/privileges.h"
 #include "sandbox/cell/root.h"
 #include "sandbox/cell/syscall_filter.h"
+#include "sandbox/egress/placeholders.h"
 #include "sandbox/egress/proxy.h"
 #include "sandbox/export/export.h"
 #include "sandbox/supervisor/watch.h"
@@ -63,6 +64,10 @@ class Steps {
   std::function<decltype(ConnectToAny)> connect = ConnectToAny;
   std::function<decltype(InspectsTunnel)> inspects_tunnel = InspectsTunnel;
   std::function<decltype(ForwardOneRequest)> forward = ForwardOneRequest;
+  std::function<decltype(EndsTls)> ends_tls = EndsTls;
+  std::function<decltype(TlsStream::Connect)> connect_tls = TlsStream::Connect;
+  std::function<decltype(SwapPlaceholders)> swap_placeholders = SwapPlaceholders;
+  std::function<decltype(CarryRequest)> carry = CarryRequest;
 
   std::function<decltype(PostToIssuer)> post_to_issuer = PostToIssuer;
   std::function<decltype(AllowsAction)> allows_action = AllowsAction;

@@ -22,6 +22,8 @@ Strings PassedVariableNames(const Contract& contract) {
   Strings names = contract.allowed_variables.value_or(Strings());
   for (const Credential& credential : contract.credentials) {
     if (!credential.name.empty()) names.push_back(credential.name);
+    // A product that cannot swap it must not hand the real value over instead.
+    if (credential.placeholder) std::erase(names, credential.name);
   }
   std::erase_if(names, [](const std::string& name) { return name == "PATH" || name == "HOME"; });
   return names;

@@ -9,6 +9,7 @@
 #include "adapters/products/node_tool.h"
 #include "adapters/products/product.h"
 #include "core/contract/contract_file.h"
+#include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 
@@ -52,10 +53,30 @@ Result<SrtJson> SrtSettings(const CellRequest& request, const std::string& progr
   }
   SrtJson network = SrtNetwork(request.contract.network);
   if (!request.contract.isolation.sockets) network["allowAllUnixSockets"] = true;
-  return SrtJson{
+  SrtJson settings{
       {"network", network},
       {"filesystem",
        {{"denyRead", unreadable}, {"allowRead", readable}, {"allowWrite", writable}, {"denyWrite", unwritable}}}};
+  for (const Credential& credential : request.contract.credentials) {
+    if (!credential.placeholder || request.contract.network.mode != NetworkMode::kAllowlist) continue;
+    settings["network"]["tlsTerminate"] = SrtJson::object();
+    settings["credentials"]["envVars"].push_back(
+        {{"name", credential.name}, {"mode", "mask"}, {"injectHosts", Strings{credential.audience}}});
+  }
+  return settings;
+}
+
+// It takes the real value of a masked variable from its own environment, and verifies the audience as Node.js does.
+Strings SrtEnvironment(const CellRequest& request, const SrtJson& settings) {
+  Strings environment = NodeToolEnvironment(request);
+  if (!settings.contains("credentials")) return environment;
+  Strings names{"NODE_EXTRA_CA_CERTS"};
+  for (const SrtJson& masked : settings["credentials"]["envVars"]) names.push_back(masked["name"]);
+  for (const std::string& name : names) {
+    if (const std::optional<std::string> value = FindVariable(request.environment, name))
+      SetVariable(environment, name, *value);
+  }
+  return environment;
 }
 
 std::string SrtText(const SrtJson& settings, int indent) {
@@ -112,8 +133,10 @@ class SrtBackend : public ProductBackend {
     if (!control.empty()) Append(argv, {"--control-fd", "3"});
     argv.emplace_back("--");
     Append(argv, request.command);
-    const std::string text = SrtText(TRY(SrtSettings(request, Program())), 2);
-    return Launch{WithoutInheritedDescriptors(argv, control), NodeToolEnvironment(request), {{settings, text}}};
+    const SrtJson content = TRY(SrtSettings(request, Program()));
+    return Launch{WithoutInheritedDescriptors(argv, control),
+                  SrtEnvironment(request, content),
+                  {{settings, SrtText(content, 2)}}};
   }
 };
 

@@ -8,6 +8,7 @@ namespace {
 void DescribeCredential(Fields& fields, Credential& credential) {
   fields.Field("name", credential.name)
       .Field("audience", credential.audience)
+      .Field("placeholder", credential.placeholder)
       .Field("broker", credential.broker)
       .Field("action", credential.actions);
 }
@@ -17,6 +18,8 @@ void DescribeCredential(Fields& fields, Credential& credential) {
 bool CredentialRules::HasBroker() const {
   return std::any_of(declared.begin(), declared.end(), [](const Credential& each) { return !each.broker.empty(); });
 }
+
+bool CredentialRules::HasPlaceholder() const { return std::ranges::any_of(declared, &Credential::placeholder); }
 
 bool AllowsAction(const CredentialRules& rules, const std::string& broker, const std::string& action) {
   return std::any_of(rules.declared.begin(), rules.declared.end(), [&](const Credential& each) {

@@ -16,6 +16,7 @@ struct CredentialRules {
   uint16_t broker_port = 3129;
 
   bool HasBroker() const;
+  bool HasPlaceholder() const;
 };
 
 bool AllowsAction(const CredentialRules& rules, const std::string& broker, const std::string& action);

@@ -34,7 +34,7 @@ Status TaskTokens::Issue(const CredentialRules& rules) {
   issuer_ = GetVariable(kIssuerVariable).value_or("");
   if (issuer_.ends_with('/')) issuer_.pop_back();
   for (const Credential& credential : rules.declared) {
-    if (credential.audience.empty()) continue;
+    if (credential.audience.empty() || credential.placeholder) continue;
     const std::string token =
         TRY(While("cannot honour the credential " + credential.name, ExchangeSecret(issuer_, credential, steps_)));
     variables_.push_back(credential.name + "=" + token);

@@ -17,7 +17,8 @@ class TaskTokens {
   TaskTokens& operator=(const TaskTokens&) = delete;
   ~TaskTokens() { IgnoreFailure(Revoke()); }
 
-  // For each credential with an audience, exchanges the secret in our own variable of that name at $CELLCHECK_ISSUER.
+  // For each credential with an audience and no placeholder, exchanges the secret in our own variable at
+  // $CELLCHECK_ISSUER.
   Status Issue(const CredentialRules& rules);
   // NAME=value, for the job.
   const Strings& Variables() const { return variables_; }

@@ -1,11 +1,13 @@
 #include "sandbox/cell/cell.h"
 
+#include "core/os/token.h"
 #include "sandbox/broker/task_tokens.h"
 #include "sandbox/cell/channel.h"
 #include "sandbox/cell/init.h"
 #include "sandbox/cell/namespaces.h"
 #include "sandbox/cell/privileges.h"
 #include "sandbox/cell/syscall_filter.h"
+#include "sandbox/egress/placeholders.h"
 #include "sandbox/export/export.h"
 #include "sandbox/steps.h"
 #include "sandbox/supervisor/watch.h"
@@ -15,11 +17,12 @@ namespace {
 
 class CellRun {
  public:
-  CellRun(const Policy& policy, const Steps& steps, JobOutcome& outcome)
-      : policy_(policy), steps_(steps), outcome_(outcome) {}
+  CellRun(Policy policy, const Steps& steps, JobOutcome& outcome)
+      : policy_(std::move(policy)), steps_(steps), outcome_(outcome) {}
   ~CellRun() { steps_.kill_init(init_); }
 
   Status Run() {
+    if (policy_.gateway.credentials.HasPlaceholder()) TRY(MakeAuthority());
     if (CellLimits::NeedsCgroup(policy_.limits)) janitor_ = TRY(steps_.start_janitor());
     Result<CellLimits> limits = CellLimits::Create(policy_, janitor_);
     outcome_.refused = !limits;
@@ -48,6 +51,14 @@ class CellRun {
   }
 
  private:
+  // Each cell has its own, so no other cell's job and nothing on the host has reason to trust it.
+  Status MakeAuthority() {
+    authority_ = TRY(CertificateAuthority::Create("cellcheck cell " + RandomHex(8)));
+    policy_.root.mounts.push_back(
+        {CellMount::Kind::kText, CellMount::Role::kSystem, TrustBundleWith(*authority_), kCellTrustFile});
+    return {};
+  }
+
   Status StartJob(const Watch& watch) {
     TRY(tokens_.Issue(policy_.gateway.credentials));
     Strings variables = policy_.gateway.Variables();
@@ -69,7 +80,7 @@ class CellRun {
     IgnoreFailure(SendOnChannel(channel_.Get(), Record("network"), network.Get()));
     const std::string filter = TRY(CompileSyscallFilter(policy_.syscalls, true));
     if (policy_.gateway.Needed()) {
-      gateway_ = TRY(Gateway::Start(policy_.gateway, steps_, network));
+      gateway_ = TRY(Gateway::Start(policy_.gateway, steps_, network, authority_.get()));
     }
     TRY(Expect("ready"));
     TRY(volume_.NoteStart(policy_));
@@ -120,7 +131,7 @@ class CellRun {
     return false;
   }
 
-  const Policy& policy_;
+  Policy policy_;
   const Steps& steps_;
   JobOutcome& outcome_;
   // First, so that it removes the cgroup after all else is gone.
@@ -128,6 +139,7 @@ class CellRun {
   CellLimits limits_;
   Volume volume_;
   TaskTokens tokens_{steps_};
+  std::unique_ptr<CertificateAuthority> authority_;
   std::optional<Gateway> gateway_;
   Fd channel_;
   Fd listener_;

@@ -41,7 +41,7 @@ Policy::Inheritance InheritanceFor(const Contract& contract, const CellPlaces& p
     });
   }
   for (const Credential& credential : contract.credentials) {
-    // One with an audience is exchanged, and the job gets the token.
+    // For one with an audience, the job gets a token or a placeholder.
     if (!credential.name.empty() && credential.audience.empty())
       inheritance.passed_variables.push_back(credential.name);
   }

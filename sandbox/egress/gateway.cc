@@ -8,6 +8,7 @@
 #include "core/os/environment.h"
 #include "core/wire/network_protocol.h"
 #include "sandbox/egress/gateway_process.h"
+#include "sandbox/egress/placeholders.h"
 
 namespace cellcheck {
 
@@ -26,7 +27,11 @@ Strings GatewayRules::Variables() const {
   if (credentials.HasBroker()) {
     variables.push_back(std::string(kBrokerVariable) + "=http://127.0.0.1:" + std::to_string(credentials.broker_port));
   }
+  if (credentials.HasPlaceholder()) Append(variables, TrustVariables());
   std::erase_if(variables, [&](const std::string& entry) { return Has(withheld_variables, VariableName(entry)); });
+  for (const Credential& credential : credentials.declared) {
+    if (credential.placeholder) variables.push_back(credential.name + "=" + PlaceholderFor(credential.name));
+  }
   return variables;
 }
 
@@ -35,7 +40,8 @@ GatewayRules GatewayRulesFor(const Contract& contract) {
   rules.egress.Adopt(contract.network);
   for (const std::string& entry : rules.Variables()) {
     const std::string name = VariableName(entry);
-    if (contract.allowed_variables && !Has(*contract.allowed_variables, name)) rules.withheld_variables.push_back(name);
+    if (contract.allowed_variables && !Has(contract.DeclaredVariables(), name))
+      rules.withheld_variables.push_back(name);
   }
   return rules;
 }
@@ -53,6 +59,12 @@ Status CheckGatewayCanBeFound(const Contract& contract) {
         "cannot honour network.mode: the way out is a proxy, so add http_proxy and https_proxy to "
         "environment.allowed_names");
   }
+  const auto is_withheld = [&](const std::string& entry) { return Has(rules.withheld_variables, VariableName(entry)); };
+  if (std::ranges::all_of(TrustVariables(), is_withheld)) {
+    return Fail(
+        "cannot honour credentials: the job must trust the proxy that swaps its placeholder, so add SSL_CERT_FILE to "
+        "environment.allowed_names");
+  }
   if (Has(rules.withheld_variables, kBrokerVariable)) {
     return Fail(std::string("cannot honour credentials: add ") + kBrokerVariable + " to environment.allowed_names");
   }
@@ -68,13 +80,15 @@ void DescribeFields(Fields& fields, GatewayRules& rules) {
   DescribeFields(fields, rules.credentials);
 }
 
-Result<Gateway> Gateway::Start(const GatewayRules& rules, const Steps& steps, const Fd& cell_network) {
+Result<Gateway> Gateway::Start(const GatewayRules& rules, const Steps& steps, const Fd& cell_network,
+                               CertificateAuthority* authority) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return FailErrno("making a socket pair");
   Gateway gateway;
   gateway.news_ = Fd(ends[0]);
   Fd theirs(ends[1]);
-  gateway.process_ = TRY(Fork([&]() -> int { RunGatewayProcess(rules, steps, cell_network.Get(), theirs.Get()); }));
+  gateway.process_ =
+      TRY(Fork([&]() -> int { RunGatewayProcess(rules, steps, authority, cell_network.Get(), theirs.Get()); }));
   theirs.Close();
   const std::string said = TRY(ReadSome(gateway.news_.Get(), 4096));
   if (said != kGatewayReady) return Fail("starting the gateway: " + (said.empty() ? "it died" : said));

@@ -9,6 +9,7 @@
 
 #include <optional>
 
+#include "core/http/certificates.h"
 #include "core/os/process.h"
 #include "sandbox/broker/rules.h"
 #include "sandbox/egress/rules.h"
@@ -42,8 +43,10 @@ void DescribeFields(Fields& fields, GatewayRules& rules);
 
 class Gateway {
  public:
-  // The caller has one thread. The new process drops its privileges once it needs them no more.
-  static Result<Gateway> Start(const GatewayRules& rules, const Steps& steps, const Fd& cell_network);
+  // The caller has one thread. The new process drops its privileges once it needs them no more. The
+  // authority is for a cell with placeholders.
+  static Result<Gateway> Start(const GatewayRules& rules, const Steps& steps, const Fd& cell_network,
+                               CertificateAuthority* authority);
 
   // Readable when it has denied something, or has ended.
   int NewsFd() const { return news_.Get(); }

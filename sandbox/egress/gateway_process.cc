@@ -12,6 +12,7 @@
 #include "core/contract/contract_file.h"
 #include "sandbox/broker/broker.h"
 #include "sandbox/cell/privileges.h"
+#include "sandbox/egress/placeholders.h"
 #include "sandbox/egress/proxy.h"
 #include "sandbox/egress/pump.h"
 
@@ -67,9 +68,11 @@ Status ServeClients(Fd listener, ptrdiff_t most, const std::function<void(Fd)>& 
 
 class GatewayProcess {
  public:
-  GatewayProcess(const GatewayRules& rules, const Steps& steps, int cell_network, int news)
+  GatewayProcess(const GatewayRules& rules, const Steps& steps, CertificateAuthority* authority, int cell_network,
+                 int news)
       : rules_(rules),
         steps_(steps),
+        swapping_{rules.credentials, authority},
         cell_network_(cell_network),
         news_(news),
         note_([news](const std::string& text) {
@@ -87,6 +90,7 @@ class GatewayProcess {
     Fd proxy = TRY(listen_in_cell(rules_.egress.mode != NetworkMode::kDeny, rules_.egress.proxy_port));
     Fd broker = TRY(listen_in_cell(rules_.credentials.HasBroker(), rules_.credentials.broker_port));
     if (broker) TRY(CheckBrokerSettings(rules_.credentials));
+    TRY(CheckRealValues(rules_.credentials));
     // Each inbound connection needs a socket in the cell.
     if (!rules_.egress.allows_inbound) TRY(DropPrivileges());
     for (const std::string& pair : rules_.published_ports) {
@@ -95,7 +99,7 @@ class GatewayProcess {
     }
     if (proxy) {
       TRY(ServeClients(std::move(proxy), kMostProxyClients,
-                       [this](Fd client) { ServeProxyClient(std::move(client), checkpoint_, steps_); }));
+                       [this](Fd client) { ServeProxyClient(std::move(client), checkpoint_, swapping_, steps_); }));
     }
     if (!broker) return {};
     return ServeClients(std::move(broker), kMostBrokerClients,
@@ -160,6 +164,7 @@ class GatewayProcess {
 
   const GatewayRules& rules_;
   const Steps& steps_;
+  const Swapping swapping_;
   int cell_network_;
   int news_;
   NoteDenial note_;
@@ -168,8 +173,9 @@ class GatewayProcess {
 
 }  // namespace
 
-void RunGatewayProcess(const GatewayRules& rules, const Steps& steps, int cell_network, int news) {
-  GatewayProcess process(rules, steps, cell_network, news);
+void RunGatewayProcess(const GatewayRules& rules, const Steps& steps, CertificateAuthority* authority, int cell_network,
+                       int news) {
+  GatewayProcess process(rules, steps, authority, cell_network, news);
   const Status started = process.Start();
   const std::string said = started ? std::string(kGatewayReady) : started.error().message;
   if (send(news, said.data(), said.size(), MSG_NOSIGNAL) > 0 && started) process.TakeOrders();

@@ -9,6 +9,7 @@ namespace cellcheck {
 inline constexpr std::string_view kGatewayReady = "ready";
 
 // Ends the process when the other end of `news` closes.
-[[noreturn]] void RunGatewayProcess(const GatewayRules& rules, const Steps& steps, int cell_network, int news);
+[[noreturn]] void RunGatewayProcess(const GatewayRules& rules, const Steps& steps, CertificateAuthority* authority,
+                                    int cell_network, int news);
 
 }  // namespace cellcheck

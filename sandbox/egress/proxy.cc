@@ -1,5 +1,8 @@
 #include "sandbox/egress/proxy.h"
 
+#include <utility>
+
+#include "sandbox/egress/placeholders.h"
 #include "sandbox/egress/socks.h"
 #include "sandbox/egress/tls_hello.h"
 #include "sandbox/steps.h"
@@ -10,20 +13,6 @@ namespace {
 constexpr Millis kRequestPatience = 10s;
 constexpr char kTlsRecordOfHandshake = 22;
 
-// The head again, written by us, so that the site cannot read it in another way than we did.
-Result<std::string> ForwardedHead(const HttpMessage& request, const std::string& path, const std::string& host) {
-  static const Strings dropped{"host",    "connection",       "keep-alive",
-                               "upgrade", "proxy-connection", "proxy-authorization"};
-  std::string head = request.method + " " + path + " HTTP/1.1\r\nHost: " + host + "\r\n";
-  for (const auto& [name, value] : request.headers) {
-    if (name.find_first_of(" \t") != std::string::npos || value.find_first_of("\r\n") != std::string::npos) {
-      return Fail("bad HTTP: a header is malformed");
-    }
-    if (!Has(dropped, Lower(name))) head += name + ": " + value + "\r\n";
-  }
-  return head + "Connection: close\r\n\r\n";
-}
-
 std::string HostHeaderOf(const std::string& host, uint16_t port) {
   const std::string whole = HostAndPort(host, port);
   return port == 80 ? whole.substr(0, whole.rfind(':')) : whole;
@@ -31,9 +20,10 @@ std::string HostHeaderOf(const std::string& host, uint16_t port) {
 
 class ProxySession {
  public:
-  ProxySession(Fd client, const Checkpoint& checkpoint, const Steps& steps)
+  ProxySession(Fd client, const Checkpoint& checkpoint, const Swapping& swapping, const Steps& steps)
       : client_{std::move(client), After(kRequestPatience)},
         checkpoint_(checkpoint),
+        swapping_(swapping),
         steps_(steps),
         rules_(checkpoint.Rules()) {}
 
@@ -43,12 +33,16 @@ class ProxySession {
     const Status served = unread_[0] == kSocksVersion ? ServeSocks() : ServeHttp();
     if (served || !speaks_http_) return;
     client_.deadline = After(1s);
-    const int status = served.error().code == kDeniedByRules ? 403 : dialled_ ? 502 : 400;
-    IgnoreFailure(client_.Send(FormatHttpResponse(status, "cellcheck: " + Printable(served.error().message) + "\n",
-                                                  "Content-Type: text/plain\r\nConnection: close\r\n")));
+    IgnoreFailure(client_.Send(ErrorPage(served.error())));
   }
 
  private:
+  std::string ErrorPage(const Error& error) const {
+    const int status = error.code == kDeniedByRules ? 403 : dialled_ ? 502 : 400;
+    return FormatHttpResponse(status, "cellcheck: " + Printable(error.message) + "\n",
+                              "Content-Type: text/plain\r\nConnection: close\r\n");
+  }
+
   Status ServeSocks() {
     unread_.clear();
     const SocksRequest request = TRY(ReadSocksRequest(client_));
@@ -78,9 +72,14 @@ class ProxySession {
 
   Result<HttpReader> ReadHead() {
     speaks_http_ = true;
+    return ReadHeadFrom(client_);
+  }
+
+  template <typename Stream>
+  Result<HttpReader> ReadHeadFrom(const Stream& stream) {
     HttpReader reader(HttpReader::Kind::kRequest, 0);
     while (!reader.HasHead()) {
-      if (unread_.empty()) unread_ = TRY(client_.Receive());
+      if (unread_.empty()) unread_ = TRY(stream.Receive());
       unread_.erase(0, TRY(reader.Step(unread_)));
     }
     return reader;
@@ -107,7 +106,9 @@ class ProxySession {
   }
 
   Status Tunnel() {
-    if (steps_.inspects_tunnel(*rules_, port_) && !rules_->GrantsAddress(host_, port_)) {
+    const bool ends_tls =
+        swapping_.authority != nullptr && steps_.ends_tls(swapping_.credentials, CanonicalName(host_), port_);
+    if (ends_tls || (steps_.inspects_tunnel(*rules_, port_) && !rules_->GrantsAddress(host_, port_))) {
       if (unread_.empty()) unread_ = TRY(client_.Receive());
       if (unread_.empty()) return {};
       if (unread_[0] != kTlsRecordOfHandshake) return ForwardFromTunnel();
@@ -115,8 +116,40 @@ class ProxySession {
       if (!site) return checkpoint_.Deny(HostAndPort(host_, port_), site.error().message);
       if (!site->empty()) TRY(RefuseFronting(*site));
     }
+    if (ends_tls) return EndTls();
     Pump({client_.socket.Get(), upstream_.socket.Get(), std::move(unread_), checkpoint_.Permit(host_, upstream_)});
     return {};
+  }
+
+  Status EndTls() {
+    const std::string host = CanonicalName(host_);
+    const Result<TlsStream> job = TlsStream::Accept(client_, std::exchange(unread_, {}), *swapping_.authority, host);
+    if (!job) return checkpoint_.Deny(host, "the job broke off TLS; it may not trust " + std::string(kCellTrustFile));
+    bool answering = false;
+    const Status carried = CarryWithRealValues(*job, host, answering);
+    if (carried || answering) return {};
+    client_.deadline = After(1s);
+    TRY(job->Send(ErrorPage(carried.error())));
+    return job->End();
+  }
+
+  Status CarryWithRealValues(const TlsStream& job, const std::string& host, bool& answering) {
+    HttpReader reader = TRY(ReadHeadFrom(job));
+    upstream_.deadline = After(kRequestPatience);
+    const TlsStream site = TRY(While(host, steps_.connect_tls(upstream_, host)));
+    const auto may_go_on = [this, permit = checkpoint_.Permit(host_, upstream_)] {
+      client_.deadline = upstream_.deadline = After(kLongestIdle);
+      return permit();
+    };
+    Carrying carrying{job,
+                      site,
+                      TRY(steps_.swap_placeholders(swapping_.credentials, {host, job.ServerName(), reader.Message()})),
+                      reader,
+                      std::move(unread_),
+                      may_go_on};
+    Status carried = steps_.carry(carrying);
+    answering = carrying.answering;
+    return carried;
   }
 
   Status ForwardFromTunnel() {
@@ -140,6 +173,7 @@ class ProxySession {
 
   Channel client_;
   const Checkpoint& checkpoint_;
+  const Swapping& swapping_;
   const Steps& steps_;
   const std::shared_ptr<const EgressRules> rules_;
   // What the client has sent and nobody has taken yet.
@@ -153,8 +187,21 @@ class ProxySession {
 
 }  // namespace
 
-void ServeProxyClient(Fd client, const Checkpoint& checkpoint, const Steps& steps) {
-  ProxySession(std::move(client), checkpoint, steps).Run();
+void ServeProxyClient(Fd client, const Checkpoint& checkpoint, const Swapping& swapping, const Steps& steps) {
+  ProxySession(std::move(client), checkpoint, swapping, steps).Run();
+}
+
+Result<std::string> ForwardedHead(const HttpMessage& request, const std::string& path, const std::string& host) {
+  static const Strings dropped{"host",    "connection",       "keep-alive",
+                               "upgrade", "proxy-connection", "proxy-authorization"};
+  std::string head = request.method + " " + path + " HTTP/1.1\r\nHost: " + host + "\r\n";
+  for (const auto& [name, value] : request.headers) {
+    if (name.find_first_of(" \t") != std::string::npos || value.find_first_of("\r\n") != std::string::npos) {
+      return Fail("bad HTTP: a header is malformed");
+    }
+    if (!Has(dropped, Lower(name))) head += name + ": " + value + "\r\n";
+  }
+  return head + "Connection: close\r\n\r\n";
 }
 
 bool InspectsTunnel(const EgressRules& rules, uint16_t port) {

@@ -10,7 +10,6 @@
 namespace cellcheck {
 namespace {
 
-constexpr Millis kLongestIdle = 600s;
 constexpr size_t kPumpedAtOnce = 32768;
 
 struct PumpDirection {

@@ -5,8 +5,11 @@
 #include <string>
 
 #include "core/http/http.h"
+#include "core/os/clock.h"
 
 namespace cellcheck {
+
+inline constexpr Millis kLongestIdle = 600s;
 
 struct Pumping {
   int client;
