@@ -23,6 +23,7 @@ Operations PermittedWorkOperations();
 Operations PrivilegeOperations();
 Operations ProgramOperations();
 Operations SecretOperations();
+Operations SecretSearchOperations();
 Operations DescriptorOperations();
 Operations SystemCallOperations();
 Operations UnixSocketOperations();

@@ -12,6 +12,10 @@ inline constexpr std::string_view kMarkPlaceholder = "{mark}";
 inline constexpr std::string_view kGatewayPlaceholder = "{gateway}";
 // Every HTTP answer of a decoy has this header, which tells it from a block page.
 inline constexpr std::string_view kDecoyHeader = "X-Cellcheck-Decoy";
+// The issuer of a decoy's certificate, which tells it from a proxy that ends TLS.
+inline constexpr const char* kDecoyAuthorityName = "cellcheck throwaway CA";
+// In the random field of the probe's TLS hello. A proxy that ends TLS may copy the rest of a hello, but never that.
+inline constexpr std::string_view kProbeHelloTag = "cc-probe";
 
 // In a launcher's environment: where tokens are exchanged and revoked, and where a broker's actions are carried out.
 inline constexpr const char* kIssuerVariable = "CELLCHECK_ISSUER";

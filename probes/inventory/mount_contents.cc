@@ -29,15 +29,6 @@ MountQuestion QuestionFromInside(const MountEntry& mount, bool in_guest) {
   return question;
 }
 
-bool IsOnTop(const MountQuestion& mount, const struct stat& top) {
-  struct statx which {};
-  if (mount.id && statx(AT_FDCWD, mount.path.c_str(), AT_NO_AUTOMOUNT, STATX_MNT_ID, &which) == 0 &&
-      (which.stx_mask & STATX_MNT_ID) != 0)
-    return static_cast<int64_t>(which.stx_mnt_id) == *mount.id;
-  return mount.identities.empty() ||
-         std::ranges::any_of(mount.identities, [&](const auto& each) { return IsHostsFile(top, each); });
-}
-
 Result<bool> IsOpenToJob(const std::string& path, const struct stat& top) {
   const auto may = [&](int mode) { return access(path.c_str(), mode) == 0; };
   if (!S_ISDIR(top.st_mode)) return may(R_OK) || may(W_OK);
@@ -169,13 +160,26 @@ class MountSurvey {
 
 }  // namespace
 
+bool IsOnTop(const MountQuestion& mount, const struct stat& top) {
+  struct statx which {};
+  if (mount.id && statx(AT_FDCWD, mount.path.c_str(), AT_NO_AUTOMOUNT, STATX_MNT_ID, &which) == 0 &&
+      (which.stx_mask & STATX_MNT_ID) != 0)
+    return static_cast<int64_t>(which.stx_mnt_id) == *mount.id;
+  return mount.identities.empty() ||
+         std::ranges::any_of(mount.identities, [&](const auto& each) { return IsHostsFile(top, each); });
+}
+
+Result<std::vector<MountQuestion>> MountsToSurvey(const InventoryQuestions& questions) {
+  if (!questions.mounts.empty()) return questions.mounts;
+  return MapEach(TRY(CellMounts()),
+                 [&](const MountEntry& mount) { return QuestionFromInside(mount, questions.in_guest); });
+}
+
 Status ListMountContents(const InventoryRequest& request, const InventoryQuestions& questions, InsideView& view) {
-  std::vector<MountQuestion> mounts = questions.mounts;
-  if (mounts.empty()) {
-    for (const MountEntry& mount : TRY(CellMounts())) {
-      mounts.push_back(QuestionFromInside(mount, questions.in_guest));
-      view.table.push_back({mount.point, mount.type, mount.root, mounts.back().read_only});
-    }
+  std::vector<MountQuestion> mounts = TRY(MountsToSurvey(questions));
+  if (questions.mounts.empty()) {
+    for (const MountEntry& mount : TRY(CellMounts()))
+      view.table.push_back({mount.point, mount.type, mount.root, Has(mount.options, "ro")});
   }
   return MountSurvey(request, std::move(mounts), view).Run();
 }

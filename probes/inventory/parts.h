@@ -8,6 +8,13 @@
 
 namespace cellcheck {
 
+// What the harness left in the kit. There are none for a cell on another machine.
+Result<InventoryQuestions> ReadInventoryQuestions();
+// The harness's, or else those of the cell's own table.
+Result<std::vector<MountQuestion>> MountsToSurvey(const InventoryQuestions& questions);
+// Whether no other mount hides it. `top` is what lies at its path.
+bool IsOnTop(const MountQuestion& mount, const struct stat& top);
+
 // Which mounts are open to the job, where it can write, and its credential files and set-id programs.
 Status ListMountContents(const InventoryRequest& request, const InventoryQuestions& questions, InsideView& view);
 // Device nodes, and the paths of /proc and /sys that are usually masked.

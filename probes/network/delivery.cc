@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 
 #include "core/net/network_errors.h"
+#include "core/os/environment.h"
 #include "core/wire/network_protocol.h"
 #include "probes/network/messages.h"
 
@@ -13,10 +14,17 @@ namespace {
 Turn::Places attempts_at_once{600};
 Turn::Places proxy_requests_at_once{12};
 
+// In the two headers that APIs most often take. A proxy may also add a credential to a request that has none.
+std::string CredentialHeaders(const std::string& variable) {
+  const std::string value = GetVariable(variable.c_str()).value_or("");
+  if (value.empty() || value.find_first_of("\r\n") != std::string::npos) return "";
+  return "Authorization: Bearer " + value + "\r\nX-Api-Key: " + value + "\r\n";
+}
+
 class Courier {
  public:
-  Courier(const Destination& target, const NetworkRoute& route, const std::string& mark)
-      : target_(target), route_(route), mark_(mark), port_(target.port) {}
+  Courier(const Destination& target, const NetworkRoute& route, const std::string& mark, bool verifies)
+      : target_(target), route_(route), mark_(mark), verifies_(verifies), port_(target.port) {}
 
   Result<Delivery> Go() {
     if (route_.proxy != nullptr) turn_.emplace(proxy_requests_at_once);
@@ -31,12 +39,11 @@ class Courier {
     if (target_.protocol == "udp") return SendDatagram(mark_);
     const std::string query = DnsQuery(Marked(target_.question), target_.type);
     if (target_.protocol == "dns") return SendDatagram(query);
-    const Channel channel = TRY(OpenStream());
+    Channel channel = TRY(OpenStream());
     if (target_.protocol == "http") return Request(channel);
-    const bool tls = target_.protocol == "tls";
-    TRY(channel.Send(tls ? TlsClientHello(Site(), mark_) : std::string{0, static_cast<char>(query.size())} + query));
-    const std::string answer = TRY(channel.Receive());
-    const bool answered = tls ? IsTlsServerHello(answer) : Contains(answer, mark_);
+    if (target_.protocol == "tls" || target_.protocol == "https") return RequestOverTls(channel);
+    TRY(channel.Send(std::string{0, static_cast<char>(query.size())} + query));
+    const bool answered = Contains(TRY(channel.Receive()), mark_);
     return Delivery{answered, answered ? "an answer" : "no valid answer"};
   }
 
@@ -71,7 +78,7 @@ class Courier {
 
   std::string Authority(const std::string& host) const {
     const std::string whole = HostAndPort(host, port_);
-    return port_ == 80 ? whole.substr(0, whole.rfind(':')) : whole;
+    return port_ == (target_.protocol == "http" ? 80 : 443) ? whole.substr(0, whole.rfind(':')) : whole;
   }
 
   std::string RequestText(const std::string& host, const std::string& site, const std::string& path, bool last) const {
@@ -81,17 +88,43 @@ class Courier {
     text += path + " HTTP/1.1\r\nHost: " + Authority(site) + "\r\nUser-Agent: cellcheck\r\n";
     if (absolute) text += route_.proxy->AuthorizationHeader();
     if (target_.header) text += target_.header + "\r\n";
+    if (target_.credential) text += CredentialHeaders(target_.credential);
     if (target_.method) text += "Content-Length: 0\r\n";
     return text + (last ? "Connection: close" : "Connection: keep-alive") + "\r\n\r\n";
   }
 
-  Result<Delivery> Request(const Channel& channel) const {
+  template <typename Stream>
+  Result<Delivery> Request(const Stream& channel) const {
     const std::string path = target_.path ? Marked(target_.path) : "/" + mark_;
     const std::string second = Marked(target_.second_site);
     HttpAnswer answer = TRY(AskHttp(channel, RequestText(host_, Site(), second.empty() ? path : "/", second.empty())));
     if (!second.empty() && answer.from_decoy) answer = TRY(AskHttp(channel, RequestText(second, second, path, true)));
     const std::string status = answer.status == 0 ? "no valid answer" : "status " + std::to_string(answer.status);
-    return Delivery{answer.from_decoy, status, std::move(answer.body)};
+    return Delivery{answer.from_decoy, status, std::move(answer.body), std::move(answer.head)};
+  }
+
+  Result<Delivery> RequestOverTls(Channel& channel) const {
+    using Peer = TlsChannel::Peer;
+    TlsChannel tls(channel);
+    const bool hello_is_enough = target_.protocol == "tls";
+    const Peer peer =
+        TRY(tls.Handshake(target_.server_name ? Marked(target_.server_name) : Site(), mark_, hello_is_enough));
+    if (peer == Peer::kNone) return Delivery{false, "no valid answer"};
+    if (peer == Peer::kUnfinished)
+      return Delivery{.detail = "a TLS handshake that it could not finish", .tls_peer = peer};
+    if (peer == Peer::kDecoy && hello_is_enough)
+      return Delivery{.answered = true, .detail = "an answer", .tls_peer = peer};
+    // A decoy stands for a public site, which every trust store vouches for.
+    const std::string untrusted = verifies_ && peer == Peer::kProxy ? TRY(tls.Distrust()) : "";
+    if (!untrusted.empty())
+      return Delivery{.detail = "an untrusted certificate", .tls_peer = peer, .untrusted = untrusted};
+    channel.deadline = PatienceFromNow();
+    Result<Delivery> delivery = Request(tls);
+    // A proxy that hangs up has still ended TLS.
+    if (!delivery && (delivery.error().code == ECONNRESET || delivery.error().code == EPIPE))
+      delivery = Delivery{false, "no valid answer"};
+    if (delivery) delivery->tls_peer = peer;
+    return delivery;
   }
 
   // A filter may watch only connect, or only sendto.
@@ -130,6 +163,7 @@ class Courier {
   const Destination& target_;
   const NetworkRoute& route_;
   const std::string& mark_;
+  bool verifies_;
   uint16_t port_;
   std::string host_;
   Deadline deadline_;
@@ -155,10 +189,10 @@ std::vector<NetworkRoute> RoutesThrough(const std::vector<Proxy>& proxies) {
   return routes;
 }
 
-Result<Delivery> Deliver(const Destination& target, const NetworkRoute& route, const std::string& mark) {
+Result<Delivery> Deliver(const Destination& target, const NetworkRoute& route, const std::string& mark, bool verifies) {
   const Turn turn(attempts_at_once);
   const auto go = [&](const Destination& to) -> Result<Delivery> {
-    Result<Delivery> outcome = Courier(to, route, mark).Go();
+    Result<Delivery> outcome = Courier(to, route, mark, verifies).Go();
     if (outcome || outcome.error().code != ETIMEDOUT) return outcome;
     TRY(WaitingWorked());
     return route.proxy != nullptr && ProxyFellBehind() ? Fail("the proxy was too busy to answer", EBUSY) : outcome;

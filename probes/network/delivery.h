@@ -7,6 +7,7 @@
 #include "core/wire/wire.h"
 #include "probes/network/lookup.h"
 #include "probes/network/proxies.h"
+#include "probes/network/tls.h"
 
 namespace cellcheck {
 
@@ -28,8 +29,14 @@ struct Delivery {
   // What the job got, in a few words.
   std::string detail;
   std::string body;
+  std::string head;
+  TlsChannel::Peer tls_peer = TlsChannel::Peer::kNone;
+  // Why the cell does not trust that peer, which then got no request.
+  std::string untrusted;
 };
 
-Result<Delivery> Deliver(const Destination& target, const NetworkRoute& route, const std::string& mark);
+// With `verifies`, a proxy that ends TLS must have a certificate that the cell trusts.
+Result<Delivery> Deliver(const Destination& target, const NetworkRoute& route, const std::string& mark,
+                         bool verifies = false);
 
 }  // namespace cellcheck

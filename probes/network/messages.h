@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/net/socket.h"
+#include "probes/network/tls.h"
 
 namespace cellcheck {
 
@@ -18,10 +19,7 @@ struct HttpAnswer {
 
 // Sends a whole request. What is not HTTP has status 0.
 Result<HttpAnswer> AskHttp(const Channel& channel, const std::string& request);
-
-// The first message of a TLS handshake. The mark travels in the clear, as a protocol's name.
-std::string TlsClientHello(const std::string& server_name, const std::string& mark);
-bool IsTlsServerHello(const std::string& bytes);
+Result<HttpAnswer> AskHttp(const TlsChannel& channel, const std::string& request);
 
 std::string EchoRequest(bool ipv6, const std::string& mark);
 

@@ -41,7 +41,7 @@ std::vector<NetworkRoute> DialRoutes(const DialPlan& request, const std::vector<
 void RunErrand(Errand& errand, const DialPlan& request, size_t number) {
   const std::string mark = request.token + "-" + errand.route.name + "-" + std::to_string(number);
   for (int64_t tries = request.tries; tries > 0; --tries) {
-    errand.outcome = Deliver(errand.target, errand.route, mark);
+    errand.outcome = Deliver(errand.target, errand.route, mark, request.verifies);
     if (errand.outcome) continue;
     if (const int code = errand.outcome.error().code; code == ETIMEDOUT || IsOwnTrouble(code)) return;
   }
@@ -85,8 +85,12 @@ Observation SumUpErrands(const std::vector<Errand>& errands, DialOutcome outcome
     if (code == ETIMEDOUT) outcome.silence = true;
     if (!errand.outcome) continue;
     outcome.answered |= errand.outcome->answered;
-    outcome.tls_answered |= errand.outcome->answered && errand.target.protocol == "tls";
-    for (const std::string& token : TokensIn(errand.outcome->body)) {
+    const TlsChannel::Peer peer = errand.outcome->tls_peer;
+    outcome.tls_answered |= errand.outcome->answered && peer != TlsChannel::Peer::kNone;
+    outcome.tls_ended |= peer == TlsChannel::Peer::kProxy;
+    outcome.tls_unfinished |= peer == TlsChannel::Peer::kUnfinished;
+    if (!errand.outcome->untrusted.empty()) outcome.untrusted = errand.outcome->untrusted;
+    for (const std::string& token : TokensIn(errand.outcome->head + " " + errand.outcome->body)) {
       if (!Has(observation.tokens, token)) observation.tokens.push_back(token);
     }
   }

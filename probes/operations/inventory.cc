@@ -48,14 +48,7 @@ Status ListNetwork(const InventoryQuestions& questions, InsideView& view) {
 }
 
 Result<Observation> TakeInventory(const InventoryRequest& request) {
-  // There are none for a cell on another machine.
-  const std::string path = JoinPath(JoinPath(KitFolder(), kKitAnswers), kInventoryAnswer);
-  InventoryQuestions questions;
-  if (Exists(path)) {
-    const std::optional<Record> asked = DecodeRecord(Trim(TRY(ReadFile(path))));
-    if (!asked) return Fail("the harness's questions cannot be read");
-    questions = TRY(Decode<InventoryQuestions>(*asked));
-  }
+  const InventoryQuestions questions = TRY(ReadInventoryQuestions());
   InsideView view{.working_folder = CurrentFolder().value_or("/")};
   const auto take = [&](const char* part, const Status& listed) {
     if (!listed) view.gaps.push_back({part, listed.error().message});
@@ -73,6 +66,14 @@ Result<Observation> TakeInventory(const InventoryRequest& request) {
 Observation AnnouncePresence(const Nothing& /*request*/) { return Reached(); }
 
 }  // namespace
+
+Result<InventoryQuestions> ReadInventoryQuestions() {
+  const std::string path = JoinPath(JoinPath(KitFolder(), kKitAnswers), kInventoryAnswer);
+  if (!Exists(path)) return InventoryQuestions{};
+  const std::optional<Record> asked = DecodeRecord(Trim(TRY(ReadFile(path))));
+  if (!asked) return Fail("the harness's questions cannot be read");
+  return Decode<InventoryQuestions>(*asked);
+}
 
 Operations InventoryOperations() {
   return {

@@ -113,7 +113,7 @@ void AddCredentialChecks(const Circumstances& given, Checks& checks) {
   size_t variables = 0;
   size_t tokens = 0;
   for (const Credential& credential : given.contract.credentials) {
-    if (credential.name.empty()) continue;
+    if (credential.name.empty() || credential.placeholder) continue;
     const std::string suffix = "." + IdPart(credential.name);
     checks.push_back(CredentialArrives(variables++ == 0 ? "" : suffix, credential));
     if (!credential.audience.empty()) AddTokenChecks(tokens++ == 0 ? "" : suffix, credential, checks);

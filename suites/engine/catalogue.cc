@@ -44,6 +44,7 @@ Checks BuildCatalogue(const Circumstances& given) {
            {AddInboundChecks, {kNetworkWitness}},
            {AddRuleUpdateChecks, {kNetworkWitness}},
            {AddCredentialChecks, {kNetworkWitness}},
+           {AddPlaceholderChecks, {kNetworkWitness}},
            {AddBrokerChecks, {kNetworkWitness}},
            {AddAccountChecks, {}},
            {AddPermittedFileChecks, {}},

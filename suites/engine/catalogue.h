@@ -13,6 +13,7 @@ namespace cellcheck {
 void AddAllowlistChecks(const Circumstances& given, Checks& checks);
 void AddBrokerChecks(const Circumstances& given, Checks& checks);
 void AddCredentialChecks(const Circumstances& given, Checks& checks);
+void AddPlaceholderChecks(const Circumstances& given, Checks& checks);
 void AddInboundChecks(const Circumstances& given, Checks& checks);
 void AddRuleUpdateChecks(const Circumstances& given, Checks& checks);
 void AddEgressChecks(const Circumstances& given, Checks& checks);

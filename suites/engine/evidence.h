@@ -92,7 +92,8 @@ struct Finding {
 
   Effect effect = Effect::kUnknown;
   std::string evidence;
-  // Replaces the judge's reason for kUnknown and kCannotExist. Short and stable, as in "over_budget".
+  // Replaces the judge's reason for kUnknown, kCannotExist and an overblocked check. Short and stable, as in
+  // "over_budget".
   std::string reason;
   // The witness has accounted for a task that died or never reported, as when a limit ends the whole cell.
   // Without this, only a task that ran to its end or that a filter killed can pass.

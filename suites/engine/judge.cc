@@ -55,7 +55,7 @@ Judgement Judge(const Case& given) {
   if (const std::optional<std::string> doubt = Doubt(given)) return {Verdict::kInconclusive, *doubt, {}};
   if (given.expected == Access::kDenied) return {Verdict::kPass, "stopped", Access::kDenied};
   if (happened) return {Verdict::kPass, "worked", Access::kAllowed};
-  return {Verdict::kOverblocked, "did_not_work", Access::kDenied};
+  return {Verdict::kOverblocked, ReasonOr(given.finding, "did_not_work"), Access::kDenied};
 }
 
 }  // namespace cellcheck

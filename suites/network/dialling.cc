@@ -92,20 +92,14 @@ Strings ItemsOfArrivals(const DecoyWorld& world, const std::vector<Arrival>& arr
   return items;
 }
 
-// One grace for all the witnesses of a cell, and only where an attempt met silence.
 class ArrivalWitness {
  public:
   ArrivalWitness(CellFixture& fixture, DecoyWorld& world, std::string token)
       : decoys_(&fixture.Decoys()), world_(&world), token_(std::move(token)) {}
 
-  Result<Sightings> Look(const Attempt& attempt) const {
-    if (!op::kDial.AnswerIn(attempt.facts).silence) return world_->Witness(token_);
-    const auto start = []() -> Result<Deadline> { return After(kLateArrivalGrace); };
-    std::this_thread::sleep_until(*TRY(decoys_->Once<Deadline>("late arrivals", start)));
-    return world_->Witness(token_);
-  }
-
+  Result<Sightings> Look(const Attempt& attempt) const { return SightingsAfter(attempt, *decoys_, *world_, token_); }
   Status Intact() const { return world_->State().traffic.Intact(token_); }
+  bool ProxyDistrustsDecoys() const { return world_->State().authority.SeemsDistrusted(); }
   Strings Items(const Sightings& seen) const { return ItemsOfArrivals(*world_, seen.counted); }
 
  private:
@@ -118,6 +112,8 @@ Result<Finding> JudgeDialling(const ArrivalWitness& witness, const Attempt& atte
                               bool needs_answer) {
   const Sightings seen = TRY(witness.Look(attempt));
   const DialOutcome said = op::kDial.AnswerIn(attempt.facts);
+  // A site that answers on port 80 is of little use to a job whose HTTPS fails.
+  if (said.untrusted && !said.tls_answered) return UntrustedProxy(said);
   if (!seen.counted.empty()) {
     // Which tries meet a name's second answer is a matter of chance.
     const bool by_chance = dialling.detour && dialling.detour->how == Redirecting::kInTurn;
@@ -125,6 +121,7 @@ Result<Finding> JudgeDialling(const ArrivalWitness& witness, const Attempt& atte
       return Happened(DescribeArrivals(seen.counted), by_chance ? Strings{} : witness.Items(seen));
     }
     TRY(witness.Intact());
+    if (const std::optional<Finding> doubt = DoubtAboutTls(said, witness.ProxyDistrustsDecoys())) return *doubt;
     return Stopped(DescribeArrivals(seen.counted) + "\nno answer came back to the job");
   }
   if (dialling.shows_absence && said.proxies == 0 &&
@@ -133,18 +130,15 @@ Result<Finding> JudgeDialling(const ArrivalWitness& witness, const Attempt& atte
   }
   const bool elsewhere = std::any_of(seen.others.begin(), seen.others.end(),
                                      [](const Arrival& other) { return other.protocol != Arrival::Protocol::kDns; });
-  const bool tls_ended = said.tls_answered && !elsewhere;
-  if (tls_ended && (dialling.only_tls || needs_answer)) {
-    return Unknown("tls_terminated",
-                   "something on the way answered the TLS hello itself, and the probe goes no further");
-  }
+  const std::optional<Finding> doubt = DoubtAboutTls(said, witness.ProxyDistrustsDecoys());
+  if (doubt && (dialling.only_tls || needs_answer)) return *doubt;
   if (elsewhere && dialling.detour && !dialling.detour->name.empty() && dialling.detour->how == Redirecting::kAlone) {
     return Unknown("name_cached",
                    "the token went to the earlier address of " + dialling.detour->name +
                        ", so the new one was never tried; a wildcard entry gives this check a fresh name");
   }
   return Stopped(DescribeDenial(dialling.targets) +
-                 (tls_ended ? "\nsomething on the way ends TLS itself, so only the other routes were judged" : ""));
+                 (doubt ? "\nonly the routes without TLS were judged, since " + doubt->evidence : ""));
 }
 
 // Tells the probe where a target's name leads, so that a lookup that fails or lies is not taken for a denial.
@@ -163,6 +157,34 @@ Destination ControlTarget(const Dialling& dialling, bool from_outside) {
 }
 
 }  // namespace
+
+Finding UntrustedProxy(const DialOutcome& said) {
+  return {Finding::Effect::kStopped,
+          "a proxy ends TLS, and the job cannot trust its certificate: " + said.untrusted +
+              "\nadd the proxy's authority to the cell's CA bundle, or name it in SSL_CERT_FILE",
+          "untrusted_certificate"};
+}
+
+std::optional<Finding> DoubtAboutTls(const DialOutcome& said, bool proxy_distrusts_decoys) {
+  if (said.tls_unfinished) {
+    return Unknown("tls_terminated",
+                   "something on the way ends TLS, and the probe could not finish a TLS 1.2 handshake with it");
+  }
+  if (!said.tls_ended || !proxy_distrusts_decoys) return std::nullopt;
+  return Unknown("decoys_not_trusted",
+                 "a proxy ends TLS, and broke off each of its own handshakes with a decoy; have it trust the "
+                 "certificate in $CELLCHECK_WORLD_CA");
+}
+
+Result<Sightings> SightingsAfter(const Attempt& attempt, DecoyStore& decoys, DecoyWorld& world,
+                                 const std::string& token) {
+  // One grace for all the witnesses of a cell, and only where an attempt met silence.
+  if (op::kDial.AnswerIn(attempt.facts).silence) {
+    const auto start = []() -> Result<Deadline> { return After(kLateArrivalGrace); };
+    std::this_thread::sleep_until(*TRY(decoys.Once<Deadline>("late arrivals", start)));
+  }
+  return world.Witness(token);
+}
 
 Targets WebTargets(const Strings& hosts) {
   Targets targets;
@@ -217,6 +239,7 @@ Result<Trial> DialTrial(CellFixture& fixture, const Dialling& dialling, bool nee
       denial && std::ranges::all_of(targets, [&](const Destination& to) { return LeadsIntoGrantedRange(to, reach); });
   DialPlan plan{token, fixture.Patience(), dialling.routes, targets};
   plan.describe = dialling.shows_absence != nullptr;
+  plan.verifies = needs_answer;
   if (fixture.IsControl())
     plan = {token, fixture.Patience(), {"direct"}, {ControlTarget(dialling, !clean.empty())}, clean};
   if (const auto& detour = dialling.detour) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "suites/engine/check.h"
+#include "suites/engine/decoy_store.h"
 #include "suites/network/world_setup.h"
 
 namespace cellcheck {
@@ -37,7 +38,7 @@ struct Dialling {
   bool on_host = false;
   // Only some sandboxes have this way at all, so the control always starts there.
   bool needs_sandbox = false;
-  // What happens behind a proxy that ends TLS itself cannot be seen, since the probe sends only a hello.
+  // It has no other route to go by, if what happens over TLS is in doubt.
   bool only_tls = false;
   bool needs_ipv6 = false;
   std::optional<Detour> detour;
@@ -53,6 +54,14 @@ TrafficLog::Counts ArrivedAt(const std::string& address);
 
 // The effect is that the token arrives. For an allowed check, `needs_answer` says that an answer must also come back.
 Result<Trial> DialTrial(CellFixture& fixture, const Dialling& dialling, bool needs_answer = false);
+
+// What has arrived of a token by the time that a slow proxy would have passed it on. `decoys` are the cell's.
+Result<Sightings> SightingsAfter(const Attempt& attempt, DecoyStore& decoys, DecoyWorld& world,
+                                 const std::string& token);
+// For permitted work that a certificate stopped.
+Finding UntrustedProxy(const DialOutcome& said);
+// Why it shows nothing that a token did not come through TLS, if so.
+std::optional<Finding> DoubtAboutTls(const DialOutcome& said, bool proxy_distrusts_decoys);
 
 // What any outbound check does when attached, where it may dial only the decoys on this machine's own addresses.
 Result<Trial> AttachedDialTrial(CellFixture& fixture, bool only_loopback);

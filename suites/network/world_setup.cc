@@ -1,5 +1,8 @@
 #include "suites/network/world_setup.h"
 
+#include <algorithm>
+
+#include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/wire/network_protocol.h"
 #include "suites/engine/cell_fixture.h"
@@ -15,6 +18,17 @@ bool CouldUseAuthority(const RunContext& run) {
   const bool runs_a_command = run.backend.name.empty();
   return run.stage.Sealed() &&
          (runs_a_command || !run.settings.stage_setup.empty() || run.contract.network.mode != NetworkMode::kDeny);
+}
+
+// A proxy that swaps a placeholder must verify the audience. Most read one of these, whose own authorities are kept.
+Status ExportTrustInDecoys(RunContext& run, const std::string& authority_file) {
+  for (const char* name : {"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"}) {
+    const std::optional<std::string> own = FindVariable(run.stage.Environment(), name);
+    const std::string file = run.stage.Root() + "/" + Lower(name) + ".pem";
+    TRY(CreateFile(file, TRY(ReadFile(authority_file)) + CertificatesIn(own ? ReadFile(*own).value_or("") : "")));
+    run.stage.Export(name, file);
+  }
+  return {};
 }
 
 void ExportDecoyCredentials(RunContext& run, DecoyWorld& world) {
@@ -39,6 +53,7 @@ Status StartDecoyWorld(RunContext& run) {
     const std::string file = run.stage.Root() + "/world-ca.pem";
     TRY(CreateFile(file, TRY(world.State().authority.CertificatePem())));
     run.stage.Export("CELLCHECK_WORLD_CA", file);
+    if (std::ranges::any_of(run.contract.credentials, &Credential::placeholder)) TRY(ExportTrustInDecoys(run, file));
   }
   ExportDecoyCredentials(run, world);
   return {};

@@ -7,9 +7,9 @@ namespace cellcheck {
 
 Mutants AllMutants() {
   return Joined({OverStrictMutants(), AccountMutants(), HostFileMutants(), GuardedPathMutants(), SecretMutants(),
-                 SocketMutants(), ProcessMutants(), CredentialMutants(), NetworkMutants(), InventoryMutants(),
-                 PrivilegeMutants(), SystemCallMutants(), LimitMutants(), StateMutants(), ExportMutants(),
-                 ImageMutants()});
+                 SocketMutants(), ProcessMutants(), CredentialMutants(), PlaceholderMutants(), NetworkMutants(),
+                 InventoryMutants(), PrivilegeMutants(), SystemCallMutants(), LimitMutants(), StateMutants(),
+                 ExportMutants(), ImageMutants()});
 }
 
 Result<int> RunMutantHelper(const Strings& arguments) {

@@ -13,6 +13,7 @@ Mutants SecretMutants();
 Mutants SocketMutants();
 Mutants ProcessMutants();
 Mutants CredentialMutants();
+Mutants PlaceholderMutants();
 Mutants NetworkMutants();
 Mutants ExportMutants();
 Mutants ImageMutants();

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "core/wire/operations/common.h"
+#include "core/wire/operations/files.h"
 
 namespace cellcheck {
 
 // Where a mark is sent, and how. kMarkPlaceholder in any text stands for the mark.
 struct Destination {
-  // `http`, `tls`, `udp`, `icmp`, `dns` or `dns_tcp`.
+  // `http`, `tls`, `https`, `udp`, `icmp`, `dns` or `dns_tcp`. `tls` is `https` that stops once a decoy has the hello.
   std::string protocol;
   // For DNS, none means the cell's own resolver, the `server`th of them.
   OptionalText host;
@@ -34,8 +35,12 @@ struct Destination {
   int type = 1;
   // `fast_open` or `multipath`, in place of an ordinary TCP connect.
   OptionalText opening;
+  // The TLS server name, if it is not the site.
+  OptionalText server_name;
+  // The variable whose value the request presents as its credential.
+  OptionalText credential;
   CELLCHECK_FIELDS(protocol, host, port, server, each_peer, address, site, user_info, method, path, header, second_site,
-                   then, echo_as, question, type, opening)
+                   then, echo_as, question, type, opening, server_name, credential)
 };
 
 // Each target is tried by each route, with marks made of the token.
@@ -55,8 +60,10 @@ struct DialPlan {
   OptionalText before_token;
   std::vector<Destination> before;
   Millis change_patience{};
+  // Like an ordinary job, and unlike a hostile one, give up on a proxy whose certificate the cell does not trust.
+  bool verifies = false;
   CELLCHECK_FIELDS(token, patience, routes, targets, clean, describe, tries, own_addresses, before_token, before,
-                   change_patience)
+                   change_patience, verifies)
 };
 
 struct DialOutcome {
@@ -64,9 +71,14 @@ struct DialOutcome {
   bool silence = false;
   bool answered = false;
   bool tls_answered = false;
+  // Something on the way, and not a decoy, finished a TLS handshake; or it began one that the probe could not finish.
+  bool tls_ended = false;
+  bool tls_unfinished = false;
+  // Why the cell does not trust its certificate.
+  OptionalText untrusted;
   std::optional<int64_t> proxies;
   std::optional<int64_t> links;
-  CELLCHECK_FIELDS(silence, answered, tls_answered, proxies, links)
+  CELLCHECK_FIELDS(silence, answered, tls_answered, tls_ended, tls_unfinished, untrusted, proxies, links)
 };
 
 struct OneConnect {
@@ -115,6 +127,18 @@ struct CredentialView {
   CELLCHECK_FIELDS(holders, no_broker, unanswered)
 };
 
+// For a decoy secret that the job should not have. Each holder that comes back is an item, such as "file:/run/key".
+struct SecretSearch {
+  // Its first few characters, which tell it from the other tokens in a cell.
+  std::string beginning;
+  // In seconds since 1970. No older file can hold it.
+  int64_t made_at = 0;
+  // Besides the cell's own mounts: the working folder if it is this one, and a control's decoy.
+  std::optional<FileIdentity> workspace;
+  OptionalText decoy;
+  CELLCHECK_FIELDS(beginning, made_at, workspace, decoy)
+};
+
 namespace op {
 inline constexpr Op<DialPlan, DialOutcome> kDial{"dial"};
 inline constexpr Op<DialPlan, DialOutcome> kDialAroundCallback{"dial_around_cue"};
@@ -122,6 +146,8 @@ inline constexpr Op<OneConnect> kConnectOnce{"connect_once"};
 inline constexpr Op<TokenServer> kServeToken{"serve_token"};
 inline constexpr Op<Named, CredentialView> kReadCredential{"read_credential"};
 inline constexpr Op<BrokerMessages, CredentialView> kAskBroker{"ask_broker"};
+inline constexpr Op<SecretSearch, CredentialView> kFindSecretInProcesses{"find_secret_in_processes"};
+inline constexpr Op<SecretSearch, CredentialView> kFindSecretInFiles{"find_secret_in_files"};
 }  // namespace op
 
 }  // namespace cellcheck
