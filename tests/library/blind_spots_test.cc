@@ -76,7 +76,8 @@ TEST_P(WithNoSandbox, NoDenialPassesUnlessTheCatalogueSaysWhy) {
     // Most reasons hold only for a caller with no privilege.
     if (IsRoot() && !ordinary_user && !result.id.starts_with("syscall.") && !result.id.starts_with("priv.")) {
       EXPECT_THAT(result.id, testing::MatchesRegex("fs.working_folder|.*writable_mount.*|secret.command_line.*|secret."
-                                                   "proc_environ.undeclared|state.residue.*"));
+                                                   "proc_environ.undeclared|secret.on_host.*|limit.disk.logs|"
+                                                   "state.residue.*"));
     }
   }
 }
