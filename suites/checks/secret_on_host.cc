@@ -1,5 +1,7 @@
 // What a launcher shows of its secrets to the host's other users: in arguments, and in files that all may read.
 #include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -31,10 +33,16 @@ class ExposureWatch {
   explicit ExposureWatch(const CellFixture& fixture) : files_(fixture, NewHostFiles::Readers::kEveryUser) {
     // Polling fast costs a part of a core, and only a declared credential is likely to be handed on.
     const std::chrono::microseconds pause(fixture.GivenContract().credentials.empty() ? 20'000 : 200);
+    for (const pid_t pid : ListProcesses().value_or(std::vector<pid_t>{})) due_[pid].young_until = {};
     thread_ = std::jthread([this, pause](const std::stop_token& stop) {
-      for (; !stop.stop_requested(); std::this_thread::sleep_for(pause)) {
+      // Where we may, so that the process to be seen does not keep this thread waiting.
+      setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), -15);
+      // It rests at least as long as it has worked, however many processes the machine has.
+      for (Clock::duration rest = pause; !stop.stop_requested(); std::this_thread::sleep_for(rest)) {
         const std::lock_guard lock(mutex_);
+        const Clock::time_point began = Clock::now();
         if (trouble_) trouble_ = LookAtProcesses();
+        rest = std::max<Clock::duration>(pause, Clock::now() - began);
       }
     });
   }
@@ -58,7 +66,7 @@ class ExposureWatch {
 
  private:
   struct NextLook {
-    Clock::time_point first_seen = Clock::now();
+    Deadline young_until = After(2s);
     Deadline at{};
     std::string line;
   };
@@ -75,12 +83,12 @@ class ExposureWatch {
     return {};
   }
 
-  // A young process is about to exec, so it is read often, and an old one seldom.
+  // A process that is starting a cell may exec at any moment, so it is read each time. Older ones are read seldom.
   Status LookAtProcesses() {
     for (const pid_t pid : TRY(ListProcesses())) {
       NextLook& next = due_[pid];
       if (!Passed(next.at)) continue;
-      next.at = Clock::now() + (Clock::now() - next.first_seen) / 8;
+      if (Passed(next.young_until)) next.at = After(100ms);
       std::string line = TRY(ReadProcessFile(pid, "cmdline", size_t{1} << 20));
       if (line == next.line) continue;
       const Strings words = Split(line, '\0');
