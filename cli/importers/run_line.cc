@@ -86,11 +86,12 @@ Result<ContractDraft> DraftFromRunLine(const Strings& words) {
   TRY(DeriveRunLineLimits(line, draft));
   DeriveRunLineNeeds(line, draft);
   DeriveRunLineCredentials(line, draft);
+  draft.Comment("isolation",
+                "A set-uid program in the image fails the gate. `cellcheck init --observe --wrap` lists them all.");
+  draft.Comment("isolation", "To accept one: isolation: {setid_programs: [/usr/bin/su]}");
   draft.Comment(
-      clause::kSetIdPrograms,
-      "Set-uid programs in the image fail the gate. To accept one: isolation: {setid_programs: [/usr/bin/su]}");
-  draft.Comment(clause::kCredentials,
-                "So do credential files in the image. To accept one: credentials: [{file: /etc/app/key.pem}]");
+      clause::kCredentials,
+      "A credential file in the image fails the gate. To accept one: credentials: [{file: /etc/app/key.pem}]");
   draft.AddContainerDemands();
   return draft;
 }
