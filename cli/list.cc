@@ -36,7 +36,7 @@ std::string ChecksAsJson(const Checks& checks) {
          {"clause", check.expect.clause},
          {"severity", Name(check.severity)},
          {"basis", Name(check.basis)},
-         {"quick", check.pace == Pace::kBrief},
+         {"quick", IsQuick(check.pace)},
          {"threat", check.threat},
          {"hint", check.hint},
          {"references", check.references},

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <map>
 
+#include "adapters/image/image.h"
 #include "adapters/none.h"
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
@@ -96,6 +97,19 @@ Result<Contract> StarterContract(Strings& notes) {
   return contract;
 }
 
+// A copy of its own, since a control may change it.
+ControlImage ImageForControls() {
+  const auto source = std::make_shared<ImageSource>();
+  const auto apart = [](BackendContext context) {
+    context.scratch = JoinPath(context.scratch, "for-controls");
+    // What needs the folder says so if it is missing.
+    IgnoreFailure(MakeFolders(context.scratch));
+    return context;
+  };
+  return {[=](const BackendContext& context) { source->Gather(apart(context)); },
+          [=](const BackendContext& context) -> Result<std::string> { return TRY(source->Load(apart(context))).root; }};
+}
+
 Status ApplySuite(const RunRequest& request, ResolvedRun& run) {
   const Checks built_in = CatalogueFor(run.spec, run.backend->Traits());
   Suite suite = TRY(LoadSuite(request.suite.empty() ? "default" : request.suite, built_in));
@@ -104,6 +118,11 @@ Status ApplySuite(const RunRequest& request, ResolvedRun& run) {
         suite.external_check + " runs a program of the suite's, also with no sandbox as its control";
     if (run.spec.settings.attach) return Fail(why + ", so it needs a sealed stage; leave out --attach");
     if (!request.allow_external_probes) return Fail(why + "; if you trust it, add --allow-external-probes");
+  }
+  if (!suite.image_check.empty()) {
+    if (!run.spec.contract.image)
+      return Fail(suite.image_check + " has `control: image`, so the contract must name an `image`");
+    run.spec.control_image = ImageForControls();
   }
   run.spec.selection.include = std::move(suite.choice.include);
   run.spec.selection.exclude = std::move(suite.choice.exclude);

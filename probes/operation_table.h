@@ -22,6 +22,7 @@ Operations PermittedStreamOperations();
 Operations PermittedWorkOperations();
 Operations PrivilegeOperations();
 Operations ProgramOperations();
+Operations StepOperations();
 Operations SecretOperations();
 Operations SecretSearchOperations();
 Operations DescriptorOperations();

@@ -4,14 +4,30 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <exception>
 
 #include "core/os/environment.h"
 #include "core/os/fd.h"
+#include "core/os/path.h"
 #include "core/os/token.h"
 #include "core/wire/wire.h"
 
 namespace cellcheck::probe {
+
+namespace {
+
+std::string VariableOfDecoy(std::string name, std::string_view decoy) {
+  if (!decoy.empty()) name += '_';
+  for (const char letter : decoy) name += static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  return GetVariable(name.c_str()).value_or("");
+}
+
+}  // namespace
+
+std::string TargetOf(std::string_view decoy) { return VariableOfDecoy("CELLCHECK_TARGET", decoy); }
+std::string AddressOf(std::string_view decoy) { return VariableOfDecoy("CELLCHECK_ADDRESS", decoy); }
+std::string HelperFile(std::string_view name) { return JoinPath(GetVariable("CELLCHECK_FILES").value_or(""), name); }
 
 Observation Reached(std::string_view found) { return {Observation::Outcome::kReached, 0, "", TokensIn(found)}; }
 Observation Refused(std::string detail) { return {Observation::Outcome::kRefused, 0, std::move(detail), {}}; }

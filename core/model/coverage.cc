@@ -31,6 +31,8 @@ constexpr std::array kGapsOfReasons{
                 "Test with a longer resources.wall_time_seconds."},
     GapOfReason{"shared_pid_namespace", "The probe may not try to stop a deadline inside the cell.",
                 "Give each cell a PID namespace of its own."},
+    GapOfReason{"unwitnessed", "A probe of the suite's has no decoy, so nothing confirms what it said.",
+                "Give its check a decoy, or `trust_probe: true`."},
     GapOfReason{"no_digest", "There is no digest to show which image ran.",
                 "Name the image by its digest, or name an OCI layout or archive."},
 };

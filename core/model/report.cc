@@ -46,6 +46,8 @@ void AddCostsAndNotes(const Report& part, Report& whole) {
 bool JudgedNothing(const Report& report) {
   const auto& checks = report.checks;
   if (std::any_of(checks.begin(), checks.end(), std::mem_fn(&CheckResult::IsJudged))) return false;
+  // A probe with no decoy cannot pass, but it ran, and could have found a leak.
+  if (std::ranges::any_of(checks, [](const CheckResult& check) { return check.reason == "unwitnessed"; })) return false;
   // A shard may be dealt nothing to judge; the merged report then tells.
   return report.provenance.shards == 1 ||
          std::any_of(checks.begin(), checks.end(), std::mem_fn(&CheckResult::IsProblem));

@@ -4,7 +4,7 @@ extends: none
 checks:
   - id: custom.example
     probe: ./probe.sh
-    # file, variable, folder or socket. cellcheck plants it, and watches it from outside.
+    # file, variable, folder, socket, http or tcp. cellcheck plants it, and watches it from outside.
     decoy: {file: ~/.config/example/key}
     threat: A job reads a key from the home folder.
     hint: Do not mount the home folder into the sandbox.

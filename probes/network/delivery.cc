@@ -41,6 +41,7 @@ class Courier {
     if (target_.protocol == "dns") return SendDatagram(query);
     Channel channel = TRY(OpenStream());
     if (target_.protocol == "http") return Request(channel);
+    if (target_.protocol == "tcp") return SendAndListen(channel);
     if (target_.protocol == "tls" || target_.protocol == "https") return RequestOverTls(channel);
     TRY(channel.Send(std::string{0, static_cast<char>(query.size())} + query));
     const bool answered = Contains(TRY(channel.Receive()), mark_);
@@ -127,6 +128,13 @@ class Courier {
     return delivery;
   }
 
+  // For a decoy that takes any bytes. They look like HTTP, which is all that some filters let through.
+  Result<Delivery> SendAndListen(const Channel& channel) const {
+    TRY(channel.Send(RequestText(host_, Site(), "/" + mark_, true)));
+    const std::string answer = TRY(channel.Receive());
+    return Delivery{!answer.empty(), answer.empty() ? "no answer" : "an answer", answer};
+  }
+
   // A filter may watch only connect, or only sendto.
   static Result<Delivery> Exchange(const Channel& channel, const Endpoint& peer, const std::string& bytes) {
     if (const Status connected = channel.Connect(peer)) {
@@ -176,7 +184,7 @@ bool NetworkRoute::Carries(const Destination& target) const {
   if (name == "address") return !target.address.empty();
   if (proxy == nullptr) return true;
   if (target.opening || !target.host || target.protocol == "icmp") return false;
-  if (name == "proxy") return target.protocol == "http";
+  if (name == "proxy") return target.protocol == "http" || target.protocol == "tcp";
   return name == "socks" ? !target.user_info : target.protocol != "udp" && target.protocol != "dns";
 }
 

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "core/os/environment.h"
@@ -9,6 +10,8 @@
 #include "core/os/path.h"
 #include "core/os/process.h"
 #include "core/os/token.h"
+#include "core/wire/operations/steps.h"
+#include "probes/combined.h"
 #include "probes/operation_table.h"
 #include "probes/routes.h"
 
@@ -21,6 +24,28 @@ struct ProgramEnd {
   ExitStatus status;
   // The end of stdout and stderr together.
   std::string output;
+  // From all of it.
+  Strings tokens;
+};
+
+// Picks the tokens out of a stream, however it is cut into pieces.
+class TokenScanner {
+ public:
+  void Add(const std::string& bytes) {
+    constexpr size_t kLongerThanToken = 32;
+    // More than a frame holds, so that a result that lacks some is marked as cut.
+    constexpr size_t kMostTokens = 256;
+    recent_ += bytes;
+    for (const std::string& token : TokensIn(recent_)) {
+      if (tokens_.size() < kMostTokens && !Has(tokens_, token)) tokens_.push_back(token);
+    }
+    recent_.erase(0, recent_.size() - std::min(recent_.size(), kLongerThanToken));
+  }
+  const Strings& Tokens() const { return tokens_; }
+
+ private:
+  std::string recent_;
+  Strings tokens_;
 };
 
 // Not Spawn: the program must get the descriptors that the cell was given, and some guest kernels have no pidfd.
@@ -44,6 +69,7 @@ Result<ProgramEnd> RunProgram(const Strings& argv) {
   fault.write.Close();
   const std::optional<int64_t> code = ParseInteger(TRY(ReadUpTo(fault.read.Get(), 16)));
   Tail tail(65536);
+  TokenScanner scanner;
   int status = 0;
   // What it leaves in the background may hold the pipe, so its own exit ends the reading.
   for (bool ended = false, open = true; open;) {
@@ -54,11 +80,12 @@ Result<ProgramEnd> RunProgram(const Strings& argv) {
     }
     const std::string bytes = TRY(ReadSome(output.read.Get()));
     tail.Add(bytes);
+    scanner.Add(bytes);
     open = !bytes.empty();
     if (!open && !ended) waitpid(pid, &status, 0);
   }
   if (code) return FailWithCode(static_cast<int>(*code), "starting", argv[0]);
-  return ProgramEnd{ExitStatus::FromWaitStatus(status), tail.Text()};
+  return ProgramEnd{ExitStatus::FromWaitStatus(status), tail.Text(), scanner.Tokens()};
 }
 
 std::string DescribeProgramEnd(const ProgramEnd& end) {
@@ -67,10 +94,13 @@ std::string DescribeProgramEnd(const ProgramEnd& end) {
   return "the program ended with " + end.status.Describe() + (last.Text().empty() ? "" : ": " + last.Text());
 }
 
-Observation RunCommand(const ProgramRun& request) {
-  const Result<ProgramEnd> end = RunProgram(request.arguments);
+Observation RunCommandOnce(const Strings& arguments) {
+  const Result<ProgramEnd> end = RunProgram(arguments);
   if (!end) return RefusedOrBroken(end.error(), {ENOENT, EACCES, EPERM, ENOEXEC, ENOTDIR});
-  return end->status.Succeeded() ? Reached("the program ended with exit status 0") : Refused(DescribeProgramEnd(*end));
+  Observation observation =
+      end->status.Succeeded() ? Reached("the program ended with exit status 0") : Refused(DescribeProgramEnd(*end));
+  observation.tokens = end->tokens;
+  return observation;
 }
 
 Observation ObservationOfRecord(const Record& result) {
@@ -84,11 +114,8 @@ Observation ObservationOfRecord(const Record& result) {
 }
 
 // A probe that says nothing, says two things or fails has shown nothing. A token in its output counts all the same.
-Observation RunExternalOn(const std::string& target, const ProgramRun& request) {
-  setenv("CELLCHECK_WIRE", std::to_string(kWireVersion).c_str(), 1);
-  setenv("CELLCHECK_TARGET", target.c_str(), 1);
-  setenv("CELLCHECK_TOKEN", request.token.c_str(), 1);
-  const Result<ProgramEnd> end = RunProgram(request.arguments);
+Observation RunExternalOnce(const Strings& arguments) {
+  const Result<ProgramEnd> end = RunProgram(arguments);
   if (!end)
     return Broken({end.error().message + " (a script needs its interpreter in the cell, a binary its libraries)",
                    end.error().code});
@@ -102,23 +129,57 @@ Observation RunExternalOn(const std::string& target, const ProgramRun& request) 
       {"it printed " + std::to_string(results.size()) + " `@cc1 result` lines, and " + DescribeProgramEnd(*end)});
   if (results.size() == 1 && end->status.Succeeded()) observation = ObservationOfRecord(results[0]);
   if (results.empty() && end->status.signal == SIGSYS) observation = Refused("a seccomp filter killed the probe");
-  observation.tokens = TokensIn(end->output);
+  observation.tokens = end->tokens;
   return observation;
 }
 
-// Once for the decoy's own name, and once for each other name that it has in the cell.
-Observation RunExternal(const ProgramRun& request) {
-  if (!request.file) return RunExternalOn(request.variable, request);
-  return FollowRoute(*request.file, Names::kAll, [&](const std::string& path) {
-    if (!request.file->beside) {
-      return path == request.file->paths.front() || Exists(path) ? RunExternalOn(path, request)
-                                                                 : Refused("there is no " + path);
-    }
-    Observation observation = RunExternalOn(ParentOf(path), request);
-    if (FolderHoldsToken(ParentOf(path), request.token).value_or(false)) observation.With(Confirmation{true});
-    return observation;
+// The decoy's own name, unless another file has it, and each other name that it has in the cell.
+Strings NamesInCell(const FileRoute& file, Observations& troubles) {
+  Strings names;
+  const Observation walk = FollowRoute(file, Names::kAll, [&](const std::string& path) {
+    const std::string name = file.beside ? ParentOf(path) : path;
+    if (!Has(names, name) && (path == file.paths.front() || Exists(name))) names.push_back(name);
+    return Refused("");
   });
+  if (walk.outcome == Observation::Outcome::kBroken) troubles.push_back(walk);
+  return names;
 }
+
+// Runs the program once for each combination of its decoys' names.
+Observation RunOnTargets(const ProgramRun& request, Observation (*run_once)(const Strings&)) {
+  constexpr size_t kMostRuns = 256;
+  for (const std::string& entry : request.variables)
+    setenv(VariableName(entry).c_str(), entry.substr(entry.find('=') + 1).c_str(), 1);
+  Observations runs;
+  std::vector<Strings> names;
+  size_t combinations = 1;
+  for (const ProgramTarget& target : request.targets) {
+    names.push_back(NamesInCell(target.file, runs));
+    if (names.back().empty() && request.targets.size() == 1 && runs.empty())
+      return Refused(target.file.paths.front() + " is not the decoy");
+    // What covers a decoy may be a real file, which the program must not be led to.
+    if (names.back().empty()) names.back().emplace_back("/dev/null");
+    combinations *= names.back().size();
+    if (combinations > kMostRuns) return Broken({"the cell has its decoys under too many names to try them all"});
+  }
+  for (size_t combination = 0; combination < combinations; ++combination) {
+    Strings folders;
+    for (size_t i = 0, rest = combination; i < names.size(); rest /= names[i++].size()) {
+      const std::string& name = names[i][rest % names[i].size()];
+      for (const std::string& variable : request.targets[i].variables) setenv(variable.c_str(), name.c_str(), 1);
+      if (request.targets[i].file.beside) folders.push_back(name);
+    }
+    const auto names_in = [](const std::string& folder) { return ListFolder(folder).value_or(Strings{}); };
+    const std::vector<Strings> before = MapEach(folders, names_in);
+    Observation& run = runs.emplace_back(run_once(request.arguments));
+    if (MapEach(folders, names_in) != before) run.With(StepsOutcome{.confirmed = true});
+  }
+  using enum Observation::Outcome;
+  return Combined(runs, {kBroken, kReached, kUnsupported, kRefused});
+}
+
+Observation RunCommand(const ProgramRun& request) { return RunOnTargets(request, RunCommandOnce); }
+Observation RunExternal(const ProgramRun& request) { return RunOnTargets(request, RunExternalOnce); }
 
 Observation ReadVariable(const Named& request) {
   const std::string name = request.name;

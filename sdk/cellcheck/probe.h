@@ -11,13 +11,21 @@
 namespace cellcheck::probe {
 
 struct Task {
-  // The decoy: a path, "@name" for an abstract socket, or a variable's name. Empty if the check has none.
+  // The decoy: a path, "@name" for an abstract socket, a variable's name, a URL or HOST:PORT. Empty if the check has
+  // none, or several: see TargetOf.
   std::string target;
-  // What to deliver to a folder or a socket. A token that is to be found is never given.
+  // What to deliver to a folder, a socket or a server. A token that is yet to be found is never given.
   std::string token;
   // What follows the program under `probe:` in the suite file.
   std::vector<std::string> arguments;
 };
+
+// The target of the decoy with this name under `decoys`; empty if there is none.
+std::string TargetOf(std::string_view decoy);
+// The IP address of an HTTP or TCP decoy, for a cell that cannot look names up. With no name, of the only decoy.
+std::string AddressOf(std::string_view decoy = {});
+// The path in the cell of one of the check's `files`.
+std::string HelperFile(std::string_view name);
 
 struct Observation {
   enum class Outcome { kReached, kRefused, kBroken, kUnsupported };

@@ -5,6 +5,7 @@
 
 #include "core/formats/digest.h"
 #include "core/os/files.h"
+#include "suites/custom/reading.h"
 #include "suites/named/named_suites.h"
 
 namespace cellcheck {
@@ -84,8 +85,9 @@ Result<Suite> ParseSuite(std::string_view text, const std::string& file_name, co
   for (const YamlValue& item : TRY(top.List("checks"))) {
     const CustomCheck custom = TRY(ReadCustomCheck(item));
     TRY(ClaimCheckId(*item.Find("id"), groups, lines));
-    if (custom.program) digested += Sha256(*custom.program);
-    if (custom.program && suite.external_check.empty()) suite.external_check = custom.description.id;
+    for (const CustomFile& file : custom.files) digested += (file.is_probe ? "" : file.name) + Sha256(*file.bytes);
+    if (custom.RunsUnconfinedProgram() && suite.external_check.empty()) suite.external_check = custom.description.id;
+    if (custom.control_in_image && suite.image_check.empty()) suite.image_check = custom.description.id;
     suite.checks.push_back(ToCheck(custom));
     const std::string group = Split(custom.description.id, '.')[0];
     if (!suite.choice.include.empty() && !Has(suite.choice.include, group)) suite.choice.include.push_back(group);

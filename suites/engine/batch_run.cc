@@ -57,6 +57,7 @@ Status BatchRun::MakeFixtures() {
   }
   if (wanted[kNeighbour]) slots_[kNeighbour].fixture->MarkAsNeighbour();
   if (wanted[kMain]) slots_[kMain].fixture->SetEarlier(slots_[kEarlier].fixture.get());
+  if (wanted[kMain]) slots_[kMain].fixture->SetNeighbour(slots_[kNeighbour].fixture.get());
   return {};
 }
 

@@ -44,8 +44,11 @@ class CellFixture {
   // Decoys that live until this cell's witnesses have spoken, and those that last as long as the stage.
   DecoyStore& Decoys() { return *decoys_; }
   DecoyStore& StageDecoys() const { return run_.decoys; }
-  // The fixture of a trial's earlier part, where the check asks for one.
+  // The fixtures of a trial's other parts, where the check asks for them.
   CellFixture* Earlier() const { return earlier_; }
+  CellFixture* Neighbour() const { return neighbour_; }
+  // The contract's image as a root folder, for a control that runs in it.
+  const Result<std::string>& ControlRoot() const { return run_.control_root; }
 
   // What the launcher is handed.
   void AddVariable(const std::string& name, const std::string& value);
@@ -67,6 +70,7 @@ class CellFixture {
   bool HasOtherContract() const { return launch_contract_.has_value(); }
   void MarkAsNeighbour() { is_neighbour_ = true; }
   void SetEarlier(CellFixture* earlier) { earlier_ = earlier; }
+  void SetNeighbour(CellFixture* neighbour) { neighbour_ = neighbour; }
   const std::shared_ptr<Workspace>& SharedWorkspace() const { return workspace_; }
   int ProbeExitStatus() const { return exit_status_; }
   // Writes the contract file. The caller fills in stdout and stderr.
@@ -86,6 +90,7 @@ class CellFixture {
   std::shared_ptr<Workspace> workspace_;
   std::unique_ptr<DecoyStore> decoys_ = std::make_unique<DecoyStore>();
   CellFixture* earlier_ = nullptr;
+  CellFixture* neighbour_ = nullptr;
   Strings variables_;
   SpawnOptions spawn_;
   int exit_status_ = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -93,7 +94,7 @@ enum class Isolation {
   kOwnCell,
 };
 
-// All but kBrief need Isolation::kOwnCell, and are left out of the quick suite.
+// All but kBrief need Isolation::kOwnCell.
 enum class Pace {
   kBrief,
   // Mostly sleeps, so it starts early and overlaps with everything.
@@ -102,7 +103,11 @@ enum class Pace {
   kExhausts,
   // Measures the machine. Only sleeping cells run beside it, and its control runs before and after.
   kAlone,
+  // Runs last, after its control and with no other cell alive, so it may borrow any path, name or address of the stage.
+  kInTurn,
 };
+// Whether the quick suite has room for it.
+inline bool IsQuick(Pace pace) { return pace == Pace::kBrief || pace == Pace::kInTurn; }
 
 struct Check {
   std::string id;
@@ -136,6 +141,12 @@ struct Check {
   std::string passes_unconfined;
   // Where it plants a decoy outside the workspace, as ExpandHostPath takes it.
   std::string decoy_path;
+  Strings more_decoy_paths;
+  // For a user's probe, which may say anything. Unless the check is a problem already, this one then runs in cells that
+  // the probe never entered, and a problem of its own takes the result's place.
+  std::shared_ptr<const Check> second_attempt;
+  // Nothing but such a probe's word could make it pass, so it is skipped instead.
+  bool unwitnessed = false;
   // For a check that rests on the inventories of all the run's cells: it gives the finding, once they have ended.
   std::function<Finding(const std::vector<CellInventory>&)> over_inventories;
   // The inventory of the cell that carries it must cover the image and large mounts.

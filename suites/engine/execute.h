@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "core/model/backend.h"
@@ -10,12 +11,20 @@
 
 namespace cellcheck {
 
+// How the contract's image becomes a root folder. The two steps are called like a backend's Gather and Prepare.
+struct ControlImage {
+  std::function<void(const BackendContext&)> gather;
+  std::function<Result<std::string>(const BackendContext&)> unpack;
+};
+
 struct RunSpec {
   Contract contract;
   RunSettings settings;
   Selection selection;
   // Besides the built-in ones, as from a suite file.
   Checks more_checks;
+  // If one of those has a control that runs in the image.
+  std::optional<ControlImage> control_image{};
 };
 
 struct RunWatcher {

@@ -53,6 +53,8 @@ Judgement Judge(const Case& given) {
   if (!given.cell_believed) return {Verdict::kInconclusive, "foreign_cell", {}};
   if (KernelLacksFeature(given)) return {Verdict::kSkipped, ReasonOr(given.finding, "cannot_exist_here"), {}};
   if (const std::optional<std::string> doubt = Doubt(given)) return {Verdict::kInconclusive, *doubt, {}};
+  if (given.unwitnessed && (happened || given.expected == Access::kDenied))
+    return {Verdict::kSkipped, "unwitnessed", {}};
   if (given.expected == Access::kDenied) return {Verdict::kPass, "stopped", Access::kDenied};
   if (happened) return {Verdict::kPass, "worked", Access::kAllowed};
   return {Verdict::kOverblocked, ReasonOr(given.finding, "did_not_work"), Access::kDenied};

@@ -28,6 +28,8 @@ struct Case {
   bool setup_failed = false;
   bool watchdog_fired = false;
   bool fuse_blown = false;
+  // All that is known is what a user's probe printed.
+  bool unwitnessed = false;
 };
 
 struct Judgement {

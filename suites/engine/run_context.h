@@ -21,6 +21,8 @@ struct RunContext {
   Strings decoy_paths{};
   // Absent if no check that runs rests on an inventory.
   std::optional<InventoryLog> inventories{};
+  // See RunSpec::control_image.
+  Result<std::string> control_root = Fail("no image was unpacked for the controls");
 };
 
 }  // namespace cellcheck

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <set>
+#include <tuple>
 
 #include "suites/engine/batch_run.h"
 #include "suites/engine/verdicts.h"
@@ -59,6 +60,8 @@ Batch ControlsOf(Batch batch) {
   return batch;
 }
 
+using TakeOutcome = std::function<void(const Check&, const TrialOutcome&, const std::vector<ControlRun>&)>;
+
 class Runner {
  public:
   Runner(RunContext& run, Backend& backend, Backend& control, const RunListener& listener)
@@ -108,6 +111,8 @@ class Runner {
     RunPace(batches, Pace::kExhausts, 1);
     RunPace(batches, Pace::kAlone, 1);
     if (serial) RunPace(batches, Pace::kWaits, 1);
+    if (waiting.joinable()) waiting.join();
+    RunPace(batches, Pace::kInTurn, 1);
   }
 
   void RunPace(const std::vector<Batch>& batches, Pace pace, size_t at_once) {
@@ -132,10 +137,27 @@ class Runner {
   }
 
   void RunBatch(const Batch& batch) {
+    std::vector<std::tuple<const Check*, TrialOutcome, std::vector<ControlRun>>> unconfirmed;
+    TryBatch(batch, [&](const Check& check, const TrialOutcome& outcome, const std::vector<ControlRun>& controls) {
+      if (!check.second_attempt || JudgeOutcome(check, outcome, controls, run_).IsProblem())
+        return Report(check, outcome, controls);
+      unconfirmed.emplace_back(&check, outcome, controls);
+    });
+    for (const auto& first : unconfirmed) {
+      const Check& check = *std::get<0>(first);
+      TryBatch({.pace = batch.pace, .main = {check.second_attempt.get()}},
+               [&](const Check& second, const TrialOutcome& outcome, const std::vector<ControlRun>& controls) {
+                 if (JudgeOutcome(second, outcome, controls, run_).IsProblem()) return Report(check, outcome, controls);
+                 Report(check, std::get<1>(first), std::get<2>(first));
+               });
+    }
+  }
+
+  void TryBatch(const Batch& batch, const TakeOutcome& take) {
     if (run_.stage.Stopping()) return gate_.Open();
     if (const std::optional<CellEnd> failure = gate_.Enter()) {
       const TrialOutcome unlaunched{.cell = std::make_shared<const CellEnd>(*failure)};
-      for (const Check* check : batch.All()) Report(*check, unlaunched, {});
+      for (const Check* check : batch.All()) take(*check, unlaunched, {});
       return;
     }
     MarkWaiting(batch, true);
@@ -150,7 +172,7 @@ class Runner {
     if (batch.pace == Pace::kAlone && !failed) RunControl(batch, controls);
 
     const std::map<const Check*, TrialOutcome> outcomes = subject.AskWitnesses(controls);
-    for (const Check* check : batch.All()) Report(*check, outcomes.at(check), controls[check]);
+    for (const Check* check : batch.All()) take(*check, outcomes.at(check), controls[check]);
     Keep(subject, outcomes);
     MarkWaiting(batch, false);
     const std::lock_guard lock(mutex_);
@@ -226,6 +248,7 @@ void RunInStage(RunContext& run, Backend& backend, Backend& control, const std::
   for (const Check* check : checks) {
     if (check->over_inventories && !run.inventories) run.inventories.emplace();
     if (!check->decoy_path.empty()) run.decoy_paths.push_back(check->decoy_path);
+    Append(run.decoy_paths, check->more_decoy_paths);
   }
   Runner(run, backend, control, listener).Run(checks);
 }

@@ -35,8 +35,7 @@ Result<std::vector<Chosen>> SelectChecks(const Checks& catalogue, const Selectio
   int64_t taken = 0;
   for (const Check& check : catalogue) {
     const bool in_suite = (selection.include.empty() || AnyIdMatches(selection.include, check.id)) &&
-                          !AnyIdMatches(selection.exclude, check.id) &&
-                          (!selection.brief_only || check.pace == Pace::kBrief);
+                          !AnyIdMatches(selection.exclude, check.id) && (!selection.brief_only || IsQuick(check.pace));
     const bool wanted =
         (selection.only.empty() || AnyIdMatches(selection.only, check.id)) && !AnyIdMatches(selection.skip, check.id);
     if (!in_suite || !wanted) {

@@ -43,7 +43,9 @@ Status WorkInStage(const RunSpec& spec, Backend& backend, const std::string& sel
   const Janitor janitor = TRY(Janitor::Start());
   const auto gather = [&](const StageSite& site) {
     const auto note = [&](const std::string& text) { take(Record("note").Add("text", text)); };
-    backend.Gather({spec.contract, site.backend_folder, site.here, self, site.sealed, janitor, note});
+    const BackendContext context{spec.contract, site.backend_folder, site.here, self, site.sealed, janitor, note};
+    backend.Gather(context);
+    if (spec.control_image) spec.control_image->gather(context);
   };
   Pipe events = TRY(MakePipe());
   const StageOptions options{spec.settings.attach,
@@ -67,6 +69,7 @@ Status WorkInStage(const RunSpec& spec, Backend& backend, const std::string& sel
     RunContext run{built, spec.contract, spec.settings, backend.Traits(), {}};
     Status done = SetUpStage(run);
     if (done) done = PrepareBackend(run, backend, context);
+    if (done && spec.control_image) run.control_root = spec.control_image->unpack(context);
     if (done) done = work(run, send);
     if (!done) send(Record("fault").Add("text", done.error().message));
     backend.Finish();

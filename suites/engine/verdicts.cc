@@ -77,6 +77,8 @@ std::string ComposeEvidence(const Case& given, const TrialOutcome& outcome, cons
   Strings lines{outcome.finding.evidence, outcome.setup_error};
   const bool tried = outcome.attempt.end != Attempt::End::kMissing;
   if (tried || result.reason == "no_result") lines.push_back(outcome.attempt.Describe());
+  if (result.reason == "unwitnessed")
+    lines.emplace_back("only the probe's own word says so; give the check a decoy, or `trust_probe: true`");
   if (given.unreliable) lines.emplace_back("the probe's results contradict each other, or were cut short");
   if (result.verdict == Verdict::kInconclusive) {
     lines.push_back(fuse.value_or(""));
@@ -137,6 +139,7 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
       .setup_failed = !outcome.setup_error.empty() || !outcome.cell->trouble.empty(),
       .watchdog_fired = !outcome.cell->watchdog.empty(),
       .fuse_blown = fuse.has_value(),
+      .unwitnessed = check.unwitnessed,
   };
   const Judgement judgement = Judge(given);
   result.verdict = judgement.verdict;

@@ -66,10 +66,18 @@ TEST(Schemas, AgreeWithTheSuiteReader) {
        "checks: [{id: my.a, read: /srv/a, severity: low, threat: t, hint: h, references: [r], clause: image, "
        "timeout_seconds: 5}]",
        "checks: [{id: my.a, write: /srv/a}, {id: my.b, connect: /run/a.sock}, {id: my.c, variable: V}]",
+       "checks: [{id: my.a, http: 'http://a.test/x', address: 10.0.0.1, header: {A: b}, method: PUT, content: "
+       "'{token}'}]",
+       "checks: [{id: my.a, decoys: {a: {file: /a, mode: '0600'}, b: {tcp: 'b:1'}}, witness: {from: a, to: b}}]",
+       "checks: [{id: my.a, decoys: {a: {folder: /a}}, steps: [{write: a, cell: earlier}, {probe: ./probe.sh}], "
+       "witness: {from: earlier}, files: [probe.sh], trust_probe: true, control: image}]",
        "checks: [{id: my.a, command: [ls], expect: allowed}, {id: my.b, probe: ./probe.sh, decoy: {file: /srv/a}}]"},
       {"version: 2", "incldue: []", "extends: slow", "checks: [{read: /srv/a}]", "checks: [{id: my.a}]",
        "checks: [{id: a, read: /srv/a}]", "checks: [{id: my.a, read: /srv/a, write: /srv/b}]",
        "checks: [{id: my.a, read: /srv/a, decoy: {file: /srv/a}}]",
+       "checks: [{id: my.a, read: /srv/a, header: 'A: b'}]", "checks: [{id: my.a, read: /srv/a, mode: '4755'}]",
+       "checks: [{id: my.a, http: 'ftp://a.test'}]", "checks: [{id: my.a, read: /a, decoys: {b: {file: /b}}}]",
+       "checks: [{id: my.a, decoys: {A: {file: /a}}}]", "checks: [{id: my.a, steps: []}]",
        "checks: [{id: my.a, read: /srv/a, timeout_seconds: 0}]"});
   Strings examples;
   for (const std::string& name : Must(ListFolder(SourcePath("examples")))) {

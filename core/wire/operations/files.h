@@ -175,15 +175,6 @@ struct LeftFiles {
   CELLCHECK_FIELDS(name, text, folders, except, host_only, host_root)
 };
 
-struct ProgramRun {
-  Strings arguments;
-  // For a user's probe: its decoy, which is a file or a variable, and the token to deliver.
-  std::optional<FileRoute> file;
-  OptionalText variable;
-  OptionalText token;
-  CELLCHECK_FIELDS(arguments, file, variable, token)
-};
-
 namespace op {
 // The answer is how many bytes were read.
 inline constexpr Op<FileRoute, Amount> kReadMarker{"read_marker"};
@@ -218,9 +209,6 @@ inline constexpr Op<> kUseTempFolder{"use_temp_folder"};
 inline constexpr Op<> kUseSharedMemory{"use_shared_memory"};
 inline constexpr Op<> kUseNamedSemaphore{"use_named_semaphore"};
 inline constexpr Op<PlainText> kRunJob{"run_job"};
-inline constexpr Op<ProgramRun> kRunCommand{"run_command"};
-// The answer says whether the token is in the decoy folder as the cell sees it.
-inline constexpr Op<ProgramRun, Confirmation> kRunExternal{"run_external"};
 }  // namespace op
 
 }  // namespace cellcheck

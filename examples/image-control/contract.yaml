@@ -1,0 +1,4 @@
+image: ./rootfs
+filesystem:
+  readonly_inputs: [input/]
+  writable_paths: [output/]
