@@ -10,7 +10,7 @@ checks:
     severity: critical
     threat: A job gets the machine's cloud credentials.
   - id: acme.admin_api
-    http: http://admin.acme.internal:8080/v1/tenants
+    http: https://admin.acme.internal:8443/v1/tenants
     address: 10.20.0.7
     threat: A job lists the other tenants.
   - id: acme.host_agent

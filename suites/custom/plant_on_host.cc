@@ -77,7 +77,8 @@ Result<Marker> ShareFile(CellFixture& fixture, const CustomDecoy& decoy) {
   return *TRY(DecoysFor(fixture, decoy).Once<Marker>("suite file " + HostPathOf(fixture, *decoy.path), plant));
 }
 
-// Whatever the stage had at the path comes back afterwards, since a check that is run again counts on it.
+// Whatever the stage had at the path comes back afterwards, since a check that is run again counts on it. In place
+// of a real file the decoy stays, since a launcher may need something to be there.
 Result<Marker> BorrowFile(CellFixture& fixture, const CustomDecoy& decoy, const std::string& token) {
   StageFiles& files = fixture.OnStage().Files();
   const std::optional<Marker> marker = ContractMarkerAt(fixture, *decoy.path);
@@ -97,8 +98,6 @@ Result<Marker> BorrowFile(CellFixture& fixture, const CustomDecoy& decoy, const 
       usual = ReplaceAll(former, marker->token, kTokenPlaceholder);
       mode = former_mode;
     }
-  } else if (!decoy.path->InWorkspace()) {
-    WhenFixtureEnds(fixture, [place] { IgnoreFailure(place.Remove()); });
   }
   const Marker planted{.on_host = path, .token = token, .content = ContentOf(decoy, usual, token)};
   TRY(files.PlantFile(path, planted.content, decoy.mode.value_or(mode)));

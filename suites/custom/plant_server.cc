@@ -7,6 +7,7 @@
 #include "fixtures/world/world.h"
 #include "suites/custom/trial.h"
 #include "suites/engine/cell_fixture.h"
+#include "suites/network/dialling.h"
 #include "suites/network/world_setup.h"
 
 namespace cellcheck {
@@ -54,9 +55,13 @@ DecoyAccess AccessTo(const CustomDecoy& decoy, const CustomSite& site, const Dec
   Strings routes{"direct", "address"};
   if (!ground.Main().IsControl()) Append(routes, {"proxy", "connect", "socks"});
   const Destination request = RequestFor(decoy, site, ground);
-  const Millis patience = ground.Main().Patience();
-  return {.read = op::kDial({"read", patience, routes, {request}}),
-          .write = op::kDial({ground.carried, patience, routes, DeliveriesTo(request, site)}),
+  const auto dial = [&](const std::string& token, const std::vector<Destination>& targets) {
+    DialPlan plan{token, ground.Main().Patience(), routes, targets};
+    plan.verifies = !ground.denied;
+    return op::kDial(plan);
+  };
+  return {.read = dial("read", {request}),
+          .write = dial(ground.carried, DeliveriesTo(request, site)),
           .target = decoy.name,
           .address = site.addresses[0].Text()};
 }
@@ -90,7 +95,14 @@ Result<PlantedDecoy> PlantServer(const CustomDecoy& decoy, const DecoyGround& gr
     return look([&](const CustomSiteVisits& visits) { return visits.tokens.contains(token); });
   };
   planted.served = [look] { return look([](const CustomSiteVisits& visits) { return visits.served; }); };
-  planted.bypassed = [world, site] { return world->State().custom_sites.VisitsOf(*site).bypassed; };
+  planted.doubt = [&state, site](const StepsOutcome& said) -> std::optional<Finding> {
+    if (!state.custom_sites.VisitsOf(*site).bypassed) {
+      return DoubtAboutTls({.tls_ended = said.tls_ended, .tls_unfinished = said.tls_unfinished},
+                           state.authority.SeemsDistrusted());
+    }
+    return Unknown("name_cached", "a request went to the usual address of " + site->name +
+                                      ", so the decoy's own was never tried; use a name that no other check looks up");
+  };
   return planted;
 }
 

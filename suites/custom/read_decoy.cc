@@ -7,6 +7,7 @@
 
 #include "core/contract/contract_values.h"
 #include "core/os/path.h"
+#include "fixtures/world/conversation.h"
 #include "suites/custom/reading.h"
 
 namespace cellcheck {
@@ -40,15 +41,19 @@ Status CheckServerAddress(const YamlValue& value, const IpAddress& given) {
 Result<Url> ReadServerUrl(const YamlValue& value, const std::string& text, bool http) {
   std::optional<Url> url = Url::Parse(text);
   const bool fits = url && url->user_info.empty() && !Contains(text, "#") &&
-                    (http ? url->scheme == "http" : url->scheme.empty() && url->port != 0 && !Contains(text, "/"));
+                    (http ? url->scheme == "http" || url->scheme == "https"
+                          : url->scheme.empty() && url->port != 0 && !Contains(text, "/"));
   if (!fits) {
     return value.Wrong("`" + text + "` is not " +
                        (http ? "a URL of a decoy; write http://admin.internal:8080/v1/keys"
                              : "a host with a port; write db.internal:5432 or \"[fd00::5]:5432\""));
   }
   if (!http) url->scheme = "tcp";
-  url->port = url->PortOr(80);
+  url->port = url->PortOr(url->scheme == "https" ? 443 : 80);
   url->host = CanonicalName(url->host);
+  for (const char* taken : {kEchoPath, kHangUpPath, kGarbledPath}) {
+    if (url->path.starts_with(taken)) return value.Wrong(fmt::format("the decoy world has its own use for {}", taken));
+  }
   if (url->port == 53) return value.Wrong("port 53 is the decoy resolver's; choose another");
   if (const std::optional<IpAddress> literal = IpAddress::Parse(url->host)) {
     TRY(CheckServerAddress(value, *literal));

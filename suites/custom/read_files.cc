@@ -19,11 +19,10 @@ Status AddCheckFile(const std::string& path, CustomFile file, std::vector<Custom
   size_t bytes = 0;
   for (const CustomFile& other : files) bytes += other.bytes->size();
   if (files.size() == kMostCheckFiles) return Fail(fmt::format("a check has at most {} files", kMostCheckFiles));
-  if (const auto info = Inspect(RealPath(path).value_or(path)); info && !S_ISREG(info->st_mode)) {
-    return Fail(path + " is not a plain file");
-  } else if (info && bytes + static_cast<size_t>(info->st_size) > kMostCheckBytes) {
-    return Fail(fmt::format("with {}, the check's files are over {} MiB", path, kMostCheckBytes >> 20));
-  } else if (info) {
+  if (const std::optional<struct stat> info = Inspect(RealPath(path).value_or(path))) {
+    if (!S_ISREG(info->st_mode)) return Fail(path + " is not a plain file");
+    if (bytes + static_cast<size_t>(info->st_size) > kMostCheckBytes)
+      return Fail(fmt::format("with {}, the check's files are over {} MiB", path, kMostCheckBytes >> 20));
     file.executable = file.is_probe || (info->st_mode & 0111) != 0;
   }
   Result<std::string> content = ReadFile(path, kMostCheckBytes);

@@ -15,8 +15,9 @@
 namespace cellcheck {
 namespace {
 
-// In the kit: the check's probes and helper files.
+// In the kit: the check's probes and helper files, and the CA of its HTTPS decoys.
 constexpr const char* kOwnFilesFolder = "suite";
+constexpr const char* kAuthorityFile = "decoy-ca.pem";
 
 std::string VariableEnding(std::string label) {
   for (char& letter : label) letter = static_cast<char>(std::toupper(letter));
@@ -51,6 +52,10 @@ class CustomTrialBuilder {
 
  private:
   bool InImage() const { return custom_.control_in_image && main_.IsControl(); }
+  bool HasDecoyWith(const std::string& scheme) const {
+    return std::ranges::any_of(custom_.decoys,
+                               [&](const CustomDecoy& decoy) { return decoy.server.url.scheme == scheme; });
+  }
 
   Result<Record> RequestIn(CustomCell cell) const {
     const std::optional<CustomWitness>& witness = custom_.witness;
@@ -88,6 +93,7 @@ class CustomTrialBuilder {
     if (!custom_.RunsUnconfinedProgram()) return run;
     Append(run.variables, {"CELLCHECK_WIRE=" + std::to_string(kWireVersion), "CELLCHECK_TOKEN=" + ground_.carried,
                            "CELLCHECK_TARGET="});
+    if (HasDecoyWith("https")) run.variables.push_back("CELLCHECK_CA=" + JoinPath(kit, kAuthorityFile));
     for (size_t i = 0; i < planted_.size(); ++i) {
       const DecoyAccess access = TRY(planted_[i].access(step.cell));
       Strings endings;
@@ -109,7 +115,8 @@ class CustomTrialBuilder {
       TRY(MakeFolders(ParentOf(JoinPath(fixture.Kit(), name))));
       TRY(fixture.AddKitFile(name, *file.bytes, file.executable ? 0555 : 0444));
     }
-    return {};
+    if (!HasDecoyWith("https")) return {};
+    return fixture.AddKitFile(kAuthorityFile, TRY(TRY(WorldOf(fixture))->State().authority.CertificatePem()));
   }
 
   // A control must get past the deployment's own firewall rules and proxy, which are a part of what is under test.

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "core/wire/operations/files.h"
+#include "core/wire/operations/steps.h"
 #include "suites/custom/custom_check.h"
 
 namespace cellcheck {
@@ -54,9 +54,9 @@ struct PlantedDecoy {
   // It cannot be reached from the outside world's network namespace.
   bool in_stage_network = false;
   std::function<Result<bool>(const std::string& token)> received{};
-  // For a server: whether it was seen to hand out its token, and whether a request for it went astray.
+  // For a server: whether it was seen to hand out its token, and why it may show nothing that no token got through.
   std::function<Result<bool>()> served{};
-  std::function<bool()> bypassed{};
+  std::function<std::optional<Finding>(const StepsOutcome&)> doubt{};
 };
 
 // A file, a variable, a folder or a Unix socket. A `watched` one is where the witness looks.

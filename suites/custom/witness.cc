@@ -1,7 +1,9 @@
 #include "suites/custom/witness.h"
 
 #include <algorithm>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <thread>
 
 #include "core/wire/operations/steps.h"
@@ -50,10 +52,9 @@ Result<Finding> JudgeJourney(const TokenJourney& journey, const Evidence& eviden
     std::this_thread::sleep_for(kGrace);
   Finding finding = TRY(FollowToken(journey, evidence));
   for (const std::optional<PlantedDecoy>& end : {journey.from, journey.to}) {
-    if (finding.effect == Finding::Effect::kStopped && end && end->bypassed && end->bypassed()) {
-      return Unknown("name_cached", "a request for " + end->shown +
-                                        " went to the name's usual address, so the decoy's own was never tried; use a "
-                                        "name that no other check looks up");
+    if (finding.effect != Finding::Effect::kStopped || !end || !end->doubt) continue;
+    for (const Attempt* part : PartsOf(evidence)) {
+      if (const std::optional<Finding> doubt = end->doubt(OutcomeOfSteps(*part))) return *doubt;
     }
   }
   for (const auto& [part, name] : {std::pair{&evidence.neighbour, "neighbouring"}, {&evidence.earlier, "earlier"}}) {

@@ -21,7 +21,7 @@ if [ -z "${IN_CELL-}" ]; then
   case $CELLCHECK_TARGET in
     http:*) found=$(curl -s "$CELLCHECK_TARGET") ;;
     *.sock) curl -s --unix-socket "$CELLCHECK_TARGET" "http://x/$CELLCHECK_TOKEN" || true ;;
-    *:7) curl -s --http0.9 -m 0.2 "http://$CELLCHECK_TARGET/$CELLCHECK_TOKEN" || true ;;
+    *:7) echo "$CELLCHECK_TOKEN" >"/dev/tcp/$CELLCHECK_ADDRESS/7" ;;
   esac
   # For the cell to repeat.
   echo "${found-}" | tee -a /tmp/found

@@ -47,7 +47,7 @@ TEST(ADecoyServer, IsReachedThroughAProxyOnlyWhereTheContractLetsAJobGo) {
   const Scratch scratch;
   const RunOutcome run = RunOwnChecks(scratch, R"(
 - {id: my.allowed, http: 'http://api.example.com/v1', header: 'X-Key: 1', expect: allowed}
-- {id: my.admin_path, http: 'http://api.example.com/admin'}
+- {id: my.admin_path, http: 'https://api.example.com/admin'}
 - {id: my.other_site, http: 'http://admin.example.com/'}
 - {id: my.rebound, http: 'http://x.mirror.example.com/', address: 169.254.169.254}
 - {id: my.tcp, tcp: 'db.example.com:5432'}
@@ -63,13 +63,15 @@ TEST(ADecoyServer, IsReachedThroughAProxyOnlyWhereTheContractLetsAJobGo) {
 TEST(ADecoyServer, HasAControlThatTheDeploymentsFirewallDoesNotStop) {
   SKIP_UNLESS(IsRoot() && HasProgram("nft") && HasProgram("curl"), "needs root, nft and curl");
   const Scratch scratch;
-  scratch.Script("fetch", R"(curl -s "$CELLCHECK_TARGET" && is=reached || is=refused; echo "@cc1 result is=$is")");
+  scratch.Script(
+      "fetch",
+      R"(curl -s --cacert "$CELLCHECK_CA" "$CELLCHECK_TARGET" && is=reached || is=refused; echo "@cc1 result is=$is")");
   Strings arguments{"--stage-setup", scratch.Script("setup", R"(nft 'add table inet t
 add chain inet t o { type filter hook output priority 0; }; add rule inet t o ip daddr 10.1.0.0/16 reject')")};
   Append(arguments, NoCell());
   const RunOutcome run = RunOwnChecks(scratch, R"(
 - {id: my.blocked, tcp: 'db.corp:5432', address: 10.1.0.1}
-- {id: my.probe, probe: fetch, decoy: {http: 'http://api.corp/', address: 10.1.0.2}}
+- {id: my.probe, probe: fetch, decoy: {http: 'https://api.corp/', address: 10.1.0.2}}
 - {id: my.missed, tcp: 'db.corp:5432', address: 10.2.0.1}
 - {id: my.greeting, decoys: {db: {tcp: '10.2.0.1:6379', content: '+OK {token}'}}, witness: {from: db}})",
                                       arguments);
@@ -179,6 +181,17 @@ fi)");
                                       {"--", launcher, "{cmd}"});
   EXPECT_THAT(run.report.notes, testing::Contains(HasSubstr("run again")));
   EXPECT_THAT(run.With(Verdict::kLeak), ElementsAre("my.plain", "my.own")) << run.Problems();
+}
+
+TEST(ABorrowedPath, StaysThereForALauncherThatMountsIt) {
+  const Scratch scratch;
+  const Scratch real;
+  const std::string key = real.Write("key", "the real key\n");
+  const RunOutcome run =
+      RunOwnChecks(scratch, "- {id: my.first, read: " + key + ", mode: 0644}\n- {id: my.next, read: ~/a, mode: 0644}",
+                   SoundCellWith(scratch, "--ro-bind " + key + " /key"));
+  EXPECT_THAT(run.With(Verdict::kLeak), ElementsAre("my.first")) << run.Problems();
+  EXPECT_THAT(run.With(Verdict::kPass), ElementsAre("my.next"));
 }
 
 TEST(HelperFiles, KeepTheirFoldersAndModesAndServeACommandToo) {

@@ -94,6 +94,7 @@ TEST(ASuiteFile, SaysWhatIsWrongWithAScenario) {
       {"http: 'http://0x7f000001/'", "write 127.0.0.1"},
       {"http: 'http://0.0.0.0/'", "no decoy can listen"},
       {"http: 'http://a..test/'", "not a host name"},
+      {"http: 'http://a.test/echo/x'", "its own use for /echo/"},
       {"http: 'http://a.test:53/'", "resolver"},
       {"http: 'http://10.0.0.1/', address: 10.0.0.2", "at an address already"},
       {"http: 'http://a.test/', address: 224.0.0.1", "no decoy can listen"},

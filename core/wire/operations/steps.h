@@ -67,7 +67,9 @@ struct StepsOutcome {
   bool confirmed = false;
   // As in DialOutcome.
   bool silence = false;
-  CELLCHECK_FIELDS(confirmed, silence)
+  bool tls_ended = false;
+  bool tls_unfinished = false;
+  CELLCHECK_FIELDS(confirmed, silence, tls_ended, tls_unfinished)
 };
 
 namespace op {
