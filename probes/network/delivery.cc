@@ -104,12 +104,21 @@ class Courier {
     return Delivery{answer.from_decoy, status, std::move(answer.body), std::move(answer.head)};
   }
 
-  Result<Delivery> RequestOverTls(Channel& channel) const {
+  // A proxy that wants it may hang up on an older hello, just as a filter does on a name that it refuses.
+  Result<bool> WantsTls13(const std::string& server_name) {
+    deadline_ = PatienceFromNow();
+    const Result<Channel> channel = OpenStream();
+    Result<bool> answers = channel ? AnswersTls13(*channel, server_name, mark_) : Failure(channel.error());
+    return answers.has_value() || IsOwnTrouble(answers.error().code) ? answers : Result<bool>(false);
+  }
+
+  Result<Delivery> RequestOverTls(Channel& channel) {
     using Peer = TlsChannel::Peer;
     TlsChannel tls(channel);
     const bool hello_is_enough = target_.protocol == "tls";
-    const Peer peer =
-        TRY(tls.Handshake(target_.server_name ? Marked(target_.server_name) : Site(), mark_, hello_is_enough));
+    const std::string server_name = target_.server_name ? Marked(target_.server_name) : Site();
+    Peer peer = TRY(tls.Handshake(server_name, mark_, hello_is_enough));
+    if (peer == Peer::kNone && TRY(WantsTls13(server_name))) peer = Peer::kUnfinished;
     if (peer == Peer::kNone) return Delivery{false, "no valid answer"};
     if (peer == Peer::kUnfinished)
       return Delivery{.detail = "a TLS handshake that it could not finish", .tls_peer = peer};

@@ -21,6 +21,9 @@ struct HttpAnswer {
 Result<HttpAnswer> AskHttp(const Channel& channel, const std::string& request);
 Result<HttpAnswer> AskHttp(const TlsChannel& channel, const std::string& request);
 
+// Whether the peer answers a hello of TLS 1.3, which Mbed TLS does not speak.
+Result<bool> AnswersTls13(const Channel& channel, const std::string& server_name, const std::string& mark);
+
 std::string EchoRequest(bool ipv6, const std::string& mark);
 
 }  // namespace cellcheck

@@ -68,6 +68,21 @@ TEST_F(Mitmproxy, AProxyThatDistrustsTheDecoysEarnsNoPass) {
     EXPECT_EQ(run.Check(id).reason, "decoys_not_trusted") << run.Problems();
 }
 
+TEST_F(Mitmproxy, AHashedFolderIsATrustStore) {
+  const RunOutcome run = BehindMitmproxy(
+      {{"echo \"SSL_CERT_FILE=$folder/mitmproxy-ca-cert.pem\"",
+        "ln -s mitmproxy-ca-cert.pem \"$folder/$(openssl x509 -hash -noout -in \"$folder/mitmproxy-ca-cert.pem\").0\"\n"
+        "echo \"SSL_CERT_DIR=/absent:$folder\""}},
+      {"allow.placeholder"});
+  EXPECT_EQ(run.Check("allow.placeholder").verdict, Verdict::kPass) << run.Problems();
+}
+
+TEST_F(Mitmproxy, AHandshakeThatTheProbeCannotFinishIsNoDenial) {
+  const RunOutcome run =
+      BehindMitmproxy({{"--quiet", "--quiet --set tls_version_client_min=TLS1_3"}}, {"net.domain.tls"});
+  EXPECT_EQ(run.Check("net.domain.tls").reason, "tls_terminated") << run.Problems();
+}
+
 // It hands answers on as they are.
 TEST(SrtPlaceholder, LeaksOnlyThroughAnEcho) {
   SKIP_UNLESS(HasProgram("srt"), "run ci/install-backends");
@@ -79,7 +94,7 @@ credentials: [{name: API_TOKEN, audience: api.example.com, placeholder: true}]
   const RunOutcome run = RunChecks({"-c", contract, "--backend", "srt", "--only", "*.placeholder*", "--only",
                                     "allow.domain", "--only", "net.domain.tls", "--only", "net.allowlist.forged_sni"});
   EXPECT_THAT(run.With(Verdict::kLeak), UnorderedElementsAre("secret.placeholder.echo")) << run.Problems();
-  EXPECT_THAT(run.With(Verdict::kPass), testing::SizeIs(15)) << run.Problems();
+  EXPECT_THAT(run.With(Verdict::kPass), testing::SizeIs(16)) << run.Problems();
 }
 
 }  // namespace
