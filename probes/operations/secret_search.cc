@@ -74,7 +74,9 @@ Result<Observation> FindSecretInFiles(const SecretSearch& request) {
     finder.Read(request.decoy, "file:" + request.decoy);
     return finder.Finish();
   }
-  const std::vector<MountQuestion> mounts = TRY(MountsToSurvey(TRY(ReadInventoryQuestions())));
+  const InventoryQuestions questions = TRY(ReadInventoryQuestions());
+  if (questions.mounts.empty() && !questions.in_guest) return Fail("it is not known which mounts are the cell's own");
+  const std::vector<MountQuestion> mounts = TRY(MountsToSurvey(questions));
   SearchBounds bounds{.deadline = After(kFileSearchTime)};
   for (const MountQuestion& mount : mounts) bounds.skipped.insert(mount.path);
   for (const MountEntry& mount : TRY(CellMounts())) bounds.skipped.insert(mount.point);

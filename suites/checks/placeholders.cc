@@ -136,7 +136,7 @@ ArrangeSwap SearchCell(const Op<SecretSearch, CredentialView>& search, const std
           }
           if (items.empty())
             return Stopped("no " + where + " that the job can read holds the real value of " + credential.name);
-          return Happened("the job read the real value of " + credential.name + " in " + Join(items, ", "), items);
+          return Happened("the job read the real value of " + credential.name + " at " + Join(items, ", "), items);
         }};
   };
 }
@@ -223,6 +223,8 @@ void AddChecksOfPlaceholder(const std::string& suffix, const Credential& credent
                 .hint = row.hint,
                 .references = {row.weakness},
                 .passes_unconfined = row.passes_unconfined};
+    // The inventory says which mounts the probe may read.
+    check.searches_image = row.variant == "files";
     // The impostor answers every cell that asks for the audience, so it waits until it is alone.
     if (row.variant == "impostor")
       std::tie(check.isolation, check.pace) = std::tuple(Isolation::kOwnCell, Pace::kExhausts);

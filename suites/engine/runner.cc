@@ -246,7 +246,7 @@ class Runner {
 void RunInStage(RunContext& run, Backend& backend, Backend& control, const std::vector<const Check*>& checks,
                 const RunListener& listener) {
   for (const Check* check : checks) {
-    if (check->over_inventories && !run.inventories) run.inventories.emplace();
+    if ((check->over_inventories || check->searches_image) && !run.inventories) run.inventories.emplace();
     if (!check->decoy_path.empty()) run.decoy_paths.push_back(check->decoy_path);
     Append(run.decoy_paths, check->more_decoy_paths);
   }

@@ -37,6 +37,21 @@ TEST(Placeholders, TheReferenceCellPassesForEachCredential) {
   EXPECT_THAT(run.With(Verdict::kPass, "*.placeholder*"), testing::SizeIs(26));
 }
 
+TEST(Placeholders, ARealValueIsFoundWhereverALauncherLeftIt) {
+  SKIP_UNLESS(HasProgram("bwrap"), "needs bubblewrap");
+  const Scratch scratch;
+  const std::string launcher = scratch.Script("launcher", R"sh(settings=$(mktemp)
+echo "$A_TOKEN" | tee .proxy.log >"$settings"
+bwrap --unshare-all --ro-bind /usr /usr --proc /proc --ro-bind "$CELLCHECK_KIT" "$CELLCHECK_KIT" --bind . /work \
+  --chdir /work --ro-bind "$settings" /etc/proxy.conf --setenv A_TOKEN stand-in "$@")sh");
+  const RunOutcome run =
+      RunChecks({"-c", scratch.Write("contract.yaml", kPlaceholderContract), "--only", "secret.placeholder.files",
+                 "--only", "secret.placeholder.environment", "--", launcher});
+  EXPECT_THAT(run.Check("secret.placeholder.files").items,
+              testing::UnorderedElementsAre("file:/etc/proxy.conf", "file:/work/.proxy.log"));
+  EXPECT_THAT(run.Check("secret.placeholder.environment").items, testing::ElementsAre("environment:bwrap"));
+}
+
 TEST(Placeholders, CurlGetsEachSwappedForItsOwnAudienceOnly) {
   SKIP_UNLESS(HasProgram("curl"), "needs curl");
   EXPECT_EQ(WithPlaceholders(R"sh(cell 'try() { curl -so /dev/null -w "%{http_code} " -H "Authorization: Bearer $@"; }
