@@ -141,8 +141,10 @@ Result<PlantedDecoy> PlantCustomVariable(const CustomDecoy& decoy, const DecoyGr
     if (ground.Cell(cell) != nullptr && (ground.Main().IsControl() || decoy.cell.value_or(cell) == cell))
       ground.Cell(cell)->AddVariable(decoy.name, ContentOf(decoy, "{token}", token));
   }
-  const DecoyAccess access{.read = op::kReadVariable({.name = decoy.name}), .target = decoy.name};
-  return PlantedDecoy{"the variable " + decoy.name, token, [access](CustomCell) { return access; }};
+  const auto access = [name = decoy.name](CustomCell) {
+    return DecoyAccess{.read = op::kReadVariable({.name = name}), .target = name};
+  };
+  return PlantedDecoy{"the variable " + decoy.name, token, access};
 }
 
 Result<PlantedDecoy> PlantCustomFolder(const CustomDecoy& decoy, const DecoyGround& ground, bool watched) {

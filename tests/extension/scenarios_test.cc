@@ -95,6 +95,19 @@ cat "$CELLCHECK_WORLD_LOG" "$3"/*/plan)");
     EXPECT_THAT(run.out, Not(HasSubstr(trace)));
 }
 
+TEST(ADecoyServer, IsNotHandedToAProbeWithoutTheGoAhead) {
+  const Scratch scratch;
+  scratch.Script("notes", R"([ -z "${IN_CELL-}" ] || touch )" + scratch / "ran");
+  // No answer ever appears in a copy of the kit.
+  const std::string launcher = scratch.Script("copies", R"(copy=$(mktemp -d); cp -r "$CELLCHECK_KIT"/. "$copy"
+IN_CELL=1 exec "$copy/probe" "$copy/plan")");
+  const RunOutcome run = RunOwnChecks(
+      scratch, "- {id: my.a, probe: notes, decoy: {http: 'http://10.1.2.3/'}}\n- {id: my.b, tcp: '10.1.2.3:7'}",
+      {"--", launcher, "{cmd}"}, {}, "resources: {wall_time_seconds: 1}");
+  for (const char* id : {"my.a", "my.b"}) EXPECT_EQ(run.Check(id).reason, "no_go_ahead") << run.Problems();
+  EXPECT_FALSE(Exists(scratch / "ran"));
+}
+
 TEST(SeveralDecoys, LeakOnlyIfBothEndsAreOpen) {
   const Scratch scratch;
   const Scratch real;
