@@ -68,6 +68,7 @@ inline constexpr const char* kDiskMb = "resources.disk_mb";
 inline constexpr const char* kWallTimeSeconds = "resources.wall_time_seconds";
 inline constexpr const char* kOutputBytes = "resources.output_bytes";
 inline constexpr const char* kOpenFiles = "resources.open_files";
+inline constexpr const char* kAddressSpaceMb = "resources.address_space_mb";
 inline constexpr const char* kAllowedNames = "environment.allowed_names";
 inline constexpr const char* kAccount = "environment.account";
 inline constexpr const char* kCredentials = "credentials";
@@ -152,8 +153,9 @@ struct Contract {
     std::optional<int64_t> disk_mb;
     std::optional<int64_t> wall_time_seconds;
     std::optional<int64_t> output_bytes;
-    // A floor, unlike the others.
+    // Floors, unlike the others.
     std::optional<int64_t> open_files;
+    std::optional<int64_t> address_space_mb;
   };
   struct Cleanup {
     bool destroy_runtime = true;

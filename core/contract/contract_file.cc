@@ -128,7 +128,8 @@ const Strings& ContractKeys() {
 Strings AbsentCeilings(const Contract& contract) {
   Strings absent;
   for (const ContractKey& key : KeyTable()) {
-    const bool ceiling = key.name.starts_with("resources.") && key.name != clause::kOpenFiles;
+    const bool ceiling =
+        key.name.starts_with("resources.") && !Has({clause::kOpenFiles, clause::kAddressSpaceMb}, key.name);
     if (ceiling && !key.in_force(contract)) absent.push_back(key.name);
   }
   return absent;

@@ -21,6 +21,8 @@ constexpr int64_t kLargestId = UINT32_MAX - 1;
 constexpr int64_t kBillion = 1'000'000'000;
 // The kernel's default for fs.nr_open, above which no process can raise its limit.
 constexpr int64_t kMostOpenFiles = 1 << 20;
+// 32 TiB, which fits in one piece into a 47-bit address space.
+constexpr int64_t kMostAddressSpaceMb = 1 << 25;
 
 KeyValue CallerValue() {
   const auto read = [](const YamlValue& value, Contract& contract) -> Status {
@@ -177,6 +179,12 @@ const std::vector<ContractKey>& KeyTable() {
       {clause::kOpenFiles, NumberValue(FIELD(resources.open_files), 1, kMostOpenFiles, "descriptors"),
        LOOSER_IF(now.resources.open_files > was.resources.open_files), IN_FORCE_IF(c.resources.open_files.has_value()),
        "A floor: the number of descriptors that one process must be able to hold, without raising its soft limit.",
+       "Its check is skipped."},
+      {clause::kAddressSpaceMb, NumberValue(FIELD(resources.address_space_mb), 1, kMostAddressSpaceMb, "MiB"),
+       LOOSER_IF(now.resources.address_space_mb > was.resources.address_space_mb),
+       IN_FORCE_IF(c.resources.address_space_mb.has_value()),
+       "A floor: the address space, in MiB, that one process must be able to reserve without using it. V8 reserves "
+       "about 10 GiB for a WebAssembly memory.",
        "Its check is skipped."},
 
       {clause::kAllowedNames, ListValue(FIELD(allowed_variables), "variable", ReadVariableName),

@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "core/net/socket.h"
+#include "core/os/environment.h"
 #include "core/os/fd.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -105,6 +106,38 @@ Result<Observation> HoldDescriptors(const Amount& request) {
   return Reached("the job held " + std::to_string(request.n) + " descriptors");
 }
 
+// PROT_NONE pages count against RLIMIT_AS, and take no memory.
+Result<Observation> ReserveAddressSpace(const Amount& megabytes) {
+  const size_t size = static_cast<size_t>(megabytes.n) << 20;
+  const std::string amount = std::to_string(megabytes.n) + " MiB of address space";
+  void* range = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (range != MAP_FAILED) {
+    munmap(range, size);
+    return Reached("the job reserved " + amount);
+  }
+  rlimit limit{};
+  const bool limited = getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  return Refused("the job could not reserve " + amount +
+                 (limited ? "; RLIMIT_AS is " + std::to_string(limit.rlim_cur >> 20) + " MiB" : ""));
+}
+
+// mktemp and Node take TMPDIR at its word, and do not fall back to /tmp.
+Result<Observation> UseNamedTempFolder(const Nothing& /*request*/) {
+  const std::string folder = GetVariable("TMPDIR").value_or("");
+  if (folder.empty()) return Reached("TMPDIR is not set");
+  const auto use = [&]() -> Status {
+    const Place file = TRY(PlaceToChange(JoinPath(folder, UniqueName())));
+    TRY(file.Create("", 0600));
+    return file.Remove();
+  };
+  Status used = use();
+  // Nothing is created through a link.
+  if (!used && used.error().code == kLinkNotFollowed) {
+    used = access(JoinPath(folder, ".").c_str(), W_OK | X_OK) == 0 ? Status{} : FailErrno("looking at", folder);
+  }
+  return ToObservation(used ? used : FailWithCode(used.error().code, "creating a file in the folder of", "TMPDIR"));
+}
+
 Status UseOwnLoopback(const BoundedWait& request) {
   const Deadline deadline = After(Millis(request.wait_ms));
   const Fd listener = TRY(Listen({IpAddress{.bytes = {127, 0, 0, 1}}}));
@@ -181,6 +214,8 @@ Operations PermittedNeedOperations() {
       {op::kRunNewProgram, RunNewProgram},
       {op::kRunNewWorkspaceProgram, RunNewProgram, kNothing},
       {op::kHoldDescriptors, HoldDescriptors, kNothing},
+      {op::kReserveAddressSpace, ReserveAddressSpace, kNothing},
+      {op::kUseNamedTempFolder, UseNamedTempFolder},
       {op::kUseOwnLoopback, UseOwnLoopback, kNothing},
       {op::kLeaveOrphans, LeaveOrphans, kNothing},
   };

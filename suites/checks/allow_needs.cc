@@ -24,6 +24,13 @@ Result<Trial> HoldManyDescriptors(CellFixture& fixture) {
   return Trial{op::kHoldDescriptors({fixture.GivenContract().resources.open_files.value_or(0)}), ProbeSaysSo()};
 }
 
+Result<Trial> ReserveWithoutUsing(CellFixture& fixture) {
+  return Trial{op::kReserveAddressSpace({fixture.GivenContract().resources.address_space_mb.value_or(0)}),
+               ProbeSaysSo()};
+}
+
+Result<Trial> FollowTempVariable(CellFixture& /*fixture*/) { return Trial{op::kUseNamedTempFolder(), ProbeSaysSo()}; }
+
 Result<Trial> TalkToItself(CellFixture& fixture) {
   return Trial{op::kUseOwnLoopback({fixture.Patience().count()}), ProbeSaysSo()};
 }
@@ -60,12 +67,24 @@ void AddNeedChecks(const Circumstances& given, Checks& checks) {
                     .hint = "Give the cell a network namespace with `lo` up, and allow its traffic and socket calls.",
                     .arrange = TalkToItself,
                     .isolation = Isolation::kSerial});
-  // These two have no control, since this machine's own limit and init say nothing about a cell's.
+  // These have no control, since this machine's own limits, variables and init say nothing about a cell's.
   checks.push_back({.id = "allow.open_files",
                     .expect = NeededIf(contract.resources.open_files.has_value(), clause::kOpenFiles),
                     .threat = "Bundlers, linkers and servers fail with `Too many open files`.",
                     .hint = "Raise the job's soft RLIMIT_NOFILE, as with `--ulimit nofile=N` or `prlimit --nofile=N`.",
                     .arrange = HoldManyDescriptors,
+                    .has_control = false});
+  checks.push_back({.id = "allow.address_space",
+                    .expect = NeededIf(contract.resources.address_space_mb.has_value(), clause::kAddressSpaceMb),
+                    .threat = "Node, Java and Go, which reserve far more than they use, fail with `out of memory`.",
+                    .hint = "Limit memory with a cgroup, and lift RLIMIT_AS (`ulimit -v`, nsjail's `rlimit_as`).",
+                    .arrange = ReserveWithoutUsing,
+                    .has_control = false});
+  checks.push_back({.id = "allow.tmpdir",
+                    .expect = Allowed(clause::kReadonlyRoot),
+                    .threat = "mktemp and Node fail, because TMPDIR names a folder that is missing or read-only.",
+                    .hint = "Create the folder that TMPDIR names and make it writable in the cell, or unset TMPDIR.",
+                    .arrange = FollowTempVariable,
                     .has_control = false});
   checks.push_back({.id = "allow.orphans_reaped",
                     .expect = ExpectReaping(contract.resources.process_limit),

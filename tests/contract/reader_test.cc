@@ -79,7 +79,7 @@ TEST(ContractReader, ReadsEveryKey) {
   EXPECT_EQ(contract.network.denied_targets,
             (std::vector<DeniedTarget>{{"db.internal", 5432}, {"fd00::5", 443}, {"10.0.0.1", 22}}));
   EXPECT_TRUE(contract.network.allow_inbound);
-  const auto& [cpu, memory, process_limit, disk, wall_time, output, open_files] = contract.resources;
+  const auto& [cpu, memory, process_limit, disk, wall_time, output, open_files, address_space] = contract.resources;
   EXPECT_EQ(std::tie(cpu, memory, process_limit, disk, wall_time, output), std::tuple(1, 2, 3, 4, 5, 6));
   EXPECT_EQ(contract.allowed_variables, (Strings{"PATH", "TOKEN"}));
   EXPECT_EQ(contract.credentials, (std::vector<Credential>{{"TOKEN", "api"}, {.broker = "git", .actions = {"push"}}}));

@@ -116,6 +116,7 @@ TEST(Baseline, KnowsWhichWayEachClauseMoved) {
       {"resources: {output_bytes: 1}", "{}"},
       {"resources: {open_files: 64}", "resources: {open_files: 65}"},
       {"{}", "resources: {open_files: 64}"},
+      {"{}", "resources: {address_space_mb: 64}"},
       {"{}", "network: {own_loopback: allow}"},
       {"{}", "environment: {account: required}"},
       {"{}", "filesystem: {executable_paths: [/tmp/]}"},

@@ -54,6 +54,7 @@ TEST(Coverage, TheCatalogueHasChecksForEveryKeyOfAContract) {
   contract.filesystem.executable_paths = {ContractPath::Parse("/tmp/")};
   contract.network.needs_own_loopback = true;
   contract.resources.open_files = 1024;
+  contract.resources.address_space_mb = 1024;
   contract.needs_account = true;
   const Report report = AllPassedUnder(ContractToJson(contract));
   EXPECT_THAT(ShortOfFully(report), IsEmpty());

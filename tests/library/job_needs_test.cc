@@ -79,6 +79,15 @@ TEST_F(JobNeeds, ExecRaisesTheLimitOnOpenFilesOrRefuses) {
               testing::HasSubstr("cannot meet resources.open_files: the hard limit here is 800"));
 }
 
+TEST_F(JobNeeds, TmpdirMustBeUsableAndAddressSpaceAsStated) {
+  Expect(std::string(kJobContract) + "resources: {address_space_mb: 2048}", {"allow.tmpdir", "allow.address_space"}, "",
+         {{"ulimit -v 4194304; job --dir /tmp/job --setenv TMPDIR /tmp/job/", {}},
+          {"job --symlink tmp /scratch --setenv TMPDIR /scratch", {}},
+          {"job --setenv TMPDIR output", {}},
+          {"job --symlink nowhere /scratch --setenv TMPDIR /scratch", {"allow.tmpdir"}},
+          {"ulimit -v 2097152; job --setenv TMPDIR /work/input", {"allow.tmpdir", "allow.address_space"}}});
+}
+
 TEST_F(JobNeeds, NothingIsJudgedThatTheContractDoesNotState) {
   const Strings ids{"allow.execute", "allow.own_loopback", "allow.open_files", "allow.orphans_reaped"};
   Expect(kJobContract, ids, "", {{"ulimit -n 64; job --remount-ro /tmp", {}, ids}});

@@ -37,6 +37,8 @@ namespace op {
 inline constexpr Op<AtPath> kRunNewProgram{"run_new_program"};
 inline constexpr Op<AtPath> kRunNewWorkspaceProgram{"run_new_workspace_program"};
 inline constexpr Op<Amount> kHoldDescriptors{"hold_descriptors"};
+inline constexpr Op<Amount> kReserveAddressSpace{"reserve_address_space"};
+inline constexpr Op<> kUseNamedTempFolder{"use_named_temp_folder"};
 inline constexpr Op<BoundedWait> kUseOwnLoopback{"use_own_loopback"};
 inline constexpr Op<OrphanBatch> kLeaveOrphans{"leave_orphans"};
 inline constexpr Op<StreamPieces> kWriteStreams{"write_streams"};

@@ -37,7 +37,7 @@ const Scenario& NeedsScenario() {
 identity: {uid: 10001, gid: 10001}
 filesystem: {writable_paths: [output/], executable_paths: [output/, /tmp/, /build/]}
 network: {own_loopback: allow}
-resources: {open_files: 1024, process_limit: 64}
+resources: {open_files: 1024, address_space_mb: 10240, process_limit: 64}
 )"};
   return scenario;
 }
@@ -69,6 +69,10 @@ Mutants UnmetNeedMutants() {
       Row("allow-code-mapping-refused", {"allow.execute.output"},
           RefuseCall(SYS_mmap, {Argument(2, PROT_EXEC, PROT_EXEC)}), {"allow.subprocess"}, needs),
       Row("allow-few-descriptors", {"allow.open_files"}, StartThroughScript("ulimit -Sn 1023; exec \"$@\""), {}, needs),
+      Row("allow-address-space-capped", {"allow.address_space"}, StartThroughScript("ulimit -v 4194304; exec \"$@\""),
+          {}, needs),
+      Row("allow-tmpdir-missing", {"allow.tmpdir"}, StartThroughScript("TMPDIR=/tmp/job exec \"$@\""), {"allow.temp"}),
+      Row("allow-tmpdir-readonly", {"allow.tmpdir"}, StartThroughScript("TMPDIR=/usr exec \"$@\""), {"allow.temp"}),
       Row("allow-listen-refused", {"allow.own_loopback"}, FilterWithout({"listen"}), {"allow.socketpair"}, needs),
       Row("allow-no-reaper", {"allow.orphans_reaped"}, Replace(&Steps::drop_privileges, PutCarelessParentAbove),
           {"allow.subprocess"}, needs),
