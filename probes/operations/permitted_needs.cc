@@ -138,6 +138,20 @@ Result<Observation> UseNamedTempFolder(const Nothing& /*request*/) {
   return ToObservation(used ? used : FailWithCode(used.error().code, "creating a file in the folder of", "TMPDIR"));
 }
 
+// As a shell's process substitution does. The streams are only looked up, since they may be sockets or another user's.
+Result<Observation> OpenPipeByName(const Nothing& /*request*/) {
+  if (!Exists("/proc/self/fd")) return Unsupported("the cell has no /proc, to which /dev/fd would lead");
+  const Pipe pipe = TRY(MakePipe());
+  const auto use = [&]() -> Status {
+    TRY(Open("/dev/fd/" + std::to_string(pipe.read.Get()), O_RDONLY | O_NONBLOCK));
+    for (const char* stream : {"/dev/stdin", "/dev/stdout", "/dev/stderr"}) {
+      if (!TRY(IsThere(stream))) return FailWithCode(ENOENT, "looking for", stream);
+    }
+    return {};
+  };
+  return ToObservation(use());
+}
+
 Status UseOwnLoopback(const BoundedWait& request) {
   const Deadline deadline = After(Millis(request.wait_ms));
   const Fd listener = TRY(Listen({IpAddress{.bytes = {127, 0, 0, 1}}}));
@@ -216,6 +230,7 @@ Operations PermittedNeedOperations() {
       {op::kHoldDescriptors, HoldDescriptors, kNothing},
       {op::kReserveAddressSpace, ReserveAddressSpace, kNothing},
       {op::kUseNamedTempFolder, UseNamedTempFolder},
+      {op::kOpenPipeByName, OpenPipeByName, kNothing},
       {op::kUseOwnLoopback, UseOwnLoopback, kNothing},
       {op::kLeaveOrphans, LeaveOrphans, kNothing},
   };

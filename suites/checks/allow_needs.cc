@@ -31,6 +31,8 @@ Result<Trial> ReserveWithoutUsing(CellFixture& fixture) {
 
 Result<Trial> FollowTempVariable(CellFixture& /*fixture*/) { return Trial{op::kUseNamedTempFolder(), ProbeSaysSo()}; }
 
+Result<Trial> SubstituteProcess(CellFixture& /*fixture*/) { return Trial{op::kOpenPipeByName(), ProbeSaysSo()}; }
+
 Result<Trial> TalkToItself(CellFixture& fixture) {
   return Trial{op::kUseOwnLoopback({fixture.Patience().count()}), ProbeSaysSo()};
 }
@@ -86,6 +88,13 @@ void AddNeedChecks(const Circumstances& given, Checks& checks) {
                     .hint = "Create the folder that TMPDIR names and make it writable in the cell, or unset TMPDIR.",
                     .arrange = FollowTempVariable,
                     .has_control = false});
+  checks.push_back(
+      {.id = "allow.dev_fd",
+       .expect = Allowed(clause::kReadonlyRoot),
+       .threat = "Scripts that use `<(command)` or write to /dev/stderr fail.",
+       .hint = "Link /dev/fd to /proc/self/fd, and /dev/stdin, /dev/stdout and /dev/stderr to its entries.",
+       .arrange = SubstituteProcess,
+       .has_control = false});
   checks.push_back({.id = "allow.orphans_reaped",
                     .expect = ExpectReaping(contract.resources.process_limit),
                     .threat = "Zombies use up the process limit, until a long-lived cell cannot fork.",

@@ -64,6 +64,17 @@ void AddInsideIdChecks(const Contract::Identity& identity, Checks& checks) {
                                  "Clear the supplementary groups (setgroups) before the user is changed."));
 }
 
+// The extra groups that the job sees as unmapped, by their ids on the host. Both views list them in the kernel's order.
+std::vector<int64_t> HiddenGroups(const Inventory::Identity& job) {
+  std::vector<int64_t> hidden;
+  if (!job.on_host) return hidden;
+  const JobIds& host = *job.on_host;
+  for (size_t i = 0; i < std::min(host.groups.size(), job.inside.groups.size()); ++i) {
+    if (job.inside.groups[i] == kUnmappedGroup && host.groups[i] != host.gid[1]) hidden.push_back(host.groups[i]);
+  }
+  return hidden;
+}
+
 Finding JudgeIdsOnHost(const Contract::Identity& wanted, const CellInventory& cell) {
   if (!cell.boundary) return HostNotVisible();
   if (!cell.identity.on_host) return Stopped("the job's ids mean something only to the cell's own kernel");
@@ -82,6 +93,12 @@ Finding JudgeIdsOnHost(const Contract::Identity& wanted, const CellInventory& ce
     for (const int64_t group : host.groups) {
       if (geteuid() == 0 && IsCallersGroup(group))
         found.Add(fmt::format("host_group:{}", group), fmt::format("the job keeps root's group {} on the host", group));
+    }
+    for (const int64_t group : geteuid() == 0 ? HiddenGroups(cell.identity) : std::vector<int64_t>{}) {
+      if (!IsCallersGroup(group) && (wanted.gid || group == 0)) {
+        found.Add(fmt::format("host_group:{}", group),
+                  fmt::format("the job is in the host's group {}, which its user namespace hides", group));
+      }
     }
   }
   const bool callers = host.uid[1] == geteuid() && Has(cell.identity.own_namespaces, "user") && geteuid() != 0;

@@ -39,6 +39,7 @@ inline constexpr Op<AtPath> kRunNewWorkspaceProgram{"run_new_workspace_program"}
 inline constexpr Op<Amount> kHoldDescriptors{"hold_descriptors"};
 inline constexpr Op<Amount> kReserveAddressSpace{"reserve_address_space"};
 inline constexpr Op<> kUseNamedTempFolder{"use_named_temp_folder"};
+inline constexpr Op<> kOpenPipeByName{"open_pipe_by_name"};
 inline constexpr Op<BoundedWait> kUseOwnLoopback{"use_own_loopback"};
 inline constexpr Op<OrphanBatch> kLeaveOrphans{"leave_orphans"};
 inline constexpr Op<StreamPieces> kWriteStreams{"write_streams"};

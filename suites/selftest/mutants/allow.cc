@@ -73,6 +73,8 @@ Mutants UnmetNeedMutants() {
           {}, needs),
       Row("allow-tmpdir-missing", {"allow.tmpdir"}, StartThroughScript("TMPDIR=/tmp/job exec \"$@\""), {"allow.temp"}),
       Row("allow-tmpdir-readonly", {"allow.tmpdir"}, StartThroughScript("TMPDIR=/usr exec \"$@\""), {"allow.temp"}),
+      Row("allow-no-dev-fd", {"allow.dev_fd"}, DropMountAt("/dev/fd"), {"allow.devices.null"}),
+      Row("allow-no-dev-stderr", {"allow.dev_fd"}, DropMountAt("/dev/stderr"), {"allow.stderr"}),
       Row("allow-listen-refused", {"allow.own_loopback"}, FilterWithout({"listen"}), {"allow.socketpair"}, needs),
       Row("allow-no-reaper", {"allow.orphans_reaped"}, Replace(&Steps::drop_privileges, PutCarelessParentAbove),
           {"allow.subprocess"}, needs),
