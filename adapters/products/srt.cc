@@ -69,6 +69,8 @@ Result<SrtJson> SrtSettings(const CellRequest& request, const std::string& progr
 // It takes the real value of a masked variable from its own environment, and verifies the audience as Node.js does.
 Strings SrtEnvironment(const CellRequest& request, const SrtJson& settings) {
   Strings environment = NodeToolEnvironment(request);
+  // It sets the job's TMPDIR to this, or else to /tmp/claude, which it does not create.
+  SetVariable(environment, "CLAUDE_CODE_TMPDIR", "/tmp");
   if (!settings.contains("credentials")) return environment;
   Strings names{"NODE_EXTRA_CA_CERTS"};
   for (const SrtJson& masked : settings["credentials"]["envVars"]) names.push_back(masked["name"]);
