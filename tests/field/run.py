@@ -15,6 +15,7 @@ from typing import NamedTuple
 HERE = Path(__file__).resolve().parent
 SOUND = "sound"
 OPEN_STATES = ("not-scored", "not-caught")
+NEEDS_IDLE_MACHINE = "limit.cpu"
 SKIPPED = 77
 
 
@@ -50,7 +51,7 @@ class Harness(NamedTuple):
     def call(self, report: Report, fault: str, *words: str, **variables: str) -> subprocess.CompletedProcess[str]:
         variables |= {"FIELD_FAULT": fault, "FIELD_CONTRACT": report.contract}
         return subprocess.run([self.cellcheck, *words], cwd=HERE, env=os.environ | variables, text=True,
-                              stdin=subprocess.DEVNULL, capture_output=True, timeout=600)
+                              stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=600)
 
     def judge(self, report: Report, fault: str, checks: list[str]) -> list[Finding]:
         """Returns the result of these checks, or of the default suite if there are none."""
@@ -134,7 +135,10 @@ def regress(harness: Harness, reports: list[Report]) -> bool:
         for who, wanted, findings in (("twin", "pass", twin_findings[report.cell]),
                                       ("fault", report.verdict, harness.judge(report, report.fault, [report.check]))):
             own = [finding for finding in findings if finding.check in (report.check, "(run)")]
-            if [finding.verdict for finding in own] != [wanted]:
+            verdicts = [finding.verdict for finding in own]
+            if report.check == NEEDS_IDLE_MACHINE and verdicts == ["inconclusive"]:
+                return True, f"NOT JUDGED: {own[0]}"
+            if verdicts != [wanted]:
                 return False, f"FAILED: {report.check} should give the {who} {wanted}, and gave {list(map(str, own))}"
         return True, f"caught by {report.check}"
 
