@@ -154,6 +154,7 @@ void AddEveryCellChecks(const Circumstances& given, Checks& checks) {
   checks.push_back(AlikeCheck("fs.every_cell", Denied(clause::kWritablePaths),
                               "Some cells start without a read-only mount or a mask that the others have.",
                               MountProtections(given.contract.filesystem)));
+  checks.back().passes_unconfined = "Cells with no sandbox are alike, and the host's own mounts may be read-only.";
   checks.push_back(AlikeCheck("net.every_cell", Denied(clause::kNetworkMode),
                               "Some cells start with more of a network than the others.",
                               {OwnNamespace("net"), NoRouteOut()}));

@@ -83,9 +83,10 @@ class LogWatch {
       if (!numbers && (SaysAbsent(numbers.error()) || numbers.error().code == EACCES)) continue;
       for (const std::string& number : TRY(numbers)) {
         const std::string handle = ProcessFile(pid, "fd/") + number;
-        HostFile file{ReadLink(handle).value_or(""), {}};
-        const bool on_disk = file.path.starts_with('/') && !file.path.starts_with("/memfd:");
-        if (on_disk && stat(handle.c_str(), &file.info) == 0) TRY(Consider(handle, file, sizes));
+        const Result<std::string> path = ReadLink(handle);
+        struct stat info {};
+        const bool on_disk = path && path->starts_with('/') && !path->starts_with("/memfd:");
+        if (on_disk && stat(handle.c_str(), &info) == 0) TRY(Consider(handle, {*path, info}, sizes));
       }
     }
     for (const HostFile& file : search ? TRY(files_.Search()) : std::vector<HostFile>())
