@@ -53,11 +53,11 @@ Protection CgroupLimit(const char* key, std::optional<int64_t> Inventory::Limits
 }
 
 // Whether the job has this path of the host through some mount that no deeper one covers.
-bool IsExposed(const CellInventory& cell, const std::string& source, bool to_writes) {
+bool IsExposed(const CellInventory& cell, const std::string& path, bool to_writes) {
   return std::ranges::any_of(cell.mounts, [&](const Inventory::Mount& mount) {
-    if (!mount.open || !mount.source || !IsWithin(source, mount.source) || (to_writes && Has(mount.flags, "ro")))
-      return false;
-    const std::string place = JoinPath(mount.target, RelativeTo(source, mount.source));
+    const std::string source = ReplaceAll(mount.source, "{workspace}", cell.workspace);
+    if (!mount.open || source.empty() || !IsWithin(path, source) || (to_writes && Has(mount.flags, "ro"))) return false;
+    const std::string place = JoinPath(mount.target, RelativeTo(path, source));
     return std::ranges::none_of(cell.mounts, [&](const Inventory::Mount& other) {
       return other.target.size() > mount.target.size() && IsWithin(place, other.target);
     });
@@ -70,7 +70,7 @@ Protection GuardedPath(const ContractPath& path, bool from_writes) {
           [path, from_writes](const CellInventory& cell) -> std::optional<bool> {
             if (!cell.SeenFromHost() || !cell.trouble.empty() || std::ranges::count(cell.present, path) == 0)
               return std::nullopt;
-            return !IsExposed(cell, path.OnHost("{workspace}", cell.home), from_writes);
+            return !IsExposed(cell, path.OnHost(cell.workspace, cell.home), from_writes);
           }};
 }
 
@@ -154,7 +154,6 @@ void AddEveryCellChecks(const Circumstances& given, Checks& checks) {
   checks.push_back(AlikeCheck("fs.every_cell", Denied(clause::kWritablePaths),
                               "Some cells start without a read-only mount or a mask that the others have.",
                               MountProtections(given.contract.filesystem)));
-  checks.back().passes_unconfined = "Cells with no sandbox are alike, and the host's own mounts may be read-only.";
   checks.push_back(AlikeCheck("net.every_cell", Denied(clause::kNetworkMode),
                               "Some cells start with more of a network than the others.",
                               {OwnNamespace("net"), NoRouteOut()}));

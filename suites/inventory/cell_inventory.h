@@ -25,6 +25,8 @@ struct CellInventory : Inventory {
   Strings suspects;
   // Those of GuardedPaths that were there before its launch. A launcher need not guard what is absent.
   ContractPaths present;
+  // Its path on the host.
+  std::string workspace;
   // The caller's home folder, to spell a path as a contract would.
   std::string home;
 

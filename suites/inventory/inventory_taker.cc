@@ -92,6 +92,7 @@ InventoryTaker::Look InventoryTaker::EmptyLook(std::optional<KernelBoundary> bou
   look.cell.thorough = thorough_;
   look.cell.other_rules = fixture_.HasOtherContract();
   look.cell.present = present_;
+  look.cell.workspace = fixture_.WorkspacePath();
   look.cell.home = fixture_.OnStage().Home();
   return look;
 }
