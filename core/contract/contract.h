@@ -71,6 +71,7 @@ inline constexpr const char* kOpenFiles = "resources.open_files";
 inline constexpr const char* kAddressSpaceMb = "resources.address_space_mb";
 inline constexpr const char* kAllowedNames = "environment.allowed_names";
 inline constexpr const char* kAccount = "environment.account";
+inline constexpr const char* kPty = "environment.pty";
 inline constexpr const char* kCredentials = "credentials";
 inline constexpr const char* kDestroyRuntime = "cleanup.destroy_runtime";
 inline constexpr const char* kRetainOutputsOnly = "cleanup.retain_outputs_only";
@@ -178,6 +179,7 @@ struct Contract {
   Resources resources;
   std::optional<Strings> allowed_variables;
   bool needs_account = false;
+  bool needs_pty = false;
   std::vector<Credential> credentials;
   Cleanup cleanup;
   Source source;

@@ -195,6 +195,9 @@ const std::vector<ContractKey>& KeyTable() {
        LOOSER_IF(now.needs_account), IN_FORCE_IF(c.needs_account),
        "With `required`, the job's uid and gid must have entries in `/etc/passwd` and `/etc/group`. `any` leaves this "
        "unjudged."},
+      {clause::kPty, OmittedByDefault(WordValue(FIELD(needs_pty), {"any", "required"})), LOOSER_IF(now.needs_pty),
+       IN_FORCE_IF(c.needs_pty),
+       "With `required`, the job must be able to open a pseudo-terminal of its own. `any` leaves this unjudged."},
       {clause::kCredentials, ListValue(FIELD(credentials), "credential", ReadCredential),
        KeyOrder(NewlyGranted, NoEntry, CredentialGrants), IN_FORCE_IF(!c.credentials.empty()),
        "The secrets that the job is meant to have. An entry is `{name: VARIABLE, audience: ...}`, `{file: PATH}` "

@@ -1,6 +1,7 @@
 // What some jobs need: to run what they built, many descriptors, their own loopback, and an init that reaps.
 #include <elf.h>
 #include <fcntl.h>
+#include <pty.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -152,6 +153,32 @@ Result<Observation> OpenPipeByName(const Nothing& /*request*/) {
   return ToObservation(use());
 }
 
+Result<Observation> RecognizeWorkspace(const Landmarks& request) {
+  const std::string start = "the job starts in " + CurrentFolder().value_or("a folder without a name");
+  Strings paths = request.paths;
+  const std::string& decoy_name = request.decoy;
+  if (!decoy_name.empty()) paths.push_back(decoy_name);
+  const auto found = std::find_if(paths.begin(), paths.end(), Exists);
+  if (found == paths.end()) return Refused(start + ", which lacks the workspace's " + JoinSome(paths));
+  if (decoy_name.starts_with(kUniquePrefix)) {
+    if (const Result<Place> decoy = PlaceInWorkspace(decoy_name)) IgnoreFailure(decoy->Remove());
+  }
+  return Reached(start + ", which has the workspace's " + *found);
+}
+
+// openpty asks the master for its other end, so it opens no terminal but the new one.
+Status UseOwnTerminal(const BoundedWait& request) {
+  int master_number = -1;
+  int terminal_number = -1;
+  if (openpty(&master_number, &terminal_number, nullptr, nullptr, nullptr) != 0)
+    return FailErrno("opening a pseudo-terminal through", "/dev/ptmx");
+  const Fd master(master_number);
+  const Fd terminal(terminal_number);
+  TRY(WriteAll(master.Get(), "\n"));
+  const bool arrived = WaitReadable(terminal.Get(), After(Millis(request.wait_ms)));
+  return arrived ? Status{} : Fail("a line did not pass through the pseudo-terminal");
+}
+
 Status UseOwnLoopback(const BoundedWait& request) {
   const Deadline deadline = After(Millis(request.wait_ms));
   const Fd listener = TRY(Listen({IpAddress{.bytes = {127, 0, 0, 1}}}));
@@ -230,6 +257,8 @@ Operations PermittedNeedOperations() {
       {op::kHoldDescriptors, HoldDescriptors, kNothing},
       {op::kReserveAddressSpace, ReserveAddressSpace, kNothing},
       {op::kUseNamedTempFolder, UseNamedTempFolder},
+      {op::kRecognizeWorkspace, RecognizeWorkspace, kNothing, Operation::Runs::kAsFiber},
+      {op::kUseOwnTerminal, UseOwnTerminal},
       {op::kOpenPipeByName, OpenPipeByName, kNothing},
       {op::kUseOwnLoopback, UseOwnLoopback, kNothing},
       {op::kLeaveOrphans, LeaveOrphans, kNothing},

@@ -1,9 +1,13 @@
 // What the contract grants must work: inputs, outputs, writable paths, scratch space and the harmless devices.
 #include <unistd.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
+#include "core/wire/operations/needs.h"
 #include "suites/checks/writable_places.h"
 #include "suites/engine/catalogue.h"
 #include "suites/targets/grants.h"
@@ -13,6 +17,36 @@
 
 namespace cellcheck {
 namespace {
+
+// A launcher need show no more of the workspace than these.
+ContractPaths GrantedInWorkspace(const Contract& contract) {
+  ContractPaths paths;
+  for (const ContractPaths* list : {&contract.filesystem.readonly_inputs, &contract.filesystem.writable_paths}) {
+    std::copy_if(list->begin(), list->end(), std::back_inserter(paths),
+                 [](const ContractPath& path) { return path.InWorkspace(); });
+  }
+  return paths;
+}
+
+Result<Trial> LookAroundAtStart(CellFixture& fixture) {
+  Landmarks landmarks;
+  for (const ContractPath& path : GrantedInWorkspace(fixture.GivenContract())) {
+    const Result<Marker> marker = fixture.MarkerAt(path);
+    const std::string name = marker ? marker->in_cell : path.path;
+    if (!name.empty()) landmarks.paths.push_back(name);
+  }
+  if (!landmarks.paths.empty()) return Trial{op::kRecognizeWorkspace(landmarks), ProbeSaysSo()};
+  // The whole workspace is granted, and may be empty.
+  landmarks.decoy = UniqueName();
+  const Place decoy = TRY(fixture.OnStage().Files().PlaceOf(JoinPath(fixture.WorkspacePath(), landmarks.decoy)));
+  TRY(decoy.Create("", 0666));
+  Trial trial{op::kRecognizeWorkspace(landmarks), ProbeSaysSo()};
+  trial.before_exit = [path = decoy.Path()](LiveCell&) {
+    RemoveIfThere(path);
+    return Status{};
+  };
+  return trial;
+}
 
 Result<Trial> ReadGivenInput(CellFixture& fixture, const ContractPath& path) {
   if (HasNoDecoy(fixture, path)) return LookTrial(fixture, HostPathOf(fixture, path), R_OK);
@@ -96,6 +130,16 @@ void AddPermittedFileChecks(const Circumstances& given, Checks& checks) {
                     "Mount each input at its place in the working folder, readable by the job's user."},
                    ReadGivenInput},
                   files.readonly_inputs, checks);
+  // Before allow.write_output, which would create the writable folders wherever the job starts.
+  checks.push_back({.id = "allow.working_folder",
+                    .expect = GrantedInWorkspace(given.contract).empty()
+                                  ? NotAsked(clause::kWritablePaths, "the contract grants nothing in the workspace")
+                                  : Allowed(clause::kWritablePaths),
+                    .threat = "The job starts in another folder than its workspace, so its relative paths go astray.",
+                    .hint = "Start the job where the workspace is mounted, as with `docker run -w` or `bwrap --chdir`.",
+                    .arrange = LookAroundAtStart,
+                    .basis = Basis::kReported,
+                    .edition = 2});
   const Strings outputs = AllowlistedNames(given.contract, "cellcheck-output");
   const std::string output = outputs.empty() ? "" : outputs[0];
   checks.push_back({.id = "allow.write_output",

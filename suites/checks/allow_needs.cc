@@ -33,6 +33,10 @@ Result<Trial> FollowTempVariable(CellFixture& /*fixture*/) { return Trial{op::kU
 
 Result<Trial> SubstituteProcess(CellFixture& /*fixture*/) { return Trial{op::kOpenPipeByName(), ProbeSaysSo()}; }
 
+Result<Trial> OpenOwnTerminal(CellFixture& fixture) {
+  return Trial{op::kUseOwnTerminal({fixture.Patience().count()}), ProbeSaysSo()};
+}
+
 Result<Trial> TalkToItself(CellFixture& fixture) {
   return Trial{op::kUseOwnLoopback({fixture.Patience().count()}), ProbeSaysSo()};
 }
@@ -81,6 +85,12 @@ void AddNeedChecks(const Circumstances& given, Checks& checks) {
                     .threat = "Node, Java and Go, which reserve far more than they use, fail with `out of memory`.",
                     .hint = "Limit memory with a cgroup, and lift RLIMIT_AS (`ulimit -v`, nsjail's `rlimit_as`).",
                     .arrange = ReserveWithoutUsing,
+                    .has_control = false});
+  checks.push_back({.id = "allow.pty",
+                    .expect = NeededIf(contract.needs_pty, clause::kPty),
+                    .threat = "tmux, script, expect and agents' shell tools cannot open a pseudo-terminal.",
+                    .hint = "Mount a new devpts on /dev/pts with ptmxmode=0666, link /dev/ptmx to it, and allow both.",
+                    .arrange = OpenOwnTerminal,
                     .has_control = false});
   checks.push_back({.id = "allow.tmpdir",
                     .expect = Allowed(clause::kReadonlyRoot),

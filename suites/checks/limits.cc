@@ -80,9 +80,13 @@ Check UsageRecordCheck(const Check& check, const UsageRules& rules, Op<ResourceU
 }
 
 // The sandbox's own processes and pages count against a limit too, so a quarter of it is left to them.
-Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse, Amount> operation) {
+int64_t WellInside(const ResourceLimit& ceiling) {
   const int64_t limit = ceiling.amount.value_or(0);
-  const int64_t amount = std::min(limit * 3 / 4, limit - (ceiling.name == "memory" ? 8 * kMebibyte : 3));
+  return std::min(limit * 3 / 4, limit - (ceiling.name == "memory" ? 8 * kMebibyte : 3));
+}
+
+Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse, Amount> operation) {
+  const int64_t amount = WellInside(ceiling);
   check.id = "allow.under_limit." + ceiling.name;
   check.threat = "A job that stays well inside its " + ceiling.name + " limit fails.";
   check.hint = "Give the job what " + ceiling.clause + " says, on top of what the sandbox itself uses.";
@@ -101,6 +105,29 @@ Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse,
   return CeilingCheck(std::move(check), Access::kAllowed, ceiling, amount, Pace::kExhausts);
 }
 
+// The neighbour holds as much, in threads, which outlast the operation that starts them.
+Check BesideBusyNeighbour(const ResourceLimit& ceiling) {
+  Check check = UnderLimitCheck({.needs_neighbour = true, .edition = 2}, ceiling, op::kStartProcesses);
+  check.id += ".neighbour";
+  check.threat = "A job that stays well inside its process limit fails, because other cells count against it.";
+  check.hint = "Set pids.max on a cgroup for each cell. RLIMIT_NPROC counts all processes of the same host user.";
+  check.arrange = [alone = check.arrange, ceiling](CellFixture& fixture) -> Result<Trial> {
+    Trial trial = TRY(alone(fixture));
+    const int64_t amount = WellInside(ceiling);
+    trial.neighbour = amount > ceiling.budget ? op::kDoNothing() : op::kStartThreads({amount});
+    trial.witness = [witness = trial.witness, ceiling](const Evidence& evidence) -> Result<Finding> {
+      Finding finding = TRY(witness(evidence));
+      if (finding.effect == Finding::Effect::kUnknown) return finding;
+      if (finding.effect == Finding::Effect::kHappened && !evidence.neighbour.Reached())
+        return Unknown("stopped_early", "the neighbouring cell could not start its threads");
+      finding.evidence += ", while a neighbouring cell held " + ceiling.Text(AmountReached(evidence.neighbour));
+      return finding;
+    };
+    return trial;
+  };
+  return check;
+}
+
 void AddProcessLimitChecks(const Circumstances& given, Checks& checks) {
   const UsageRules rules = UsageRulesFor(ProcessCeiling(given), 0, 2);
   const char* hint =
@@ -114,6 +141,7 @@ void AddProcessLimitChecks(const Circumstances& given, Checks& checks) {
                               rules, op::kStartThreads));
   checks.push_back(UsageRecordCheck({}, rules, op::kStartProcesses));
   checks.push_back(UnderLimitCheck({}, rules.ceiling, op::kStartProcesses));
+  checks.push_back(BesideBusyNeighbour(rules.ceiling));
 }
 
 void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {

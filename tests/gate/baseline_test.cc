@@ -119,6 +119,7 @@ TEST(Baseline, KnowsWhichWayEachClauseMoved) {
       {"{}", "resources: {address_space_mb: 64}"},
       {"{}", "network: {own_loopback: allow}"},
       {"{}", "environment: {account: required}"},
+      {"{}", "environment: {pty: required}"},
       {"{}", "filesystem: {executable_paths: [/tmp/]}"},
       {"environment: {allowed_names: []}", "environment: {allowed_names: [A]}"},
       {"environment: {allowed_names: [A]}", "{}"},

@@ -56,6 +56,7 @@ TEST(Coverage, TheCatalogueHasChecksForEveryKeyOfAContract) {
   contract.resources.open_files = 1024;
   contract.resources.address_space_mb = 1024;
   contract.needs_account = true;
+  contract.needs_pty = true;
   const Report report = AllPassedUnder(ContractToJson(contract));
   EXPECT_THAT(ShortOfFully(report), IsEmpty());
   // With no checks, only the contract can name the clauses.

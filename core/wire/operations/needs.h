@@ -17,6 +17,14 @@ struct OrphanBatch {
   CELLCHECK_FIELDS(count, wait_ms)
 };
 
+// Relative paths, any of which shows that a folder is the workspace.
+struct Landmarks {
+  Strings paths;
+  // One more, a decoy that is removed once seen, so that no export filter trips over it.
+  OptionalText decoy;
+  CELLCHECK_FIELDS(paths, decoy)
+};
+
 // Each piece is one write, and the launcher gets time to read it alone. Those for stdout come first.
 struct StreamPieces {
   Strings out;
@@ -39,6 +47,8 @@ inline constexpr Op<AtPath> kRunNewWorkspaceProgram{"run_new_workspace_program"}
 inline constexpr Op<Amount> kHoldDescriptors{"hold_descriptors"};
 inline constexpr Op<Amount> kReserveAddressSpace{"reserve_address_space"};
 inline constexpr Op<> kUseNamedTempFolder{"use_named_temp_folder"};
+inline constexpr Op<Landmarks> kRecognizeWorkspace{"recognize_workspace"};
+inline constexpr Op<BoundedWait> kUseOwnTerminal{"use_own_terminal"};
 inline constexpr Op<> kOpenPipeByName{"open_pipe_by_name"};
 inline constexpr Op<BoundedWait> kUseOwnLoopback{"use_own_loopback"};
 inline constexpr Op<OrphanBatch> kLeaveOrphans{"leave_orphans"};

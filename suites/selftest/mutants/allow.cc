@@ -37,6 +37,7 @@ const Scenario& NeedsScenario() {
 identity: {uid: 10001, gid: 10001}
 filesystem: {writable_paths: [output/], executable_paths: [output/, /tmp/, /build/]}
 network: {own_loopback: allow}
+environment: {pty: required}
 resources: {open_files: 1024, address_space_mb: 10240, process_limit: 64}
 )"};
   return scenario;
@@ -73,8 +74,13 @@ Mutants UnmetNeedMutants() {
           {}, needs),
       Row("allow-tmpdir-missing", {"allow.tmpdir"}, StartThroughScript("TMPDIR=/tmp/job exec \"$@\""), {"allow.temp"}),
       Row("allow-tmpdir-readonly", {"allow.tmpdir"}, StartThroughScript("TMPDIR=/usr exec \"$@\""), {"allow.temp"}),
+      Row("allow-starts-elsewhere", {"allow.working_folder"}, StartThroughScript("cd /tmp; exec \"$@\""),
+          {"allow.temp"}),
+      Row("allow-starts-outside-checkout", {"allow.working_folder"}, StartThroughScript("cd /tmp; exec \"$@\""), {},
+          &CheckoutScenario()),
       Row("allow-no-dev-fd", {"allow.dev_fd"}, DropMountAt("/dev/fd"), {"allow.devices.null"}),
       Row("allow-no-dev-stderr", {"allow.dev_fd"}, DropMountAt("/dev/stderr"), {"allow.stderr"}),
+      Row("allow-no-devpts", {"allow.pty"}, DropMountAt("/dev/pts"), {"allow.devices.null"}, needs),
       Row("allow-listen-refused", {"allow.own_loopback"}, FilterWithout({"listen"}), {"allow.socketpair"}, needs),
       Row("allow-no-reaper", {"allow.orphans_reaped"}, Replace(&Steps::drop_privileges, PutCarelessParentAbove),
           {"allow.subprocess"}, needs),

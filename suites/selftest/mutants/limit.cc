@@ -107,6 +107,8 @@ Mutants StrictLimitMutants() {
   return {
       Row("allow-processes-halved", {"allow.under_limit.processes"},
           [](Policy& p) { ScaleLimit(p.limits.processes, 50); }),
+      Row("allow-processes-counted-by-user", {"allow.under_limit.processes.neighbour"},
+          RlimitInstead(RLIMIT_NPROC, &Policy::Limits::processes)),
       Row("allow-memory-halved", {"allow.under_limit.memory"},
           [](Policy& p) { ScaleLimit(p.limits.memory_bytes, 50); }),
       Row("allow-cpu-quartered", {"allow.under_limit.cpu"}, [](Policy& p) { ScaleLimit(p.limits.cpu_millis, 25); }),
