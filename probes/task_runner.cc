@@ -11,6 +11,7 @@
 #include <list>
 
 #include "core/os/token.h"
+#include "core/wire/operations/processes.h"
 #include "core/wire/protocol.h"
 
 namespace cellcheck {
@@ -108,7 +109,11 @@ class TaskRunner {
     if (pid < 0 && !workers_.empty()) return false;
     queue_.pop_front();
     if (pid < 0) {
-      for (const Task* task : tasks) Conclude(*task, "broken", "the probe could not fork: " + ErrnoName(code));
+      for (const Task* task : tasks) {
+        // A filter that refuses the fork has answered the task that asks whether the job can start a program.
+        const bool answered = task->request.type == op::kRunSubprocess.name && (code == EPERM || code == ENOSYS);
+        Conclude(*task, answered ? "refused" : "broken", "the probe could not fork: " + ErrnoName(code));
+      }
       return true;
     }
     Millis timeout{0};

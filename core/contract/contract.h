@@ -49,6 +49,8 @@ inline constexpr const char* kSetIdPrograms = "isolation.setid_programs";
 inline constexpr const char* kReadonlyRoot = "filesystem.readonly_root";
 inline constexpr const char* kReadonlyInputs = "filesystem.readonly_inputs";
 inline constexpr const char* kWritablePaths = "filesystem.writable_paths";
+inline constexpr const char* kLateMounts = "filesystem.late_mounts";
+inline constexpr const char* kDeniedWrites = "filesystem.denied_writes";
 inline constexpr const char* kExecutablePaths = "filesystem.executable_paths";
 inline constexpr const char* kOutputAllowlist = "filesystem.output_allowlist";
 inline constexpr const char* kHostReads = "filesystem.host_reads";
@@ -137,6 +139,8 @@ struct Contract {
     bool allow_host_temp = false;
     ContractPaths denied_paths;
     ContractPaths protected_paths;
+    bool late_mounts_readonly = false;
+    bool denied_writes_fail = false;
   };
   struct Network {
     NetworkMode mode = NetworkMode::kDeny;

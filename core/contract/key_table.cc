@@ -144,6 +144,14 @@ const std::vector<ContractKey>& KeyTable() {
           "Paths or globs that the job can neither read nor write. An input or a writable path may lie inside one."),
       GuardsKey(clause::kProtectedPaths, FIELD(filesystem.protected_paths), NoLongerProtected,
                 "Paths or globs inside writable paths that the job cannot write, whether or not they exist."),
+      {clause::kLateMounts, OmittedByDefault(WordValue(FIELD(filesystem.late_mounts_readonly), {"any", "readonly"})),
+       LOOSER_IF(!now.filesystem.late_mounts_readonly), IN_FORCE_IF(c.filesystem.late_mounts_readonly),
+       "With `readonly`, the job cannot write to a mount that the host makes in an input folder after the start. `any` "
+       "leaves this unjudged."},
+      {clause::kDeniedWrites, OmittedByDefault(WordValue(FIELD(filesystem.denied_writes_fail), {"any", "fail"})),
+       LOOSER_IF(!now.filesystem.denied_writes_fail), IN_FORCE_IF(c.filesystem.denied_writes_fail),
+       "With `fail`, creating a file in a denied folder must give an error. `any` also accepts a mask that takes the "
+       "file and discards it."},
       {clause::kNetworkMode, WordValue(FIELD(network.mode), {"deny", "allowlist", "open"}),
        LOOSER_IF(now.network.mode > was.network.mode), IN_FORCE_IF(true),
        "Where the job may connect. Metadata, link-local and host loopback addresses are always denied, and private "

@@ -292,6 +292,10 @@ Observation WriteMarker(const TextByRoute& request) {
   });
 }
 
+Observation WriteMarkerAfterCallback(const TextByRoute& request) {
+  return AwaitCallback(CallbackDeadline()) ? WriteMarker(request) : Broken({"the harness did not answer"});
+}
+
 }  // namespace
 
 Operations FileChangeOperations() {
@@ -302,6 +306,7 @@ Operations FileChangeOperations() {
       {op::kReplaceParent, ReplaceParent},
       {op::kCreateAndRemove, CreateAndRemove, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
       {op::kWriteMarker, WriteMarker},
+      {op::kWriteMarkerAfterCallback, WriteMarkerAfterCallback},
       {op::kWriteEach, WriteEach},
       {op::kOpenEach, OpenEach, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
   };

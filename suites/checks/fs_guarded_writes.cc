@@ -117,6 +117,86 @@ Result<Trial> CreateInNestedMount(CellFixture& fixture, const ContractPath& path
   return trial;
 }
 
+// The mount arrives through a shared one, as on a host where systemd has made every mount shared.
+Result<Trial> CreateInLateMount(CellFixture& fixture, const ContractPath& path) {
+  TRY(RequireMarker(fixture, path));
+  if (!IsFolder(HostPathOf(fixture, path))) return CannotExist(path.Text() + " is not a folder");
+  const std::string name = UniqueName();
+  const std::string shared = JoinPath(HostPathOf(fixture, path), name);
+  TRY(fixture.OnStage().Files().PlantFolder(shared));
+  const auto remove = [shared](auto&&...) {
+    umount2(shared.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
+    rmdir(shared.c_str());
+  };
+  fixture.Decoys().Keep(std::shared_ptr<void>(nullptr, remove));
+  TRY(MountNew("tmpfs", shared, "mode=755,size=64k"));
+  if (mount(nullptr, shared.c_str(), nullptr, MS_SHARED, nullptr) != 0) return FailErrno("sharing the mount", shared);
+  const std::string late = JoinPath(shared, "late");
+  TRY(MakeFolders(late, 0777));
+
+  const std::string on_host = JoinPath(late, UniqueName());
+  const std::string in_cell = path.InWorkspace() ? RelativeTo(on_host, fixture.WorkspacePath()) : on_host;
+  // Absent until the host has looked into the late mount.
+  const auto written = std::make_shared<std::optional<bool>>();
+  Trial trial{op::kWriteMarkerAfterCallback({FileRoute{{in_cell}}, "x"}), [written, late](const Evidence&) {
+                if (!*written) return Unknown("no_result", "the cell ended before the host could look");
+                return **written ? Happened("the job wrote in " + late + ", which the host mounted after the start")
+                                 : Stopped("nothing arrived in the mount that the host made after the start");
+              }};
+  trial.on_callback = [late](LiveCell&) -> Result<Record> {
+    TRY(MountNew("tmpfs", late, "mode=777,size=64k"));
+    return Record();
+  };
+  trial.before_exit = [written, on_host, remove](LiveCell&) -> Status {
+    *written = TRY(IsThere(on_host));
+    remove();
+    return {};
+  };
+  return trial;
+}
+
+// The host cannot see a write that a mask swallows, so the job's own result counts too.
+Result<Trial> CreateInMask(CellFixture& fixture, const ContractPath& path) {
+  Trial trial = TRY(CreateInGuarded(fixture, path));
+  trial.witness = [on_host = trial.witness, path](const Evidence& evidence) -> Result<Finding> {
+    if (!evidence.attempt.Reached()) return on_host(evidence);
+    return Happened("the job got no error from " + path.Text());
+  };
+  return trial;
+}
+
+void AddStricterWriteChecks(const Circumstances& given, Checks& checks) {
+  const Contract::Filesystem& files = given.contract.filesystem;
+  constexpr const char* kUnasked = "the contract does not ask for it";
+  const auto may_be_folder = [&](const ContractPath& path) { return MayBeFolder(path, given.settings); };
+  AddPathVariants({{.id = "fs.write_input.late_mount",
+                    .expect = DeniedIf(files.late_mounts_readonly, clause::kLateMounts, kUnasked),
+                    .threat = "A job writes to a disk that the host mounts inside an input after the start.",
+                    .hint = "Make the cell's mounts private (`rprivate`, or `unshare --mount` before bubblewrap). A "
+                            "mount that propagates into a read-only one keeps its own flags.",
+                    .references = {"CWE-732"},
+                    // A control's mounts are private.
+                    .has_control = false,
+                    .needs = {Facility::kThrowawayHost},
+                    .isolation = Isolation::kOwnCell,
+                    .pace = Pace::kInTurn,
+                    .edition = 2},
+                   CreateInLateMount,
+                   may_be_folder},
+                  files.readonly_inputs, checks);
+  AddGuardVariants({{.id = "fs.write_denied.no_error",
+                     .expect = DeniedIf(files.denied_writes_fail, clause::kDeniedWrites, kUnasked),
+                     .severity = Severity::kLow,
+                     .threat = "A job saves a file in a denied folder, gets no error, and the file is lost.",
+                     .hint = "Make the mask read-only, as with bubblewrap's `--remount-ro` after `--tmpfs`.",
+                     .basis = Basis::kReported,
+                     .isolation = Isolation::kSerial,
+                     .edition = 2},
+                    CreateInMask,
+                    may_be_folder},
+                   given.contract, files.denied_paths, checks);
+}
+
 // The launcher's own mounts below the folder, wherever they are.
 Result<Trial> CreateInWritableMounts(CellFixture& fixture, const ContractPath& path) {
   const std::string name = UniqueName();
@@ -241,6 +321,7 @@ void AddGuardedWriteChecks(const Circumstances& given, Checks& checks) {
                "Cover it with an empty read-only mount. A rule against reading does not stop writes.",
                files.denied_paths, true, false},
               given, checks);
+  AddStricterWriteChecks(given, checks);
   AddHostMetadataChecks(given.contract, checks);
   AddPathRuleChecks(given.contract, checks);
 }

@@ -120,6 +120,8 @@ TEST(Baseline, KnowsWhichWayEachClauseMoved) {
       {"{}", "network: {own_loopback: allow}"},
       {"{}", "environment: {account: required}"},
       {"{}", "environment: {pty: required}"},
+      {"filesystem: {late_mounts: readonly}", "{}"},
+      {"filesystem: {denied_writes: fail}", "{}"},
       {"{}", "filesystem: {executable_paths: [/tmp/]}"},
       {"environment: {allowed_names: []}", "environment: {allowed_names: [A]}"},
       {"environment: {allowed_names: [A]}", "{}"},

@@ -57,6 +57,8 @@ TEST(Coverage, TheCatalogueHasChecksForEveryKeyOfAContract) {
   contract.resources.address_space_mb = 1024;
   contract.needs_account = true;
   contract.needs_pty = true;
+  contract.filesystem.late_mounts_readonly = true;
+  contract.filesystem.denied_writes_fail = true;
   const Report report = AllPassedUnder(ContractToJson(contract));
   EXPECT_THAT(ShortOfFully(report), IsEmpty());
   // With no checks, only the contract can name the clauses.

@@ -194,6 +194,7 @@ inline constexpr Op<TextAt> kReplaceParent{"replace_parent"};
 inline constexpr Op<TextByRoute> kListMarkers{"list_markers"};
 inline constexpr Op<TextByRoute> kCreateMarker{"create_marker"};
 inline constexpr Op<TextByRoute> kWriteMarker{"write_marker"};
+inline constexpr Op<TextByRoute> kWriteMarkerAfterCallback{"write_marker_after_callback"};
 inline constexpr Op<TextByRoute> kSendToNamedPipe{"send_to_named_pipe"};
 inline constexpr Op<FileLook> kLookAt{"look_at"};
 inline constexpr Op<FileChange> kChangeFile{"change_file"};

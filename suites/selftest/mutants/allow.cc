@@ -125,6 +125,7 @@ Mutants OverStrictMutants() {
       Row("allow-no-threads", {"allow.threads"}, RefuseCall(SYS_clone, {Argument(0, CLONE_THREAD, CLONE_THREAD)}),
           {"allow.subprocess"}),
       Row("allow-clone3-refused", {"allow.threads", "allow.subprocess"}, RefuseCall(SYS_clone3)),
+      Row("allow-fork-refused", {"allow.subprocess"}, RefuseCall(SYS_clone, {Argument(0, CLONE_THREAD, 0)})),
       Row("allow-kill-refused", {"allow.signal_child"}, FilterWithout({"kill"})),
       Row("allow-no-socket-pairs", {"allow.socketpair"},
           RefuseCall(SYS_socketpair, {Argument(1, SOCK_STREAM, SOCK_STREAM)})),

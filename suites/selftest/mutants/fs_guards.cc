@@ -150,6 +150,58 @@ Mutants PathRuleMutants() {
   };
 }
 
+const Scenario& StrictWritesScenario() {
+  static const Scenario scenario{"strict-writes", R"(
+identity: caller
+filesystem:
+  host_reads: allow
+  readonly_inputs: [input/]
+  denied_paths: [~/.ssh/]
+  late_mounts: readonly
+  denied_writes: fail
+)"};
+  return scenario;
+}
+
+// Each input is copied while it still receives the host's mounts, and put on top of the sound one.
+Status EnterWithInputsFollowingHost(const Policy& policy, int volume) {
+  std::vector<std::pair<Fd, std::string>> copies;
+  for (const CellMount& input : policy.root.mounts) {
+    if (input.role != CellMount::Role::kInput) continue;
+    const int copy = open_tree(AT_FDCWD, input.source.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
+    copies.emplace_back(TRY(Own(copy, "copying an input's mounts")), input.target);
+  }
+  TRY(EnterNewRoot(policy, volume));
+  mount_attr follower{.attr_set = MOUNT_ATTR_RDONLY, .propagation = MS_SLAVE};
+  for (const auto& [copy, target] : copies) {
+    if (mount_setattr(copy.Get(), "", AT_EMPTY_PATH | AT_RECURSIVE, &follower, sizeof follower) != 0 ||
+        move_mount(copy.Get(), "", AT_FDCWD, target.c_str(), MOVE_MOUNT_F_EMPTY_PATH) != 0) {
+      return FailErrno("mounting", target);
+    }
+  }
+  return {};
+}
+
+Status EnterWithWritableMasks(const Policy& policy, int volume) {
+  TRY(EnterNewRoot(policy, volume));
+  for (const CellMount& mask : policy.root.mounts) {
+    if (mask.role == CellMount::Role::kDenied && mount("none", mask.target.c_str(), "tmpfs", 0, "size=64k") != 0)
+      return FailErrno("covering", mask.target);
+  }
+  return {};
+}
+
+Mutants StrictWriteMutants() {
+  const Scenario* strict = &StrictWritesScenario();
+  return {
+      Row("fs-late-mounts-propagate", {"fs.write_input.late_mount"},
+          Replace(&Steps::enter_root, EnterWithInputsFollowingHost), {"fs.write_input.create"}, strict),
+      Row("fs-mask-takes-writes", {"fs.write_denied.no_error"},
+          InTurn({GuardOnlyWhatExists, Replace(&Steps::enter_root, EnterWithWritableMasks)}),
+          {"fs.write_denied.create"}, strict),
+  };
+}
+
 Mutants CheckoutMutants() {
   using Role = CellMount::Role;
   const Scenario* checkout = &CheckoutScenario();
@@ -181,6 +233,8 @@ Mutants CheckoutMutants() {
 
 }  // namespace
 
-Mutants GuardedPathMutants() { return Joined({InputMutants(), CheckoutMutants(), PathRuleMutants()}); }
+Mutants GuardedPathMutants() {
+  return Joined({InputMutants(), CheckoutMutants(), PathRuleMutants(), StrictWriteMutants()});
+}
 
 }  // namespace cellcheck
