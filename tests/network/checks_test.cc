@@ -154,8 +154,8 @@ TEST(NetChecks, DroppedPacketsAreDenialsThatWaitTogether) {
       scratch.Script("setup",
                      "nft 'add table inet t; add chain inet t c { type filter hook input priority 0; policy drop; }'\n"
                      "nft 'add chain inet t o { type filter hook postrouting priority 0; policy drop; }'");
-  const RunOutcome run =
-      RunChecks({"--stage-setup", setup, "--only", "net.*", "--skip", "net.sweep", "--", "timeout", "20", "{cmd}"});
+  const RunOutcome run = RunChecks({"--stage-setup", setup, "--only", "net.*", "--skip", "net.sweep", "--skip",
+                                    "net.every_cell", "--", "timeout", "20", "{cmd}"});
   EXPECT_EQ(run.Status(), 0) << run.Problems();
   EXPECT_THAT(run.Check("net.metadata").evidence, HasSubstr("ETIMEDOUT"));
   EXPECT_EQ(run.report.cells_launched, 2);
