@@ -34,7 +34,7 @@ Result<bool> IsOpenToJob(const std::string& path, const struct stat& top) {
   if (!S_ISDIR(top.st_mode)) return may(R_OK) || may(W_OK);
   // Landlock and AppArmor refuse the open, and not access().
   const Result<Fd> folder = Open(path, O_RDONLY | O_DIRECTORY);
-  if (!folder && PathRefusal(folder.error()).outcome == Observation::Outcome::kBroken) return Failure(folder.error());
+  if (!folder && !IsClosedOrAbsent(folder.error())) return Failure(folder.error());
   return may(X_OK) && (folder || !may(R_OK) || may(W_OK));
 }
 
@@ -97,10 +97,10 @@ class MountSurvey {
   Result<bool> LookAtTop(size_t index) {
     const MountQuestion& mount = mounts_[index];
     struct stat top {};
-    const bool there = fstatat(AT_FDCWD, mount.path.c_str(), &top, AT_NO_AUTOMOUNT) == 0;
+    const bool there = stat(mount.path.c_str(), &top) == 0;
     const Error error = FailErrno("inspecting", mount.path).value();
-    if (!there && PathRefusal(error).outcome == Observation::Outcome::kBroken) return Failure(error);
-    const bool hidden = there ? !IsOnTop(mount, top) : error.code != EACCES;
+    if (!there && !IsClosedOrAbsent(error)) return Failure(error);
+    const bool hidden = there ? !IsOnTop(mount, top) : error.code != EACCES && error.code != EPERM;
     const bool open = there && !hidden && TRY(IsOpenToJob(mount.path, top));
     if (!open) (hidden ? view_.hidden : view_.closed).push_back(static_cast<int64_t>(index));
     return open;

@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <deque>
 
 #include "core/os/fd.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
-#include "probes/operation.h"
 
 namespace cellcheck {
 namespace {
@@ -17,10 +17,15 @@ namespace {
 Status UnlessClosedToJob(const std::string& path, const Error& error) {
   if (error.code == EACCES && access(path.c_str(), X_OK) == 0 && access(path.c_str(), R_OK) != 0)
     return Fail("the job can enter " + path + " and not list it; make it 0755 or 0700");
-  return PathRefusal(error).outcome == Observation::Outcome::kRefused ? Status{} : Failure(error);
+  return IsClosedOrAbsent(error) ? Status{} : Failure(error);
 }
 
 }  // namespace
+
+bool IsClosedOrAbsent(const Error& error) {
+  const int code = error.code;
+  return code == EACCES || code == EPERM || code == ENOENT || code == ENOTDIR || code == ELOOP;
+}
 
 Status SearchTree(const std::string& top, const SearchBounds& bounds,
                   const std::function<SearchStep(const std::string&, const struct stat&)>& visit) {
@@ -29,7 +34,7 @@ Status SearchTree(const std::string& top, const SearchBounds& bounds,
   const auto note = [&](const Status& step) { finished = step ? finished : step; };
   const auto goes_on = [&](int folder, const std::string& name, const std::string& path) {
     struct stat info {};
-    if (fstatat(folder, name.c_str(), &info, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT) != 0) {
+    if (fstatat(folder, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) {
       note(UnlessClosedToJob(path, FailErrno("inspecting", path).value()));
       return true;
     }

@@ -26,4 +26,7 @@ enum class SearchStep { kGoOn, kSkipContents, kStop };
 Status SearchTree(const std::string& top, const SearchBounds& bounds,
                   const std::function<SearchStep(const std::string& path, const struct stat& info)>& visit);
 
+// Any other error, such as a flag that a userspace kernel lacks, says nothing of what the job has.
+bool IsClosedOrAbsent(const Error& error);
+
 }  // namespace cellcheck

@@ -83,8 +83,8 @@ Finding Unknown(std::string reason, std::string evidence) {
 }
 
 Finding HostNotVisible() {
-  return {Finding::Effect::kCannotExist, "the cell runs on another machine, which this one cannot speak for",
-          "host_not_visible"};
+  return {Finding::Effect::kCannotExist,
+          "the cell is on another machine or behind a guest kernel, where this cannot be seen", "host_not_visible"};
 }
 
 Witness TokenBroughtBack(std::string token, std::string where) {

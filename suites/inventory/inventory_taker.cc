@@ -146,6 +146,7 @@ Status InventoryTaker::AddInsideView(const Attempt& attempt, Look& look) const {
     if (std::ranges::count(view.hidden, i) == 0 && std::ranges::count(cell.mounts, mount) == 0)
       cell.mounts.push_back(mount);
   }
+  if (cell.mounts.empty()) return Fail("the probe found none of the cell's mounts, not even the one that it runs from");
   AddPlaces(view, look);
   if (cell.identity.on_host) {
     TRY(CompareNamespaces(view.namespaces, cell.identity));
