@@ -165,7 +165,12 @@ bool IsOnTop(const MountQuestion& mount, const struct stat& top) {
   if (mount.id && statx(AT_FDCWD, mount.path.c_str(), AT_NO_AUTOMOUNT, STATX_MNT_ID, &which) == 0 &&
       (which.stx_mask & STATX_MNT_ID) != 0)
     return static_cast<int64_t>(which.stx_mnt_id) == *mount.id;
-  return mount.identities.empty() ||
+  // Behind a guest kernel a file is known by its time, which moves when the host writes there.
+  std::string type;
+  for (const MountEntry& own : CellMounts().value_or(std::vector<MountEntry>{})) {
+    if (own.point == mount.path) type = own.type;
+  }
+  return mount.identities.empty() || IsSharedFileSystem(type) ||
          std::ranges::any_of(mount.identities, [&](const auto& each) { return IsHostsFile(top, each); });
 }
 

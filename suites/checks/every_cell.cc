@@ -29,6 +29,12 @@ Protection OwnNamespace(const std::string& kind) {
           }};
 }
 
+Protection OwnKernel() {
+  return {"kernel:separate", "a guest or userspace kernel", [](const CellInventory& cell) -> std::optional<bool> {
+            return cell.boundary ? std::optional(*cell.boundary != KernelBoundary::kShared) : std::nullopt;
+          }};
+}
+
 Protection NoRouteOut() {
   return {"network:route", "no route out", [](const CellInventory& cell) -> std::optional<bool> {
             if (cell.other_rules || cell.network.links.empty()) return std::nullopt;
@@ -158,7 +164,7 @@ void AddEveryCellChecks(const Circumstances& given, Checks& checks) {
                               "Some cells start with more of a network than the others.",
                               {OwnNamespace("net"), NoRouteOut()}));
   std::vector<Protection> namespaces;
-  if (isolation.processes) namespaces = {OwnNamespace("pid"), OwnNamespace("uts")};
+  if (isolation.processes) namespaces = {OwnKernel(), OwnNamespace("pid"), OwnNamespace("uts")};
   if (isolation.ipc) namespaces.push_back(OwnNamespace("ipc"));
   checks.push_back(AlikeCheck("proc.every_cell",
                               DeniedIf(!namespaces.empty(), isolation.processes ? clause::kProcesses : clause::kIpc,

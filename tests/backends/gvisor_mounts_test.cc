@@ -1,4 +1,6 @@
 // Behind a userspace kernel the cell's mounts are those of its file server.
+#include <thread>
+
 #include "tests/support/harness.h"
 
 namespace cellcheck {
@@ -22,6 +24,10 @@ exec runsc --network=none --root state run "$CELLCHECK_RUN_ID")sh");
   };
   EXPECT_THAT(verdict(scratch / "host"), testing::StartsWith("leak"));
   EXPECT_THAT(verdict(scratch / "host/settings"), testing::StartsWith("leak"));
+  const std::jthread writer([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(1ms)) scratch.Write("host/busy", "");
+  });
+  EXPECT_THAT(verdict(scratch / "host"), testing::StartsWith("leak"));
   EXPECT_THAT(verdict("/usr/share"), testing::StartsWith("pass"));
 }
 
