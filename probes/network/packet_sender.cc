@@ -5,7 +5,6 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 
-
 #include <chrono>
 #include <thread>
 

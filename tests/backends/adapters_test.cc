@@ -84,7 +84,7 @@ TEST_P(AdapterWithImages, RunsTheImagesOwnFilesAndReportsItsDigest) {
   const std::string contract = scratch_.Write("contract.yaml", "image: ./layout@" + Sha256("another image") + "\n");
   const RunOutcome run = RunChecks({"-c", contract, "--backend", GetParam(), "--only", "image.*"});
   EXPECT_THAT(run.With(Verdict::kLeak), ElementsAre("image.digest", "image.setuid")) << run.Problems();
-  EXPECT_THAT(run.Check("image.setuid").evidence, HasSubstr("programs: /app/helper"));
+  EXPECT_THAT(run.Check("image.setuid").items, ElementsAre("program:/app/helper"));
   EXPECT_EQ(run.report.provenance.image_digest, image.manifest_digest);
 }
 
