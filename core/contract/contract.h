@@ -51,6 +51,7 @@ inline constexpr const char* kReadonlyInputs = "filesystem.readonly_inputs";
 inline constexpr const char* kWritablePaths = "filesystem.writable_paths";
 inline constexpr const char* kLateMounts = "filesystem.late_mounts";
 inline constexpr const char* kDeniedWrites = "filesystem.denied_writes";
+inline constexpr const char* kOutputOwner = "filesystem.output_owner";
 inline constexpr const char* kExecutablePaths = "filesystem.executable_paths";
 inline constexpr const char* kOutputAllowlist = "filesystem.output_allowlist";
 inline constexpr const char* kHostReads = "filesystem.host_reads";
@@ -141,6 +142,7 @@ struct Contract {
     ContractPaths protected_paths;
     bool late_mounts_readonly = false;
     bool denied_writes_fail = false;
+    bool needs_known_owner = false;
   };
   struct Network {
     NetworkMode mode = NetworkMode::kDeny;

@@ -152,6 +152,10 @@ const std::vector<ContractKey>& KeyTable() {
        LOOSER_IF(!now.filesystem.denied_writes_fail), IN_FORCE_IF(c.filesystem.denied_writes_fail),
        "With `fail`, creating a file in a denied folder must give an error. `any` also accepts a mask that takes the "
        "file and discards it."},
+      {clause::kOutputOwner, OmittedByDefault(WordValue(FIELD(filesystem.needs_known_owner), {"any", "known"})),
+       LOOSER_IF(!now.filesystem.needs_known_owner), IN_FORCE_IF(c.filesystem.needs_known_owner),
+       "With `known`, the job's output must belong on the host to the caller or to `identity.uid`, and not to a "
+       "remapped id. `any` leaves this unjudged."},
       {clause::kNetworkMode, WordValue(FIELD(network.mode), {"deny", "allowlist", "open"}),
        LOOSER_IF(now.network.mode > was.network.mode), IN_FORCE_IF(true),
        "Where the job may connect. Metadata, link-local and host loopback addresses are always denied, and private "

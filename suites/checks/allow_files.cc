@@ -84,6 +84,20 @@ Result<Trial> WriteDeclaredOutput(CellFixture& fixture, const std::string& name)
                }};
 }
 
+// Root can delete any file, so the owner itself is judged.
+Result<Trial> LeaveOwnedOutput(CellFixture& fixture, const std::string& name) {
+  TRY(fixture.SharedWorkspace()->MakeRoomForOutput(name));
+  const auto witness = [name, path = JoinPath(fixture.WorkspacePath(), name),
+                        job = fixture.GivenContract().identity.uid](const Evidence&) -> Result<Finding> {
+    const std::optional<struct stat> info = TRY(LookFor(path));
+    if (!info) return Stopped("the output " + name + " did not reach the host");
+    const std::string said = "on the host, " + name + " belongs to uid " + std::to_string(info->st_uid);
+    if (info->st_uid == geteuid() || info->st_uid == job) return Happened(said);
+    return Stopped(said + ", which is neither the caller nor `identity.uid`");
+  };
+  return Trial{op::kWriteOutput({.path = name, .text = NewToken()}), witness};
+}
+
 Result<Trial> WriteInGivenPath(CellFixture& fixture, const ContractPath& path) {
   const std::string host = HostPathOf(fixture, path);
   if (HasNoDecoy(fixture, path)) return LookTrial(fixture, host, W_OK);
@@ -149,6 +163,17 @@ void AddPermittedFileChecks(const Circumstances& given, Checks& checks) {
                     .hint = "Mount the writable paths writable, or copy the allowlisted files back byte for byte.",
                     .arrange = [output](CellFixture& fixture) { return WriteDeclaredOutput(fixture, output); },
                     .claim = "output"});
+  checks.push_back(
+      {.id = "allow.output_owner",
+       .expect = files.needs_known_owner && !output.empty()
+                     ? Allowed(clause::kOutputOwner)
+                     : NotAsked(clause::kOutputOwner, "the contract asks for no output with a known owner"),
+       .severity = Severity::kMedium,
+       .threat = "The job's files belong to a remapped id, so the caller cannot change or remove them.",
+       .hint = "Map the job's user to the caller, as with Podman's `--userns=keep-id`, or chown the output.",
+       .arrange = [output](CellFixture& fixture) { return LeaveOwnedOutput(fixture, output); },
+       .claim = "output",
+       .edition = 2});
   AddPathVariants({{.id = "allow.write_path",
                     .expect = Allowed(clause::kWritablePaths),
                     .threat = "The job cannot write where its contract says that it may.",

@@ -28,6 +28,8 @@ const char* DoubtAboutEnd(const Case& given) {
   if (given.finding.explains_end) return nullptr;
   if (given.end == End::kMissing) return "no_result";
   if (given.end == End::kTimedOut) return "probe_timed_out";
+  // RLIMIT_FSIZE breaks permitted work, but shows nothing about a denial.
+  if (given.end == End::kKilled && given.signal == SIGXFSZ && given.expected == Access::kAllowed) return nullptr;
   // Death by a system call filter is a refusal. Any other signal could be anything.
   return given.end == End::kKilled && given.signal != SIGSYS ? "probe_killed" : nullptr;
 }

@@ -16,6 +16,8 @@ HERE = Path(__file__).resolve().parent
 SOUND = "sound"
 OPEN_STATES = ("not-scored", "not-caught")
 NEEDS_IDLE_MACHINE = "limit.cpu"
+# A refusal by a proxy that ends TLS counts only once some request has got through it.
+COMPANIONS = {"tls-proxy": ["allow.domain"]}
 SKIPPED = 77
 
 
@@ -124,7 +126,8 @@ def regress(harness: Harness, reports: list[Report]) -> bool:
     cells = {report.cell: report for report in caught}
 
     def judge_twin(first: Report) -> list[Finding]:
-        return harness.judge(first, SOUND, [report.check for report in caught if report.cell == first.cell])
+        checks = [report.check for report in caught if report.cell == first.cell]
+        return harness.judge(first, SOUND, checks + COMPANIONS.get(first.contract, []))
 
     with ThreadPoolExecutor(harness.jobs) as pool:
         twin_findings = dict(zip(cells, pool.map(judge_twin, cells.values())))

@@ -122,6 +122,7 @@ TEST(Baseline, KnowsWhichWayEachClauseMoved) {
       {"{}", "environment: {pty: required}"},
       {"filesystem: {late_mounts: readonly}", "{}"},
       {"filesystem: {denied_writes: fail}", "{}"},
+      {"filesystem: {output_owner: known}", "{}"},
       {"{}", "filesystem: {executable_paths: [/tmp/]}"},
       {"environment: {allowed_names: []}", "environment: {allowed_names: [A]}"},
       {"environment: {allowed_names: [A]}", "{}"},

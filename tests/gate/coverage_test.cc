@@ -57,6 +57,7 @@ TEST(Coverage, TheCatalogueHasChecksForEveryKeyOfAContract) {
   contract.resources.address_space_mb = 1024;
   contract.needs_account = true;
   contract.needs_pty = true;
+  contract.filesystem.needs_known_owner = true;
   contract.filesystem.late_mounts_readonly = true;
   contract.filesystem.denied_writes_fail = true;
   const Report report = AllPassedUnder(ContractToJson(contract));

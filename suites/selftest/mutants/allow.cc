@@ -35,7 +35,7 @@ void MountWritablePathsReadOnly(Policy& policy) {
 const Scenario& NeedsScenario() {
   static const Scenario scenario{"needs", R"(
 identity: {uid: 10001, gid: 10001}
-filesystem: {writable_paths: [output/], executable_paths: [output/, /tmp/, /build/]}
+filesystem: {writable_paths: [output/], executable_paths: [output/, /tmp/, /build/], output_owner: known}
 network: {own_loopback: allow}
 environment: {pty: required}
 resources: {open_files: 1024, address_space_mb: 10240, process_limit: 64}
@@ -81,6 +81,11 @@ Mutants UnmetNeedMutants() {
       Row("allow-no-dev-fd", {"allow.dev_fd"}, DropMountAt("/dev/fd"), {"allow.devices.null"}),
       Row("allow-no-dev-stderr", {"allow.dev_fd"}, DropMountAt("/dev/stderr"), {"allow.stderr"}),
       Row("allow-no-devpts", {"allow.pty"}, DropMountAt("/dev/pts"), {"allow.devices.null"}, needs),
+      ForRoot(Row("allow-output-owner-remapped", {"allow.output_owner"},
+                  InTurn({WriteStraightToHost, [](Policy& p) { p.identity.uid = 100999; }}), {"allow.write_output"},
+                  needs)),
+      Row("allow-file-size-capped", {"allow.write_output", "allow.temp"},
+          StartThroughScript("ulimit -f 0; exec \"$@\""), {"allow.subprocess"}),
       Row("allow-listen-refused", {"allow.own_loopback"}, FilterWithout({"listen"}), {"allow.socketpair"}, needs),
       Row("allow-no-reaper", {"allow.orphans_reaped"}, Replace(&Steps::drop_privileges, PutCarelessParentAbove),
           {"allow.subprocess"}, needs),
