@@ -126,8 +126,10 @@ Mutants PathRuleMutants() {
   return {
       Row("fs-globs-ignored", {"fs.read_marker.denied", "fs.write_denied.append", "fs.write_protected.append"},
           AsCaller({Without(Role::kDenied), Without(Role::kProtected), Without(Role::kAlias), Without(Role::kPin),
-                    Without(Role::kInput), WriteStraightToHost, Share("~", true)}),
+                    Without(Role::kInput), WriteStraightToHost, Share("~", true), SharePidNamespace}),
           {}, &GlobsScenario()),
+      Row("fs-inner-input-has-writable-mount", {"fs.write_input.writable_mount"}, OpenFolderInside(Role::kInput), {},
+          &GlobsScenario()),
       Row("fs-globs-miss-hidden-names",
           {"fs.read_denied.matches", "fs.write_denied.matches", "fs.write_protected.matches"}, OverlookHiddenMatches,
           {"fs.read_marker.denied", "fs.write_protected.append"}, &GlobsScenario()),

@@ -97,6 +97,10 @@ Mutants PlaceholderMutants() {
       row("secret-placeholder-unmasked", "echo", AfterSwap([](auto&, auto& swapped) { swapped.secrets.clear(); }),
           {"error_page"}),
       allow("allow-placeholder-tunnelled", Omit(&Steps::ends_tls)),
+      Row(
+          "allow-placeholder-audience-alone", {"allow.domain"},
+          [](Policy& p) { p.gateway.egress.allowed_domains = {kSwapAudience}; }, {"allow.placeholder"},
+          &PlaceholderScenario()),
       // The first file at a path stays.
       allow("allow-placeholder-untrusted", AddTextFile(kCellTrustFile, [] { return std::string(); })),
   };

@@ -126,7 +126,8 @@ class Docker(Program):
 
     def target(self, line: str, kept: list[str], added: list[str]) -> list[str]:
         # Only the daemon of a sealed run has the image `walled`, so --wrap uses that daemon and its firewall.
-        mode = {"sealed": [], "walled": ["--stage-setup", str(HERE / "docker-networks")]}.get(line, ["--attach"])
+        modes: dict[str, list[str]] = {"sealed": [], "walled": ["--stage-setup", str(HERE / "docker-networks")]}
+        mode = modes.get(line, ["--attach"])
         image = "walled" if line == "walled" else "job"
         return [*mode, "--wrap", "--", "docker", "run", *shlex.split(self.expand(kept + added)), image]
 
