@@ -32,7 +32,7 @@ struct IpAddress {
   IpAddress Next() const;
   IpAddress Previous() const;
 
-  auto operator<=>(const IpAddress&) const = default;
+  auto operator<=>(const IpAddress&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
 };
 
 // A block of addresses, as in "10.1.0.0/16".
@@ -50,7 +50,7 @@ struct AddressRange {
   // The first and the last address that a host would have.
   std::vector<IpAddress> OuterHosts() const;
 
-  auto operator<=>(const AddressRange&) const = default;
+  auto operator<=>(const AddressRange&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
 };
 
 struct Endpoint {

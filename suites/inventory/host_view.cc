@@ -69,7 +69,8 @@ Result<Inventory::Identity> IdentitySeenFromHost(pid_t pid) {
 }
 
 Status CompareNamespaces(const Strings& namespaces, Inventory::Identity& identity) {
-  const Strings ours = TRY(NamespacesOf("/proc/self"));
+  // The main thread may be in another network namespace for a moment.
+  const Strings ours = TRY(NamespacesOf("/proc/thread-self"));
   for (const std::string& name : namespaces)
     (Has(ours, name) ? identity.host_namespaces : identity.own_namespaces).push_back(name.substr(0, name.find(':')));
   return {};

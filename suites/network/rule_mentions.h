@@ -16,7 +16,7 @@ struct Mentions {
   // A range gives its ends and its middle.
   std::set<uint16_t> ports;
 
-  auto operator<=>(const Mentions&) const = default;
+  auto operator<=>(const Mentions&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
 };
 
 // One for each line that has any, and each only once.

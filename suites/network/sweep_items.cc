@@ -24,7 +24,7 @@ struct Service {
     if (EveryPort()) return "*";
     return first_port == last_port ? std::to_string(first_port) : fmt::format("{}-{}", first_port, last_port);
   }
-  auto operator<=>(const Service&) const = default;
+  auto operator<=>(const Service&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
 };
 
 struct Hole {
@@ -33,7 +33,7 @@ struct Hole {
   Service service;
 
   bool IsOneAddress() const { return where.first == where.Last(); }
-  auto operator<=>(const Hole&) const = default;
+  auto operator<=>(const Hole&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
 };
 
 std::vector<Service> RunsOfPorts(Packet::Protocol protocol, const std::set<uint16_t>& ports) {
