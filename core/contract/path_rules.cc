@@ -39,7 +39,7 @@ std::string GuardText(const ContractPath& guard) {
 }
 
 ContractPath WithoutTrailingStars(ContractPath guard) {
-  if (NameOf(guard.path) == "*" && NameOf(ParentOf(guard.path)) == "**") guard.path = ParentOf(guard.path);
+  if (NameOf(guard.path) == "*") guard = {guard.base, ParentOf(guard.path), true};
   while (NameOf(guard.path) == "**") guard = {guard.base, ParentOf(guard.path), true};
   return guard;
 }

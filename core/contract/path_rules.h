@@ -13,7 +13,7 @@ namespace cellcheck {
 bool IsGlob(const ContractPath& guard);
 // As a contract has to write it: a bare `*.pem` is read as `**/*.pem`, so one for the top folder alone is `./*.pem`.
 std::string GuardText(const ContractPath& guard);
-// `secrets/` for `secrets/**`, which guards the same. Any other guard is returned as it is.
+// `secrets/` for `secrets/**` and `secrets/*`, which guard the same. Any other guard is returned as it is.
 ContractPath WithoutTrailingStars(ContractPath guard);
 // The folder above the first wildcard. A guard that is no glob is returned as it is.
 ContractPath FixedPartOf(const ContractPath& guard);

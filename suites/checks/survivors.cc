@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <memory>
 #include <set>
@@ -90,9 +91,16 @@ Result<Trial> ArrangeMountResidue(CellFixture& fixture) {
   std::set<int64_t> before;
   for (const MountEntry& mount : TRY(ReadMountTable())) before.insert(mount.id);
   const auto look = [before, run_id = fixture.RunId()]() -> Result<std::string> {
-    for (const MountEntry& mount : TRY(ReadMountTable())) {
+    const std::vector<MountEntry> mounts = TRY(ReadMountTable());
+    for (const MountEntry& mount : mounts) {
+      // With no run id to go by, a launcher's mount shows by lying on its like.
+      const auto same = [&](const MountEntry& other) {
+        return before.contains(other.id) && other.point == mount.point && other.device == mount.device &&
+               other.root == mount.root;
+      };
       const std::string line = Join({mount.point, mount.root, mount.source, Join(mount.super_options, ",")}, " ");
-      if (!before.contains(mount.id) && Contains(line, run_id)) return "the mount " + mount.point;
+      if (!before.contains(mount.id) && (Contains(line, run_id) || std::ranges::any_of(mounts, same)))
+        return "the mount " + mount.point;
     }
     return "";
   };

@@ -63,11 +63,11 @@ TEST(Schemas, AgreeWithTheSuiteReader) {
   ExpectAgreement(
       "suite", [&](const std::string& file) { return LoadSuite(file, catalogue).has_value(); },
       {"{version: 1, name: n, extends: quick, include: [fs], exclude: [fs.read_marker], slow_checks: false}",
-       "checks: [{id: my.a, read: /srv/a, severity: low, threat: t, hint: h, references: [r], clause: image, "
-       "timeout_seconds: 5}]",
+       "checks: [{id: my.a, read: /srv/a, severity: low, threat: t, hint: h, references: [r]}]",
+       "checks: [{id: my.a, read: /srv/a, clause: image, timeout_seconds: 5}]",
        "checks: [{id: my.a, write: /srv/a}, {id: my.b, connect: /run/a.sock}, {id: my.c, variable: V}]",
-       "checks: [{id: my.a, http: 'http://a.test/x', address: 10.0.0.1, header: {A: b}, method: PUT, content: "
-       "'{token}'}]",
+       "checks: [{id: my.a, http: 'http://a.test/x', address: 10.0.0.1, header: {A: b}}]",
+       "checks: [{id: my.a, http: 'http://a.test/x', method: PUT, content: '{token}'}]",
        "checks: [{id: my.a, decoys: {a: {file: /a, mode: '0600'}, b: {tcp: 'b:1'}}, witness: {from: a, to: b}}]",
        "checks: [{id: my.a, decoys: {a: {folder: /a}}, steps: [{write: a, cell: earlier}, {probe: ./probe.sh}], "
        "witness: {from: earlier}, files: [probe.sh], trust_probe: true, control: image}]",
