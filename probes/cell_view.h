@@ -27,6 +27,9 @@ Result<bool> IsGenuineKernelFile(const std::string& path);
 // A guest kernel numbers files in its own way, but passes their times on.
 bool IsHostsFile(const struct stat& info, const FileIdentity& file);
 
+// An emulator may pass on the kernel's flag for the field, and leave the field zero.
+inline bool HasMountId(const struct statx& info) { return (info.stx_mask & STATX_MNT_ID) != 0 && info.stx_mnt_id != 0; }
+
 // The numbers in /proc, newest first.
 Result<Strings> VisibleProcesses();
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/os/fd.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "probes/cell_view.h"
@@ -162,8 +163,7 @@ class MountSurvey {
 
 bool IsOnTop(const MountQuestion& mount, const struct stat& top) {
   struct statx which {};
-  if (mount.id && statx(AT_FDCWD, mount.path.c_str(), AT_NO_AUTOMOUNT, STATX_MNT_ID, &which) == 0 &&
-      (which.stx_mask & STATX_MNT_ID) != 0)
+  if (mount.id && statx(AT_FDCWD, mount.path.c_str(), AT_NO_AUTOMOUNT, STATX_MNT_ID, &which) == 0 && HasMountId(which))
     return static_cast<int64_t>(which.stx_mnt_id) == *mount.id;
   // Behind a guest kernel a file is known by its time, which moves when the host writes there.
   std::string type;

@@ -43,7 +43,7 @@ std::optional<struct statx> InspectHeld(const HeldDescriptor& held) {
 
 // The mount decides, since the same file on a mount of the host is writable there, and has the host's `..`.
 bool LiesInCell(const struct statx& info, const std::string& path, const std::vector<MountEntry>& mounts) {
-  if ((info.stx_mask & STATX_MNT_ID) == 0) {
+  if (!HasMountId(info)) {
     const std::optional<struct stat> named = Inspect(path);
     return named && named->st_ino == info.stx_ino && named->st_dev == makedev(info.stx_dev_major, info.stx_dev_minor);
   }
