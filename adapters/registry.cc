@@ -1,8 +1,12 @@
 #include "adapters/registry.h"
 
+#include "adapters/agents/agent.h"
 #include "adapters/builtin/backend.h"
+#include "adapters/compose/compose.h"
+#include "adapters/devcontainer/devcontainer.h"
 #include "adapters/driver/driver.h"
 #include "adapters/launcher.h"
+#include "adapters/like/like.h"
 #include "adapters/none.h"
 #include "adapters/wrap/wrap.h"
 
@@ -73,8 +77,24 @@ Status CheckChoice(const BackendChoice& choice) {
   if (!choice.driver.empty() && (launcher || !choice.name.empty())) {
     return Fail("--driver stands in place of --backend and of a launcher; give only one");
   }
-  if (choice.wrap && !launcher) return Fail("--wrap needs a `docker run` or `podman run` line after `--`");
+  Strings given;
+  for (const auto& [flag, value] : {std::pair{"--backend", choice.name},
+                                    {"a launcher", Join(choice.launcher, " ")},
+                                    {"--like", choice.like},
+                                    {"--devcontainer", choice.devcontainer},
+                                    {"--agent", choice.agent},
+                                    {"--driver", choice.driver}}) {
+    if (!value.empty()) given.emplace_back(flag);
+  }
+  if (given.size() > 1) return Fail(Join(given, " and ") + " each name a sandbox; give only one");
+  if (choice.wrap && !launcher)
+    return Fail("--wrap needs a `docker run`, `podman run` or `docker compose run` line after `--`");
   if (!choice.launcher_folder.empty() && !launcher) return Fail("--launcher-cwd needs a launcher after `--`");
+  if (!choice.agent_settings.empty() && choice.agent.empty()) return Fail("--settings needs --agent");
+  if (!Has(Strings{"", "keep", "replace"}, choice.entrypoint))
+    return Fail("--entrypoint takes keep or replace, not `" + choice.entrypoint + "`");
+  if (!choice.entrypoint.empty() && !choice.wrap && choice.like.empty())
+    return Fail("--entrypoint needs --wrap or --like");
   if (choice.kvm && choice.name != "qemu") return Fail("--kvm needs --backend qemu");
   return {};
 }
@@ -87,7 +107,10 @@ Strings BackendNames() { return MapEach(BackendSummaries(), &BackendSummary::nam
 
 Result<std::unique_ptr<Backend>> MakeBackend(const BackendChoice& choice) {
   TRY(CheckChoice(choice));
-  if (choice.wrap) return MakeWrapBackend(choice.launcher, choice.launcher_folder);
+  if (choice.wrap) return IsComposeLine(choice.launcher) ? MakeComposeBackend(choice) : MakeWrapBackend(choice);
+  if (!choice.like.empty()) return MakeLikeBackend(choice);
+  if (!choice.devcontainer.empty()) return MakeDevcontainerBackend(choice);
+  if (!choice.agent.empty()) return MakeAgentBackend(choice);
   if (!choice.launcher.empty()) return MakeLauncherBackend(choice.launcher, choice.launcher_folder);
   if (!choice.driver.empty()) return MakeDriverBackend(choice.driver);
   const std::string name = choice.name.empty() ? "builtin" : choice.name;

@@ -5,20 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "adapters/choice.h"
 #include "core/model/backend.h"
 
 namespace cellcheck {
-
-struct BackendChoice {
-  // An adapter's name. Empty with no launcher and no driver means `builtin`.
-  std::string name;
-  Strings launcher;
-  std::string launcher_folder;
-  // The launcher is an unedited `docker run` or `podman run` line.
-  bool wrap = false;
-  std::string driver;
-  bool kvm = false;
-};
 
 struct BackendSummary {
   std::string name;

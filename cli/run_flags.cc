@@ -24,7 +24,16 @@ std::vector<Flag> SandboxFlags(RunRequest& request) {
   BackendChoice& backend = request.backend;
   RunSettings& settings = request.settings;
   return {
-      {"--wrap", "", "The launcher is an unedited `docker run` or `podman run` line", &backend.wrap},
+      {"--wrap", "", "The launcher is an unedited `docker run`, `podman run` or `docker compose run` line",
+       &backend.wrap},
+      {"--like", "CONTAINER", "Start cells with this container's configuration, and leave it alone", &backend.like},
+      {"--entrypoint", "keep|replace", "With --wrap or --like (default: keep one that hands over to its arguments)",
+       &backend.entrypoint},
+      {"--devcontainer", "PATH", "Test this dev container: its devcontainer.json, or its project's folder",
+       &backend.devcontainer},
+      {"--agent", "claude|srt|codex", "Test this coding agent's sandbox, with your own settings", &backend.agent},
+      {"--settings", "FILE", "With --agent: use these settings instead of those that it would find",
+       &backend.agent_settings},
       {"--driver", "EXE", "Test a sandbox behind an API, through this driver", &backend.driver},
       {"--kvm", "", "Let the qemu backend use KVM", &backend.kvm},
       {"--launcher-cwd", "DIR", "Start the launcher here instead of in the workspace", &backend.launcher_folder},

@@ -179,9 +179,9 @@ class WrapBackend : public Backend {
 
 }  // namespace
 
-Result<std::unique_ptr<Backend>> MakeWrapBackend(const Strings& words, std::string folder) {
+Result<std::unique_ptr<Backend>> MakeWrapBackend(const BackendChoice& choice) {
   return std::unique_ptr<Backend>(
-      std::make_unique<WrapBackend>(TRY(While("--wrap", ParseRunLine(words))), std::move(folder)));
+      std::make_unique<WrapBackend>(TRY(While("--wrap", ParseRunLine(choice.launcher))), choice.launcher_folder));
 }
 
 }  // namespace cellcheck

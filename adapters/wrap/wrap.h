@@ -2,13 +2,12 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
+#include "adapters/choice.h"
 #include "core/model/backend.h"
 
 namespace cellcheck {
 
-// `folder` is where the line's relative paths start; empty means the caller's folder.
-Result<std::unique_ptr<Backend>> MakeWrapBackend(const Strings& words, std::string folder);
+Result<std::unique_ptr<Backend>> MakeWrapBackend(const BackendChoice& choice);
 
 }  // namespace cellcheck
