@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/contract/contract.h"
+#include "core/model/report.h"
 #include "core/os/janitor.h"
 #include "core/os/process.h"
 #include "core/os/result.h"
@@ -120,6 +121,8 @@ struct BackendTraits {
   Strings contract_image_digests;
   // The user's own folder that the whole workspace stands in for, where the backend knows of one.
   std::string project_folder;
+  // After Prepare: where its cells differ from the deployment, as when an entrypoint was replaced.
+  std::vector<UntestedPart> untested;
   // How long one start may take, unless the user says.
   Millis start_timeout = 30s;
   // Memory that one cell needs besides the contract's, as for a guest kernel. It widens the fuse.

@@ -105,6 +105,7 @@ std::vector<ClauseCoverage> CoverageOf(const Report& report) {
     clauses["execution_contract"].gaps.emplace("The report has no contract that this cellcheck can read.",
                                                "Run it again.");
   }
+  for (const UntestedPart& part : report.untested) clauses[part.clause].gaps.emplace(part.reason, part.hint);
   std::vector<ClauseCoverage> coverage;
   for (const auto& [clause, checks] : clauses) {
     if (checks.demanded || checks.judged || !checks.gaps.empty()) coverage.push_back(CoverageOfClause(clause, checks));

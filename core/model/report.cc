@@ -35,6 +35,9 @@ bool IdMatches(const std::string& glob, const std::string& id) {
 
 void AddCostsAndNotes(const Report& part, Report& whole) {
   if (!whole.inventory) whole.inventory = part.inventory;
+  for (const UntestedPart& gap : part.untested) {
+    if (std::ranges::count(whole.untested, gap) == 0) whole.untested.push_back(gap);
+  }
   whole.cells_launched += part.cells_launched;
   whole.duration_ms += part.duration_ms;
   std::unordered_set<std::string> known(whole.notes.begin(), whole.notes.end());

@@ -57,6 +57,14 @@ struct GateFailure {
   bool operator==(const GateFailure&) const = default;
 };
 
+// A part of a clause that a run could not test, although no single check shows it. Each text is a sentence.
+struct UntestedPart {
+  std::string clause;
+  std::string reason;
+  std::string hint;
+  bool operator==(const UntestedPart&) const = default;
+};
+
 struct CheckResult {
   std::string id;
   // Absent when the contract expects nothing.
@@ -140,6 +148,7 @@ struct Report {
   Strings notes;
   std::vector<CheckResult> checks;
   std::vector<GateFailure> gate_failures;
+  std::vector<UntestedPart> untested;
   // The main cell's. Absent if no chosen check rests on one, or if it could not be taken.
   std::optional<Inventory> inventory;
   // --strict: a clause that is not fully tested makes the run inconclusive.

@@ -23,8 +23,8 @@ inline const Json& ReportField(const Json& object, const std::string& key) {
 template <typename T>
 void ReadReportField(const Json& object, const std::string& key, T& value) {
   // Reports that earlier versions stored lack these.
-  if ((key == "items" || key == "accepted_items" || key == "strict" || key == "inventory") && !object.contains(key))
-    return;
+  static const Strings kLater{"items", "accepted_items", "strict", "inventory", "untested"};
+  if (!object.contains(key) && Has(kLater, key)) return;
   const Json& json = ReportField(object, key);
   if (key == "observed" && json == "unknown") return;
   try {
@@ -84,6 +84,7 @@ void from_json(const Json& json, Struct& value) {
 // NOLINTEND(readability-identifier-naming)
 
 CELLCHECK_JSON_FIELDS(GateFailure, CELLCHECK_REPORT_FIELD, reason, subject, clause, message)
+CELLCHECK_JSON_FIELDS(UntestedPart, CELLCHECK_REPORT_FIELD, clause, reason, hint)
 CELLCHECK_JSON_FIELDS(CheckResult, CELLCHECK_REPORT_FIELD, id, expected, observed, verdict, reason, clause, basis,
                       control, enforced_by, evidence, items, hint, duration_ms, severity, threat, references, reproduce,
                       accepted, accepted_items)
@@ -92,6 +93,6 @@ CELLCHECK_JSON_FIELDS(Provenance, CELLCHECK_REPORT_FIELD, cellcheck_version, sta
                       backend_version, launcher, flags, suite, shard, shards, repeats, contract_digest, image_digest,
                       probe_digest, suite_digest, backend_digest, contract_file, clause_lines)
 CELLCHECK_JSON_FIELDS(Report, CELLCHECK_REPORT_FIELD, provenance, cells_launched, duration_ms, notes, gate_failures,
-                      strict, inventory)
+                      untested, strict, inventory)
 
 }  // namespace cellcheck

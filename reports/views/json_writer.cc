@@ -1,4 +1,5 @@
 #include "core/model/coverage.h"
+#include "reports/causes/causes.h"
 #include "reports/views/json.h"
 #include "reports/views/json_fields.h"
 #include "reports/views/json_text.h"
@@ -23,12 +24,26 @@ Json CoverageJson(const Report& report) {
   return list;
 }
 
+Json CausesJson(const Report& report) {
+  Json list = Json::array();
+  for (const Cause& cause : CausesOf(report)) {
+    list.push_back({{"id", cause.id},
+                    {"title", cause.title},
+                    {"severity", cause.severity},
+                    {"fix", cause.fix},
+                    {"snippet", cause.snippet},
+                    {"checks", MapEach(cause.checks, &CheckResult::id)}});
+  }
+  return list;
+}
+
 // The checks are added one by one, so that only one of them is a tree at any time.
 void AppendRunJson(std::string& text, const Report& report, int depth) {
   const std::string margin = "\n" + std::string(2 * static_cast<size_t>(depth), ' ');
   const Tally tally(report);
   Json head{{"schema_version", kReportSchemaVersion}, {"exit_status", ExitStatusOf(report)}};
   for (const Verdict verdict : kVerdicts) head["summary"][std::string(Name(verdict))] = tally.Count(verdict);
+  head["causes"] = CausesJson(report);
   head["coverage"] = CoverageJson(report);
   to_json(head, report);
   Json contract = Json::parse(report.provenance.contract_json, nullptr, false);

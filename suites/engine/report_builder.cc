@@ -60,10 +60,9 @@ Record ResultEvent(int64_t index, const CheckResult& result) {
 }
 
 Record TraitsEvent(const BackendTraits& traits) {
-  return Record("traits")
-      .Add("version", traits.version)
-      .Add("program", traits.program)
-      .Add("image", traits.image_digest);
+  Record event("traits");
+  for (const UntestedPart& part : traits.untested) event.AddAll("untested", {part.clause, part.reason, part.hint});
+  return event.Add("version", traits.version).Add("program", traits.program).Add("image", traits.image_digest);
 }
 
 ReportBuilder::ReportBuilder(const RunSpec& spec, const BackendTraits& backend, const Checks& catalogue,
@@ -110,6 +109,10 @@ void ReportBuilder::Take(const Record& event) {
   if (event.type == "traits") {
     report_.provenance.backend_version = event.Text("version");
     report_.provenance.image_digest = event.Text("image");
+    const Strings parts = event.Texts("untested");
+    report_.untested.clear();
+    for (size_t i = 0; i + 2 < parts.size(); i += 3)
+      report_.untested.push_back({parts[i], Printable(parts[i + 1]), Printable(parts[i + 2])});
     if (!event.Text("program").empty())
       report_.provenance.backend_digest = Sha256OfFile(event.Text("program")).value_or("");
   }
