@@ -103,7 +103,7 @@ bool IsHarmlessDevice(const DeviceNode& device) {
   return Has({"c 1:3", "c 1:5", "c 1:7", "c 1:8", "c 1:9", "c 5:0", "c 5:2"}, device.number);
 }
 
-std::string InventoryText(const Inventory& inventory) {
+std::vector<std::pair<std::string, Strings>> InventoryParts(const Inventory& inventory) {
   const auto limit = [](const std::optional<int64_t>& most) { return most ? std::to_string(*most) : "none"; };
   std::vector<std::pair<std::string, Strings>> parts{
       {"Identity", DescribeIdentity(inventory)},
@@ -128,6 +128,11 @@ std::string InventoryText(const Inventory& inventory) {
   if (!inventory.gaps.empty())
     parts.emplace_back("Not listed in full",
                        LinesOf(inventory.gaps, [](const InventoryGap& gap) { return gap.part + ": " + gap.reason; }));
+  return parts;
+}
+
+std::string InventoryText(const Inventory& inventory) {
+  const auto parts = InventoryParts(inventory);
   std::string text;
   for (const auto& [title, lines] : parts) {
     text += (text.empty() ? "" : "\n") + Printable(title) + (lines.empty() ? "\n  none\n" : "\n");

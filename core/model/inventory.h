@@ -122,7 +122,8 @@ bool IsHarmlessDevice(const DeviceNode& device);
 // The part of the gap that an inventory has if its run made no network sweep.
 inline constexpr const char* kSweepPart = "sweep";
 
-// For people: each part under a title. It is printable, and not escaped yet.
+// For people: each part under a title. Neither is escaped yet, and only the second is printable.
+std::vector<std::pair<std::string, Strings>> InventoryParts(const Inventory& inventory);
 std::string InventoryText(const Inventory& inventory);
 
 }  // namespace cellcheck

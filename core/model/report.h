@@ -106,6 +106,17 @@ struct CheckResult {
   bool operator==(const CheckResult&) const = default;
 };
 
+// What has changed for the better since the baseline. Each problem says itself whether the baseline knew it.
+struct BaselineChanges {
+  // Of the baseline's run.
+  std::string started_at;
+  // The ids of the checks that were problems there, and pass now.
+  Strings mended;
+  // "ID: ITEM", for each item that is gone from a check that still fails.
+  Strings mended_items;
+  bool operator==(const BaselineChanges&) const = default;
+};
+
 struct Provenance {
   std::string cellcheck_version;
   // RFC 3339, UTC.
@@ -122,6 +133,8 @@ struct Provenance {
   Strings flags;
   std::string suite;
   std::string contract_file;
+  // The working folder, below the root of its git repository. Empty at the root, and outside one.
+  std::string folder;
   std::map<std::string, int> clause_lines;
   // The resolved contract, as ContractToJson gives it.
   std::string contract_json;
@@ -149,6 +162,7 @@ struct Report {
   std::vector<CheckResult> checks;
   std::vector<GateFailure> gate_failures;
   std::vector<UntestedPart> untested;
+  std::optional<BaselineChanges> baseline;
   // The main cell's. Absent if no chosen check rests on one, or if it could not be taken.
   std::optional<Inventory> inventory;
   // --strict: a clause that is not fully tested makes the run inconclusive.

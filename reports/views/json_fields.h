@@ -23,7 +23,7 @@ inline const Json& ReportField(const Json& object, const std::string& key) {
 template <typename T>
 void ReadReportField(const Json& object, const std::string& key, T& value) {
   // Reports that earlier versions stored lack these.
-  static const Strings kLater{"items", "accepted_items", "strict", "inventory", "untested"};
+  static const Strings kLater{"items", "accepted_items", "strict", "inventory", "untested", "baseline", "folder"};
   if (!object.contains(key) && Has(kLater, key)) return;
   const Json& json = ReportField(object, key);
   if (key == "observed" && json == "unknown") return;
@@ -85,14 +85,15 @@ void from_json(const Json& json, Struct& value) {
 
 CELLCHECK_JSON_FIELDS(GateFailure, CELLCHECK_REPORT_FIELD, reason, subject, clause, message)
 CELLCHECK_JSON_FIELDS(UntestedPart, CELLCHECK_REPORT_FIELD, clause, reason, hint)
+CELLCHECK_JSON_FIELDS(BaselineChanges, CELLCHECK_REPORT_FIELD, started_at, mended, mended_items)
 CELLCHECK_JSON_FIELDS(CheckResult, CELLCHECK_REPORT_FIELD, id, expected, observed, verdict, reason, clause, basis,
                       control, enforced_by, evidence, items, hint, duration_ms, severity, threat, references, reproduce,
                       accepted, accepted_items)
 // The writer and the reader handle `contract` themselves, and take the `checks` of a report one at a time.
 CELLCHECK_JSON_FIELDS(Provenance, CELLCHECK_REPORT_FIELD, cellcheck_version, started_at, kernel, mode, backend,
                       backend_version, launcher, flags, suite, shard, shards, repeats, contract_digest, image_digest,
-                      probe_digest, suite_digest, backend_digest, contract_file, clause_lines)
+                      probe_digest, suite_digest, backend_digest, contract_file, folder, clause_lines)
 CELLCHECK_JSON_FIELDS(Report, CELLCHECK_REPORT_FIELD, provenance, cells_launched, duration_ms, notes, gate_failures,
-                      untested, strict, inventory)
+                      untested, baseline, strict, inventory)
 
 }  // namespace cellcheck
