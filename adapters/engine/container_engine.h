@@ -12,6 +12,17 @@
 
 namespace cellcheck {
 
+// How a private engine differs from one with its defaults.
+struct EngineSettings {
+  // The client's program, such as "docker" or "/opt/bin/podman".
+  std::string program;
+  // In front of the client, as in {"env", "A=1"}, and its global options.
+  Strings prefix;
+  Strings options;
+  // Docker's daemon.json.
+  std::string daemon_json = "{}";
+};
+
 // A Docker daemon of our own, for a sealed stage. It shares no state, socket or setting with the machine's.
 class PrivateDockerd {
  public:
