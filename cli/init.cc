@@ -1,30 +1,29 @@
 #include "adapters/products/seccomp_profile.h"
+#include "cli/importers/kinds.h"
 #include "cli/importers/sources.h"
 #include "cli/inspection.h"
 #include "cli/subcommand_table.h"
 #include "core/contract/contract_file.h"
-#include "core/formats/decode.h"
 #include "core/model/report.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
+#include "core/os/secret_shapes.h"
 
 namespace cellcheck {
 namespace {
 
-Result<ContractDraft> DraftFromJsonSettings(const YamlValue& json) {
-  if (json.Find("ociVersion") || json.Find("rootfs")) return DraftFromOciConfig(json);
-  // Programs that embed srt keep its settings under this key.
-  const YamlValue settings = json.Find("sandbox").value_or(json);
-  if (settings.Find("network") || settings.Find("filesystem")) return DraftFromSrtSettings(settings);
-  return json.Wrong(
-      "this is neither an OCI configuration (no `ociVersion`) nor srt's settings (no `network` or `filesystem`)");
-}
+constexpr const char* kInPlaceOfSecret = "SECRET-LEFT-OUT";
 
-Result<ContractDraft> DraftFromFile(const std::string& path) {
-  const std::string text = TRY(DecodeText(TRY(ReadFile(path, kLargestYamlFile)), path));
-  if (Trim(text).starts_with('{')) return DraftFromJsonSettings(TRY(ParseYaml(text, path)));
-  if (path.ends_with(".toml") || Contains(text, "sandbox_mode")) return DraftFromCodexConfig(text, path);
-  return DraftFromRunLine(TRY(While(path, FindRunLine(text))));
+// A word of a launcher, such as KEY=VALUE or --env=KEY=VALUE, fit for a terminal or a CI log.
+std::string WordWithoutSecret(const std::string& word) {
+  for (size_t start = 0, equals = 0; (equals = word.find('=', start)) != std::string::npos; start = equals + 1) {
+    const std::string name = word.substr(start, equals - start);
+    const bool is_option = name.starts_with("--") && !LooksLikeSecretName(ReplaceAll(name, "-", "_"));
+    if (is_option && Contains(word.substr(equals + 1), "=")) continue;
+    if (LooksLikeSecretName(ReplaceAll(name, "-", "_")) || !SecretKindOfVariable(name, word.substr(equals + 1)).empty())
+      return word.substr(0, equals + 1) + kInPlaceOfSecret;
+  }
+  return SecretShapeIn(word).empty() ? word : kInPlaceOfSecret;
 }
 
 class InitSubcommand : public Subcommand {
@@ -34,7 +33,10 @@ class InitSubcommand : public Subcommand {
         .name = "init",
         .summary = "Write a commented contract: a starter, or one derived from your sandbox's settings",
         .flags = {{"--from", "LINE|FILE",
-                   "A `docker run` line or a script with one, an OCI config.json, or srt or Codex settings", &from_},
+                   "A `docker run` line or a script with one, a Compose file, a devcontainer.json, an OCI config.json, "
+                   "or Claude Code, srt or Codex settings",
+                   &from_},
+                  {"--service", "NAME", "With a Compose file: the service that runs the job", &service_},
                   {"--observe", "",
                    "Start one cell and write down what it has. It takes the flags of `inspect`, and any launcher",
                    &observe_},
@@ -48,7 +50,8 @@ class InitSubcommand : public Subcommand {
         .trailing_name = "RUN_LINE|LAUNCHER",
         .examples = {"cellcheck init",
                      "cellcheck init -- docker run --rm --memory 256m -v \"$PWD/out:/work/out\" my-image",
-                     "cellcheck init --from run-job.sh", "cellcheck init --from ~/.srt-settings.json -o agent.yaml",
+                     "cellcheck init --from run-job.sh", "cellcheck init --from compose.yaml --service worker",
+                     "cellcheck init --like my-container", "cellcheck init --from ~/.srt-settings.json -o agent.yaml",
                      "cellcheck init --observe -- ./my-sandbox {cmd}"},
     };
     for (const Flag& flag : InspectionFlags(target_)) usage.flags.push_back(flag);
@@ -57,39 +60,65 @@ class InitSubcommand : public Subcommand {
 
   Result<int> Run() override {
     if (!seccomp_file_.empty()) return WriteSeccompProfile();
+    if (!service_.empty() && from_.empty()) return Fail("--service needs --from with a Compose file");
     if (observe_) return Observe();
-    if (CommandToRun(target_) != CommandToRun({})) return Fail("the flags that name a sandbox need --observe");
-    return Write(TRY(ContractText()), NextCommand());
+    const std::optional<DerivedContract> derived = TRY(Derive());
+    if (!derived) return Write(std::string(StarterContractText()), {});
+    for (const std::string& warning : derived->draft.Warnings()) Warn("warning: " + warning);
+    return Write(derived->draft.Text(), {.backend = derived->sandbox});
   }
 
  private:
+  // Empty if no source was named.
+  Result<std::optional<DerivedContract>> Derive() {
+    const BackendChoice& named = target_.backend;
+    if (CommandToRun(target_) != CommandToRun({.backend = {.wrap = named.wrap, .like = named.like}}))
+      return Fail("the flags that name a sandbox need --observe");
+    Strings sources;
+    for (const auto& [name, value] :
+         {std::pair{"--from", from_}, {"--like", named.like}, {"a line after `--`", Join(run_line_, " ")}}) {
+      if (!value.empty()) sources.emplace_back(name);
+    }
+    if (sources.size() > 1) return Fail("give " + sources[0] + " or " + sources[1] + ", not both");
+    if (sources.empty()) return std::nullopt;
+    if (!named.like.empty()) return TRY(DeriveFromContainer(named.like));
+    if (Contains(from_, " run ") && !Exists(from_)) run_line_ = TRY(While("--from", FindRunLine(from_)));
+    return TRY(run_line_.empty() ? DeriveFromFile(from_, service_) : DeriveFromRunLine(run_line_));
+  }
+
   Result<int> Observe() {
     if (!from_.empty()) return Fail("give --from or --observe, not both");
-    if (file_ != "-" && Exists(file_) && !force_)
-      return Fail(file_ + " exists; give another name, or --force to replace it");
+    TRY(CheckMayWrite(file_));
     target_.backend.launcher = run_line_;
     const bool is_run_line =
-        run_line_.size() > 1 && DraftFromRunLine(run_line_) && !Contains(Join(run_line_, " "), "{cmd}");
+        run_line_.size() > 1 && DeriveFromRunLine(run_line_) && !Contains(Join(run_line_, " "), "{cmd}");
     target_.backend.wrap = target_.backend.wrap || is_run_line;
     const std::optional<Inventory> seen = TRY(InspectCell(target_));
     if (!seen) return kExitInconclusive;
-    RunRequest next = target_;
-    next.contract_file = file_;
-    // The line is not repeated, as it may hold a secret.
-    if (!run_line_.empty()) next.backend.launcher = {next.backend.wrap ? "YOUR_RUN_LINE" : "YOUR_LAUNCHER"};
-    return Write(DraftFromInventory(*seen, GetVariable("HOME").value_or("/")).Text(), CommandToRun(next));
+    return Write(DraftFromInventory(*seen, GetVariable("HOME").value_or("/")).Text(), target_);
   }
 
-  Result<int> Write(const std::string& text, const std::string& next) const {
-    TRY(Create(file_, text, "Read it, then:\n  " + next));
+  Result<int> Write(const std::string& text, RunRequest next) const {
+    const bool names_sandbox = CommandToRun(next) != CommandToRun({});
+    next.contract_file = file_;
+    next.backend.launcher = MapEach(next.backend.launcher, WordWithoutSecret);
+    TRY(Create(
+        file_, text,
+        "Read it, then:\n  " + CommandToRun(next) +
+            (names_sandbox ? "" : "\nThat tests the built-in sandbox. For your own, add: -- YOUR_LAUNCHER {cmd}")));
     // Settings may contradict themselves where a contract may not. The file is there to be mended.
     TRY(While("the derived contract needs an edit", ParseContract(text, file_)));
     return kExitOk;
   }
 
+  Status CheckMayWrite(const std::string& file) const {
+    if (file == "-" || force_ || !Exists(file)) return {};
+    return Fail(file + " exists; give another name, or --force to replace it");
+  }
+
   Status Create(const std::string& file, const std::string& text, const std::string& next) const {
     if (file == "-") return Print(text);
-    if (Exists(file) && !force_) return Fail(file + " exists; give another name, or --force to replace it");
+    TRY(CheckMayWrite(file));
     TRY(WriteFileAtomically(file, text));
     return Print(Printable("Wrote " + file + ". " + next + "\n"));
   }
@@ -102,20 +131,8 @@ class InitSubcommand : public Subcommand {
     return kExitOk;
   }
 
-  Result<std::string> ContractText() {
-    if (!from_.empty() && !run_line_.empty()) return Fail("give --from or a line after `--`, not both");
-    if (from_.empty() && run_line_.empty()) return std::string(StarterContractText());
-    if (Contains(from_, " run ") && !Exists(from_)) run_line_ = TRY(While("--from", FindRunLine(from_)));
-    return TRY(run_line_.empty() ? DraftFromFile(from_) : DraftFromRunLine(run_line_)).Text();
-  }
-
-  // The line is not repeated, as it may hold a secret.
-  std::string NextCommand() const {
-    return "cellcheck run -c " + ShellQuote(file_) +
-           (run_line_.empty() ? " -- YOUR_LAUNCHER {cmd}" : " --wrap -- YOUR_RUN_LINE");
-  }
-
   std::string from_;
+  std::string service_;
   std::string file_ = "contract.yaml";
   std::string seccomp_file_;
   Strings run_line_;

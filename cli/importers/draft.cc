@@ -34,9 +34,13 @@ std::string YamlScalar(const std::string& text) {
 }
 
 void ContractDraft::Add(const std::string& key, const std::string& item) {
-  if (!IsSayable(key, item)) return Comment(key, "Left out, as a contract cannot say it: " + item);
+  if (!IsSayable(key, item)) return Warn("Left out of " + key + ", as a contract cannot say it: " + item);
   Strings& items = entries_[key].items;
   if (!cellcheck::Has(items, YamlScalar(item))) items.push_back(YamlScalar(item));
+}
+
+void ContractDraft::Warn(const std::string& text) {
+  if (!cellcheck::Has(warnings_, text)) warnings_.push_back(text);
 }
 
 bool ContractDraft::Has(const std::string& key) const {
@@ -127,9 +131,10 @@ std::string ContractDraft::EntryText(const std::string& key, const std::string& 
 std::string ContractDraft::Text() const {
   std::string text = fmt::format(
       "# Derived from {}. Its grants and limits are taken over; all else is denied,\n"
-      "# also where that sandbox allows it today. Edit this to say what the job should be able to do.\n"
-      "execution_contract:\n  version: {}\n",
-      InertLine(origin_), kContractVersion);
+      "# also where that sandbox allows it today. Edit this to say what the job should be able to do.\n",
+      InertLine(origin_));
+  for (const std::string& warning : warnings_) text += "# Warning: " + InertLine(warning) + "\n";
+  text += fmt::format("execution_contract:\n  version: {}\n", kContractVersion);
   for (const std::string& section : ContractKeys()) {
     if (Contains(section, ".")) continue;
     std::string body;

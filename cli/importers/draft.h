@@ -17,9 +17,13 @@ class ContractDraft {
   // Keys are a contract's, as in "network.mode". `yaml` is written as it is.
   void Set(const std::string& key, const std::string& yaml) { entries_[key].value = yaml; }
   void Set(const std::string& key, int64_t number) { Set(key, std::to_string(number)); }
-  // Adds to a list, unless a contract cannot say it; that leaves a comment.
+  // Adds to a list, unless a contract cannot say it; that is a warning.
   void Add(const std::string& key, const std::string& item);
   void Comment(const std::string& key, const std::string& text) { entries_[key].comments.push_back(text); }
+  // Names a rule of the source that the contract does not take over, or that does not do what it seems to. It goes to
+  // the top of the file, and to stderr or the report's notes. It must not hold a secret's value.
+  void Warn(const std::string& text);
+  const Strings& Warnings() const { return warnings_; }
   bool Has(const std::string& key) const;
 
   // What a container is held to, whether or not its settings get that far. Each comment says how to meet it.
@@ -50,6 +54,7 @@ class ContractDraft {
 
   std::string origin_;
   Strings bind_names_;
+  Strings warnings_;
   std::map<std::string, Entry> entries_;
 };
 

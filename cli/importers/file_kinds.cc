@@ -1,0 +1,77 @@
+#include <vector>
+
+#include "cli/importers/kinds.h"
+#include "cli/importers/sources.h"
+#include "core/formats/decode.h"
+#include "core/os/files.h"
+
+namespace cellcheck {
+namespace {
+
+struct FileKind {
+  const char* name;
+  bool (*matches)(const SandboxFile& file);
+  Result<DerivedContract> (*derive)(const SandboxFile& file);
+  bool has_services = false;
+};
+
+// The first that matches is used.
+std::vector<FileKind> FileKinds() {
+  return {
+      {"an OCI runtime's config.json, or an image's configuration",
+       [](const SandboxFile& file) { return HasJsonKey(file, "ociVersion") || HasJsonKey(file, "rootfs"); },
+       [](const SandboxFile& file) -> Result<DerivedContract> {
+         return DerivedContract{TRY(DraftFromOciConfig(TRY(ParseYaml(file.text, file.path))))};
+       }},
+      {"Claude Code's settings.json", IsClaudeSettings,
+       [](const SandboxFile& file) { return DeriveFromAgentFile("claude", file); }},
+      {"srt's settings", IsSrtSettings, [](const SandboxFile& file) { return DeriveFromAgentFile("srt", file); }},
+      {"Codex's config.toml", IsCodexSettings,
+       [](const SandboxFile& file) { return DeriveFromAgentFile("codex", file); }},
+      {"a script with a `docker run` or `podman run` line",
+       [](const SandboxFile& file) {
+         const Result<Strings> line = FindRunLine(file.text);
+         return line || !line.error().message.starts_with("there is no ");
+       },
+       [](const SandboxFile& file) -> Result<DerivedContract> {
+         return DeriveFromRunLine(TRY(While(file.path, FindRunLine(file.text))));
+       }},
+  };
+}
+
+Failure FailForUnknownKind(const std::string& path) {
+  std::string message = path + " is of no kind that `init --from` reads. The kinds are:\n";
+  for (const FileKind& kind : FileKinds()) message += std::string("  - ") + kind.name + "\n";
+  return Fail(message +
+              "For any other sandbox, --observe starts one cell and writes down what it has:\n"
+              "  cellcheck init --observe -- YOUR_LAUNCHER {cmd}");
+}
+
+}  // namespace
+
+bool HasJsonKey(const SandboxFile& file, const std::string& key) {
+  const std::string_view text = Trim(file.text);
+  if (!text.starts_with('{') && !text.starts_with("//") && !text.starts_with("/*")) return false;
+  const std::string quoted = "\"" + key + "\"";
+  for (size_t at = text.find(quoted); at != std::string_view::npos; at = text.find(quoted, at + 1)) {
+    if (Trim(text.substr(at + quoted.size())).starts_with(':')) return true;
+  }
+  return false;
+}
+
+Result<DerivedContract> DeriveFromRunLine(const Strings& words) {
+  return DerivedContract{TRY(DraftFromRunLine(words)), {.launcher = words, .wrap = true}};
+}
+
+Result<DerivedContract> DeriveFromFile(const std::string& path, const std::string& service) {
+  const SandboxFile file{path, TRY(DecodeText(TRY(ReadFile(path, kLargestYamlFile)), path)), service};
+  for (const FileKind& kind : FileKinds()) {
+    if (!kind.matches(file)) continue;
+    if (!service.empty() && !kind.has_services)
+      return Fail("--service needs a Compose file, and " + path + " is " + kind.name);
+    return kind.derive(file);
+  }
+  return FailForUnknownKind(path);
+}
+
+}  // namespace cellcheck
