@@ -1,1 +1,1 @@
-cellcheck_library(cellcheck_causes cellcheck_model)
+cellcheck_library(cellcheck_causes cellcheck_model cellcheck_adapters)

@@ -10,7 +10,7 @@ namespace cellcheck {
 
 // Its text may hold a cell's or a user's words, and is not escaped yet.
 struct Cause {
-  // Short and stable, as in "network.open".
+  // Short, stable and unique in a run, as in "network.open". A cause that no rule describes has its first check's id.
   std::string id;
   // What is wrong, as in "The job has an open network". No full stop.
   std::string title;
@@ -31,5 +31,12 @@ struct Cause {
 
 // Each problem is in exactly one. Open causes come first, and the worst of them first.
 std::vector<Cause> CausesOf(const Report& report);
+
+// Makes each problem's hint the fix of its cause. A check's own hint knows nothing of the others, so for a derived
+// failure it would advise what is already so.
+void AdoptFixesAsHints(Report& report);
+
+// Whether `cellcheck harden` can edit what this run tested.
+bool CanHarden(const Provenance& provenance);
 
 }  // namespace cellcheck
