@@ -150,6 +150,9 @@ Result<ResolvedRun> ResolveRun(const RunRequest& request) {
   ResolvedRun run;
   run.backend = TRY(MakeBackend(request.backend));
   run.spec.settings = TRY(ResolveSettings(request));
+  // A dev container's lifecycle commands need the project's files.
+  if (!request.backend.devcontainer.empty() && run.spec.settings.workspace_from.empty())
+    run.spec.settings.workspace_from = run.backend->Traits().project_folder;
   run.spec.contract = TRY(!request.contract_file.empty()  ? ReadContract(request.contract_file)
                           : request.contract_text.empty() ? StarterContract(run.notes)
                                                           : ParseContract(request.contract_text, "assumed contract"));

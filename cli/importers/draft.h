@@ -13,6 +13,7 @@ class ContractDraft {
  public:
   // `origin` is for the opening comment, as in "a docker run line".
   explicit ContractDraft(std::string origin) : origin_(std::move(origin)) {}
+  void SetOrigin(std::string origin) { origin_ = std::move(origin); }
 
   // Keys are a contract's, as in "network.mode". `yaml` is written as it is.
   void Set(const std::string& key, const std::string& yaml) { entries_[key].value = yaml; }
