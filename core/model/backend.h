@@ -105,6 +105,8 @@ struct BackendTraits {
   // The clauses that the adapter supplies because the product lacks them, as in "resources.wall_time_seconds".
   Strings adapter_clauses;
   bool updates_rules = false;
+  // Where the stage lacks a cgroup controller, it holds the limit by other means or refuses to start.
+  bool limits_need_no_cgroup = false;
   // Its cells need something of which there is only one, such as a fixed address.
   bool one_at_a_time = false;
   // Whether it promises stdout and stderr apart, as bytes. An API may have one stream, or only text.
