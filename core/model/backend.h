@@ -28,6 +28,9 @@ struct BackendContext {
   const Janitor& janitor;
   // Tells the user something about the whole run, in the report's notes. A copy may be kept and called from any thread.
   std::function<void(const std::string&)> note = [](const std::string&) {};
+  // From Prepare on: the probe's program, for a backend that tries a launch of its own, and --start-timeout.
+  std::string probe;
+  std::optional<Millis> start_timeout;
 };
 
 // One cell to start. Paths are the host's.
