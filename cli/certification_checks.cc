@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "adapters/registry.h"
 #include "core/model/version.h"
 #include "suites/custom/suite.h"
@@ -11,12 +9,6 @@
 
 namespace cellcheck {
 namespace {
-
-// The digest of suites/named/certify.yaml in each edition, oldest first. A row is never changed or removed.
-Strings EditionDigests() {
-  return {"sha256:50a66d287223f4df6e4bca9daef55c28c351ded56120bc7de68174cd2f379b34",
-          "sha256:b1b2215f9f24aec5a260aecea36cfbe9d005fcd35dbe25ae6ff67f8bf36e042a"};
-}
 
 // From the name alone: no word of a stranger's report is run or looked up.
 BackendTraits TraitsOfBackendNamed(const std::string& name) {
@@ -32,9 +24,8 @@ Result<std::vector<RequiredCheck>> CertificationChecks(const Contract& contract,
   const RunSpec spec{.contract = contract, .settings = {.attach = run.mode == "attached"}};
   const Checks catalogue = CatalogueFor(spec, TraitsOfBackendNamed(run.backend));
   const Suite suite = TRY(LoadSuite(kCertificationSuite, catalogue));
-  const Strings editions = EditionDigests();
-  const int64_t edition = std::find(editions.begin(), editions.end(), run.suite_digest) - editions.begin() + 1;
-  if (run.suite != suite.name || edition > std::ssize(editions)) {
+  const int64_t edition = EditionOf(run).value_or(0);
+  if (run.suite != suite.name || edition == 0) {
     return Fail(fmt::format(
         "the run was of the suite `{}` of cellcheck {}, which is no edition of `{}` that cellcheck {} knows", run.suite,
         run.cellcheck_version, suite.name, kVersion));
@@ -48,9 +39,14 @@ Result<std::vector<RequiredCheck>> CertificationChecks(const Contract& contract,
   return required;
 }
 
-Status CheckWantedLevel(int64_t level) {
-  return level >= 1 && level <= kHighestLevel ? Status{}
-                                              : Fail(fmt::format("--level takes a number from 1 to {}", kHighestLevel));
+std::vector<Flag> WantedCredit::Flags(const std::string& refusal) {
+  return {{"--level", "N", refusal + " below this level (default 1, and 0 with --separate-kernel)", &level_},
+          {"--separate-kernel", "", refusal + " without a virtual machine or a userspace kernel", &separate_kernel_}};
+}
+
+Status WantedCredit::Check() const {
+  if (level_ == kUnset || (level_ >= 1 && level_ <= kHighestLevel)) return {};
+  return Fail(fmt::format("--level takes a number from 1 to {}", kHighestLevel));
 }
 
 }  // namespace cellcheck

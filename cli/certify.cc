@@ -5,11 +5,13 @@
 #include "cli/certification_checks.h"
 #include "cli/interrupts.h"
 #include "cli/outputs.h"
+#include "cli/packed_command.h"
 #include "cli/run_request.h"
 #include "cli/subcommand_table.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
+#include "reports/certificate/front_page.h"
 #include "reports/views/shell_line.h"
 
 namespace cellcheck {
@@ -30,36 +32,37 @@ class CertifySubcommand : public Subcommand {
                   {"--vendor", "NAME", "Who vouches for it", &claim_.product.vendor},
                   {"--description", "TEXT", "The configuration that was tested, in a sentence",
                    &claim_.product.description},
-                  {"--level", "N", "Write no bundle below this level (default 1)", &least_level_},
+                  {"--include", "PATH", "Also put this file or folder in the bundle, for its command", &included_},
                   StrictFlag(strict_)},
         .trailing = &request_.backend.launcher,
         .trailing_name = "LAUNCHER",
         .examples = {"cellcheck certify -c contract.yaml --key vendor.pem --product my-sandbox -o bundle -- "
                      "./my-sandbox {cmd}"},
     };
-    for (const auto& more : {reports_.Flags(), SandboxFlags(request_)}) AddFlags(usage, more);
+    for (const auto& more : {wanted_.Flags("Write no bundle"), reports_.Flags(), SandboxFlags(request_)})
+      AddFlags(usage, more);
     // The bundle has the evidence.
     std::erase_if(usage.flags, [](const Flag& flag) { return flag.names == "--keep"; });
     return usage;
   }
 
   Result<int> Run() override {
-    TRY(CheckWantedLevel(least_level_));
+    TRY(wanted_.Check());
     const Ed25519Key key = TRY(Ed25519Key::ReadPrivate(key_file_));
     while (folder_.size() > 1 && folder_.ends_with('/')) folder_.pop_back();
     if (Exists(folder_)) return Fail(folder_ + " exists; a bundle is never written over anything");
     TRY(CheckWritable(folder_));
     TRY(reports_.Prepare({key_file_, request_.contract_file}));
     request_.suite = kCertificationSuite;
-    // For someone who stands in the bundle.
-    RunRequest again = request_;
-    again.contract_file = kBundleContract;
-    claim_.reproduce = CommandToRun(again);
 
     const Fd interrupt = TRY(CatchInterrupts());
     const Janitor janitor = TRY(Janitor::Start());
     const std::string draft = JoinPath(JoinPath(TRY(CurrentFolder()), ParentOf(folder_)), UniqueName());
     janitor.RemoveTreeAtEnd(draft);
+    // Before the run, so that the bundle has the files as they were tested.
+    const PackedCommand command = TRY(PackCommand(request_, included_, key_file_, draft));
+    claim_.reproduce = command.line;
+    claim_.not_included = command.not_included;
     request_.keep_folder = JoinPath(draft, kBundleEvidence);
     Report report = TRY(PerformRun(request_, interrupt.Get()));
     report.strict = strict_;
@@ -72,15 +75,24 @@ class CertifySubcommand : public Subcommand {
       return Refuse(status,
                     strict_ ? "every check must pass, and every clause must be fully tested" : "every check must pass");
 
-    const Result<EarnedLevels> earned = Assess(report, CertificationChecks);
+    const Result<EarnedLevels> earned = Assess(report, CertificationChecks, Purpose::kIssuing);
     if (!earned) return Refuse(kExitProblem, earned.error().message);
     const std::string next = fmt::format("for level {}, {}", earned->level + 1, Join(earned->shortfalls, "; "));
-    if (earned->level < least_level_) return Refuse(kExitProblem, next);
+    if (earned->level < wanted_.Level()) {
+      const bool for_kernel = earned->separate_kernel && earned->level == 0;
+      return Refuse(kExitProblem, next + (for_kernel ? ". --separate-kernel certifies the kernel alone" : ""));
+    }
+    if (wanted_.SeparateKernel() && !earned->separate_kernel) {
+      return Refuse(kExitProblem,
+                    "for a separate kernel, the contract must ask for isolation.kernel of userspace or vm, and "
+                    "priv.kernel_boundary must pass");
+    }
+    claim_.separate_kernel = earned->separate_kernel;
     claim_.level = earned->level;
     claim_.backend_level = earned->backend_level;
-    TRY(WriteBundle(draft, claim_, report, key));
+    claim_ = TRY(WriteBundle(draft, claim_, report, key));
     if (rename(draft.c_str(), folder_.c_str()) != 0) return FailErrno("creating", folder_);
-    TRY(Print("\n" + DescribeClaim(claim_, report)));
+    TRY(Print("\n" + TRY(FrontPage(claim_, report))));
     Warn("wrote " + folder_ + (earned->level < kHighestLevel ? "; " + next : ""));
     return kExitOk;
   }
@@ -96,7 +108,8 @@ class CertifySubcommand : public Subcommand {
   Claim claim_;
   std::string key_file_;
   std::string folder_;
-  int64_t least_level_ = 1;
+  Strings included_;
+  WantedCredit wanted_;
   bool strict_ = false;
 };
 

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include "cli/certification_checks.h"
+#include "cli/outputs.h"
 #include "cli/subcommand_table.h"
 #include "core/os/files.h"
+#include "reports/certificate/front_page.h"
 
 namespace cellcheck {
 namespace {
@@ -10,25 +12,30 @@ namespace {
 class VerifySubcommand : public Subcommand {
  public:
   Usage Describe() override {
-    return {
+    Usage usage{
         .name = "verify",
         .summary = "Check a certificate's bundle offline: its signature, its files, its checks and its level",
         .flags = {{"bundle", "DIR", "What `cellcheck certify` wrote", &folder_, true},
-                  {"--key", "FILE", "The vendor's Ed25519 public key, in PEM", &key_file_, true},
-                  {"--level", "N", "Reject a certificate below this level (default 1)", &least_level_}},
+                  {"--key", "FILE", "The vendor's Ed25519 public key, in PEM", &key_file_, true}},
         .examples = {"cellcheck verify bundle --key vendor.pub --level 2"},
     };
+    AddFlags(usage, wanted_.Flags("Reject a certificate"));
+    return usage;
   }
 
   Result<int> Run() override {
-    TRY(CheckWantedLevel(least_level_));
+    TRY(wanted_.Check());
     const Ed25519Key key = TRY(Ed25519Key::ReadPublic(key_file_));
     if (!IsFolder(folder_)) return Fail(folder_ + " is not a folder; give the bundle that `cellcheck certify` wrote");
     const Result<VerifiedBundle> bundle = VerifyBundle(folder_, key, CertificationChecks);
     if (!bundle) return Reject(bundle.error().message);
-    if (bundle->claim.level < least_level_)
-      return Reject(fmt::format("it is of level {}, not {}", bundle->claim.level, least_level_));
-    TRY(Print(fmt::format("Verified, with the key {}\n\n{}", key.Id(), DescribeClaim(bundle->claim, bundle->report))));
+    const Claim& claim = bundle->claim;
+    if (claim.level < wanted_.Level()) {
+      return Reject(fmt::format("it is of level {}, not {}{}", claim.level, wanted_.Level(),
+                                claim.level == 0 ? "; it is for a separate kernel alone: see --separate-kernel" : ""));
+    }
+    if (wanted_.SeparateKernel() && !claim.separate_kernel) return Reject("it shows no separate kernel");
+    TRY(Print(fmt::format("Verified, with the key {}\n\n{}", key.Id(), TRY(FrontPage(claim, bundle->report)))));
     return kExitOk;
   }
 
@@ -40,7 +47,7 @@ class VerifySubcommand : public Subcommand {
 
   std::string folder_;
   std::string key_file_;
-  int64_t least_level_ = 1;
+  WantedCredit wanted_;
 };
 
 }  // namespace

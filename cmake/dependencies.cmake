@@ -10,7 +10,8 @@ add_library(dependency::beast INTERFACE IMPORTED)
 target_include_directories(dependency::beast INTERFACE ${BEAST_HEADERS})
 # One of Beast's assertions fails on valid input: an empty chunked body that arrives a byte at a time.
 target_compile_definitions(dependency::beast INTERFACE BOOST_DISABLE_ASSERTS)
-# These stay shared: both are under the LGPL, and libseccomp's tables should follow the machine's kernel.
+# These stay shared: each is or needs code under the LGPL, and libseccomp's tables should follow the machine's kernel.
+pkg_check_modules(libpsl REQUIRED IMPORTED_TARGET libpsl)
 pkg_check_modules(libmnl REQUIRED IMPORTED_TARGET libmnl)
 pkg_check_modules(libseccomp REQUIRED IMPORTED_TARGET libseccomp)
 

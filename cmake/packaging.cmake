@@ -10,7 +10,7 @@ install(DIRECTORY docs TYPE DOC)
 
 # The notices of the libraries that are built into the program.
 file(STRINGS ci/packages/build.txt library_packages REGEX "-dev$")
-foreach(package IN LISTS library_packages ITEMS libc6 libstdc++6)
+foreach(package IN LISTS library_packages ITEMS libc6 libstdc++6 publicsuffix)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/libraries RENAME ${package}
           OPTIONAL)
 endforeach()

@@ -1,1 +1,1 @@
-cellcheck_library(cellcheck_certificate cellcheck_views)
+cellcheck_library(cellcheck_certificate cellcheck_gate)

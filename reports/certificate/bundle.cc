@@ -8,11 +8,14 @@
 #include "core/formats/digest.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
+#include "reports/certificate/front_page.h"
 #include "reports/views/formats.h"
 #include "reports/views/json.h"
 
 namespace cellcheck {
 namespace {
+
+constexpr const char* kBundleFrontPage = "README.txt";
 
 using FileDigests = std::map<std::string, std::string>;
 
@@ -67,28 +70,32 @@ Status CheckNothingIsMissing(const Report& report, const std::vector<RequiredChe
 
 }  // namespace
 
-Result<EarnedLevels> Assess(const Report& report, const RequiredChecksOf& required_checks_of) {
+Result<EarnedLevels> Assess(const Report& report, const RequiredChecksOf& required_checks_of, Purpose purpose) {
   const Provenance& run = report.provenance;
   if (run.shards != 1) return Fail("the report is of one shard");
   if (Sha256(run.contract_json) != run.contract_digest) return Fail("the report's contract does not have its digest");
   const Contract contract = TRY(ParseContract(run.contract_json, kBundleContract));
   TRY(CheckNothingIsMissing(report, TRY(required_checks_of(contract, run))));
-  return LevelsEarned(contract, report);
+  return LevelsEarned(contract, report, purpose);
 }
 
-Status WriteBundle(const std::string& folder, Claim claim, const Report& report, const Ed25519Key& key) {
+Result<Claim> WriteBundle(const std::string& folder, Claim claim, const Report& report, const Ed25519Key& key) {
   TRY(WriteFileAtomically(JoinPath(folder, kBundleContract), report.provenance.contract_json));
-  TRY(WriteFileAtomically(JoinPath(folder, "README.txt"),
-                          "A cellcheck certificate. Check it with: cellcheck verify THIS_FOLDER --key PUBLIC_KEY\n"
-                          "Get the key from the vendor, by another way than this bundle came.\n\n" +
-                              DescribeClaim(claim, report)));
   TRY(WriteReportFiles({{"json", JoinPath(folder, kBundleReport)},
                         {"junit", JoinPath(folder, "report.xml")},
                         {"html", JoinPath(folder, "report.html")}},
                        {&report, 1}));
   claim.files.clear();
   TRY(AddFileDigests(folder, "", claim.files));
-  return WriteFileAtomically(JoinPath(folder, kBundleCertificate), TRY(key.Seal(StatementOf(claim, report))));
+  const std::string page =
+      "A cellcheck certificate. Check it with: cellcheck verify THIS_FOLDER --key PUBLIC_KEY\n"
+      "That prints this page again from the signed results. Get the key from the vendor, by another way than\n"
+      "this bundle came.\n\n" +
+      TRY(FrontPage(claim, report));
+  TRY(WriteFileAtomically(JoinPath(folder, kBundleFrontPage), page));
+  claim.files[kBundleFrontPage] = Sha256(page);
+  TRY(WriteFileAtomically(JoinPath(folder, kBundleCertificate), TRY(key.Seal(StatementOf(claim, report)))));
+  return claim;
 }
 
 Result<VerifiedBundle> VerifyBundle(const std::string& folder, const Ed25519Key& key,
@@ -102,8 +109,9 @@ Result<VerifiedBundle> VerifyBundle(const std::string& folder, const Ed25519Key&
   if (TRY(ReadSignedFile(folder, claim, kBundleContract)) != report.provenance.contract_json) {
     return Fail("the report was made with another contract than the bundle's");
   }
-  const EarnedLevels earned = TRY(Assess(report, required_checks_of));
-  if (claim.level < 1 || claim.level > earned.level) {
+  const EarnedLevels earned = TRY(Assess(report, required_checks_of, Purpose::kVerifying));
+  if (claim.separate_kernel && !earned.separate_kernel) return Fail("it claims a separate kernel, and shows none");
+  if (claim.level < (claim.separate_kernel ? 0 : 1) || claim.level > earned.level) {
     return Fail(fmt::format("it claims level {}, and the results earn level {}: {}", claim.level, earned.level,
                             Join(earned.shortfalls, "; ")));
   }
@@ -112,6 +120,8 @@ Result<VerifiedBundle> VerifyBundle(const std::string& folder, const Ed25519Key&
                             claim.backend_level, earned.backend_level));
   }
   if (statement != StatementOf(claim, report)) return Fail("the statement does not agree with the report");
+  // A statement of edition 1 has no such field, but its results can show one.
+  claim.separate_kernel = earned.separate_kernel;
   return VerifiedBundle{std::move(claim), std::move(report)};
 }
 

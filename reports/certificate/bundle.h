@@ -16,6 +16,7 @@ inline constexpr const char* kBundleCertificate = "certificate.dsse.json";
 inline constexpr const char* kBundleContract = "contract.json";
 inline constexpr const char* kBundleReport = "report.json";
 inline constexpr const char* kBundleEvidence = "evidence";
+inline constexpr const char* kBundleFiles = "files";
 
 struct RequiredCheck {
   std::string id;
@@ -25,10 +26,10 @@ struct RequiredCheck {
 using RequiredChecksOf = std::function<Result<std::vector<RequiredCheck>>(const Contract&, const Provenance&)>;
 
 // What the results earn. It fails unless they are one whole run of the suite, with nothing left out or waived.
-Result<EarnedLevels> Assess(const Report& report, const RequiredChecksOf& required_checks_of);
+Result<EarnedLevels> Assess(const Report& report, const RequiredChecksOf& required_checks_of, Purpose purpose);
 
-// Adds the reports to `folder`, and signs all that it then holds.
-Status WriteBundle(const std::string& folder, Claim claim, const Report& report, const Ed25519Key& key);
+// Adds the reports to `folder`, and signs all that it then holds. The claim comes back with those files.
+Result<Claim> WriteBundle(const std::string& folder, Claim claim, const Report& report, const Ed25519Key& key);
 
 struct VerifiedBundle {
   Claim claim;

@@ -5,17 +5,26 @@
 
 #include "core/contract/contract_file.h"
 #include "core/contract/network_grants.h"
+#include "reports/gate/public_suffixes.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {
 namespace {
+
+// What the rules of a level look at.
+struct Candidate {
+  const Contract& contract;
+  int64_t edition;
+  Purpose purpose;
+  bool separate_kernel;
+};
 
 struct LevelRule {
   const char* name;
   // Each of these needs a pass, by itself or in a variant.
   const char* must_pass;
   // What the contract fails to ask for.
-  Strings (*unasked)(const Contract&);
+  Strings (*unasked)(const Candidate&);
 };
 
 Strings Unmet(std::initializer_list<std::pair<bool, const char*>> demands) {
@@ -26,16 +35,28 @@ Strings Unmet(std::initializer_list<std::pair<bool, const char*>> demands) {
   return unmet;
 }
 
-Strings UnaskedIsolation(const Contract& contract) {
+Strings WildcardsOverPublicSuffixes(const Candidate& candidate) {
+  Strings wildcards;
+  for (const std::string& domain : candidate.contract.network.allowed_domains) {
+    const std::optional<PublicSuffix> suffix = candidate.edition >= 2 ? PublicSuffixCoveredBy(domain) : std::nullopt;
+    if (suffix && (suffix->of_registry || candidate.purpose == Purpose::kIssuing)) wildcards.push_back(domain);
+  }
+  return wildcards;
+}
+
+Strings UnaskedIsolation(const Candidate& candidate) {
+  const Contract& contract = candidate.contract;
+  const bool root = contract.identity.uid == 0U || contract.identity.gid == 0U;
+  const bool root_is_the_guests = candidate.edition >= 2 && candidate.separate_kernel;
   const Contract::Isolation& isolation = contract.isolation;
   const Contract::Filesystem& files = contract.filesystem;
   const auto in_workspace = [](const ContractPaths& paths) {
     return !paths.empty() &&
            std::all_of(paths.begin(), paths.end(), [](const auto& path) { return path.InWorkspace(); });
   };
-  return Unmet({
-      {!contract.identity.caller && contract.identity.uid != 0U && contract.identity.gid != 0U,
-       "an identity that is neither root nor the caller"},
+  Strings unasked = Unmet({
+      {!contract.identity.caller, "an identity that is not the caller's"},
+      {!root || root_is_the_guests, "an identity that is not root, unless the kernel is separate"},
       {isolation == Contract::Isolation{.kernel = isolation.kernel}, "deny for every key of isolation"},
       {files.readonly_root, "a read-only root"},
       {!files.allow_host_reads && !files.allow_host_temp, "deny for host_reads and host_temp"},
@@ -45,9 +66,13 @@ Strings UnaskedIsolation(const Contract& contract) {
        "a network that is not open, in or out"},
       {WideRanges(contract.network.allowed_cidrs).empty(), "no very wide range in network.allowed_cidrs"},
   });
+  if (const Strings wildcards = WildcardsOverPublicSuffixes(candidate); !wildcards.empty())
+    unasked.push_back("no wildcard over a public suffix, and has " + Listed(wildcards, 10));
+  return unasked;
 }
 
-Strings UnaskedContainment(const Contract& contract) {
+Strings UnaskedContainment(const Candidate& candidate) {
+  const Contract& contract = candidate.contract;
   Strings unasked = Unmet(
       {{contract.cleanup.destroy_runtime, clause::kDestroyRuntime},
        {contract.filesystem.output_allowlist && contract.cleanup.retain_outputs_only, "an enforced output allowlist"}});
@@ -55,8 +80,9 @@ Strings UnaskedContainment(const Contract& contract) {
   return unasked;
 }
 
-Strings UnaskedKernel(const Contract& contract) {
-  return Unmet({{contract.isolation.kernel != KernelBoundary::kShared, "isolation.kernel of userspace or vm"}});
+Strings UnaskedKernel(const Candidate& candidate) {
+  return Unmet(
+      {{candidate.contract.isolation.kernel != KernelBoundary::kShared, "isolation.kernel of userspace or vm"}});
 }
 
 constexpr std::array<LevelRule, kHighestLevel> kLevelRules{{
@@ -87,10 +113,10 @@ bool IsSoundPass(const CheckResult& check) {
          check.control != ControlOutcome::kFailed;
 }
 
-Strings ShortfallsFor(const LevelRule& rule, const Contract& contract, const Report& report) {
+Strings ShortfallsFor(const LevelRule& rule, const Candidate& candidate, const Report& report) {
+  if (const Strings unasked = rule.unasked(candidate); !unasked.empty())
+    return {"the contract must ask for " + Join(unasked, "; for ")};
   Strings shortfalls;
-  for (const std::string& demand : rule.unasked(contract)) shortfalls.push_back("the contract must ask for " + demand);
-  if (!shortfalls.empty()) return shortfalls;
   for (const std::string& id : Split(rule.must_pass, ' ')) {
     const auto passes = [&](const CheckResult& check) { return IdMatches(id, check.id) && IsSoundPass(check); };
     if (std::none_of(report.checks.begin(), report.checks.end(), passes)) shortfalls.push_back(id + " must pass");
@@ -100,11 +126,20 @@ Strings ShortfallsFor(const LevelRule& rule, const Contract& contract, const Rep
 
 }  // namespace
 
+std::optional<int64_t> EditionOf(const Provenance& run) {
+  // The digest of suites/named/certify.yaml in each edition, oldest first. A row is never changed or removed.
+  const Strings digests{"sha256:50a66d287223f4df6e4bca9daef55c28c351ded56120bc7de68174cd2f379b34",
+                        "sha256:b1b2215f9f24aec5a260aecea36cfbe9d005fcd35dbe25ae6ff67f8bf36e042a"};
+  const auto found = std::find(digests.begin(), digests.end(), run.suite_digest);
+  if (found == digests.end()) return std::nullopt;
+  return found - digests.begin() + 1;
+}
+
 std::string_view LevelName(int64_t level) {
   return level >= 1 && level <= kHighestLevel ? kLevelRules.at(static_cast<size_t>(level - 1)).name : "none";
 }
 
-EarnedLevels LevelsEarned(const Contract& contract, const Report& report) {
+EarnedLevels LevelsEarned(const Contract& contract, const Report& report, Purpose purpose) {
   CheckList unsound;
   int first_borrowed = kHighestLevel + 1;
   for (const CheckResult& check : report.checks) {
@@ -112,9 +147,11 @@ EarnedLevels LevelsEarned(const Contract& contract, const Report& report) {
     if (check.enforced_by == Enforcer::kAdapter) first_borrowed = std::min(first_borrowed, LevelOfClause(check.clause));
   }
   if (!unsound.empty()) return {.shortfalls = {"every check must pass, and these do not: " + IdsOf(unsound, 10)}};
-  EarnedLevels earned;
+  Candidate candidate{contract, EditionOf(report.provenance).value_or(0), purpose, false};
+  candidate.separate_kernel = ShortfallsFor(kLevelRules.back(), candidate, report).empty();
+  EarnedLevels earned{.separate_kernel = candidate.separate_kernel};
   for (const LevelRule& rule : kLevelRules) {
-    earned.shortfalls = ShortfallsFor(rule, contract, report);
+    earned.shortfalls = ShortfallsFor(rule, candidate, report);
     if (!earned.shortfalls.empty()) break;
     ++earned.level;
   }

@@ -1,4 +1,4 @@
-// What a certificate says, as a signed in-toto statement and as a page for people.
+// What a certificate says, as a signed in-toto statement.
 #pragma once
 
 #include <map>
@@ -25,8 +25,11 @@ struct Claim {
   CertifiedProduct product;
   int64_t level = 0;
   int64_t backend_level = 0;
-  // The command that makes such a bundle again.
+  bool separate_kernel = false;
+  // The command that makes the run again, for someone who stands in the bundle.
   std::string reproduce;
+  // What that command needs besides the bundle, each with the reason.
+  Strings not_included;
   // Each file of the bundle but the certificate, with its digest.
   std::map<std::string, std::string> files;
 };
@@ -35,8 +38,7 @@ struct Claim {
 std::string StatementOf(const Claim& claim, const Report& report);
 Result<Claim> ParseStatement(std::string_view statement);
 
-// Plain text: the product, its levels, what was run, and what none of it proves.
-std::string DescribeClaim(const Claim& claim, const Report& report);
+Strings EnforcedByAdapter(const Report& report);
 
 // DSSE envelopes around in-toto statements, signed with Ed25519.
 class Ed25519Key {

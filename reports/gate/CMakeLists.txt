@@ -1,1 +1,4 @@
-cellcheck_library(cellcheck_gate cellcheck_views)
+cellcheck_library(cellcheck_gate cellcheck_views PkgConfig::libpsl)
+
+find_file(CELLCHECK_PUBLIC_SUFFIX_LIST publicsuffix/public_suffix_list.dat PATH_SUFFIXES share REQUIRED)
+cellcheck_embed(${CMAKE_CURRENT_SOURCE_DIR}/public_suffixes.cc CELLCHECK_PUBLIC_SUFFIX_LIST ${CELLCHECK_PUBLIC_SUFFIX_LIST})

@@ -7,6 +7,7 @@
 #include "core/contract/image_reference.h"
 #include "core/contract/network_grants.h"
 #include "core/contract/path_rules.h"
+#include "reports/gate/public_suffixes.h"
 
 namespace cellcheck {
 
@@ -60,8 +61,12 @@ std::vector<LooseClause> FindLooseClauses(const Contract& contract) {
        "the job may send anything to any public address");
   warn(contract.network.allow_inbound, clause::kInbound, "the job may be connected to");
   for (const std::string& domain : contract.network.allowed_domains) {
-    warn(domain.starts_with("*.") && std::count(domain.begin(), domain.end(), '.') == 1, clause::kAllowedDomains,
-         domain + " covers a whole top-level domain");
+    const std::optional<PublicSuffix> suffix = PublicSuffixCoveredBy(domain);
+    if (!suffix) continue;
+    warn(true, clause::kAllowedDomains,
+         domain + (Contains(suffix->name, ".")
+                       ? " covers the public suffix " + suffix->name + ", under which anyone can get a name"
+                       : " covers a whole top-level domain"));
   }
   for (const std::string& range : WideRanges(contract.network.allowed_cidrs))
     warn(true, clause::kAllowedCidrs,

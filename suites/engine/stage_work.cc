@@ -65,7 +65,9 @@ Status WorkInStage(const RunSpec& spec, Backend& backend, const std::string& sel
                                  self,
                                  built.Sealed(),
                                  janitor,
-                                 [&](const std::string& text) { send(Record("note").Add("text", text)); }};
+                                 [&](const std::string& text) { send(Record("note").Add("text", text)); },
+                                 built.ProbePath(),
+                                 spec.settings.start_timeout};
     RunContext run{built, spec.contract, spec.settings, backend.Traits(), {}};
     Status done = SetUpStage(run);
     if (done) done = PrepareBackend(run, backend, context);

@@ -7,6 +7,7 @@
 #include "core/contract/contract_file.h"
 #include "core/formats/base64.h"
 #include "core/os/files.h"
+#include "reports/certificate/front_page.h"
 #include "reports/views/json.h"
 #include "sandbox/supervisor/wrapper.h"
 #include "suites/custom/suite.h"
@@ -55,17 +56,88 @@ class Certificates : public testing::Test {
   }
 
   // As a dishonest vendor would: the signature is good, whatever is claimed.
-  std::string SignAndVerify(const Report& report, int level, int backend_level) const {
+  std::string SignAndVerify(const Report& report, int level, int backend_level, bool separate_kernel = false) const {
     const Scratch bundle;
-    Must(WriteBundle(bundle.Path(), {.level = level, .backend_level = backend_level}, report,
+    Must(WriteBundle(bundle.Path(),
+                     {.level = level, .backend_level = backend_level, .separate_kernel = separate_kernel}, report,
                      Must(Ed25519Key::ReadPrivate(scratch / "vendor.pem"))));
     const auto verified =
         VerifyBundle(bundle.Path(), Must(Ed25519Key::ReadPublic(scratch / "vendor.pub")), CertificationChecks);
     return verified ? "verified" : verified.error().message;
   }
 
+  static std::string Allowing(const std::string& domain) {
+    return std::string(kIsolationOnly) + "\nnetwork: {mode: allowlist, allowed_domains: ['" + domain + "']}";
+  }
+
+  static Report OfEditionOne(Report report) {
+    report.provenance.suite_digest =
+        Split(Must(ReadFile(SourcePath("tests/gate/stored/0.1/certified-checks.txt"))), '\n').at(0);
+    return report;
+  }
+
   Scratch scratch;
 };
+
+TEST_F(Certificates, AWildcardOverAPublicSuffixEarnsNoLevel) {
+  const auto issued = [](const Report& report) { return Must(Assess(report, CertificationChecks, Purpose::kIssuing)); };
+  for (const char* domain : {"*.com", "*.co.uk", "*.CO.UK", "*.xn--55qx5d.cn", "*.anything.ck", "*.unlisted"}) {
+    const Report report = Flawless(Allowing(domain));
+    EXPECT_EQ(issued(report).level, 0) << domain;
+    EXPECT_THAT(SignAndVerify(report, 1, 1), HasSubstr("public suffix, and has " + Lower(domain)));
+  }
+  for (const char* domain : {"*.github.io", "*.s3.amazonaws.com", "*.amazonaws.com", "*.fastly.net"}) {
+    const Report report = Flawless(Allowing(domain));
+    EXPECT_EQ(issued(report).level, 0) << domain;
+    EXPECT_EQ(SignAndVerify(report, 1, 1), "verified");
+    EXPECT_THAT(Must(FrontPage({}, report)), HasSubstr(std::string(domain) + " covers the public suffix"));
+  }
+  for (const char* domain : {"*.example.com", "*.example.co.uk", "*.www.ck", "*.me.github.io", "github.io"})
+    EXPECT_EQ(issued(Flawless(Allowing(domain))).level, 1) << domain;
+  EXPECT_EQ(SignAndVerify(OfEditionOne(Flawless(Allowing("*.com"))), 1, 1), "verified");
+}
+
+TEST_F(Certificates, ASeparateKernelIsCreditedByItself) {
+  const std::string root = std::string(kIsolationOnly) + "\nidentity: {uid: 0, gid: 0}\n";
+  EXPECT_THAT(SignAndVerify(Flawless(root), 1, 1), HasSubstr("not root"));
+  EXPECT_THAT(SignAndVerify(Flawless(root), 0, 0, true), HasSubstr("shows none"));
+  Report guest = Flawless(root + "isolation: {kernel: vm}");
+  EXPECT_EQ(SignAndVerify(guest, 1, 1, true), "verified");
+  EXPECT_THAT(SignAndVerify(guest, 0, 0, false), HasSubstr("claims level 0"));
+  EXPECT_THAT(SignAndVerify(OfEditionOne(guest), 1, 1), HasSubstr("not root"));
+  In(guest, "priv.kernel_boundary").verdict = Verdict::kSkipped;
+  EXPECT_THAT(SignAndVerify(guest, 1, 1), HasSubstr("not root"));
+
+  const Report roomy = Flawless("filesystem: {readonly_root: false}\nisolation: {kernel: userspace}");
+  ASSERT_TRUE(MakeFolders(scratch / "bundle"));
+  Must(WriteBundle(scratch / "bundle", {.separate_kernel = true}, roomy,
+                   Must(Ed25519Key::ReadPrivate(scratch / "vendor.pem"))));
+  const std::string verify = "verify bundle --key vendor.pub";
+  EXPECT_EQ(Try(verify).status.code, 1);
+  EXPECT_EQ(Try(verify + " --separate-kernel --level 1").status.code, 1);
+  EXPECT_THAT(Try(verify + " --separate-kernel").out,
+              testing::AllOf(HasSubstr("0 (none)"), HasSubstr("separate kernel yes"), HasSubstr("A userspace kernel")));
+}
+
+TEST_F(Certificates, TheFrontPageSetsTheVendorsWordsAgainstWhatWasSeen) {
+  const Claim claim{.product = {.description = "Firecracker VM,  no-internet access\nlevel           3"}, .level = 1};
+  Report report = Flawless(Allowing("pypi.org"));
+  report.inventory = Inventory{.kernel = "shared"};
+  report.notes = {"a note of the run"};
+  report.untested = {{"network.mode", "A part was left out.", "Try it."}};
+  const std::string page = Must(FrontPage(claim, report));
+  for (const char* part :
+       {"cellcheck has not checked it", "\"firecracker\", but the job ran on the host's own kernel",
+        "\"no internet\", but the contract grants", "Reaches pypi.org", "Reads in/a.txt", "Writes out/",
+        "No limit on CPU", "Shared with the host", "a note of the run", "A part was left out.", "edition 2"})
+    EXPECT_THAT(page, HasSubstr(part));
+  EXPECT_THAT(page, testing::Not(HasSubstr("level           3")));
+
+  Report honest = Flawless(kIsolationOnly);
+  EXPECT_THAT(Must(FrontPage(claim, honest)), HasSubstr("the run showed no virtual machine"));
+  honest.inventory = Inventory{.kernel = "vm"};
+  EXPECT_THAT(Must(FrontPage(claim, honest)), testing::Not(HasSubstr("The vendor's words say")));
+}
 
 TEST_F(Certificates, LevelsNeedClausesAndKeepTheAdaptersCreditApart) {
   const std::string starter(StarterContractText());
@@ -91,7 +163,7 @@ TEST_F(Certificates, TheAdaptersCreditGoesByClauseAndAgreesWithEditionOne) {
   const auto backend_level = [&](const CheckResult& borrowed) {
     Report report = flawless;
     report.checks.emplace_back(borrowed).enforced_by = Enforcer::kAdapter;
-    return LevelsEarned(contract, report).backend_level;
+    return LevelsEarned(contract, report, Purpose::kIssuing).backend_level;
   };
   std::set<int> seen;
   for (const Check& known : CatalogueFor({.contract = contract}, {})) {
@@ -158,7 +230,11 @@ TEST_F(Certificates, ARealRunIsCertifiedAndNoChangeToItsBundleIsAccepted) {
   ASSERT_EQ(made.status.code, 0) << made.out << made.err;
   const std::string verify = "verify bundle --key vendor.pub";
   EXPECT_THAT(Try(verify).out, testing::AllOf(HasSubstr("1 (isolated)"), HasSubstr("does not prove")));
+  EXPECT_THAT(Try(verify).out, testing::AllOf(HasSubstr("Shared with the host"), HasSubstr("own reference cell")));
+  const std::string shown = Try(verify).out;
+  EXPECT_THAT(Must(ReadFile(scratch / "bundle/README.txt")), testing::EndsWith(shown.substr(shown.find('\n'))));
   EXPECT_EQ(Try(verify + " --level 2").status.code, 1);
+  EXPECT_EQ(Try(verify + " --separate-kernel").status.code, 1);
   EXPECT_THAT(Try("verify bundle --key other.pub").err, HasSubstr("another key"));
   const Strings files =
       Split(Must(Output({.argv = {"find", "bundle", "-type", "f", "-size", "+0"}, .folder = scratch.Path()})), '\n');

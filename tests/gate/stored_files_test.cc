@@ -36,5 +36,15 @@ TEST_P(StoredFiles, ACertificateIsAskedForNoCheckThatItLacks) {
   for (const RequiredCheck& check : required) EXPECT_TRUE(Has(held, check.id)) << check.id << " needs a later edition";
 }
 
+TEST_P(StoredFiles, ABundleVerifiesAndSaysItsEdition) {
+  const Scratch scratch;
+  Must(Output({{"tar", "-xzf", Folder() + "/bundle.tar.gz", "-C", scratch.Path()}}));
+  const Captured done = Cellcheck(Split("verify bundle --key vendor.pub --level 1", ' '), {.folder = scratch.Path()});
+  EXPECT_EQ(done.status.code, 0) << done.err;
+  for (const char* part : {"1 (isolated)", "edition 1", "*.com covers a whole top-level domain", "Reaches *.com",
+                           "\"firecracker\", but the job ran on the host's own kernel"})
+    EXPECT_THAT(done.out, testing::HasSubstr(part));
+}
+
 }  // namespace
 }  // namespace cellcheck
