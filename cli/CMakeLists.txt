@@ -1,16 +1,13 @@
 cellcheck_library(cellcheck_cli cellcheck_selftest cellcheck_gate cellcheck_certificate)
 
-include(CheckLinkerFlag)
-check_linker_flag(CXX "-Wl,--fatal-warnings,-z,pack-relative-relocs" CELLCHECK_PACKS_RELOCATIONS)
-
 # The program is linked twice. The .deb ships cellcheck_shared, whose libraries get the system's security updates.
 add_library(cellcheck_main OBJECT main.cc)
 target_link_libraries(cellcheck_main PUBLIC cellcheck_cli)
 foreach(program cellcheck cellcheck_shared)
   add_executable(${program})
   target_link_libraries(${program} PRIVATE cellcheck_main)
-  target_link_options(${program} PRIVATE "$<${links_statically}:-static-libstdc++;-static-libgcc>"
-                      "$<$<BOOL:${CELLCHECK_PACKS_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>")
+  # libgcc stays shared, since its static form needs glibc 2.35.
+  target_link_options(${program} PRIVATE "$<${links_statically}:-static-libstdc++>")
 endforeach()
 set_property(TARGET cellcheck_shared PROPERTY CELLCHECK_SHARED ON)
 
