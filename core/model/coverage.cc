@@ -33,6 +33,8 @@ constexpr std::array kGapsOfReasons{
                 "Give each cell a PID namespace of its own."},
     GapOfReason{"unwitnessed", "A probe of the suite's has no decoy, so nothing confirms what it said.",
                 "Give its check a decoy, or `trust_probe: true`."},
+    GapOfReason{"no_controller", "The stage lacks the cgroup controller for this limit.",
+                "Use sudo, or a delegated cgroup; `cellcheck doctor` says how."},
     GapOfReason{"no_digest", "There is no digest to show which image ran.",
                 "Name the image by its digest, or name an OCI layout or archive."},
 };
