@@ -26,6 +26,10 @@ inputs:
   sudo:
     description: Run as root, for runners that forbid user namespaces and cgroups to ordinary users.
     default: "false"
+  releases:
+    description: >
+      The URL below which the release of this version is looked for (default, the releases of the Action's repository).
+      With `none`, the Action builds its own source once, and caches the program.
 
 outputs:
   status:
@@ -35,13 +39,41 @@ outputs:
 runs:
   using: composite
   steps:
-    - name: Install cellcheck, unless it is there
+    - name: Take cellcheck from the PATH, or from its release
+      id: found
       shell: bash
+      env:
+        RELEASES: ${{ inputs.releases }}
+        REPOSITORY: ${{ github.action_repository || github.repository }}
       run: |
         if ! command -v cellcheck; then
-          "$GITHUB_ACTION_PATH/ci/templates/install" "$RUNNER_TEMP/cellcheck"
           echo "$RUNNER_TEMP/cellcheck/bin" >>"$GITHUB_PATH"
+          releases=${RELEASES:-$GITHUB_SERVER_URL/$REPOSITORY/releases/download}
+          if [ "$releases" = none ] || ! "$GITHUB_ACTION_PATH/ci/fetch-release" "$RUNNER_TEMP/cellcheck" "$releases"; then
+            system=$(sha256sum </etc/os-release | cut -c -16)
+            echo "key=cellcheck-$(uname -m)-$system-$("$GITHUB_ACTION_PATH/ci/source-digest")" >>"$GITHUB_OUTPUT"
+          fi
         fi
+    - name: Take it from the cache
+      id: cache
+      if: steps.found.outputs.key
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/cellcheck
+        key: ${{ steps.found.outputs.key }}
+    - name: Build it
+      if: steps.found.outputs.key
+      shell: bash
+      run: |
+        "$RUNNER_TEMP/cellcheck/bin/cellcheck" --version 2>/dev/null ||
+          "$GITHUB_ACTION_PATH/ci/install-portably" "$RUNNER_TEMP/cellcheck"
+    # Before the gate, since a failed job would save nothing.
+    - name: Keep it for the next run
+      if: steps.found.outputs.key && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/cellcheck
+        key: ${{ steps.found.outputs.key }}
     - name: Run the gate
       id: gate
       shell: bash
