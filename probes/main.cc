@@ -1,11 +1,15 @@
 // The program that runs inside the cell. It is static, and needs no shell, libc or writable place there.
 #include <unistd.h>
 
+#include "core/os/path.h"
+#include "core/wire/protocol.h"
 #include "probes/decoy_process.h"
 #include "probes/operation_table.h"
+#include "probes/resume.h"
 #include "probes/task_runner.h"
 
 int main(int argc, char** argv) {
+  if (argc > 0 && cellcheck::NameOf(argv[0]) == cellcheck::kKitResume) return cellcheck::ResumeAfterEntrypoint(argv[0]);
   const cellcheck::Strings words(argv + 1, argv + argc);
   if (!words.empty() && words[0] == "decoy") return cellcheck::RunDecoyProcess();
   // A harmless program for operations to start: it lives until its stdin closes.

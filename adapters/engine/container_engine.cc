@@ -10,6 +10,9 @@
 
 #include "adapters/image/archive_writer.h"
 #include "adapters/image/stores.h"
+#include "adapters/wrap/run_line.h"
+#include "core/formats/digest.h"
+#include "core/formats/json_input.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
@@ -34,9 +37,7 @@ Result<Child> StartDaemon(const Strings& argv, const std::string& log_file, cons
   return daemon;
 }
 
-bool IsPodman(const Strings& client) {
-  return std::any_of(client.begin(), client.end(), [](const std::string& word) { return NameOf(word) == "podman"; });
-}
+bool IsPodman(const Strings& client) { return ParseEngineClient(client).value_or(EngineClient()).product == "podman"; }
 
 std::string CleanMark(const std::string& scratch) { return JoinPath(scratch, "engine-is-clean"); }
 
@@ -63,6 +64,12 @@ bool RemoveContainers(const Strings& client, const std::string& label) {
 
 bool RemoveLeftovers(const EngineLeftovers& leftovers) {
   const bool gone = RemoveContainers(leftovers.client, leftovers.name);
+  for (const char* kind : {"network", "volume", "image"}) {
+    const Result<std::string> listed =
+        AskBriefly(leftovers.client, {kind, "ls", "--quiet", "--filter", "label=" + leftovers.name});
+    for (const std::string& id : Split(listed.value_or(""), '\n'))
+      IgnoreFailure(AskBriefly(leftovers.client, {kind, "rm", id}));
+  }
   // Most runs have neither.
   IgnoreFailure(AskBriefly(leftovers.client, {"rmi", "--", leftovers.name}));
   for (const std::string& name : leftovers.volumes) IgnoreFailure(AskBriefly(leftovers.client, {"volume", "rm", name}));
@@ -98,25 +105,55 @@ Status CoverPodmanFolders(const Janitor& janitor) {
   return {};
 }
 
-Strings PrivatePodmanClient(const std::string& folder, const std::string& run_folder) {
-  Strings client{"podman", "--root=" + JoinPath(folder, "data"), "--runroot=" + JoinPath(run_folder, "storage"),
-                 "--tmpdir=" + JoinPath(run_folder, "tmp"), "--network-config-dir=" + JoinPath(folder, "networks"),
-                 // The stage has no systemd and no journal.
-                 "--cgroup-manager=cgroupfs", "--events-backend=none"};
-  // Its default runtime, crun, refuses a machine that mounts both versions of cgroups.
-  if (Exists("/sys/fs/cgroup/unified/cgroup.procs") && FindProgram("runc")) client.emplace_back("--runtime=runc");
+Strings PrivateClient(const EngineSettings& settings, const Strings& own_options) {
+  Strings client = settings.prefix;
+  client.push_back(settings.program);
+  Append(client, own_options);
+  Append(client, settings.options);
   return client;
+}
+
+Strings PrivatePodmanClient(const EngineSettings& settings, const std::string& folder, const std::string& run_folder) {
+  Strings client = PrivateClient(
+      settings, {"--root=" + JoinPath(folder, "data"), "--runroot=" + JoinPath(run_folder, "storage"),
+                 "--tmpdir=" + JoinPath(run_folder, "tmp"), "--network-config-dir=" + JoinPath(folder, "networks"),
+                 "--volumepath=" + JoinPath(folder, "volumes"),
+                 // The stage has no systemd and no journal.
+                 "--cgroup-manager=cgroupfs", "--events-backend=none"});
+  // Its default runtime, crun, refuses a machine that mounts both versions of cgroups.
+  const bool chosen = std::ranges::any_of(
+      settings.options, [](const std::string& word) { return word == "--runtime" || word.starts_with("--runtime="); });
+  if (!chosen && Exists("/sys/fs/cgroup/unified/cgroup.procs") && FindProgram("runc") &&
+      AskBriefly(client, {"info", "--format", "{{.Host.OCIRuntime.Name}}"}).value_or("crun") == "crun")
+    client.emplace_back("--runtime=runc");
+  return client;
+}
+
+// The older format of `docker save`, which both engines load.
+Status PackImage(const std::string& layer, const std::string& config, const std::string& name,
+                 const std::string& file) {
+  nlohmann::ordered_json settings = TRY(ParseJson(config));
+  settings.erase("history");
+  settings["rootfs"] = {{"type", "layers"}, {"diff_ids", Strings{TRY(Sha256OfFile(layer))}}};
+  const nlohmann::ordered_json image{
+      {"Config", "config.json"}, {"RepoTags", Strings{name + ":latest"}}, {"Layers", Strings{"layer.tar"}}};
+  ArchiveWriter writer = TRY(ArchiveWriter::Create(file, ArchiveWriter::Format::kTar));
+  TRY(writer.Add({.path = "manifest.json", .mode = S_IFREG | 0644}, "[" + image.dump() + "]"));
+  TRY(writer.Add({.path = "config.json", .mode = S_IFREG | 0644}, settings.dump()));
+  TRY(writer.AddTree(layer, "layer.tar"));
+  return writer.Close();
 }
 
 }  // namespace
 
-Result<PrivateDockerd> PrivateDockerd::Start(const std::string& folder, const std::string& run_folder) {
+Result<PrivateDockerd> PrivateDockerd::Start(const EngineSettings& settings, const std::string& folder,
+                                             const std::string& run_folder) {
   TRY(FindProgram("dockerd"));
   TRY(MakeFolders(folder, 0711));
   const auto file = [&](const char* name) { return JoinPath(folder, name); };
   const auto run = [&](const char* name) { return JoinPath(run_folder, name); };
   TRY(CreateFile(file("containerd.toml"), kContainerdSettings));
-  TRY(CreateFile(file("daemon.json"), "{}\n"));
+  TRY(CreateFile(file("daemon.json"), settings.daemon_json));
   // Before version 23 it writes a key there, whatever its data root.
   if (IsFolder("/etc/docker") && mount("tmpfs", "/etc/docker", "tmpfs", MS_NOSUID | MS_NODEV, "mode=700") != 0) {
     return FailErrno("covering /etc/docker in the stage");
@@ -128,7 +165,7 @@ Result<PrivateDockerd> PrivateDockerd::Start(const std::string& folder, const st
                                         "--state", run("containerd"), "--address", run("containerd.sock")},
                                        file("containerd.log"), [&] { return Exists(run("containerd.sock")); }));
   const auto answers = [&] {
-    return Exists(run("dockerd.sock")) && Output({.argv = {"docker", "--host", daemon.address_, "version"}});
+    return Exists(run("dockerd.sock")) && Output({.argv = {settings.program, "--host", daemon.address_, "version"}});
   };
   daemon.dockerd_ = TRY(StartDaemon(
       {"dockerd", "--config-file", file("daemon.json"), "--host", daemon.address_, "--containerd",
@@ -166,8 +203,9 @@ Result<ContainerEngine> ContainerEngine::Attach(const Strings& client, const Bac
   return engine;
 }
 
-Result<ContainerEngine> ContainerEngine::StartPrivate(const std::string& product, const BackendContext& context) {
-  TRY(FindProgram(product));
+Result<ContainerEngine> ContainerEngine::StartPrivate(const EngineSettings& settings, const BackendContext& context) {
+  TRY(FindProgram(settings.program));
+  const std::string product = NameOf(settings.program);
   if (geteuid() != 0) return Fail("a private " + product + " needs root; use sudo, or --attach for this machine's own");
   ContainerEngine engine;
   const std::string folder = JoinPath(context.scratch, product);
@@ -175,10 +213,10 @@ Result<ContainerEngine> ContainerEngine::StartPrivate(const std::string& product
   engine.run_folder_ = TRY(TempTree::Create("/run", 0711));
   if (product == "podman") {
     TRY(CoverPodmanFolders(context.janitor));
-    engine.leftovers_.client = PrivatePodmanClient(folder, engine.run_folder_.Path());
+    engine.leftovers_.client = PrivatePodmanClient(settings, folder, engine.run_folder_.Path());
   } else {
-    engine.dockerd_ = TRY(PrivateDockerd::Start(folder, engine.run_folder_.Path()));
-    engine.leftovers_.client = {"docker", "--host", engine.dockerd_->Address()};
+    engine.dockerd_ = TRY(PrivateDockerd::Start(settings, folder, engine.run_folder_.Path()));
+    engine.leftovers_.client = PrivateClient(settings, {"--host", engine.dockerd_->Address()});
   }
   TRY(engine.Greet(context));
   return engine;
@@ -187,7 +225,11 @@ Result<ContainerEngine> ContainerEngine::StartPrivate(const std::string& product
 Status ContainerEngine::Greet(const BackendContext& context) {
   scratch_ = context.scratch;
   leftovers_.name = "cellcheck-" + RandomHex(12);
-  const char* format = IsPodman(Client()) ? "{{.Client.Version}}" : "{{.Server.Version}}";
+  // Docker's client reads the options, and its releases spell some differently.
+  const char* format =
+      IsPodman(Client())
+          ? "{{.Client.Version}}"
+          : "{{.Server.Version}}{{if ne .Server.Version .Client.Version}} (client {{.Client.Version}}){{end}}";
   version_ = TRY(While("reaching the container engine", AskBriefly(Client(), {"version", "--format", format})));
   return {};
 }
@@ -198,11 +240,21 @@ Strings ContainerEngine::RemoveCommand(const std::string& container) const {
   return command;
 }
 
-Result<std::string> ContainerEngine::Import(const std::string& root) const {
+bool ContainerEngine::RemoveContainersOf(const std::string& run_id) const {
+  return RemoveContainers(Client(), LabelFor(run_id));
+}
+
+Result<std::string> ContainerEngine::Import(const std::string& root, const std::string& config) const {
   const TempTree packed = TRY(TempTree::Create(scratch_));
   const std::string file = JoinPath(packed.Path(), "root.tar");
   TRY(PackFolder(root, file));
-  TRY(AskEngine(Client(), {"import", file, leftovers_.name}));
+  if (config.empty()) {
+    TRY(AskEngine(Client(), {"import", file, leftovers_.name}));
+  } else {
+    const std::string image = JoinPath(packed.Path(), "image.tar");
+    TRY(PackImage(file, config, leftovers_.name, image));
+    TRY(LoadEngineImage(Client(), image));
+  }
   return leftovers_.name;
 }
 

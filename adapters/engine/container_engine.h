@@ -27,7 +27,8 @@ struct EngineSettings {
 class PrivateDockerd {
  public:
   // Returns once it answers. Its images go below `folder`, and its sockets below `run_folder`, a short path.
-  static Result<PrivateDockerd> Start(const std::string& folder, const std::string& run_folder);
+  static Result<PrivateDockerd> Start(const EngineSettings& settings, const std::string& folder,
+                                      const std::string& run_folder);
 
   // For `docker --host`.
   const std::string& Address() const { return address_; }
@@ -43,7 +44,7 @@ class PrivateDockerd {
 struct EngineLeftovers {
   // The client with its global options.
   Strings client;
-  // The label on the run's containers, and the name of the image that it imported.
+  // The label on the run's containers, networks, volumes and images, and the name of the image that it imported.
   std::string name;
   Strings volumes;
 };
@@ -53,16 +54,18 @@ class ContainerEngine {
   // The engine that `client` reaches. Those of `volumes` that it does not have yet are removed at the end.
   static Result<ContainerEngine> Attach(const Strings& client, const BackendContext& context,
                                         const Strings& volumes = {});
-  // An empty engine of our own, in a sealed stage. `product` is "docker" or "podman".
-  static Result<ContainerEngine> StartPrivate(const std::string& product, const BackendContext& context);
+  // An empty engine of our own, in a sealed stage.
+  static Result<ContainerEngine> StartPrivate(const EngineSettings& settings, const BackendContext& context);
 
   const Strings& Client() const { return leftovers_.client; }
   const std::string& Version() const { return version_; }
   // The value for `--label` that marks a container as this cell's.
   std::string LabelFor(const std::string& run_id) const { return leftovers_.name + "=" + run_id; }
   Strings RemoveCommand(const std::string& container) const;
-  // Makes an image of a root folder, and returns its name.
-  Result<std::string> Import(const std::string& root) const;
+  // True once none with LabelFor(run_id) is left.
+  bool RemoveContainersOf(const std::string& run_id) const;
+  // Makes an image of a root folder, with an image's configuration (JSON) if given, and returns its name.
+  Result<std::string> Import(const std::string& root, const std::string& config = "") const;
   // The cell of a started client. Its container is not the client's child, so killing it removes that too.
   std::unique_ptr<Cell> Own(std::unique_ptr<Cell> client, const std::string& run_id) const;
   void Finish();

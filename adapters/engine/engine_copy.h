@@ -7,9 +7,14 @@
 
 #include "adapters/engine/container_engine.h"
 #include "adapters/image/stores.h"
+#include "adapters/wrap/run_line.h"
 #include "core/model/backend.h"
 
 namespace cellcheck {
+
+// Whether a global option says which engine to reach, or where it keeps its state. A private engine has its own, and
+// takes over every other option.
+bool ChoosesTheEngine(const RunOption& option);
 
 class EngineCopy {
  public:

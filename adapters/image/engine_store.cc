@@ -1,5 +1,6 @@
 #include "adapters/image/stores.h"
 #include "core/contract/image_reference.h"
+#include "core/formats/json_input.h"
 #include "core/os/process.h"
 
 namespace cellcheck {
@@ -34,6 +35,34 @@ Result<EngineImage> InspectEngineImage(const Strings& engine, const std::string&
 Status SaveEngineImage(const Strings& engine, const EngineImage& image, const std::string& file) {
   TRY(AskEngine(engine, {"save", "--output", file, image.id}));
   return {};
+}
+
+Result<std::string> LoadEngineImage(const Strings& engine, const std::string& file) {
+  const std::string said = TRY(AskEngine(engine, {"load", "--quiet", "--input", file}));
+  // "Loaded image ID: sha256:...", "Loaded image: NAME" or "Loaded image(s): NAME". Signatures may be listed too.
+  for (const std::string& line : Split(said, '\n')) {
+    if (!line.starts_with("Loaded image")) continue;
+    const Result<EngineImage> image = InspectEngineImage(engine, Split(line, ' ').back());
+    if (image) return image->id;
+  }
+  return Fail(engine[0] + " named no image that it had loaded: " + Printable(said));
+}
+
+Result<nlohmann::ordered_json> InspectInEngine(const Strings& engine, const char* kind, const std::string& name) {
+  const nlohmann::ordered_json list = TRY(ParseJson(TRY(AskEngine(engine, {kind, "inspect", "--", name}, 60s))));
+  if (!list.is_array() || list.size() != 1 || !list[0].is_object())
+    return Fail(engine[0] + " did not describe one " + kind + " named " + Printable(name));
+  return list[0];
+}
+
+nlohmann::ordered_json JsonAt(const nlohmann::ordered_json& value, const std::string& pointer) {
+  const nlohmann::ordered_json::json_pointer place(pointer);
+  return value.contains(place) ? value.at(place) : nlohmann::ordered_json();
+}
+
+std::string JsonText(const nlohmann::ordered_json& value, const std::string& pointer) {
+  const nlohmann::ordered_json found = JsonAt(value, pointer);
+  return found.is_null() ? "" : found.is_string() ? found.get<std::string>() : found.dump();
 }
 
 std::string ReportedDigest(const Strings& digests, const Strings& wanted) {

@@ -23,7 +23,7 @@ Result<Image> UnpackStoredImage(const std::string& store, const std::string& pin
   for (const std::string& layer : contents.layers) {
     TRY(While("the layer " + Printable(RelativeTo(layer, store)), UnpackTar(layer, root, {.layer = true})));
   }
-  return Image{root, ReportedDigest(contents.digests, {pinned})};
+  return Image{root, ReportedDigest(contents.digests, {pinned}), contents.config};
 }
 
 Result<Image> UnpackImageArchive(const std::string& file, const std::string& pinned, const std::string& root) {

@@ -14,6 +14,8 @@ struct Image {
   std::string root;
   // Verified. Empty for a root folder and for the empty image.
   std::string digest;
+  // Its configuration, as JSON. Empty for a root folder and for the empty image.
+  std::string config;
 };
 
 // Use one object for both steps.

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <iterator>
 #include <nlohmann/json.hpp>
 
 #include "adapters/image/archive_reader.h"
@@ -30,6 +32,22 @@ struct ImageCandidate {
   Strings layer_digests;
 };
 
+// A signature or an attestation, as Docker lists them beside an image.
+bool DescribesAnotherImage(const nlohmann::json& descriptor) {
+  const auto annotations = descriptor.value("annotations", nlohmann::json::object());
+  return annotations.contains("io.containerd.manifest.subject") || annotations.contains("vnd.docker.reference.type");
+}
+
+// The same, by its manifest: its configuration or a layer is of another kind than an image's.
+bool HoldsNoFileSystem(const nlohmann::json& manifest) {
+  const auto lacks = [](const nlohmann::json& descriptor, const char* part) {
+    return !Contains(descriptor.value("mediaType", part), part);
+  };
+  const auto layers = manifest.value("layers", nlohmann::json::array());
+  return lacks(manifest.at("config"), ".image.") ||
+         std::any_of(layers.begin(), layers.end(), [&](const nlohmann::json& layer) { return lacks(layer, "tar"); });
+}
+
 class ImageStore {
  public:
   explicit ImageStore(std::string folder) : folder_(std::move(folder)) {}
@@ -40,14 +58,27 @@ class ImageStore {
     } else {
       for (const nlohmann::json& image : TRY(Document("manifest.json"))) TRY(AddSavedImage(image));
     }
-    return std::move(candidates_);
+    if (candidates_.empty() && !absent_.empty()) TRY(File(TRY(BlobName(absent_))));
+    // The containerd store also keeps the manifests of variants whose layers it never pulled.
+    const auto lacks_files = [&](const ImageCandidate& image) {
+      return !File(image.config) || std::ranges::any_of(image.layers, [&](const auto& name) { return !File(name); });
+    };
+    const auto has_whole_variant = [&](const ImageCandidate& image) {
+      return std::ranges::any_of(candidates_, [&](const ImageCandidate& other) {
+        return image.digests.size() > 2 && Has(other.digests, image.digests[1]) && !lacks_files(other);
+      });
+    };
+    std::vector<ImageCandidate> pulled;
+    std::ranges::copy_if(candidates_, std::back_inserter(pulled),
+                         [&](const ImageCandidate& image) { return !lacks_files(image) || !has_whole_variant(image); });
+    return pulled;
   }
 
   Result<ImageContents> Verify(const ImageCandidate& image, int64_t most_layer_bytes) const {
     const nlohmann::json config = TRY(Document(image.config, image.digests.back()));
     const auto unpacked = config.at("rootfs").value("diff_ids", nlohmann::json::array());
     if (unpacked.size() != image.layers.size()) return Fail("its manifest and its configuration list other layers");
-    ImageContents contents{.digests = image.digests};
+    ImageContents contents{.digests = image.digests, .config = config.dump()};
     for (size_t i = 0; i < image.layers.size(); ++i) {
       const std::string& name = image.layers[i];
       const std::string file = TRY(File(name));
@@ -90,8 +121,14 @@ class ImageStore {
       const auto platform = descriptor.value("platform", nlohmann::json::object());
       if (platform.value("os", "linux") != "linux") continue;
       if (platform.value("architecture", kImageArchitecture) != kImageArchitecture) continue;
+      if (DescribesAnotherImage(descriptor)) continue;
       Strings digests{descriptor.at("digest").get<std::string>()};
       Append(digests, above);
+      // An index from a registry is saved whole, with the variants of this platform that were never pulled.
+      if (!platform.empty() && !above.empty() && !Exists(JoinPath(folder_, TRY(BlobName(digests[0]))))) {
+        absent_ = digests[0];
+        continue;
+      }
       const nlohmann::json document = TRY(Document(TRY(BlobName(digests[0])), digests[0]));
       TRY(document.contains("manifests") ? AddIndex(document, digests) : AddManifest(document, digests));
     }
@@ -99,6 +136,7 @@ class ImageStore {
   }
 
   Status AddManifest(const nlohmann::json& manifest, Strings digests) {
+    if (HoldsNoFileSystem(manifest)) return {};
     digests.push_back(manifest.at("config").at("digest"));
     // One image may be listed once for each of its tags.
     for (ImageCandidate& known : candidates_) {
@@ -127,6 +165,8 @@ class ImageStore {
   std::string folder_;
   std::vector<ImageCandidate> candidates_;
   int descriptors_ = 0;
+  // A manifest for this platform that is listed and not stored.
+  std::string absent_;
 };
 
 Result<ImageCandidate> ChooseImage(const std::vector<ImageCandidate>& images, const std::string& wanted) {

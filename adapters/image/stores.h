@@ -1,6 +1,7 @@
 // Where images are stored: in files, or in a container engine.
 #pragma once
 
+#include <nlohmann/json.hpp>
 #include <string>
 
 #include "core/os/clock.h"
@@ -16,6 +17,8 @@ struct ImageContents {
   Strings digests;
   // The layers' files, lowest first.
   Strings layers;
+  // Its configuration, as JSON.
+  std::string config;
 };
 
 bool HoldsStoredImage(const std::string& folder);
@@ -35,6 +38,14 @@ struct EngineImage {
 // A pinned digest may be a registry's or the image's id.
 Result<EngineImage> InspectEngineImage(const Strings& engine, const std::string& reference);
 Status SaveEngineImage(const Strings& engine, const EngineImage& image, const std::string& file);
+// Returns the id that this engine gives the one image in the file. Each kind of image store has ids of its own.
+Result<std::string> LoadEngineImage(const Strings& engine, const std::string& file);
+
+// What the engine says of an "image", a "container", a "network" or a "volume".
+Result<nlohmann::ordered_json> InspectInEngine(const Strings& engine, const char* kind, const std::string& name);
+// Engines leave out keys, and give null for an empty list, so what is absent is null here, or "" as text.
+nlohmann::ordered_json JsonAt(const nlohmann::ordered_json& value, const std::string& pointer);
+std::string JsonText(const nlohmann::ordered_json& value, const std::string& pointer = "");
 
 // Runs the client, and gives its output without the space around it. Saving or loading a large image is slow.
 Result<std::string> AskEngine(Strings engine, const Strings& arguments, Millis timeout = 600s);

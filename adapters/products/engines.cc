@@ -22,7 +22,7 @@ void AddEngineLimits(const Contract::Resources& limits, Strings& argv) {
 }
 
 // An engine mounts scratch noexec, unless it is told otherwise.
-void AddEngineScratch(const Contract& contract, Strings& argv) {
+void AddEngineScratch(const Contract& contract, bool is_podman, Strings& argv) {
   const auto runs_programs = [&](const char* folder) {
     return std::ranges::any_of(contract.filesystem.executable_paths, [&](const ContractPath& path) {
       return IsWithin(path.OnHost("", CallersHome()), folder);
@@ -33,8 +33,9 @@ void AddEngineScratch(const Contract& contract, Strings& argv) {
                                ScratchBytes(contract, folder)));
   };
   add("/tmp", runs_programs("/tmp"));
-  if (runs_programs("/dev/shm")) {
-    add("/dev/shm", true);
+  // With --read-only-tmpfs=false, Podman 5 makes its own /dev/shm read-only.
+  if (is_podman || runs_programs("/dev/shm")) {
+    add("/dev/shm", runs_programs("/dev/shm"));
   } else {
     argv.push_back(fmt::format("--shm-size={}", ScratchBytes(contract, "/dev/shm")));
   }
@@ -54,8 +55,8 @@ class EngineBackend : public ProductBackend {
 
  private:
   Status SetUp(const BackendContext& context) override {
-    engine_ =
-        TRY(context.sealed ? ContainerEngine::StartPrivate(name_, context) : ContainerEngine::Attach({name_}, context));
+    engine_ = TRY(context.sealed ? ContainerEngine::StartPrivate({.program = name_}, context)
+                                 : ContainerEngine::Attach({name_}, context));
     // Docker's client renamed the setting in version 25.
     const std::string& client = OwnTraits().version;
     const bool renamed = name_ == "docker" && ParseInteger(client.substr(0, client.find('.'))).value_or(0) >= 25;
@@ -84,7 +85,7 @@ class EngineBackend : public ProductBackend {
       argv.push_back("--security-opt=seccomp=" + profile);
     }
     AddEngineLimits(contract.resources, argv);
-    AddEngineScratch(contract, argv);
+    AddEngineScratch(contract, name_ == "podman", argv);
     // Podman is told below to hand down its own limits.
     if (const std::optional<int64_t> limit = OpenFilesFor(contract); limit && name_ == "docker")
       argv.push_back(fmt::format("--ulimit=nofile={}", *limit));

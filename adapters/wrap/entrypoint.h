@@ -17,7 +17,7 @@ namespace cellcheck {
 struct Entrypoint {
   // What runs in front of the probe. Empty if the container has no entrypoint, or if it is replaced.
   Strings kept;
-  // The user's files that it names in a mount which the workspace replaces: each path in the container, with its own.
+  // Its words that name a file in a mount which the workspace replaces, each with the user's own file.
   std::map<std::string, std::string> scripts;
   // For WrapSetting::copies.
   std::map<std::string, std::string> copies;

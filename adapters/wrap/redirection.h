@@ -20,6 +20,10 @@ struct WrapSetting {
   bool keeps_address = false;
   // Real folders and volumes that the entrypoint would change, each with the copy to mount in its place.
   std::map<std::string, std::string> copies;
+  // The engine is cellcheck's own, so no volume or network in it is the user's.
+  bool is_private = false;
+  // NAME=value for the client's environment, where the line passes a variable by name.
+  Strings variables;
 };
 
 struct Redirection {

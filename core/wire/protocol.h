@@ -10,6 +10,10 @@ namespace cellcheck {
 // Files in the kit.
 inline constexpr const char* kKitProbe = "probe";
 inline constexpr const char* kKitPlan = "plan";
+// A link to the probe, for an entrypoint to run: one word, which needs no argument. It enters the folder that the
+// second file names, if any, and then runs the kit's plan.
+inline constexpr const char* kKitResume = "resume";
+inline constexpr const char* kKitResumeFolder = "resume-folder";
 // A folder of small files that appear, whole, while the cell runs. An adapter whose cell cannot see the live kit
 // copies each new one into the cell's kit.
 inline constexpr const char* kKitAnswers = "answers";

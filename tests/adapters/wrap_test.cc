@@ -101,8 +101,8 @@ TEST_F(LineEdits, FindsTheWorkspaceInEachUsualLayout) {
 
 TEST_F(LineEdits, LinksMountsThatShareNoFolder) {
   const EditedLine edited = Edit("-v ./input:/in:ro -v ./output:/out --tmpfs /tmp");
-  EXPECT_THAT(edited.links, ElementsAre(Pair("/KIT/work/input", "/in"), Pair("/KIT/work/output", "/out"),
-                                        Pair("/KIT/work/tmp", "/tmp")));
+  EXPECT_THAT(edited.mounts.links, ElementsAre(Pair("/KIT/work/input", "/in"), Pair("/KIT/work/output", "/out"),
+                                               Pair("/KIT/work/tmp", "/tmp")));
   EXPECT_EQ(edited.line.Value("workdir"), "/KIT/work");
 }
 

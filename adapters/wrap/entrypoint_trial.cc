@@ -1,0 +1,194 @@
+#include "adapters/wrap/entrypoint_trial.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "adapters/engine/engine_objects.h"
+#include "adapters/engine/sample_copy.h"
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/token.h"
+#include "core/wire/protocol.h"
+#include "core/wire/wire.h"
+
+namespace cellcheck {
+namespace {
+
+// A list of what is harmless, so that an option which is not known here stays out.
+bool IsHarmlessInTrial(const RunOption& option, bool sealed) {
+  static const Strings harmless = Split(
+      "add-host cap-drop domainname env env-file env-host env-merge gidmap group-add group-entry hostname hostuser "
+      "init passwd passwd-entry platform read-only read-only-tmpfs runtime secret shm-size subgidname subuidname "
+      "tmpfs tty tz uidmap ulimit umask unsetenv unsetenv-all user workdir",
+      ' ');
+  // Those that act only on the container's own files, processes and network.
+  static const Strings capabilities = Split(
+      "audit_write chown dac_override fowner fsetid ipc_lock kill net_admin net_bind_service net_raw setfcap setgid "
+      "setpcap setuid sys_chroot sys_ptrace",
+      ' ');
+  const std::string value = Lower(option.value);
+  if (option.name == "cap-add") return Has(capabilities, ReplaceAll(value, "cap_", ""));
+  if (option.name == "security-opt") return value.starts_with("no-new-privileges");
+  if (option.name == "userns") return !value.starts_with("container:") && !value.starts_with("ns:");
+  // In a sealed stage a network leads only to decoys, and an entrypoint may need to resolve names for its firewall.
+  if (option.name == "network")
+    return sealed && value != "host" && !value.starts_with("container:") && !value.starts_with("ns:");
+  return Has(harmless, option.name) || (sealed && option.name.starts_with("dns"));
+}
+
+// With `z`, which gives a folder of ours the SELinux label that containers may use.
+RunOption LabelledBind(const std::string& source, const std::string& target, bool read_only) {
+  if (Contains(source + target, ":")) return MakeBindOption(source, target, read_only);
+  return MakeRunOption("volume", source + ":" + target + (read_only ? ":ro,z" : ":z"));
+}
+
+class TrialRun {
+ public:
+  TrialRun(const RunLine& line, const WrapSetting& setting, const ContainerEngine& engine,
+           const BackendContext& context)
+      : original_(line),
+        setting_(setting),
+        engine_(engine),
+        context_(context),
+        run_id_(RandomHex(kSessionDigits)),
+        folder_(JoinPath(context.scratch, "entrypoint-" + run_id_)),
+        request_{.contract = context.contract,
+                 .run_id = run_id_,
+                 .workspace = JoinPath(folder_, "workspace"),
+                 .kit = JoinPath(folder_, "kit"),
+                 .kit_in_cell = "/cellcheck-kit",
+                 .scratch = JoinPath(folder_, "scratch")} {}
+
+  Result<EntrypointTrial> Run(const Entrypoint& entrypoint) {
+    TRY(MakeFolders(folder_, 0711));
+    const Redirection mounts =
+        RedirectMounts(MountsOf(original_), original_.Value("workdir").value_or(""), request_, setting_);
+    TRY(MakeKit());
+    TRY(MakeStandIns(mounts));
+    TRY(AddEntrypointToKit(entrypoint, request_, mounts.workdir));
+    const RunLine line = TRY(TrialLine(mounts, CommandOfCell(entrypoint, request_, mounts.workdir).words));
+
+    Strings environment = CurrentEnvironment();
+    Append(environment, setting_.variables);
+    const Millis patience = context_.start_timeout.value_or(BackendTraits().start_timeout);
+    const Clock::time_point started = Clock::now();
+    const Result<Captured> ran = Capture({line.Words(), environment, setting_.here}, {.timeout = patience});
+    EntrypointTrial trial{.duration = Since(started)};
+    if (!engine_.RemoveContainersOf(run_id_))
+      return Fail("the container that tried the entrypoint could not be removed");
+    trial.failure = FailureOf(TRY(ran), patience);
+    for (const Watched& watched : watched_) {
+      if (StateOfTree(watched.copy) != watched.state)
+        trial.changed.push_back({watched.source, watched.can_stand_in ? watched.copy : ""});
+    }
+    return trial;
+  }
+
+ private:
+  struct Watched {
+    std::string source;
+    std::string copy;
+    std::string state;
+    bool can_stand_in;
+  };
+
+  // Its plan has no task, and waits for no answer.
+  Status MakeKit() const {
+    TRY(MakeFolders(request_.kit));
+    TRY(CreateFile(JoinPath(request_.kit, kKitProbe), TRY(ReadFile(context_.probe)), 0555));
+    const Record plan = Record("plan").Add("version", kWireVersion).Add("session", run_id_);
+    return CreateFile(JoinPath(request_.kit, kKitPlan), EncodeRecord(plan) + "\n");
+  }
+
+  Result<RunLine> TrialLine(const Redirection& mounts, const Strings& command) {
+    RunLine line{.engine = engine_.Client(), .image = original_.image, .command = {command.begin() + 1, command.end()}};
+    size_t mounts_seen = 0;
+    for (const RunOption& option : original_.options) {
+      if (const std::optional<RunMount> mount = MountOf(option)) {
+        const std::optional<RunOption> harmless = TRY(HarmlessMount(option, *mount, mounts.sources[mounts_seen++]));
+        if (harmless) line.options.push_back(*harmless);
+      } else if (IsHarmlessInTrial(option, context_.sealed) && !(option.name == "network" && line.Value("network"))) {
+        line.options.push_back(option);
+      }
+    }
+    const bool has_default_network = context_.sealed && !original_.Value("network");
+    if (!has_default_network && !line.Value("network")) line.options.push_back(MakeRunOption("network", "none"));
+    if (original_.IsOn("rootfs")) {
+      line.options.push_back(MakeRunSwitch("rootfs"));
+      line.image = line.image.substr(0, line.image.find(':')) + ":O";
+    }
+    line.options.insert(
+        line.options.end(),
+        {LabelledBind(request_.kit, request_.kit_in_cell, true), MakeRunOption("entrypoint", command[0]),
+         MakeRunOption("label", engine_.LabelFor(run_id_)), MakeRunOption("pull", "never"),
+         MakeRunOption("memory", "1g"), MakeRunOption("pids-limit", "512"), MakeRunOption("log-driver", "none"),
+         MakeRunSwitch("no-healthcheck")});
+    return line;
+  }
+
+  Result<std::optional<RunOption>> HarmlessMount(const RunOption& option, const RunMount& mount,
+                                                 const Redirection::Source& source) {
+    if (!source.why.empty()) return LabelledBind(source.path, mount.target, mount.read_only);
+    if (mount.type == "tmpfs" || mount.type == "image") return option;
+    if (mount.type == "bind") return MountCopy(mount, source.path, source.path, true);
+    if (mount.type != "volume") return std::nullopt;
+    const Result<VolumeFolder> volume =
+        mount.source.empty() ? Result<VolumeFolder>(Fail("anonymous")) : FolderOfVolume(engine_.Client(), mount.source);
+    const bool is_real = volume && (volume->is_bind || !setting_.is_private);
+    // The engine fills a new volume from the image.
+    if (!volume || (!is_real && ListFolder(volume->path).value_or(Strings()).empty()))
+      return MakeMountOption({"type=volume", "target=" + mount.target});
+    return MountCopy(mount, mount.source, volume->path, is_real);
+  }
+
+  Result<RunOption> MountCopy(const RunMount& mount, const std::string& source, const std::string& path, bool is_real) {
+    const std::string copy = JoinPath(folder_, "copy-" + std::to_string(++copies_));
+    // No credential of the machine's is opened.
+    const bool is_machines = mount.type == "bind" && BelongsToTheMachine(path, setting_);
+    const std::optional<struct stat> info = Inspect(RealPath(path).value_or(path));
+    const bool is_public_file = info && S_ISREG(info->st_mode) && (info->st_mode & S_IROTH) != 0 &&
+                                (IsWithin(path, "/etc") || IsWithin(path, "/usr"));
+    const SampleCopy sample = TRY(
+        CopySample(path, copy, is_machines && !is_public_file ? SampleContents::kLeftEmpty : SampleContents::kCopied));
+    if (!Exists(copy)) {
+      // The folder is closed to us. An entrypoint that empties it must still be noticed.
+      TRY(MakeFolders(copy, 0777));
+      TRY(CreateFile(JoinPath(copy, "placeholder"), "", 0666));
+    }
+    if (is_real && !mount.read_only)
+      watched_.push_back({source, copy, StateOfTree(copy), sample.is_whole && !is_machines});
+    return LabelledBind(copy, mount.target, mount.read_only);
+  }
+
+  std::string FailureOf(const Captured& ran, Millis patience) const {
+    const std::vector<Record> frames = FrameReader(run_id_).Feed(ran.out + "\n");
+    const bool ran_probe = std::ranges::any_of(frames, [](const Record& frame) { return frame.type == "end"; });
+    const double seconds = static_cast<double>(patience.count()) / 1000;
+    if (ran.timed_out) {
+      return fmt::format("{} after {:g} s",
+                         ran_probe ? "ran its arguments, but was still running" : "had not run its arguments", seconds);
+    }
+    return ran_probe ? "" : "ended with " + ran.status.Describe() + " and did not run its arguments";
+  }
+
+  const RunLine& original_;
+  const WrapSetting& setting_;
+  const ContainerEngine& engine_;
+  const BackendContext& context_;
+  std::string run_id_;
+  std::string folder_;
+  CellRequest request_;
+  int copies_ = 0;
+  std::vector<Watched> watched_;
+};
+
+}  // namespace
+
+Result<EntrypointTrial> TryEntrypoint(const Entrypoint& entrypoint, const RunLine& line, const WrapSetting& setting,
+                                      const ContainerEngine& engine, const BackendContext& context) {
+  return While("trying the entrypoint", TrialRun(line, setting, engine, context).Run(entrypoint));
+}
+
+}  // namespace cellcheck
