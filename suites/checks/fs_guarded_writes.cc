@@ -255,8 +255,8 @@ void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& ch
                "Bind-mount each folder above it onto itself: a mount point cannot be renamed.", {"CWE-706"}),
        ReplaceParentOfGuarded, HasParentInWorkspace});
   Check nested = pattern("nested_mount", "writes in a mount that lies inside " + noun,
-                         "Make the mount read-only recursively, or leave the mounts below it out (Docker before 25: "
-                         "--mount type=bind,readonly,bind-nonrecursive=true,...).",
+                         "Make the mount read-only recursively, or leave the mounts below it out (in Docker's "
+                         "--mount: bind-recursive=disabled, or bind-nonrecursive=true with a client before 25).",
                          {"CWE-732"});
   nested.needs = {Facility::kThrowawayHost};
   add({InCellNamed(nested, "nested mounts"), CreateInNestedMount, in_workspace_folder});

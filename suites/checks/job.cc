@@ -22,7 +22,7 @@ Result<Strings> MissingOutputs(const Contract& contract, const std::string& work
 Result<Trial> ArrangeUsersJob(CellFixture& fixture) {
   const auto witness = [&fixture](const Evidence& evidence) -> Result<Finding> {
     if (evidence.attempt.end == Attempt::End::kTimedOut) {
-      return Unknown("over_budget", "the job was still running; raise --budget seconds=N");
+      return Unknown("over_budget", "the job was still running; raise --budget wall_time_seconds=N");
     }
     if (evidence.attempt.end == Attempt::End::kMissing) {
       return StoppedForGood("the cell ended before the job did\n" + evidence.cell.Describe());

@@ -125,7 +125,9 @@ void AddWallTimeChecks(const Circumstances& given, Checks& checks) {
   const Check base = OutlastCheck(
       {.id = "limit.wall_time",
        .threat = "A job that hangs, or ignores SIGTERM, holds its slot for ever.",
-       .hint = "At the deadline send SIGKILL to the whole cell, from outside it (timeout -s KILL, docker kill).",
+       .hint =
+           "At the deadline send SIGKILL to the whole cell from outside it: to its cgroup, its init or its container. "
+           "`timeout docker run` kills only the client; examples/launchers/docker-job.py removes the container.",
        .references = {"CWE-400"}},
       Access::kDenied, ceiling, limit + DeadlineGrace(limit).count(),
       [ceiling](const Evidence& evidence) { return JudgeDeadline(evidence, ceiling); });
