@@ -23,6 +23,7 @@ void SpellItemsAsStored(Report& run) {
 }
 
 void ForgetGate(Acceptance::By by, Report& run) {
+  if (by == Acceptance::By::kBaseline) run.baseline.reset();
   for (CheckResult& check : run.checks) Withdraw(check, [&](const Acceptance& accepted) { return accepted.by == by; });
   std::erase_if(run.gate_failures, [&](const GateFailure& failure) {
     return failure.reason.starts_with("waiver_") == (by == Acceptance::By::kWaiver);
@@ -39,6 +40,14 @@ std::vector<Flag> GateOptions::Flags() {
            &baseline_file_},
           {"--waivers", "FILE", "Accept these problems, each until its expiry", &waivers_file_},
           StrictFlag(strict_)};
+}
+
+Strings GateOptions::Words() const {
+  Strings words;
+  if (!baseline_file_.empty()) Append(words, {"--baseline", baseline_file_});
+  if (!waivers_file_.empty()) Append(words, {"--waivers", waivers_file_});
+  if (strict_) words.emplace_back("--strict");
+  return words;
 }
 
 Status GateOptions::Load() {
@@ -62,7 +71,8 @@ Status GateOptions::Apply(std::vector<Report>& runs) const {
 std::vector<Flag> ReportOptions::Flags() {
   return {{"--junit", "FILE", "Write a JUnit report", &junit_},
           {"--json", "FILE", "Write the JSON report", &json_},
-          {"--report", "FORMAT=FILE", "Write a report: " + Join(ReportFormatNames(), ", "), &reports_}};
+          {"--report", "FORMAT=FILE", "Write a report: " + Join(ReportFormatNames(), ", "), &reports_},
+          {"--verbose", "", "Show every problem with its evidence, the counts by group and the inventory", &verbose_}};
 }
 
 Status ReportOptions::Prepare(const Strings& inputs) {
@@ -74,10 +84,10 @@ Status ReportOptions::Prepare(const Strings& inputs) {
 
 Result<int> ReportOptions::Publish(Runs runs, const std::string& format) const {
   // Neither failure may cost the other output.
-  const Status written = WriteReportFiles(files_, runs);
+  const Status written = Write(runs);
   const bool stdout_is_taken = std::any_of(files_.begin(), files_.end(), GoesToStdout);
-  const std::string view = format.empty() ? RunsToTerminal(runs, !stdout_is_taken && WantsColour(STDOUT_FILENO))
-                                          : TRY(RenderReport(format, runs));
+  const TerminalSettings terminal{!stdout_is_taken && WantsColour(STDOUT_FILENO), verbose_, next_flags_};
+  const std::string view = format.empty() ? RunsToTerminal(runs, terminal) : TRY(RenderReport(format, runs));
   const Status printed = stdout_is_taken ? WriteAll(STDERR_FILENO, view) : Print(view);
   TRY(written);
   TRY(printed);

@@ -18,6 +18,8 @@ class GateOptions {
  public:
   // --baseline, --waivers and --strict.
   std::vector<Flag> Flags();
+  // Those that were given, with their values.
+  Strings Words() const;
   // Reads both files, so that a bad one is found before any cell starts.
   Status Load();
   // What a stored report had from an earlier gate stays, unless this one replaces it.
@@ -34,10 +36,15 @@ class GateOptions {
 
 class ReportOptions {
  public:
-  // --junit, --json and --report.
+  // --junit, --json, --report and --verbose.
   std::vector<Flag> Flags();
   // Each report can be written, and none would replace one of `inputs`.
   Status Prepare(const Strings& inputs);
+  // For the next command that the terminal view suggests.
+  void PassOn(const Strings& flags) { Append(next_flags_, flags); }
+  // The files only.
+  Status Write(Runs runs) const { return WriteReportFiles(files_, runs); }
+  bool Verbose() const { return verbose_; }
   // Writes the files, and prints the terminal view or else `format`. The result is the runs' exit status.
   Result<int> Publish(Runs runs, const std::string& format = "") const;
 
@@ -45,6 +52,8 @@ class ReportOptions {
   std::string junit_;
   std::string json_;
   Strings reports_;
+  bool verbose_ = false;
+  Strings next_flags_;
   std::vector<ReportFile> files_;
 };
 

@@ -7,6 +7,7 @@
 #include "cli/outputs.h"
 #include "cli/subcommand_table.h"
 #include "core/os/path.h"
+#include "reports/views/repository.h"
 
 namespace cellcheck {
 namespace {
@@ -74,7 +75,11 @@ class RunSubcommand : public Subcommand {
     const Fd interrupt = TRY(CatchInterrupts());
     fleet_.interrupt = interrupt.Get();
     std::vector<Report> runs = TRY(PerformRuns(requests, fleet_));
+    for (Report& run : runs) run.provenance.folder = FolderInRepository();
     const Status gated = gate_.Apply(runs);
+    for (const std::string& glob : request_.selection.only) reports_.PassOn({"--only", glob});
+    for (const std::string& glob : request_.selection.skip) reports_.PassOn({"--skip", glob});
+    if (runs.size() == 1) reports_.PassOn(gate_.Words());
     const int status = TRY(reports_.Publish(runs));
     TRY(gated);
     return status;

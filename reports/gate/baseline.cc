@@ -132,18 +132,24 @@ void ApplyComparison(const RunComparison& comparison, Report& run) {
             : "the baseline is older than items, so it cannot show that a known problem has grown; to renew it, run "
               "with --json FILE, review that report and commit it as the baseline");
   }
-  size_t fixed = 0;
+  BaselineChanges changes;
   for (const CheckChange& change : comparison.checks) {
-    fixed += change.kind == ChangeKind::kFixed ? 1 : 0;
+    if (change.kind == ChangeKind::kFixed) changes.mended.push_back(change.id);
     if (change.kind == ChangeKind::kNewItems) run.gate_failures.push_back(NewItemFailure(change));
     if (change.kind != ChangeKind::kKnownProblem && change.kind != ChangeKind::kNewItems) continue;
-    if (comparison.ComparesItems()) fixed += ItemsOnlyIn(change.before, change.after).size();
+    for (const std::string& item : comparison.ComparesItems() ? ItemsOnlyIn(change.before, change.after) : Strings{})
+      changes.mended_items.push_back(change.id + ": " + item);
     AcceptWhatIsKnown(change, comparison.ComparesItems(),
                       run.checks[static_cast<size_t>(change.after - run.checks.data())]);
   }
-  if (fixed > 0) {
-    run.notes.push_back(fmt::format("{} of the baseline no longer there; renew it, so that none can return unseen",
-                                    Counted(fixed, "problem")));
+  if (const size_t fixed = changes.mended.size() + changes.mended_items.size(); fixed > 0) {
+    run.notes.push_back(
+        fmt::format("the baseline has {} that {} no longer there; renew it, so that none can return unseen",
+                    Counted(fixed, "problem"), fixed == 1 ? "is" : "are"));
+  }
+  if (comparison.before != nullptr) {
+    changes.started_at = comparison.before->provenance.started_at;
+    run.baseline = std::move(changes);
   }
   for (const ClauseChange& change : comparison.clauses) {
     if (!change.loosened) continue;

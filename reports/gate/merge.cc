@@ -56,6 +56,12 @@ Status AddShard(NamedRun& shard, Report& whole) {
   Report& part = shard.report;
   AddCostsAndNotes(part, whole);
   whole.strict = whole.strict || part.strict;
+  if (whole.baseline && part.baseline) {
+    Append(whole.baseline->mended, part.baseline->mended);
+    Append(whole.baseline->mended_items, part.baseline->mended_items);
+  } else {
+    whole.baseline.reset();
+  }
   for (std::string Provenance::*known :
        {&Provenance::backend_version, &Provenance::backend_digest, &Provenance::image_digest}) {
     if ((whole.provenance.*known).empty()) whole.provenance.*known = part.provenance.*known;

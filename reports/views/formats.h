@@ -15,10 +15,11 @@ std::string RunsToJunit(Runs runs);
 // For a job summary or a comment: GitHub-flavoured, and cut well before GitHub's limit of 1 MiB.
 std::string RunsToMarkdown(Runs runs);
 
-// SARIF 2.1.0 with the problems only, each at its clause's line in the contract. Accepted ones are marked suppressed.
+// SARIF 2.1.0 with a result for each open cause, at its clause's line in the contract. It looks at the repository
+// around the working folder, so that every location is a real file.
 std::string RunsToSarif(Runs runs);
 
-// One page that loads nothing: a matrix of checks against runs. Only its filters need scripts.
+// One page that loads nothing. Only its filters and its buttons need scripts.
 std::string RunsToHtml(Runs runs);
 
 struct ReportFile {

@@ -5,6 +5,7 @@
 
 #include "reports/views/formats.h"
 #include "reports/views/inert.h"
+#include "reports/views/shown_causes.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {
@@ -34,12 +35,13 @@ void SetCounts(pugi::xml_node node, const JunitCounts& counts) {
   SetSeconds(node, counts.duration_ms);
 }
 
-std::string JunitDetails(const Provenance& provenance, const CheckResult& check) {
+std::string JunitDetails(const Provenance& provenance, const CheckResult& check, const ShownCause* cause) {
   std::string text;
   const auto add = [&](const char* label, std::string_view value) {
     if (!value.empty()) text += fmt::format("{}: {}\n", label, value);
   };
   add("verdict", fmt::format("{} ({})", Name(check.verdict), check.reason));
+  if (cause != nullptr) add("cause", fmt::format("{} ({})", cause->title, cause->id));
   if (check.accepted) add("accepted", AcceptanceText(*check.accepted));
   add("clause", ClauseText(provenance, check.clause));
   if (check.verdict != Verdict::kSkipped) {
@@ -48,11 +50,12 @@ std::string JunitDetails(const Provenance& provenance, const CheckResult& check)
   }
   if (check.enforced_by) add("enforced by", Name(*check.enforced_by));
   add("evidence", check.evidence);
-  add("found", ItemsOf(check));
-  if (check.IsProblem()) {
+  add("found", ItemsOf({&check}));
+  if (cause != nullptr) {
     add("severity", Name(check.severity));
     add("threat", check.threat);
-    add("fix", check.hint);
+    add("fix", cause->fix);
+    if (!Contains(cause->fix, cause->snippet)) add("change", cause->snippet);
     add("again", check.reproduce);
   }
   return text;
@@ -76,19 +79,19 @@ class JunitSuite {
     }
   }
 
-  void AddCheck(const Provenance& provenance, const CheckResult& check) {
+  void AddCheck(const Provenance& provenance, const CheckResult& check, const ShownCause* cause) {
     pugi::xml_node test = AddCase(
         fmt::format("{} is {}", check.id, check.expected ? Name(*check.expected) : "neither allowed nor denied"),
         check.duration_ms);
-    const std::string details = JunitDetails(provenance, check);
+    const std::string details = JunitDetails(provenance, check, cause);
     const std::string_view verdict = Name(check.verdict);
     if (check.accepted) {
       AddOutcome(test, "skipped", verdict, fmt::format("{}, {}", verdict, AcceptanceText(*check.accepted)), "");
     } else if (check.verdict == Verdict::kSkipped) {
       AddOutcome(test, "skipped", verdict, check.reason, "");
-    } else if (check.IsProblem()) {
+    } else if (cause != nullptr) {
       AddOutcome(test, check.verdict == Verdict::kInconclusive ? "error" : "failure", verdict,
-                 fmt::format("{}: {} ({})", verdict, MeaningOf(check.verdict), check.reason), details);
+                 fmt::format("{}: {} ({})", verdict, cause->title, check.reason), details);
     }
     test.append_child("system-out").text() = Inert(details).c_str();
   }
@@ -164,12 +167,13 @@ std::string RunsToJunit(Runs runs) {
   for (size_t i = 0; i < runs.size(); ++i) {
     const Report& run = runs[i];
     const std::string prefix = runs.size() == 1 ? "cellcheck." : "cellcheck." + labels[i] + ".";
+    const ShownCauses causes(run);
     const std::vector<CheckGroup> groups = GroupsOf(run);
     for (const CheckGroup& group : groups) {
       JunitSuite suite(prefix + group.name, run.provenance);
       for (const CheckResult* check : group.checks) {
         // Another shard's file has it, and a CI system reads them all.
-        if (!check->IsInOtherShard()) suite.AddCheck(run.provenance, *check);
+        if (!check->IsInOtherShard()) suite.AddCheck(run.provenance, *check, causes.Of(*check));
       }
       if (&group == groups.data()) suite.AddInventoryAndNotes(run);
       suite.PrintTo(suites, total);

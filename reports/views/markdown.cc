@@ -4,6 +4,7 @@
 
 #include "reports/views/formats.h"
 #include "reports/views/inert.h"
+#include "reports/views/shown_causes.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {
@@ -25,6 +26,18 @@ std::string MarkdownText(std::string_view bytes) {
     text += letter;
     // An escape does not stop a mention or a mail address; a word joiner does.
     if (letter == '@') text += "&#x2060;";
+  }
+  return text;
+}
+
+// Not for a table, which splits a code span at a bar.
+std::string MarkdownProse(const std::string& bytes) {
+  const Strings parts = CodeSpans(Shortened(bytes));
+  std::string text;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    // A span that is empty, or touches the one before, would read as a longer fence.
+    const bool is_code = i % 2 == 1 && !InertLine(parts[i]).empty() && !text.ends_with('`');
+    text += is_code ? "`" + InertLine(parts[i]) + "`" : MarkdownText(parts[i]);
   }
   return text;
 }
@@ -62,53 +75,76 @@ std::string MarkdownGroups(const Report& report) {
   return MarkdownTable("group", rows);
 }
 
-std::string MarkdownCause(const Provenance& provenance, const CheckList& cause) {
-  constexpr size_t kMostIds = 30;
-  const CheckResult& first = *cause[0];
-  const std::string found = Join(ItemLines(cause, kMostIds), "; ");
-  if (first.accepted) {
-    return fmt::format("- **{}**, {}. Checks: {}{}\n\n", Name(first.verdict),
-                       MarkdownText(AcceptanceText(*first.accepted)), MarkdownText(IdsOf(cause, kMostIds)),
-                       found.empty() ? "" : ". Found: " + MarkdownText(found));
+std::string MarkdownFolded(const std::string& summary, const std::string& body) {
+  return body.empty() ? "" : fmt::format("<details><summary>{}</summary>\n\n{}</details>\n\n", summary, body);
+}
+
+std::string MarkdownItem(const char* label, const std::string& value) {
+  return value.empty() ? "" : fmt::format("- **{}:** {}\n", label, MarkdownText(value));
+}
+
+std::string MarkdownCause(const Provenance& provenance, const ShownCause& cause) {
+  constexpr size_t kMostNames = 30;
+  std::string accepted;
+  for (const CheckGroup& group : cause.Acceptances()) {
+    const std::string found = ItemsOf(group.checks, kMostNames);
+    accepted += fmt::format("- **Accepted**, {}. {} ({}){}\n\n", MarkdownText(group.name), MarkdownProse(cause.title),
+                            MarkdownText(IdsOf(group.checks, kMostNames)),
+                            found.empty() ? "" : ". Found: " + MarkdownText(found));
   }
-  std::string text = fmt::format("#### {}: {}\n\n", Name(first.verdict), MarkdownText(IdsOf(cause, 1)));
-  text += fmt::format("Severity {}; {} ({}).\n\n", Name(first.severity), MeaningOf(first.verdict),
-                      MarkdownText(first.reason));
-  const auto item = [&](const char* label, const std::string& value) {
-    if (!value.empty()) text += fmt::format("- **{}:** {}\n", label, MarkdownText(value));
-  };
-  if (cause.size() > 2) item("Checks", IdsOf(cause, kMostIds));
-  item("Found", found);
-  item("Clause", ClauseText(provenance, first.clause));
-  item("Fix", first.hint);
-  return text + "\n" + MarkdownBlock(Shortened(first.evidence)) + MarkdownBlock(first.reproduce);
+  if (cause.open.empty()) return accepted;
+  const CheckResult& lead = cause.Lead();
+  std::string text =
+      fmt::format("#### {} ({}): {}\n\n", Name(cause.verdict), Name(cause.severity), MarkdownProse(cause.title));
+  if (!cause.fix.empty()) text += "**Fix:** " + MarkdownProse(AsSentence(cause.fix)) + "\n\n";
+  text += MarkdownBlock(Shortened(cause.snippet));
+  const std::string details = MarkdownItem("Checks", IdsOf(cause.open, kMostNames)) +
+                              MarkdownItem("Found", ItemsOf(cause.open, kMostNames)) +
+                              MarkdownItem("Clause", ClauseText(provenance, lead.clause)) + "\n" +
+                              MarkdownBlock(Shortened(lead.evidence)) + MarkdownBlock(lead.reproduce);
+  return text + MarkdownFolded("Evidence from " + Counted(cause.open.size(), "check"), details) + accepted;
+}
+
+// What follows the causes: the gaps, the next command, and the rest folded away.
+Strings MarkdownEnding(const Report& report, const ShownCauses& causes, const RunVerdict& verdict) {
+  Strings entries;
+  if (!verdict.notices.empty()) entries.emplace_back("#### What was not tested\n\n");
+  for (const std::string& notice : verdict.notices) entries.push_back("- " + MarkdownProse(notice) + "\n\n");
+  if (const NextStep next = NextStepOf(report, causes); !next.command.empty())
+    entries.push_back("#### Next\n\n" + AsSentence(next.purpose) + "\n\n" + MarkdownBlock(next.command));
+  for (const std::string& note : report.notes) entries.push_back("> Note: " + MarkdownText(note) + "\n\n");
+  std::string counts = MarkdownGroups(report);
+  for (const CheckGroup& skip : SkipsByReason(report))
+    counts += fmt::format("Skipped, {}: {}\n\n", MarkdownText(skip.name), MarkdownText(IdsOf(skip.checks, 10)));
+  entries.push_back(MarkdownFolded("Checks by group", counts));
+  if (report.inventory) entries.push_back(MarkdownFolded("Inventory", MarkdownBlock(InventoryText(*report.inventory))));
+  return entries;
 }
 
 std::string MarkdownRun(const Report& report, size_t room) {
   const RunVerdict verdict(report);
-  std::string text = fmt::format("**{}:** {}{} ({})\n\n", verdict.Word(), Tally(report).Text(), verdict.Caveat(),
-                                 MarkdownText(RunDescription(report.provenance)));
-  for (const std::string& notice : verdict.notices) text += "> " + MarkdownText(notice) + "\n\n";
-  for (const std::string& note : report.notes) text += "> Note: " + MarkdownText(note) + "\n\n";
-  text += MarkdownGroups(report);
+  const ShownCauses causes(report);
+  std::string text =
+      fmt::format("**{}:** {}{}{} ({})\n\n", verdict.Word(), causes.Open().empty() ? "" : causes.OpenText() + "; ",
+                  Tally(report).Text(), verdict.Caveat(), MarkdownText(RunDescription(report.provenance)));
+  if (report.baseline) text += "Since the baseline: " + BaselineText(report) + ".\n\n";
   size_t left_out = 0;
-  const auto add = [&](const std::string& entry) {
-    if (text.size() + entry.size() <= room) {
+  const auto add = [&](const std::string& entry, size_t limit) {
+    if (text.size() + entry.size() <= limit) {
       text += entry;
     } else {
       ++left_out;
     }
   };
+  // However many problems there are, what was not tested still has room.
+  const size_t room_for_problems = room - room / 5;
   for (const GateFailure& failure : report.gate_failures) {
     add(fmt::format("- **Gate failure**, {}: {}. {}\n\n", MarkdownText(failure.reason), MarkdownText(failure.subject),
-                    MarkdownText(failure.message)));
+                    MarkdownText(failure.message)),
+        room_for_problems);
   }
-  for (const CheckList& cause : ProblemsByCause(report)) add(MarkdownCause(report.provenance, cause));
-  for (const CheckGroup& skip : SkipsByReason(report))
-    add(fmt::format("Skipped, {}: {}\n\n", MarkdownText(skip.name), MarkdownText(IdsOf(skip.checks, 10))));
-  if (report.inventory)
-    add("<details><summary>Inventory</summary>\n\n" + MarkdownBlock(InventoryText(*report.inventory)) +
-        "</details>\n\n");
+  for (const ShownCause& cause : causes.All()) add(MarkdownCause(report.provenance, cause), room_for_problems);
+  for (const std::string& entry : MarkdownEnding(report, causes, verdict)) add(entry, room);
   if (left_out > 0)
     text += fmt::format("There is no room here for {} more; the JSON and HTML reports have all.\n\n", left_out);
   return text;

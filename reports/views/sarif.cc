@@ -2,17 +2,20 @@
 
 #include <array>
 #include <cctype>
+#include <map>
 #include <set>
 
 #include "core/formats/digest.h"
 #include "core/model/coverage.h"
-#include "core/os/path.h"
 #include "reports/views/formats.h"
 #include "reports/views/json_text.h"
-#include "reports/views/summary.h"
+#include "reports/views/repository.h"
+#include "reports/views/shown_causes.h"
 
 namespace cellcheck {
 namespace {
+
+constexpr size_t kMostInSarifMessage = 30;
 
 // In a SARIF message, brackets make links and braces make placeholders.
 Json SarifMessage(std::string_view bytes) {
@@ -23,62 +26,12 @@ Json SarifMessage(std::string_view bytes) {
 
 std::string UriOfFile(const std::string& path) {
   std::string uri = path.starts_with('/') ? "file://" : "";
-  for (const unsigned char byte : NormalizePath(path)) {
+  for (const unsigned char byte : path) {
     const bool plain =
         std::isalnum(byte) != 0 || std::string_view("/-._~").find(static_cast<char>(byte)) != std::string_view::npos;
     uri += plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
   }
   return uri;
-}
-
-Json SarifResult(const Provenance& run, const std::string& rule, const std::string& subject,
-                 const std::string& clause) {
-  Json location;
-  location["physicalLocation"]["artifactLocation"]["uri"] = UriOfFile(run.contract_file);
-  location["physicalLocation"]["region"]["startLine"] = std::max(1, LineOfClause(run, clause));
-  Json result{{"ruleId", rule}, {"level", "error"}, {"locations", Json::array({location})}};
-  // Many problems share one line, so the line cannot tell them apart.
-  result["partialFingerprints"]["cellcheck/v1"] = Sha256(run.backend + "\n" + rule + "\n" + subject);
-  return result;
-}
-
-Json SarifProblem(const Provenance& run, const CheckResult& check) {
-  // The items are in the fingerprint, so that an alert that was dismissed does not hide a new one.
-  Json result = SarifResult(run, check.id, Join(check.items, "\n"), check.clause);
-  if (check.verdict == Verdict::kInconclusive) result["level"] = "warning";
-  Strings lines{fmt::format("{}: {} on {} {}.", Name(check.verdict), check.id, run.backend, MeaningOf(check.verdict)),
-                check.evidence};
-  if (!check.items.empty()) lines.push_back("Found: " + ItemsOf(check));
-  if (!check.hint.empty()) lines.push_back("Fix: " + check.hint);
-  result["message"] = SarifMessage(Join(lines, "\n"));
-  if (check.accepted) {
-    const Json suppression{
-        {"kind", "external"}, {"status", "accepted"}, {"justification", AcceptanceText(*check.accepted)}};
-    result["suppressions"] = Json::array({suppression});
-  }
-  result["properties"] = {{"verdict", Name(check.verdict)},
-                          {"reason", check.reason},
-                          {"clause", check.clause},
-                          {"items", check.items},
-                          {"reproduce", check.reproduce}};
-  return result;
-}
-
-Json SarifRule(const CheckResult& check) {
-  // The scores that code scanning shows as low, medium, high and critical.
-  constexpr std::array kScores{"2.0", "5.5", "8.0", "9.5"};
-  Json rule{{"id", check.id}, {"shortDescription", SarifMessage(check.threat.empty() ? check.id : check.threat)}};
-  if (!check.hint.empty()) rule["help"] = SarifMessage(check.hint);
-  if (check.expected == Access::kDenied) {
-    rule["properties"] = {{"tags", Json::array({"security"})},
-                          {"security-severity", kScores.at(static_cast<size_t>(check.severity))}};
-  }
-  return rule;
-}
-
-void AppendSarifItem(std::string& list, Json item) {
-  list += list.ends_with('[') ? "\n" : ",\n";
-  list += JsonText(std::move(item));
 }
 
 // With --strict an untested clause fails the job, so it needs an alert too.
@@ -93,56 +46,138 @@ std::vector<GateFailure> SarifGateFailures(const Report& run) {
   return failures;
 }
 
-// Rules and results are added as text, so that only one of them is a tree at any time.
-void AppendSarifRun(std::string& text, const Report& run, const std::string& label) {
-  const Provenance& origin = run.provenance;
+// Code scanning ignores `suppressions`, so what is accepted is a notification and not a result.
+Json SarifInvocation(const Report& run, const std::string& label, const ShownCauses& causes) {
   const RunVerdict verdict(run);
-  const std::vector<GateFailure> failures = SarifGateFailures(run);
   Json invocation{{"executionSuccessful", !JudgedNothing(run)},
                   {"exitCode", verdict.status},
-                  {"exitCodeDescription", std::string(verdict.Word()) + verdict.Caveat()}};
-  for (const std::string& notice : verdict.notices) {
-    invocation["toolExecutionNotifications"].push_back({{"level", "warning"}, {"message", SarifMessage(notice)}});
+                  {"exitCodeDescription", std::string(verdict.Word()) + verdict.Caveat()},
+                  {"properties", {{"run", label}}}};
+  const auto notify = [&](const char* level, const std::string& text) {
+    invocation["toolExecutionNotifications"].push_back({{"level", level}, {"message", SarifMessage(text)}});
+  };
+  for (const std::string& notice : verdict.notices) notify("warning", notice);
+  for (const ShownCause& cause : causes.All()) {
+    for (const CheckGroup& group : cause.Acceptances()) {
+      const std::string found = ItemsOf(group.checks);
+      notify("note", fmt::format("{}: {}. Checks: {}{}", cause.title, group.name, IdsOf(group.checks, SIZE_MAX),
+                                 found.empty() ? "" : ". Found: " + found));
+    }
   }
-  for (const std::string& note : run.notes) {
-    invocation["toolExecutionNotifications"].push_back({{"level", "note"}, {"message", SarifMessage(note)}});
-  }
+  for (const std::string& note : run.notes) notify("note", note);
   if (run.inventory) invocation["properties"]["inventory"] = InventoryText(*run.inventory);
-  const std::string shard = origin.shards > 1 ? fmt::format("shard {}/", origin.shard) : "";
-  text += fmt::format(
-      R"({{"automationDetails":{{"id":{}}},"invocations":[{}],"tool":{{"driver":{{"name":"cellcheck","version":{},"rules":[)",
-      JsonText("cellcheck/" + label + "/" + shard), JsonText(std::move(invocation)),
-      JsonText(origin.cellcheck_version));
-  for (const CheckResult& check : run.checks) {
-    if (check.IsProblem()) AppendSarifItem(text, SarifRule(check));
-  }
-  std::set<std::string> gate_rules;
-  for (const GateFailure& failure : failures) {
-    if (gate_rules.insert(failure.reason).second) AppendSarifItem(text, {{"id", "gate." + failure.reason}});
-  }
-  text += "]}},\n\"results\":[";
-  for (const CheckResult& check : run.checks) {
-    if (check.IsProblem()) AppendSarifItem(text, SarifProblem(origin, check));
-  }
-  for (const GateFailure& failure : failures) {
-    Json result = SarifResult(origin, "gate." + failure.reason, failure.subject, failure.clause);
-    result["message"] = SarifMessage(failure.subject + ": " + failure.message);
-    AppendSarifItem(text, std::move(result));
-  }
-  text += "]}";
+  return invocation;
 }
+
+std::string SarifCauseText(const ShownCause& cause, const std::string& label) {
+  Strings lines{fmt::format("{} on {} ({}).", cause.title, label, cause.Extent())};
+  if (!cause.fix.empty()) lines.push_back("Fix: " + AsSentence(cause.fix));
+  if (!Contains(cause.fix, cause.snippet)) lines.push_back(cause.snippet);
+  lines.push_back(fmt::format("Seen by {}: {}", cause.Lead().id, cause.Lead().evidence));
+  if (const std::string found = ItemsOf(cause.open, kMostInSarifMessage); !found.empty())
+    lines.push_back("Found: " + found);
+  if (cause.open.size() > 1) lines.push_back("Checks: " + IdsOf(cause.open, kMostInSarifMessage));
+  return Join(lines, "\n");
+}
+
+// All runs of a matrix are one SARIF run with no `automationDetails`. Only then does the upload's category apply, and
+// keep the files of different CI jobs apart.
+class SarifLog {
+ public:
+  void Add(const Report& run, const std::string& label) {
+    const ShownCauses causes(run);
+    const Origin origin{run.provenance, label, AlertFileOf(run.provenance)};
+    for (const ShownCause* cause : causes.Open()) AddCause(origin, *cause);
+    for (const GateFailure& failure : SarifGateFailures(run)) {
+      const std::string rule = "gate." + failure.reason;
+      rules_.emplace(rule, Rule{"The gate failed: " + failure.reason, "", std::nullopt});
+      AddResult(origin, rule, failure.subject, failure.clause)["message"] =
+          SarifMessage(fmt::format("{} on {}: {}", failure.subject, label, failure.message));
+    }
+    invocations_.push_back(SarifInvocation(run, label, causes));
+    version_ = run.provenance.cellcheck_version;
+  }
+
+  std::string Finish() {
+    Json driver{{"name", "cellcheck"}, {"version", version_}, {"rules", Json::array()}};
+    for (const auto& [id, rule] : rules_) driver["rules"].push_back(RuleJson(id, rule));
+    Json run{{"tool", {{"driver", std::move(driver)}}},
+             {"results", std::move(results_)},
+             {"invocations", std::move(invocations_)}};
+    Json log{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"}, {"version", "2.1.0"}};
+    log["runs"].push_back(std::move(run));
+    return JsonText(std::move(log)) + "\n";
+  }
+
+ private:
+  struct Origin {
+    const Provenance& run;
+    std::string label;
+    AlertFile file;
+  };
+  struct Rule {
+    std::string title;
+    std::string fix;
+    // Of the worst leak.
+    std::optional<Severity> severity;
+  };
+
+  static Json RuleJson(const std::string& id, const Rule& rule) {
+    // The scores that code scanning shows as low, medium, high and critical.
+    constexpr std::array kScores{"2.0", "5.5", "8.0", "9.5"};
+    Json json{{"id", id}, {"shortDescription", SarifMessage(rule.title.empty() ? id : rule.title)}};
+    if (!rule.fix.empty()) json["help"] = SarifMessage(AsSentence(rule.fix));
+    if (rule.severity) {
+      json["properties"] = {{"tags", Json::array({"security"})},
+                            {"security-severity", kScores.at(static_cast<size_t>(*rule.severity))}};
+    }
+    return json;
+  }
+
+  Json& AddResult(const Origin& origin, const std::string& rule, const std::string& subject,
+                  const std::string& clause) {
+    Json result{{"ruleId", rule}, {"level", "error"}, {"provenance", {{"invocationIndex", invocations_.size()}}}};
+    if (!origin.file.path.empty()) {
+      Json& place = result["locations"][0]["physicalLocation"];
+      place["artifactLocation"]["uri"] = UriOfFile(origin.file.path);
+      place["region"]["startLine"] = std::max(1, origin.file.is_contract ? LineOfClause(origin.run, clause) : 0);
+    }
+    // GitHub reads only the second key. Left to itself it hashes the line, which many alerts share.
+    const std::string fingerprint = Sha256(origin.label + "\n" + rule + "\n" + subject);
+    result["partialFingerprints"] = {{"cellcheck/v2", fingerprint}, {"primaryLocationLineHash", fingerprint}};
+    return results_.emplace_back(std::move(result));
+  }
+
+  void AddCause(const Origin& origin, const ShownCause& cause) {
+    Rule& rule = rules_.emplace(cause.id, Rule{cause.title, cause.fix, std::nullopt}).first->second;
+    if (cause.verdict == Verdict::kLeak) rule.severity = std::max(rule.severity, std::optional(cause.severity));
+    // The items are in the fingerprint, so that an alert that was dismissed does not hide a new one.
+    std::set<std::string> items;
+    for (const CheckResult* check : cause.open) items.insert(check->items.begin(), check->items.end());
+    Json& result = AddResult(origin, cause.id, Join({items.begin(), items.end()}, "\n"), cause.Lead().clause);
+    if (cause.verdict == Verdict::kInconclusive) result["level"] = "warning";
+    result["message"] = SarifMessage(SarifCauseText(cause, origin.label));
+    result["properties"] = {{"verdict", Name(cause.verdict)},
+                            {"severity", Name(cause.severity)},
+                            {"clause", cause.Lead().clause},
+                            {"checks", MapEach(cause.open, &CheckResult::id)},
+                            {"items", items},
+                            {"reproduce", cause.Lead().reproduce}};
+  }
+
+  std::map<std::string, Rule> rules_;
+  Json results_ = Json::array();
+  Json invocations_ = Json::array();
+  std::string version_;
+};
 
 }  // namespace
 
 std::string RunsToSarif(Runs runs) {
   const Strings labels = RunLabels(runs);
-  std::string text = R"({"$schema":"https://json.schemastore.org/sarif-2.1.0.json","version":"2.1.0","runs":[)";
-  for (size_t i = 0; i < runs.size(); ++i) {
-    text += i == 0 ? "\n" : ",\n";
-    AppendSarifRun(text, runs[i], labels[i]);
-  }
-  text += "]}\n";
-  return text;
+  SarifLog log;
+  for (size_t i = 0; i < runs.size(); ++i) log.Add(runs[i], labels[i]);
+  return log.Finish();
 }
 
 }  // namespace cellcheck

@@ -6,30 +6,13 @@
 #include <cctype>
 #include <functional>
 #include <map>
-#include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/model/coverage.h"
 
 namespace cellcheck {
 namespace {
-
-using GroupKey = std::function<std::optional<std::string>(const CheckResult&)>;
-
-// In order of first appearance. A check with no key is left out.
-std::vector<CheckGroup> GroupBy(const CheckList& checks, const GroupKey& key_of) {
-  std::vector<CheckGroup> groups;
-  std::unordered_map<std::string, size_t> places;
-  for (const CheckResult* check : checks) {
-    const std::optional<std::string> key = key_of(*check);
-    if (!key) continue;
-    const auto [place, fresh] = places.emplace(*key, groups.size());
-    if (fresh) groups.push_back({.name = *key});
-    groups[place->second].checks.push_back(check);
-    groups[place->second].tally.Add(*check);
-  }
-  return groups;
-}
 
 CheckList ChecksOf(const Report& report) {
   return MapEach(report.checks, [](const auto& check) { return &check; });
@@ -47,13 +30,6 @@ std::string WithoutFreshWords(std::string_view text) {
     text.remove_prefix(word.size());
   }
   return kept;
-}
-
-std::optional<std::string> CauseOf(const CheckResult& check) {
-  if (!check.IsProblem()) return std::nullopt;
-  const bool doubt = check.verdict == Verdict::kInconclusive;
-  return fmt::format("{}\n{}\n{}\n{}", Name(check.verdict), check.accepted ? AcceptanceText(*check.accepted) : "",
-                     doubt ? check.reason : check.clause, doubt ? "" : check.hint);
 }
 
 }  // namespace
@@ -80,6 +56,20 @@ std::string Tally::Text() const {
   return parts.empty() ? "no checks" : Join(parts, ", ");
 }
 
+std::vector<CheckGroup> GroupBy(const CheckList& checks, const GroupKey& key_of) {
+  std::vector<CheckGroup> groups;
+  std::unordered_map<std::string, size_t> places;
+  for (const CheckResult* check : checks) {
+    const std::optional<std::string> key = key_of(*check);
+    if (!key) continue;
+    const auto [place, fresh] = places.emplace(*key, groups.size());
+    if (fresh) groups.push_back({.name = *key});
+    groups[place->second].checks.push_back(check);
+    groups[place->second].tally.Add(*check);
+  }
+  return groups;
+}
+
 std::vector<CheckGroup> GroupsOf(const Report& report) { return GroupBy(ChecksOf(report), &CheckResult::Group); }
 
 std::vector<CheckGroup> GroupsExpecting(const Report& report, Access expected) {
@@ -95,19 +85,6 @@ std::vector<CheckGroup> SkipsByReason(const Report& report) {
   });
 }
 
-std::vector<CheckList> ProblemsByCause(const Report& report) {
-  std::vector<CheckList> causes;
-  for (CheckGroup& group : GroupBy(ChecksOf(report), CauseOf)) {
-    std::ranges::stable_sort(group.checks, std::greater(), &CheckResult::severity);
-    causes.push_back(std::move(group.checks));
-  }
-  const auto rank = [](const CheckList& cause) {
-    return std::tuple(cause[0]->accepted.has_value(), cause[0]->verdict, -static_cast<int>(cause[0]->severity));
-  };
-  std::ranges::stable_sort(causes, {}, rank);
-  return causes;
-}
-
 std::vector<CheckGroup> ByEvidence(const CheckList& checks) {
   return GroupBy(checks, [](const CheckResult& check) { return WithoutFreshWords(check.evidence); });
 }
@@ -120,27 +97,23 @@ std::string Listed(const Strings& names, size_t most) {
 
 std::string IdsOf(const CheckList& checks, size_t most) { return Listed(MapEach(checks, &CheckResult::id), most); }
 
-std::string ItemsOf(const CheckResult& check, size_t most) {
+std::string ItemsOf(const CheckList& checks, size_t most) {
   Strings plain;
   Strings explained;
-  for (const std::string& item : check.items) {
-    const auto accepted = check.accepted_items.find(item);
-    if (accepted == check.accepted_items.end() || accepted->second == check.accepted) {
-      plain.push_back(item);
-    } else {
-      explained.push_back(fmt::format("{} ({})", item, AcceptanceText(accepted->second)));
+  std::unordered_set<std::string_view> seen;
+  for (const CheckResult* check : checks) {
+    for (const std::string& item : check->items) {
+      if (!seen.insert(item).second) continue;
+      const auto accepted = check->accepted_items.find(item);
+      if (accepted == check->accepted_items.end() || accepted->second == check->accepted) {
+        plain.push_back(item);
+      } else {
+        explained.push_back(fmt::format("{} ({})", item, AcceptanceText(accepted->second)));
+      }
     }
   }
   Append(plain, explained);
   return Listed(plain, most);
-}
-
-Strings ItemLines(const CheckList& checks, size_t most) {
-  Strings lines;
-  for (const CheckResult* check : checks) {
-    if (!check->items.empty()) lines.push_back((checks.size() > 1 ? check->id + ": " : "") + ItemsOf(*check, most));
-  }
-  return lines;
 }
 
 std::string Counted(size_t count, std::string_view noun) {
@@ -193,25 +166,25 @@ Strings RunLabels(Runs runs) {
   return labels;
 }
 
+std::string UntestedClauses::Text(size_t most) const {
+  return (untested.empty() ? "" : "Not tested: " + Listed(untested, most) + ". ") +
+         (partly.empty() ? "" : "Partly tested: " + Listed(partly, most) + ". ") + reason + " " + hint;
+}
+
 RunVerdict::RunVerdict(const Report& report) : status(ExitStatusOf(report)) {
   constexpr size_t kMostClauses = 40;
-  struct Clauses {
-    Strings untested;
-    Strings partly;
-  };
-  std::map<std::string, Clauses> by_advice;
+  std::map<std::pair<std::string, std::string>, UntestedClauses> by_advice;
   for (const ClauseCoverage& clause : CoverageOf(report)) {
-    if (clause.tested != Tested::kFully) ++untested;
-    for (const CoverageGap& gap : clause.gaps) {
-      Clauses& clauses = by_advice[gap.reason + " " + gap.hint];
-      (clause.tested == Tested::kNo ? clauses.untested : clauses.partly).push_back(clause.clause);
+    ++(clause.tested == Tested::kFully ? tested : untested);
+    for (const CoverageGap& why : clause.gaps) {
+      UntestedClauses& gap =
+          by_advice.try_emplace({why.reason, why.hint}, UntestedClauses{why.reason, why.hint, {}, {}}).first->second;
+      (clause.tested == Tested::kNo ? gap.untested : gap.partly).push_back(clause.clause);
     }
   }
-  for (const auto& [advice, clauses] : by_advice) {
-    std::string& notice = notices.emplace_back();
-    if (!clauses.untested.empty()) notice += "Not tested: " + Listed(clauses.untested, kMostClauses) + ". ";
-    if (!clauses.partly.empty()) notice += "Partly tested: " + Listed(clauses.partly, kMostClauses) + ". ";
-    notice += advice;
+  for (const auto& [advice, gap] : by_advice) {
+    gaps.push_back(gap);
+    notices.push_back(gap.Text(kMostClauses));
   }
 }
 

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,24 +41,23 @@ struct CheckGroup {
   Tally tally;
 };
 
+// In order of first appearance. A check with no key is left out.
+using GroupKey = std::function<std::optional<std::string>(const CheckResult&)>;
+std::vector<CheckGroup> GroupBy(const CheckList& checks, const GroupKey& key_of);
 // By the first part of the id, in the report's order.
 std::vector<CheckGroup> GroupsOf(const Report& report);
 // The same for the checks with this expectation that were not skipped.
 std::vector<CheckGroup> GroupsExpecting(const Report& report, Access expected);
 // The skipped checks by reason, without those that the user left out.
 std::vector<CheckGroup> SkipsByReason(const Report& report);
-// The problems that have one cause or one fix stand together. Open ones come first, the gravest of them first.
-std::vector<CheckList> ProblemsByCause(const Report& report);
 // Checks whose evidence differs in numbers and tokens at most stand together.
 std::vector<CheckGroup> ByEvidence(const CheckList& checks);
 
 // "a, b, c and 12 more".
 std::string Listed(const Strings& names, size_t most);
 std::string IdsOf(const CheckList& checks, size_t most);
-// "mount:/new, mount:/old (known from the baseline)". The items that nothing accepts come first.
-std::string ItemsOf(const CheckResult& check, size_t most = SIZE_MAX);
-// The same for each of these checks that has items, after its id if there are several checks.
-Strings ItemLines(const CheckList& checks, size_t most);
+// "mount:/new, mount:/old (known from the baseline)". Each is named once, and those that nothing accepts come first.
+std::string ItemsOf(const CheckList& checks, size_t most = SIZE_MAX);
 // "1 check", "2 checks".
 std::string Counted(size_t count, std::string_view noun);
 // "should be denied, and it got through".
@@ -72,6 +73,17 @@ std::string RunDescription(const Provenance& provenance);
 // A short name for each run, all different: its backend, its contract, or both.
 Strings RunLabels(Runs runs);
 
+// The clauses that one reason leaves untested, wholly or partly.
+struct UntestedClauses {
+  // The clauses, the reason, and how to test them.
+  std::string Text(size_t most) const;
+
+  std::string reason;
+  std::string hint;
+  Strings untested;
+  Strings partly;
+};
+
 // A run's verdict, with what it leaves untested. Every view shows the two together. Nothing here is escaped yet.
 struct RunVerdict {
   explicit RunVerdict(const Report& report);
@@ -86,9 +98,11 @@ struct RunVerdict {
   std::string Caveat() const;
 
   int status;
-  // How many clauses are not fully tested.
+  // How many clauses are fully tested, and how many are not.
+  size_t tested = 0;
   size_t untested = 0;
-  // One for each reason: the clauses, the reason, and how to test them.
+  std::vector<UntestedClauses> gaps;
+  // The text of each gap.
   Strings notices;
 };
 

@@ -5,11 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <map>
+#include <cctype>
 
 #include "core/os/environment.h"
 #include "core/os/fd.h"
 #include "reports/views/inert.h"
+#include "reports/views/shown_causes.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {
@@ -26,6 +27,10 @@ const char* AnsiOfStatus(int status) {
   return status == kExitProblem ? kAnsiRed : kAnsiYellow;
 }
 
+std::string InColour(bool colour, const char* style, std::string_view text) {
+  return colour ? fmt::format("\x1b[{}m{}\x1b[0m", style, InertLine(text)) : InertLine(text);
+}
+
 int StatusOfChecks(const CheckList& checks) {
   int status = kExitOk;
   for (const CheckResult* check : checks) {
@@ -35,87 +40,132 @@ int StatusOfChecks(const CheckList& checks) {
   return status;
 }
 
+// Where to wrap: at the last space within `room`. What stands in backticks is for copying, and stays whole if it can.
+size_t EndOfLine(std::string_view text, size_t room) {
+  if (text.size() <= room) return text.size();
+  const size_t last = text.rfind(' ', room);
+  if (last == std::string_view::npos) return std::min(text.find(' '), text.size());
+  for (size_t end = last; end != std::string_view::npos && end > 0; end = text.rfind(' ', end - 1)) {
+    if (std::ranges::count(text.substr(0, end), '`') % 2 == 0) return end;
+  }
+  return last;
+}
+
+// How much is said of each cause.
+enum class Detail { kEverything, kFull, kBrief, kFixOnly };
+
+// One run as text.
 class TerminalView {
  public:
-  TerminalView(bool colour, bool abridged) : colour_(colour), abridged_(abridged) {}
+  TerminalView(const Report& report, const TerminalSettings& settings)
+      : report_(report), causes_(report), verdict_(report), settings_(settings) {}
 
-  std::string Render(Runs runs) {
-    for (const Report& run : runs) {
-      AddRun(run);
-      if (runs.size() > 1) text_ += "\n";
+  std::string Verbose() { return Render(Detail::kEverything, SIZE_MAX); }
+
+  // In as much detail as fits a screen. It leaves a few of the 60 lines to the progress on standard error.
+  std::string Abridged() {
+    constexpr ptrdiff_t kMostLines = 56;
+    constexpr size_t kMostCauses = 16;
+    constexpr size_t kFewestCauses = 5;
+    const auto fits = [](const std::string& text) { return std::ranges::count(text, '\n') <= kMostLines; };
+    for (const Detail detail : {Detail::kFull, Detail::kBrief}) {
+      if (fits(Render(detail, kMostCauses))) return text_;
     }
-    if (runs.size() != 1) AddMatrix(runs);
-    return std::move(text_);
+    size_t most = kMostCauses;
+    while (!fits(Render(Detail::kFixOnly, most)) && most > kFewestCauses) --most;
+    return text_;
+  }
+
+  std::string ClosingLine() const {
+    std::string counts = Tally(report_).Text();
+    if (!report_.gate_failures.empty()) counts += ", " + Counted(report_.gate_failures.size(), "gate failure");
+    if (JudgedNothing(report_)) counts += "; nothing was judged";
+    counts += verdict_.Caveat();
+    if (report_.strict && verdict_.untested > 0) counts += ", which --strict forbids";
+    return fmt::format("{}: {} ({}, {:.1f} s)\n", Painted(AnsiOfStatus(verdict_.Tone()), verdict_.Word()), counts,
+                       Counted(static_cast<size_t>(report_.cells_launched), "cell"),
+                       static_cast<double>(report_.duration_ms) / 1000);
   }
 
  private:
   static constexpr size_t kWidth = 110;
   static constexpr size_t kMostIds = 6;
 
-  void AddRun(const Report& report) {
-    text_ += Painted(kAnsiBold, "cellcheck: " + RunDescription(report.provenance)) + "\n";
-    for (const std::string& note : report.notes) AddWrapped("note: ", note);
-    if (report.inventory && !abridged_) text_ += "\n" + Inert(InventoryText(*report.inventory));
-    AddOutcomes("Must be allowed", GroupsExpecting(report, Access::kAllowed));
-    AddOutcomes("Must be denied", GroupsExpecting(report, Access::kDenied));
-    AddSkips(SkipsByReason(report));
-    AddProblems(report);
-    for (const GateFailure& failure : report.gate_failures) {
-      text_ += "\n" + Painted(kAnsiRed, "GATE") + " " + Painted(kAnsiBold, failure.subject) + ": " +
-               InertLine(failure.reason) + "\n";
+  const std::string& Render(Detail detail, size_t most_causes) {
+    detail_ = detail;
+    text_ = Painted(kAnsiBold, "cellcheck: " + RunDescription(report_.provenance)) + "\n";
+    if (!causes_.Open().empty()) {
+      text_ += fmt::format("{}: {}{}\n", Painted(AnsiOfStatus(verdict_.Tone()), verdict_.Word()), causes_.OpenText(),
+                           causes_.Open().size() > 1 ? ", worst first" : "");
+    }
+    if (report_.baseline) text_ += "Since the baseline: " + BaselineText(report_) + "\n";
+    AddCauses(most_causes);
+    for (const GateFailure& failure : report_.gate_failures) {
+      text_ += fmt::format("\n{} {}: {}\n", Painted(kAnsiRed, "GATE"), Painted(kAnsiBold, failure.subject),
+                           InertLine(failure.reason));
       AddWrapped("  ", failure.message);
     }
-    const RunVerdict verdict(report);
-    text_ += "\n";
-    for (const std::string& notice : verdict.notices) AddWrapped("! ", notice);
-    text_ += ClosingLine(report, verdict) + "\n";
-  }
-
-  void AddMatrix(Runs runs) {
-    const Strings labels = RunLabels(runs);
-    size_t width = 0;
-    for (const std::string& label : labels) width = std::max(width, label.size());
-
-    text_ += Painted(kAnsiBold, Counted(runs.size(), "run")) + "\n";
-    for (size_t i = 0; i < runs.size(); ++i) {
-      text_ += fmt::format("  {:{}}  {}\n", InertLine(labels[i]), width, ClosingLine(runs[i], RunVerdict(runs[i])));
+    if (ShowsEverything() || (causes_.Open().empty() && detail == Detail::kFull)) {
+      AddOutcomes("Must be allowed", GroupsExpecting(report_, Access::kAllowed));
+      AddOutcomes("Must be denied", GroupsExpecting(report_, Access::kDenied));
     }
+    if (ShowsEverything()) AddSkipsAndInventory();
+    AddGapsAndNotes();
+    if (const NextStep next = NextStepOf(report_, causes_, settings_.flags); !next.command.empty())
+      text_ += "\n" + Painted(kAnsiBold, "Next: ") + next.purpose + ":\n  " + InertLine(next.command) + "\n";
+    text_ += "\n";
+    if (!ShowsEverything() && !causes_.All().empty())
+      text_ += Painted(kAnsiFaint, "--verbose shows every problem, and --report html=FILE writes a page.") + "\n";
+    return text_ += ClosingLine();
   }
+
+  bool ShowsEverything() const { return detail_ == Detail::kEverything; }
 
   std::string Painted(const char* style, std::string_view text) const {
-    return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", style, InertLine(text)) : InertLine(text);
+    return InColour(settings_.colour, style, text);
   }
 
-  // `label` starts the first line, and the others hang below the text.
-  void AddWrapped(const std::string& label, std::string_view text) {
-    std::string margin = label;
+  // `label` starts the first line, and the others hang below the text. `style` paints the label, and bolds the rest.
+  void AddWrapped(const std::string& label, std::string_view text, const char* style = nullptr) {
+    std::string margin = style == nullptr ? label : Painted(style, label);
     for (const std::string& line : Split(text, '\n')) {
       for (std::string_view rest = line; !rest.empty(); margin.assign(label.size(), ' ')) {
-        const size_t room = kWidth - std::min(label.size(), kWidth / 2);
-        size_t end = rest.size() <= room ? rest.size() : rest.rfind(' ', room);
-        if (end == std::string_view::npos) end = std::min(rest.find(' '), rest.size());
-        text_ += margin + Inert(rest.substr(0, end)) + "\n";
+        const size_t end = EndOfLine(rest, kWidth - std::min(label.size(), kWidth / 2));
+        text_ += margin + (style == nullptr ? Inert(rest.substr(0, end)) : Painted(kAnsiBold, rest.substr(0, end)));
+        text_ += "\n";
         rest.remove_prefix(std::min(end + 1, rest.size()));
       }
     }
   }
 
+  void AddHeading(const char* heading) { text_ += "\n" + Painted(kAnsiBold, heading) + "\n"; }
+
   void AddOutcomes(const char* heading, const std::vector<CheckGroup>& groups) {
-    if (!groups.empty()) text_ += "\n" + Painted(kAnsiBold, heading) + "\n";
+    if (!groups.empty()) AddHeading(heading);
     for (const CheckGroup& group : groups) {
-      const auto by_adapter = std::count_if(group.checks.begin(), group.checks.end(), [](const CheckResult* check) {
-        return check->enforced_by == Enforcer::kAdapter;
-      });
+      const auto by_adapter = std::ranges::count(group.checks, Enforcer::kAdapter, &CheckResult::enforced_by);
       text_ += fmt::format("  {:9} {}{}\n", InertLine(group.name),
                            Painted(AnsiOfStatus(StatusOfChecks(group.checks)), group.tally.Text()),
                            by_adapter > 0 ? fmt::format("; {} enforced by cellcheck's adapter", by_adapter) : "");
     }
   }
 
-  void AddSkips(const std::vector<CheckGroup>& skips) {
-    if (!skips.empty()) text_ += "\n" + Painted(kAnsiBold, "Skipped") + "\n";
-    for (const CheckGroup& skip : skips)
-      AddWrapped("  " + InertLine(skip.name) + ": ", IdsOf(skip.checks, kMostIds / 2));
+  void AddSkipsAndInventory() {
+    const std::vector<CheckGroup> skips = SkipsByReason(report_);
+    if (!skips.empty()) AddHeading("Skipped");
+    for (const CheckGroup& skip : skips) AddWrapped("  " + InertLine(skip.name) + ": ", IdsOf(skip.checks, kMostIds));
+    if (report_.inventory) text_ += "\n" + Inert(InventoryText(*report_.inventory));
+  }
+
+  void AddGapsAndNotes() {
+    const bool roomy = detail_ <= Detail::kFull;
+    Strings notes = report_.notes;
+    const auto is_edit = [](const std::string& note) { return note.starts_with("--wrap: ") && note.ends_with(')'); };
+    if (const size_t edits = roomy ? 0 : std::erase_if(notes, is_edit); edits > 0)
+      notes.push_back("--wrap made " + Counted(edits, "edit") + " to run the probe; --verbose lists them");
+    if (!notes.empty() || !verdict_.gaps.empty()) text_ += "\n";
+    for (const UntestedClauses& gap : verdict_.gaps) AddWrapped("! ", gap.Text(roomy ? SIZE_MAX : kMostIds));
+    for (const std::string& note : notes) AddWrapped("note: ", note);
   }
 
   // The start says what was tried, and the end of a launcher's output says why it failed.
@@ -127,101 +177,94 @@ class TerminalView {
     for (size_t i = 0; i < lines.size(); ++i) {
       if (i == kFirstLines && lines.size() > kFirstLines + kLastLines + 1) {
         i = lines.size() - kLastLines;
-        text_ +=
-            "    " + Painted(kAnsiFaint, fmt::format("({} more lines in the JSON report)", i - kFirstLines)) + "\n";
+        text_ += "          " + Painted(kAnsiFaint, fmt::format("({} more lines in the JSON report)", i - kFirstLines));
+        text_ += "\n";
       }
-      text_ += "    | " + Inert(lines[i].substr(0, kLongestLine)) + (lines[i].size() > kLongestLine ? "...\n" : "\n");
+      text_ += "          | " + Inert(lines[i].substr(0, kLongestLine));
+      text_ += lines[i].size() > kLongestLine ? "...\n" : "\n";
     }
   }
 
-  void AddEvidenceOfEach(const CheckList& cause) {
-    constexpr size_t kMostKinds = 3;
-    const std::vector<CheckGroup> kinds = ByEvidence(cause);
+  void AddEvidenceOfEach(const CheckList& checks) {
+    const size_t most_kinds = ShowsEverything() ? SIZE_MAX : 2;
+    const std::vector<CheckGroup> kinds = ByEvidence(checks);
     CheckList others;
     for (size_t i = 0; i < kinds.size(); ++i) {
-      if (i >= kMostKinds && kinds.size() > kMostKinds + 1) {
+      if (i >= most_kinds) {
         others.insert(others.end(), kinds[i].checks.begin(), kinds[i].checks.end());
         continue;
       }
-      if (cause.size() > 1) AddWrapped("  ", IdsOf(kinds[i].checks, kMostIds));
-      AddEvidence(kinds[i].checks[0]->evidence);
+      const CheckResult& first = *kinds[i].checks[0];
+      AddWrapped("  seen    ", fmt::format("{}: {}{}", IdsOf(kinds[i].checks, ShowsEverything() ? SIZE_MAX : 3),
+                                           Name(first.verdict), first.IsJudged() ? "" : " (" + first.reason + ")"));
+      AddEvidence(first.evidence);
     }
-    if (!others.empty()) AddWrapped("  also    ", IdsOf(others, 4 * kMostIds));
+    AddWrapped("  also    ", IdsOf(others, kMostIds));
   }
 
-  void AddItems(const CheckList& cause) {
-    constexpr size_t kMostItems = 20;
-    for (const std::string& line : ItemLines(cause, abridged_ ? kMostItems : SIZE_MAX)) AddWrapped("  found   ", line);
+  void AddItems(const CheckList& checks) {
+    AddWrapped("  found   ", ItemsOf(checks, ShowsEverything() ? SIZE_MAX : 2 * kMostIds));
   }
 
-  void AddCause(const Provenance& provenance, const CheckList& cause) {
-    const CheckResult& first = *cause[0];
-    std::string verdict(Name(first.verdict));
-    if (!first.accepted) std::transform(verdict.begin(), verdict.end(), verdict.begin(), ::toupper);
-    const bool doubt = first.verdict == Verdict::kInconclusive;
-    text_ += fmt::format("\n{} {}: {} ({})\n",
-                         Painted(first.accepted ? kAnsiFaint : AnsiOfStatus(StatusOfChecks(cause)), verdict),
-                         Painted(kAnsiBold, cause.size() == 1 ? first.id : Counted(cause.size(), "check")),
-                         MeaningOf(first.verdict), doubt ? InertLine(first.reason) : std::string(Name(first.severity)));
-    if (first.accepted) {
-      if (cause.size() > 1) AddWrapped("  ", IdsOf(cause, 4 * kMostIds));
-      AddItems(cause);
-      return AddWrapped("  ", AcceptanceText(*first.accepted));
-    }
-    AddEvidenceOfEach(cause);
-    AddItems(cause);
-    if (std::ranges::all_of(cause, [&](const CheckResult* check) { return check->clause == first.clause; })) {
-      AddWrapped("  clause  ", ClauseText(provenance, first.clause));
-    }
-    AddWrapped("  fix     ", first.hint);
-    if (!first.reproduce.empty()) text_ += "  again   " + Painted(kAnsiFaint, first.reproduce) + "\n";
+  // One line, a whole one if any fits. A launcher says last why it failed.
+  void AddGlimpse(const ShownCause& cause) {
+    constexpr size_t kRoom = kWidth - 10;
+    Strings lines = Split(cause.Lead().evidence, '\n');
+    if (lines.empty()) return;
+    if (!cause.Lead().IsJudged()) lines = {lines.back()};
+    const auto whole = std::ranges::find_if(lines, [](const std::string& line) { return line.size() <= kRoom; });
+    const size_t end = std::min(lines[0].rfind(' ', kRoom - 3), kRoom - 3);
+    AddWrapped("  seen    ", whole != lines.end() ? *whole : lines[0].substr(0, end) + "...");
   }
 
-  // One missing wall fails dozens of checks, each with a fix of its own. Past a screenful or two, the gravest of each
-  // group and clause stand for the others.
-  void AddProblems(const Report& report) {
-    constexpr size_t kMostInFull = 15;
-    constexpr size_t kShownOfAKind = 2;
-    const std::vector<CheckList> causes = ProblemsByCause(report);
-    std::map<std::string, size_t> shown;
-    std::map<std::string, CheckList> others;
-    for (const CheckList& cause : causes) {
-      const CheckResult& first = *cause[0];
-      const std::string kind = fmt::format("{}, {} in {}", first.clause, Name(first.verdict), first.Group());
-      const bool fits = !abridged_ || causes.size() <= kMostInFull || first.accepted || !first.IsJudged();
-      if (fits || ++shown[kind] <= kShownOfAKind) {
-        AddCause(report.provenance, cause);
-      } else {
-        others[kind].insert(others[kind].end(), cause.begin(), cause.end());
+  void AddCause(const ShownCause& cause) {
+    std::string label(cause.open.empty() ? "accepted" : cause.Label());
+    if (!cause.open.empty()) std::ranges::transform(label, label.begin(), ::toupper);
+    AddWrapped(fmt::format("{:8}  ", label), fmt::format("{} ({})", cause.title, cause.Extent()),
+               cause.open.empty() ? kAnsiFaint : AnsiOfStatus(StatusOfChecks(cause.open)));
+    if (!cause.open.empty() || ShowsEverything()) {
+      if (detail_ == Detail::kBrief) AddGlimpse(cause);
+      if (detail_ <= Detail::kFull) {
+        AddEvidenceOfEach(ShowsEverything() ? cause.checks : cause.open);
+        AddItems(cause.open);
+        AddWrapped("  clause  ", ClauseText(report_.provenance, cause.Lead().clause));
       }
+      AddWrapped("  fix     ", cause.fix);
+      if (detail_ <= Detail::kFull) AddCommands(cause);
     }
-    if (others.empty()) return;
-    text_ +=
-        "\n" + Painted(kAnsiRed, "MORE") + " like those above; --only ID or --report text=FILE shows each in full\n";
-    for (const auto& [kind, checks] : others) {
-      text_ += "  " + Painted(kAnsiBold, kind) + "\n";
-      AddWrapped("    ", IdsOf(checks, 10 * kMostIds));
+    for (const CheckGroup& group : cause.Acceptances()) {
+      AddWrapped("          ", group.name + " (" + IdsOf(group.checks, ShowsEverything() ? SIZE_MAX : 3) + ")");
+      if (detail_ <= Detail::kFull) AddItems(group.checks);
     }
   }
 
-  std::string ClosingLine(const Report& report, const RunVerdict& verdict) const {
-    std::string counts = Tally(report).Text();
-    if (!report.gate_failures.empty()) counts += ", " + Counted(report.gate_failures.size(), "gate failure");
-    if (JudgedNothing(report)) counts += "; nothing was judged";
-    counts += verdict.Caveat();
-    if (report.strict && verdict.untested > 0) counts += ", which --strict forbids";
-    return fmt::format("{}: {} ({}, {:.1f} s)", Painted(AnsiOfStatus(verdict.Tone()), verdict.Word()), counts,
-                       Counted(static_cast<size_t>(report.cells_launched), "cell"),
-                       static_cast<double>(report.duration_ms) / 1000);
+  // They are for copying, so they are never wrapped.
+  void AddCommands(const ShownCause& cause) {
+    if (!Contains(cause.fix, cause.snippet)) {
+      for (const std::string& line : Split(cause.snippet, '\n')) text_ += "            " + Inert(line) + "\n";
+    }
+    if (!cause.Lead().reproduce.empty()) text_ += "  again   " + Painted(kAnsiFaint, cause.Lead().reproduce) + "\n";
   }
 
-  bool colour_;
-  bool abridged_;
+  void AddCauses(size_t most) {
+    const std::vector<ShownCause>& all = causes_.All();
+    for (size_t i = 0; i < std::min(most, all.size()); ++i) {
+      if (i == 0 || detail_ != Detail::kFixOnly) text_ += "\n";
+      AddCause(all[i]);
+    }
+    if (all.size() > most) text_ += Painted(kAnsiBold, "And " + Counted(all.size() - most, "more cause")) + "\n";
+  }
+
+  const Report& report_;
+  ShownCauses causes_;
+  RunVerdict verdict_;
+  const TerminalSettings& settings_;
+  Detail detail_ = Detail::kFull;
   std::string text_;
 };
 
 constexpr std::string_view kEraseLine = "\r\x1b[K";
-constexpr Millis kBetweenPlainLines = 2s;
+constexpr Millis kBetweenPlainLines = 15s;
 
 bool IsCapableTerminal(int fd) { return isatty(fd) == 1 && GetVariable("TERM") != "dumb"; }
 
@@ -232,13 +275,26 @@ size_t ColumnsOf(int fd) {
 
 }  // namespace
 
-std::string RunsToTerminal(Runs runs, bool colour) { return TerminalView(colour, true).Render(runs); }
+std::string RunsToTerminal(Runs runs, const TerminalSettings& settings) {
+  const Strings labels = RunLabels(runs);
+  size_t width = 0;
+  for (const std::string& label : labels) width = std::max(width, label.size());
+  std::string text;
+  std::string table = InColour(settings.colour, kAnsiBold, Counted(runs.size(), "run")) + "\n";
+  for (size_t i = 0; i < runs.size(); ++i) {
+    TerminalView view(runs[i], settings);
+    text += (settings.verbose ? view.Verbose() : view.Abridged()) + (runs.size() > 1 ? "\n" : "");
+    table += fmt::format("  {:{}}  {}", InertLine(labels[i]), width, view.ClosingLine());
+  }
+  return runs.size() == 1 ? text : text + table;
+}
 
-std::string RunsToText(Runs runs) { return TerminalView(false, false).Render(runs); }
+std::string RunsToText(Runs runs) { return RunsToTerminal(runs, {.verbose = true}); }
 
 bool WantsColour(int fd) { return IsCapableTerminal(fd) && !GetVariable("NO_COLOR"); }
 
-ProgressLine::ProgressLine(int fd) : fd_(fd), terminal_(IsCapableTerminal(fd)) {}
+ProgressLine::ProgressLine(int fd)
+    : fd_(fd), terminal_(IsCapableTerminal(fd)), next_plain_line_(After(kBetweenPlainLines)) {}
 
 ProgressLine::~ProgressLine() {
   if (terminal_ && !shown_.empty()) IgnoreFailure(WriteAll(fd_, kEraseLine));

@@ -12,10 +12,18 @@ namespace cellcheck {
 // Whether this descriptor is a terminal that wants colour. Honours NO_COLOR and TERM=dumb.
 bool WantsColour(int fd);
 
-// Allowed and denied outcomes by group, then each problem with its evidence, clause and fix, then one closing line.
+struct TerminalSettings {
+  bool colour = false;
+  // Adds every problem's evidence, the counts by group and the inventory.
+  bool verbose = false;
+  // For the next command: the flags of the run that its report does not record.
+  Strings flags;
+};
+
+// The verdict, the causes worst first, what was not tested and the next command, in as much detail as fits 60 lines.
 // Several runs end with a line for each.
-std::string RunsToTerminal(Runs runs, bool colour);
-// The same with no colour, and with every cause in full however many there are.
+std::string RunsToTerminal(Runs runs, const TerminalSettings& settings = {});
+// The verbose view with no colour.
 std::string RunsToText(Runs runs);
 
 // Progress while a run goes on: one line that is redrawn on a terminal, and elsewhere a plain line now and then.
@@ -32,7 +40,7 @@ class ProgressLine {
  private:
   int fd_;
   bool terminal_;
-  Deadline next_plain_line_ = Clock::now();
+  Deadline next_plain_line_;
   std::string shown_;
 };
 

@@ -46,13 +46,29 @@ std::string Browser::Call(const std::string& method, const std::string& paramete
 
 void Browser::Open(const std::string& file) {
   Call("Page.navigate", Json{{"url", "file://" + file}}.dump());
-  Evaluate(
-      "new Promise(done => document.readyState == 'complete' ? done(0) : addEventListener('load', () => done(0)))");
+  // A page without scripts has no events, so this asks until it knows.
+  const Deadline deadline = After(120s);
+  while (Evaluate("document.readyState == 'complete' && location.pathname == " + Json(file).dump()) != "true") {
+    if (Passed(deadline)) throw std::runtime_error("Chromium did not load " + file);
+  }
 }
 
 void Browser::Prefer(const std::string& scheme) {
   Call("Emulation.setEmulatedMedia", R"({"features": [{"name": "prefers-color-scheme", "value": ")" + scheme + "\"}]}");
 }
+
+void Browser::Print() {
+  Call("Emulation.setEmulatedMedia",
+       R"({"media": "print", "features": [{"name": "prefers-color-scheme", "value": "dark"}]})");
+  Evaluate("dispatchEvent(new Event('beforeprint'))");
+}
+
+void Browser::Resize(int width) {
+  Call("Emulation.setDeviceMetricsOverride",
+       Json{{"width", width}, {"height", 800}, {"deviceScaleFactor", 1}, {"mobile", false}}.dump());
+}
+
+void Browser::ForbidScripts() { Call("Emulation.setScriptExecutionDisabled", R"({"value": true})"); }
 
 std::string Browser::Evaluate(const std::string& expression) {
   const Json reply = Json::parse(Call(
@@ -62,6 +78,7 @@ std::string Browser::Evaluate(const std::string& expression) {
 }
 
 void Browser::Click(const std::string& selector) {
+  Evaluate("document.querySelector(" + Json(selector).dump() + ").scrollIntoView({block: 'center'})");
   Json event = Json::parse(
       Evaluate("(box => ({x: box.x + box.width / 2, y: box.y + box.height / 2, button: 'left', clickCount: 1}))"
                "(document.querySelector(" +
@@ -73,5 +90,13 @@ void Browser::Click(const std::string& selector) {
 }
 
 void Browser::Type(const std::string& text) { Call("Input.insertText", Json{{"text", text}}.dump()); }
+
+void Browser::Press(const std::string& key) {
+  Json event{{"type", "keyDown"}, {"key", key}, {"windowsVirtualKeyCode", key == "Tab" ? 9 : 13}};
+  if (key == "Enter") event["text"] = "\r";
+  Call("Input.dispatchKeyEvent", event.dump());
+  event["type"] = "keyUp";
+  Call("Input.dispatchKeyEvent", event.dump());
+}
 
 }  // namespace cellcheck

@@ -15,11 +15,17 @@ class Browser {
   void Open(const std::string& file);
   // "light" or "dark".
   void Prefer(const std::string& scheme);
+  // As a printer would have the page.
+  void Print();
+  void Resize(int width);
+  void ForbidScripts();
   // The value of a JavaScript expression, as JSON.
   std::string Evaluate(const std::string& expression);
   // With the mouse, in the middle of the first element that matches.
   void Click(const std::string& selector);
   void Type(const std::string& text);
+  // "Tab" or "Enter".
+  void Press(const std::string& key);
 
  private:
   // The parameters and the result are JSON.

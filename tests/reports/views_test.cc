@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "reports/causes/causes.h"
 #include "reports/views/formats.h"
 #include "reports/views/shell_line.h"
 #include "reports/views/terminal.h"
@@ -17,6 +18,13 @@ std::string View(const std::string& format, const Report& report) { return Must(
 
 std::string Filtered(const Strings& command, const std::string& input) {
   return std::string(Trim(Must(Output({command}, {.input = input}))));
+}
+
+// Each format wraps, escapes and marks up text in its own way.
+std::string LettersOf(const std::string& text) {
+  std::string letters = Lower(ReplaceEach(text, {{"<code>", ""}, {"</code>", ""}}));
+  std::erase_if(letters, [](char letter) { return letter < 'a' || letter > 'z'; });
+  return letters;
 }
 
 size_t Occurrences(const std::string& text, const std::string& part) {
@@ -48,7 +56,7 @@ TEST(Views, KeepHostileTextAsText) {
   }
   EXPECT_EQ(Filtered({"xmllint", "--xpath", "count(//testcase)", "-"}, View("junit", matrix[0])), "6");
   EXPECT_THAT(View("junit", matrix[0]), Not(HasSubstr("[[ATTACHMENT|")));
-  EXPECT_EQ(Filtered({"jq", ".runs[0].results | length"}, View("sarif", matrix[0])), "4");
+  EXPECT_EQ(Filtered({"jq", ".runs[0].results | length"}, View("sarif", matrix[0])), "3");
 }
 
 TEST(Views, MarkdownHasOnlyOurOwnMarkup) {
@@ -103,7 +111,7 @@ TEST(Views, ShowACommandThatRunsAsPrintedForAnyBytes) {
   EXPECT_EQ(Filtered({"jq", "-r", ".runs[0].results[0].properties.reproduce"}, View("sarif", report)), line);
   EXPECT_THAT(Filtered({"xmllint", "--xpath", "string(//failure)", "-"}, View("junit", report)), HasSubstr(line));
   EXPECT_EQ(
-      Filtered({"xmllint", "--html", "--xpath", "string(//dt[.='again']/following::pre)", "-"}, View("html", report)),
+      Filtered({"xmllint", "--html", "--xpath", "string(//dt[.='Again']/following::pre)", "-"}, View("html", report)),
       line);
 }
 
@@ -125,12 +133,43 @@ TEST(Views, JunitMapsEachVerdict) {
   EXPECT_EQ(query(SampleReport({{"fs.a", kSkipped}}), "string(//error/@message)"), "the run judged nothing");
 }
 
-TEST(Views, SarifHasOnlyProblemsAtTheirClause) {
-  EXPECT_EQ(Filtered({"jq", "-c",
-                      "[.runs[0].results[] | [.ruleId, .level, .locations[0].physicalLocation.region.startLine, "
-                      "(.suppressions | length)]]"},
-                     View("sarif", MixedReport())),
-            R"([["allow.a","error",3,0],["fs.b","error",3,0],["fs.c","error",3,1],["net.a","warning",3,0]])");
+TEST(Views, NameEachCauseAndItsFix) {
+  const Report report = MixedReport();
+  for (const Cause& cause : CausesOf(report)) {
+    if (!cause.IsOpen()) continue;
+    for (const std::string& format : ReportFormatNames()) {
+      const std::string text = LettersOf(View(format, report));
+      EXPECT_THAT(text, testing::AllOf(HasSubstr(LettersOf(cause.title)), HasSubstr(LettersOf(cause.fix)))) << format;
+    }
+    for (const CheckResult* check : cause.checks) {
+      const std::string path = "string(//testcase[starts-with(@name, '" + check->id + " ')]/system-out)";
+      EXPECT_THAT(Filtered({"xmllint", "--xpath", path, "-"}, View("junit", report)),
+                  HasSubstr("cause: " + cause.title));
+    }
+  }
+  const std::string markdown = View("markdown", report);
+  EXPECT_LT(markdown.find("#### leak"), markdown.find("What was not tested"));
+  EXPECT_LT(markdown.find("What was not tested"), markdown.find("| group |"));
+}
+
+TEST(Views, TheNextCommandHasTheFlagsOfTheRun) {
+  const auto next = [](Verdict verdict, const Strings& flags, const Strings& launcher) {
+    Report report = SampleReport({{"net.egress", verdict}});
+    report.provenance.flags = flags;
+    report.provenance.launcher = launcher;
+    report.checks[0].reproduce =
+        "cellcheck run -c c.yaml --only net.egress " + ShellLine(flags) + " -- " + ShellLine(launcher);
+    const Strings lines = Split(RunsToTerminal({&report, 1}), '\n');
+    const auto heading = std::ranges::find_if(lines, [](const std::string& line) { return line.starts_with("Next"); });
+    return heading == lines.end() ? "" : std::string(Trim(*(heading + 1)));
+  };
+  const Strings docker{"docker", "run", "job", "--only", "net.egress"};
+  EXPECT_EQ(next(kLeak, {"--wrap"}, docker), "cellcheck harden -c c.yaml --wrap -- docker run job --only net.egress");
+  EXPECT_THAT(next(kLeak, {"--wrap"}, {"podman", "run", "job"}), testing::StartsWith("cellcheck harden "));
+  EXPECT_THAT(next(kLeak, {"--serial"}, {"/usr/bin/bwrap", "{cmd}"}), testing::StartsWith("cellcheck harden "));
+  EXPECT_EQ(next(kLeak, {"--serial"}, {"./box"}), "cellcheck run -c c.yaml --serial -- ./box");
+  EXPECT_THAT(next(kInconclusive, {"--wrap"}, docker), testing::StartsWith("cellcheck run "));
+  EXPECT_EQ(next(kPass, {"--wrap"}, docker), "");
 }
 
 TEST(Views, TheTerminalShowsOneCauseOnce) {
@@ -141,26 +180,45 @@ TEST(Views, TheTerminalShowsOneCauseOnce) {
     check.evidence = "launcher: /tmp/cell-" + std::to_string(100000 + i) + ": not found";
     if (i >= 200) check.reason = "not_selected";
   }
-  const std::string text = RunsToTerminal({&report, 1}, false);
+  const std::string text = RunsToTerminal({&report, 1});
   EXPECT_EQ(Occurrences(text, "not found"), 1U);
-  EXPECT_LT(Occurrences(text, "\n"), 20U) << text;
+  EXPECT_LT(Occurrences(text, "\n"), 24U) << text;
   EXPECT_THAT(text, testing::AllOf(HasSubstr("INCONCLUSIVE: 200 inconclusive"), Not(HasSubstr("skipped")),
                                    Not(HasSubstr("\x1b"))));
-  EXPECT_THAT(RunsToTerminal({&report, 1}, true), HasSubstr("\x1b["));
+  EXPECT_THAT(RunsToTerminal({&report, 1}, {.colour = true}), HasSubstr("\x1b["));
 }
 
-TEST(Views, ManyCausesFitATerminalAndAJobSummary) {
+Report ReportOfCauses(int count) {
   Report report = SampleReport({});
-  for (int i = 0; i < 600; ++i) {
-    CheckResult& check = report.checks.emplace_back(SampleCheck("fs.check" + std::to_string(i), kLeak));
-    check.hint = check.id;
+  for (int i = 0; i < count; ++i) {
+    CheckResult& check = report.checks.emplace_back(SampleCheck("own.check" + std::to_string(i), kLeak));
+    check.hint = "mend " + check.id + " now";
     check.evidence = std::string(3000, 'x');
   }
-  EXPECT_LT(Occurrences(RunsToTerminal({&report, 1}, false), "\n"), 40U);
-  EXPECT_EQ(Occurrences(View("text", report), "\nLEAK "), 600U);
+  return report;
+}
+
+TEST(Views, TheTerminalSaysLessOfEachCauseBeforeItLeavesOneOut) {
+  for (const int count : {1, 4, 8, 16, 17, 60}) {
+    const Report report = ReportOfCauses(count);
+    const std::string text = RunsToTerminal({&report, 1});
+    EXPECT_LE(Occurrences(text, "\n"), 60U) << text;
+    EXPECT_EQ(Occurrences(text, "  fix     mend "), static_cast<size_t>(std::min(count, 16))) << text;
+    EXPECT_EQ(Contains(text, " more cause"), count > 16) << text;
+    EXPECT_THAT(text, testing::AllOf(HasSubstr("Not tested: "), HasSubstr("\nNext: ")));
+    EXPECT_THAT(Split(text, '\n').at(1), testing::StartsWith("FAIL: "));
+    EXPECT_THAT(Split(text, '\n').back(), testing::StartsWith("FAIL: "));
+  }
+}
+
+TEST(Views, ManyCausesFitAJobSummaryAndAreAllInTheVerboseView) {
+  const Report report = ReportOfCauses(600);
+  EXPECT_EQ(Occurrences(View("text", report), "  fix     mend "), 600U);
+  EXPECT_EQ(RunsToTerminal({&report, 1}, {.verbose = true}), View("text", report));
   const std::string text = View("markdown", report);
   EXPECT_LT(text.size(), size_t{1} << 20);
   EXPECT_TRUE(Contains(text, "no room here"));
+  EXPECT_TRUE(Contains(text, "Not tested"));
 }
 
 }  // namespace
