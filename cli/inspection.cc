@@ -1,6 +1,6 @@
 #include "cli/inspection.h"
 
-#include "cli/importers/sources.h"
+#include "cli/importers/deployments.h"
 #include "cli/interrupts.h"
 
 namespace cellcheck {
@@ -11,7 +11,9 @@ constexpr const char* kSweepChecks = "net.sweep";
 
 // It only gives the launcher a workspace with the folders that it is likely to mount.
 Result<std::string> AssumedContract(const RunRequest& request) {
-  if (request.backend.wrap) return TRY(While("--wrap", DraftFromRunLine(request.backend.launcher))).Text();
+  if (request.backend.wrap) return TRY(While("--wrap", DeriveFromRunLine(request.backend.launcher))).draft.Text();
+  if (!request.backend.devcontainer.empty())
+    return TRY(DeriveFromDevcontainer(request.backend.devcontainer)).draft.Text();
   return "filesystem: {readonly_inputs: [input/], writable_paths: [output/, tmp/]}\n";
 }
 

@@ -4,11 +4,10 @@
 #include <memory>
 
 #include "adapters/choice.h"
+#include "adapters/compose/compose_line.h"
 #include "core/model/backend.h"
 
 namespace cellcheck {
-
-bool IsComposeLine(const Strings& words);
 
 Result<std::unique_ptr<Backend>> MakeComposeBackend(const BackendChoice& choice);
 

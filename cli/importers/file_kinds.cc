@@ -1,5 +1,7 @@
 #include <vector>
 
+#include "adapters/devcontainer/configuration.h"
+#include "cli/importers/deployments.h"
 #include "cli/importers/kinds.h"
 #include "cli/importers/sources.h"
 #include "core/formats/decode.h"
@@ -18,6 +20,9 @@ struct FileKind {
 // The first that matches is used.
 std::vector<FileKind> FileKinds() {
   return {
+      {"a devcontainer.json", IsDevcontainerFile,
+       [](const SandboxFile& file) { return DeriveFromDevcontainer(file.path); }},
+      {"a Compose file, with --service", IsComposeFile, DeriveFromComposeFile, true},
       {"an OCI runtime's config.json, or an image's configuration",
        [](const SandboxFile& file) { return HasJsonKey(file, "ociVersion") || HasJsonKey(file, "rootfs"); },
        [](const SandboxFile& file) -> Result<DerivedContract> {
@@ -60,10 +65,16 @@ bool HasJsonKey(const SandboxFile& file, const std::string& key) {
 }
 
 Result<DerivedContract> DeriveFromRunLine(const Strings& words) {
+  if (IsComposeLine(words)) return DeriveFromComposeLine(words);
   return DerivedContract{TRY(DraftFromRunLine(words)), {.launcher = words, .wrap = true}};
 }
 
 Result<DerivedContract> DeriveFromFile(const std::string& path, const std::string& service) {
+  if (IsFolder(path)) {
+    const std::optional<std::string> compose = DefaultComposeFile(path);
+    const bool is_compose = compose && (!service.empty() || !DevcontainerSource::Find(path));
+    return is_compose ? DeriveFromFile(*compose, service) : DeriveFromDevcontainer(path);
+  }
   const SandboxFile file{path, TRY(DecodeText(TRY(ReadFile(path, kLargestYamlFile)), path)), service};
   for (const FileKind& kind : FileKinds()) {
     if (!kind.matches(file)) continue;

@@ -1,0 +1,68 @@
+#include "adapters/devcontainer/launch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "adapters/compose/cell_with_fault.h"
+#include "core/formats/json_input.h"
+#include "core/os/files.h"
+#include "core/os/path.h"
+
+namespace cellcheck {
+namespace {
+
+// The CLI takes no other name.
+std::string CellsDevcontainerFile(const CellRequest& request) { return JoinPath(request.scratch, "devcontainer.json"); }
+std::string OutcomeOfUp(const CellRequest& request) { return JoinPath(request.scratch, "up.json"); }
+std::string LogOfUp(const CellRequest& request) { return JoinPath(request.scratch, "up.log"); }
+
+// The CLI's own lines repeat whole `docker run` lines, and end with a stack trace.
+bool IsChatterOfCli(const std::string& line) {
+  return line.starts_with("[20") || line.starts_with("    at ") || line.starts_with("Error: Command failed") ||
+         Trim(line).empty();
+}
+
+}  // namespace
+
+std::string DevcontainerScript(const DevcontainerLaunch& launch, const CellRequest& request,
+                               const ProjectEngine& engine) {
+  Strings cli{"env", "TMPDIR=" + launch.temp_folder, "COMPOSE_PROJECT_NAME=" + engine.OwnName(),
+              "COMPOSE_IGNORE_ORPHANS=1"};
+  if (!engine.PrivateAddress().empty()) cli.push_back("DOCKER_HOST=" + engine.PrivateAddress());
+  cli.emplace_back("devcontainer");
+  const std::string target =
+      ShellJoin({"--workspace-folder", launch.project, "--override-config", CellsDevcontainerFile(request),
+                 "--user-data-folder", request.scratch, "--id-label", engine.Engine().LabelFor(request.run_id)});
+  Strings command = request.command;
+  if (!launch.workdir.empty() && Member(launch.configuration, "workspaceFolder") != launch.workdir)
+    command.insert(command.begin(), {"/bin/sh", "-c", R"(cd "$0" && exec "$@")", launch.workdir});
+  return fmt::format("{0} up {1} </dev/null >{2} 2>{3} &&\nexec {0} exec {1} {4}\n", ShellJoin(cli), target,
+                     ShellQuote(OutcomeOfUp(request)), ShellQuote(LogOfUp(request)), ShellJoin(command));
+}
+
+std::string DevcontainerFailure(const std::string& outcome, const std::string& log, const Strings& private_values) {
+  const Json result = ParseJson(outcome).value_or(Json());
+  if (Member(result, "outcome") == "success") return "";
+  Strings lines = Split(log, '\n');
+  std::erase_if(lines, IsChatterOfCli);
+  std::string said = Join(lines, "\n");
+  for (const std::string& value : private_values) said = ReplaceAll(said, value, "...");
+  Tail last(600);
+  last.Add(said);
+  const std::string why = TextOf(Member(result, "description"));
+  return Printable("`devcontainer up` failed, so nothing was tested. " + why + "\n" + last.Text());
+}
+
+Result<std::unique_ptr<Cell>> StartDevcontainerCell(const DevcontainerLaunch& launch, const CellRequest& request,
+                                                    const ProjectEngine& engine) {
+  TRY(WriteFileAtomically(CellsDevcontainerFile(request), JsonForTool(launch.configuration), 0600));
+  const Command script{.argv = {"/bin/sh", "-c", DevcontainerScript(launch, request, engine)},
+                       .folder = launch.project};
+  return WithFault(engine.Engine().Own(TRY(StartProcessCell(request, script)), request.run_id),
+                   [outcome = OutcomeOfUp(request), log = LogOfUp(request), hidden = launch.private_values] {
+                     return DevcontainerFailure(ReadFile(outcome).value_or(""), ReadFile(log).value_or(""), hidden);
+                   });
+}
+
+}  // namespace cellcheck

@@ -1,0 +1,87 @@
+// The parts of the Compose and dev container backends that need no engine.
+#include "adapters/compose/compose_line.h"
+
+#include "adapters/compose/sidecars.h"
+#include "adapters/devcontainer/configuration.h"
+#include "adapters/devcontainer/launch.h"
+#include "tests/support/harness.h"
+
+namespace cellcheck {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+Strings NamesAndValues(const std::vector<RunOption>& options) {
+  return MapEach(options, [](const RunOption& option) { return option.name + "=" + option.value; });
+}
+
+TEST(ComposeLine, EachOptionGoesToItsOwner) {
+  const ComposeLine line = Must(ParseComposeLine(Split(
+      "sudo -E docker --context ci compose -f a.yaml --file=b.yaml -p run -fc.yaml run -dT --rm -p 80:80 -eA=1 -itu 7 "
+      "job make -f run",
+      ' ')));
+  EXPECT_THAT(line.client, ElementsAre("sudo", "-E", "docker", "--context", "ci"));
+  EXPECT_THAT(NamesAndValues(line.options),
+              ElementsAre("file=a.yaml", "file=b.yaml", "project-name=run", "file=c.yaml"));
+  EXPECT_THAT(NamesAndValues(line.run_options), ElementsAre("detach=true", "no-tty=true", "rm=true", "publish=80:80",
+                                                            "env=A=1", "interactive=true", "tty=true", "user=7"));
+  EXPECT_EQ(line.service, "job");
+  EXPECT_THAT(line.Program({"docker", "--host", "h"}), ElementsAre("docker", "--host", "h", "compose"));
+
+  const ComposeLine alone = Must(ParseComposeLine(Split("/opt/docker-compose -H h -f a.yaml run job", ' ')));
+  EXPECT_THAT(alone.client, ElementsAre("docker", "-H", "h"));
+  EXPECT_THAT(alone.Program(alone.client), ElementsAre("/opt/docker-compose", "-H", "h"));
+}
+
+TEST(ComposeLine, AnotherLineIsRefusedWithItsCause) {
+  for (const char* line : {"docker run compose run", "docker --context compose run image", "bwrap compose run"})
+    EXPECT_FALSE(IsComposeLine(Split(line, ' '))) << line;
+  for (const auto& [line, cause] : {std::pair{"docker compose up -d", "must be `docker compose run SERVICE`"},
+                                    {"docker compose run --rm", "names no service"},
+                                    {"docker compose run --privileged job", "--privileged"},
+                                    {"docker compose run -e", "-e needs a value"},
+                                    {"docker compose -f - run job", "stdin"},
+                                    {"podman-compose run job", "Docker only"}}) {
+    const Result<ComposeLine> parsed = ParseComposeLine(Split(line, ' '));
+    ASSERT_FALSE(parsed) << line;
+    EXPECT_THAT(parsed.error().message, HasSubstr(cause));
+  }
+}
+
+TEST(ComposeSidecars, AProxyIsKnownByEachOfItsNames) {
+  const Json model = Json::parse(R"({"services": {"job": {"links": ["gate:linked"]}, "gate": {
+      "container_name": "named", "networks": {"a": null, "b": {"aliases": ["alias"], "ipv4_address": "10.5.0.2"}}}}})");
+  for (const std::string host : {"gate", "named", "alias", "linked", "10.5.0.2", "user:word@GATE"})
+    EXPECT_THAT(ProxyPortsOf(model, "gate", "job", {"HTTPS_PROXY=http://" + host + ":3128/"}), ElementsAre(3128))
+        << host;
+  EXPECT_THAT(ProxyPortsOf(model, "gate", "job", {"no_proxy=gate:1", "http_proxy=localhost:2", "all_proxy="}),
+              IsEmpty());
+}
+
+TEST(Devcontainer, ItsFileAndItsProjectAreFoundFromEither) {
+  const Scratch folder;
+  const std::string first = folder.Write(".devcontainer/a/devcontainer.json", "{}");
+  EXPECT_EQ(Must(DevcontainerSource::Find(folder.Path())).file, first);
+  EXPECT_EQ(Must(DevcontainerSource::Find(first)).project, folder.Path());
+  folder.Write(".devcontainer/b/devcontainer.json", "{}");
+  EXPECT_THAT(DevcontainerSource::Find(folder.Path()).error().message, HasSubstr("name one of " + first));
+  const std::string usual = folder.Write(".devcontainer/devcontainer.json", "{}");
+  EXPECT_EQ(Must(DevcontainerSource::Find(folder.Path())).file, usual);
+  EXPECT_EQ(Must(DevcontainerSource::Find(usual)).project, folder.Path());
+}
+
+TEST(Devcontainer, OnlyAReportedSuccessIsNoFailureAndNoValueIsRepeated) {
+  EXPECT_EQ(DevcontainerFailure(R"({"outcome": "success"})", "warning", {}), "");
+  EXPECT_THAT(DevcontainerFailure("", "", {}), HasSubstr("failed"));
+  const std::string log = "[2027-01-01T00:00:00Z] Start: Run: docker run -e A=short\nno route with hunter22\n";
+  EXPECT_THAT(
+      DevcontainerFailure(R"({"outcome": "error", "description": "It broke."})", log, {"hunter22"}),
+      AllOf(HasSubstr("It broke."), HasSubstr("no route"), Not(HasSubstr("hunter22")), Not(HasSubstr("short"))));
+}
+
+}  // namespace
+}  // namespace cellcheck
