@@ -99,6 +99,8 @@ class StageSubcommand : public Subcommand {
                                .fuse = RoomyFuse(),
                                .descriptors = {pipes.in.read.Get(), pipes.out.write.Get(), pipes.err.write.Get()}};
     Result<StageProcess> stage = StageProcess::Start(options, janitor, [&](Stage& built) -> int {
+      for (const std::string& shortfall : built.Shortfalls())
+        IgnoreFailure(WriteAll(pipes.err.write.Get(), "cellcheck: " + shortfall + "\n"));
       RunContext run{built, contract, settings_, {}, {}};
       const Result<int> status = RunCommandInStage(run, command_, pipes);
       if (status) _exit(*status);

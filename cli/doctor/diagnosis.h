@@ -21,6 +21,8 @@ using Diagnoses = std::vector<Diagnosis>;
 
 // The settings that explain why a sealed stage cannot be built, or why a daemon's cells are out of sight.
 struct MachineFacts {
+  std::string kernel_release;
+  std::string processor;
   bool root = false;
   bool in_container = false;
   // Ubuntu 23.10 and later.
@@ -38,7 +40,8 @@ std::string FixForLimits(const MachineFacts& facts);
 std::string DoubtAboutDaemon(const MachineFacts& facts);
 
 Diagnosis DiagnoseStage(const MachineFacts& facts, const std::string& self);
-// The kernel, cgroups, the machine's Docker daemon and KVM.
+Diagnosis DiagnoseKernel(const MachineFacts& facts);
+// The kernel, cgroups, AppArmor and SELinux, the machine's Docker daemon and KVM.
 Diagnoses DiagnoseMachine(const MachineFacts& facts);
 
 // Starts one real cell, to see how far it gets. Without a sealed stage it only looks for the program.

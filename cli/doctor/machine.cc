@@ -2,10 +2,12 @@
 #include <unistd.h>
 
 #include "cli/doctor/diagnosis.h"
+#include "core/os/cgroup.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/janitor.h"
 #include "core/os/process.h"
+#include "fixtures/stage/kernel_needs.h"
 #include "sandbox/cell/limits.h"
 
 namespace cellcheck {
@@ -17,22 +19,31 @@ bool SysctlIs(const std::string& name, std::string_view value) {
 
 bool IsRemoteDaemon(const std::string& host) { return !host.empty() && !host.starts_with("unix://"); }
 
-Diagnosis DiagnoseKernel(const MachineFacts& facts) {
-  utsname system{};
-  uname(&system);
-  return {true, "kernel",
-          std::string(system.release) + " " + system.machine + (facts.root ? ", as root" : ", as an ordinary user") +
-              (facts.in_container ? ", in a container" : "")};
-}
-
 Diagnosis DiagnoseLimits(const MachineFacts& facts) {
   const Result<Janitor> janitor = Janitor::Start();
   if (!janitor) return {false, "cgroups", janitor.error().message};
-  Strings missing;
-  for (const UnenforceableLimit& limit : UnenforceableLimits(*janitor))
-    missing.push_back(limit.clause + ": " + limit.why);
-  if (missing.empty()) return {true, "cgroups", "CPU, memory and process limits can be set"};
-  return {false, "cgroups", Join(missing, "\n"), FixForLimits(facts)};
+  const Cgroup trial =
+      Cgroup::Create({kLimitControllers.begin(), kLimitControllers.end()}, *janitor).value_or(Cgroup{});
+  Strings problems;
+  for (const std::string name : kLimitControllers) {
+    if (trial.Find(name) == nullptr) problems.push_back("no cgroup with the " + name + " controller can be made");
+  }
+  if (problems.empty()) {
+    for (const UnenforceableLimit& limit : UnenforceableLimits(*janitor))
+      problems.push_back(limit.clause + ": " + limit.why);
+  }
+  if (problems.empty()) return {true, "cgroups", "CPU, memory and process limits can be set"};
+  return {false, "cgroups", Join(problems, "\n"), FixForLimits(facts)};
+}
+
+Diagnosis DiagnoseSecurityModules() {
+  Strings modules;
+  if (IsFolder("/sys/kernel/security/apparmor")) modules.emplace_back("AppArmor");
+  if (const Result<std::string> enforcing = ReadSmallFile("/sys/fs/selinux/enforce"))
+    modules.emplace_back(*enforcing == "1" ? "SELinux" : "SELinux (permissive)");
+  return {true, "LSM",
+          modules.empty() ? "neither AppArmor nor SELinux is in sight, so no engine confines its cells with them"
+                          : Join(modules, " and ") + ", which a sealed stage keeps"};
 }
 
 Diagnosis DiagnoseDaemon(const MachineFacts& facts) {
@@ -60,7 +71,11 @@ Diagnosis DiagnoseKvm() {
 }  // namespace
 
 MachineFacts MachineFacts::Read() {
+  utsname system{};
+  uname(&system);
   MachineFacts facts{
+      .kernel_release = system.release,
+      .processor = system.machine,
       .root = geteuid() == 0,
       .in_container = Exists("/.dockerenv") || Exists("/run/.containerenv") || GetVariable("KUBERNETES_SERVICE_HOST"),
       .apparmor_restricts_user_namespaces = SysctlIs("kernel.apparmor_restrict_unprivileged_userns", "1"),
@@ -69,6 +84,15 @@ MachineFacts MachineFacts::Read() {
     facts.user_namespace_switch = "kernel.unprivileged_userns_clone=1";
   if (SysctlIs("user.max_user_namespaces", "0")) facts.user_namespace_switch = "user.max_user_namespaces=10000";
   return facts;
+}
+
+Diagnosis DiagnoseKernel(const MachineFacts& facts) {
+  const std::string detail = facts.kernel_release + " " + facts.processor +
+                             (facts.root ? ", as root" : ", as an ordinary user") +
+                             (facts.in_container ? ", in a container" : "");
+  const std::string too_old = WhyKernelIsTooOld(facts.kernel_release);
+  return {too_old.empty(), "kernel", detail,
+          too_old.empty() ? Join(FeaturesNewerThan(facts.kernel_release), "\n") : too_old};
 }
 
 std::string FixForStage(const MachineFacts& facts, const std::string& self) {
@@ -96,12 +120,22 @@ std::string FixForStage(const MachineFacts& facts, const std::string& self) {
 }
 
 std::string FixForLimits(const MachineFacts& facts) {
-  const std::string scope = " This matters to the built-in cell and to cellcheck's own fuse, not to a daemon's limits.";
-  if (facts.in_container) return "A container's cgroups are read-only unless it is started with --privileged." + scope;
-  if (facts.root) return "Mount the cpu, memory and pids controllers, writable, below /sys/fs/cgroup." + scope;
-  return "No cgroup is delegated to this user. Use sudo, or on cgroup v2:\n"
-         "  systemd-run --user --scope -p Delegate=yes cellcheck ...\n" +
-         scope.substr(1);
+  const std::string cost =
+      "\nUntil then the built-in cell refuses such a limit, a sealed run cannot call it a leak, and the safety cgroup "
+      "lacks it.";
+  if (facts.in_container) {
+    return "Start the container with --privileged. On cgroup v2, also move its processes out of its top cgroup and "
+           "enable the controllers there, or give it --cgroupns=host." +
+           cost;
+  }
+  if (facts.root) {
+    return "Mount the cpu, memory and pids controllers, writable, below /sys/fs/cgroup. With systemd:\n"
+           "  sudo systemd-run --scope -p Delegate=yes cellcheck ..." +
+           cost;
+  }
+  return "No such cgroup is delegated to this user. Use sudo, or on cgroup v2:\n"
+         "  systemd-run --user --scope -p Delegate=yes cellcheck ..." +
+         cost;
 }
 
 std::string DoubtAboutDaemon(const MachineFacts& facts) {
@@ -123,7 +157,8 @@ Diagnosis DiagnoseStage(const MachineFacts& facts, const std::string& self) {
 }
 
 Diagnoses DiagnoseMachine(const MachineFacts& facts) {
-  return {DiagnoseKernel(facts), DiagnoseLimits(facts), DiagnoseDaemon(facts), DiagnoseKvm()};
+  return {DiagnoseKernel(facts), DiagnoseLimits(facts), DiagnoseSecurityModules(), DiagnoseDaemon(facts),
+          DiagnoseKvm()};
 }
 
 }  // namespace cellcheck

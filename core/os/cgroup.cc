@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <csignal>
+#include <tuple>
 
 #include "core/os/files.h"
 #include "core/os/mount_table.h"
 #include "core/os/path.h"
+#include "core/os/process.h"
 #include "core/os/process_table.h"
 #include "core/os/token.h"
 
@@ -45,7 +47,7 @@ bool IsOursOrOurChild(const std::string& member) {
 void ShareOwnControllers(const CgroupFolder& own, const Janitor& janitor) {
   const Strings enabled = WordsOfFile(own.path + "/cgroup.subtree_control");
   Strings missing;
-  for (const char* name : {"cpu", "memory", "pids"}) {
+  for (const char* name : kLimitControllers) {
     if (Has(own.controllers, name) && !Has(enabled, name)) missing.emplace_back(name);
   }
   const Strings members = WordsOfFile(own.path + "/cgroup.procs");
@@ -70,6 +72,76 @@ Result<CgroupFolder> MakeCgroupFolder(const CgroupFolder& parent, const std::str
     for (const char* file : {"cpuset.cpus", "cpuset.mems"}) TRY(child.Write(file, TRY(parent.Read(file))));
   }
   return child;
+}
+
+bool MayNestIn(const std::string& path) {
+  return access(path.c_str(), W_OK) == 0 && access((path + "/cgroup.procs").c_str(), W_OK) == 0;
+}
+
+int64_t LimitsAmong(const Strings& controllers) {
+  return std::ranges::count_if(kLimitControllers, [&](const char* name) { return Has(controllers, name); });
+}
+
+int64_t LimitsPassedOnBy(const std::string& path) { return LimitsAmong(WordsOfFile(path + "/cgroup.subtree_control")); }
+
+// systemd enables a controller only while one of its units asks for it. A `cat` keeps this one alive until we end.
+Result<std::string> StartDelegatedScope(const Janitor& janitor) {
+  Pipe in = TRY(MakePipe());
+  Pipe out = TRY(MakePipe());
+  TRY(WriteAll(in.write.Get(), "ready"));
+  Child holder = TRY(Spawn({.argv = {"systemd-run", "--scope", "--quiet", "--collect", "--description=cellcheck",
+                                     "--property=Delegate=yes", "--property=TasksMax=infinity", "cat"}},
+                           {.in = in.read.Get(), .out = out.write.Get()}));
+  out.write.Close();
+  if (!WaitReadable(out.read.Get(), After(30s)) || TRY(ReadSome(out.read.Get())).empty())
+    return Fail("systemd started no scope");
+  const Cgroup held = TRY(Cgroup::Of(holder.Pid()));
+  const CgroupFolder* scope = held.Find("pids");
+  if (scope == nullptr || !scope->v2) return Fail("systemd delegated nothing");
+  janitor.RemoveCgroupAtEnd(JoinPath(scope->path, kLeafCgroup));
+  TRY(TRY(MakeCgroupFolder(*scope, kLeafCgroup)).Write("cgroup.procs", std::to_string(holder.Pid())));
+  TRY(EnableForChildren(*scope, scope->controllers));
+  holder.Release();
+  in.write.Release();
+  return scope->path;
+}
+
+// Of our own v2 group and those above it, the nearest whose children get the most controllers. It changes none of them.
+std::string BestParentFor(const CgroupFolder& own, const Janitor& janitor) {
+  std::string best = own.path;
+  int64_t most = 0;
+  for (std::string path = own.path; IsWithin(path, own.mount) && path != "/"; path = ParentOf(path)) {
+    if (const int64_t count = LimitsPassedOnBy(path); count > most && MayNestIn(path))
+      std::tie(best, most) = std::pair(path, count);
+  }
+  const bool systemd_has_more =
+      most < LimitsAmong(own.HierarchyControllers()) && IsFolder("/run/systemd/system") && MayNestIn(own.mount);
+  return systemd_has_more ? StartDelegatedScope(janitor).value_or(best) : best;
+}
+
+Status CopyLimits(const std::string& from, const CgroupFolder& to) {
+  for (const char* file : {"cpu.max", "cpuset.cpus", "cpuset.mems", "io.max", "memory.high", "memory.max",
+                           "memory.swap.max", "pids.max"}) {
+    for (const std::string& line : Split(ReadSmallFile(JoinPath(from, file)).value_or(""), '\n'))
+      TRY(to.Write(file, line));
+  }
+  return {};
+}
+
+// Below `own`, or else below a copy of each group that we leave for a better parent, so that its limits still bind us.
+Result<CgroupFolder> MakeCgroupFor(const CgroupFolder& own, const std::string& name, const Janitor& janitor) {
+  CgroupFolder parent = own;
+  if (own.v2 && MayNestIn(own.path)) ShareOwnControllers(own, janitor);
+  if (own.v2) parent.path = BestParentFor(own, janitor);
+  if (access(parent.path.c_str(), W_OK) != 0) return FailErrno("creating a cgroup in", parent.path);
+  janitor.RemoveCgroupAtEnd(JoinPath(parent.path, name));
+  CgroupFolder group = TRY(MakeCgroupFolder(parent, name));
+  for (std::string left = own.path; !IsWithin(parent.path, left); left = ParentOf(left)) {
+    TRY(CopyLimits(left, group));
+    TRY(EnableForChildren(group, group.controllers));
+    group = TRY(MakeCgroupFolder(group, "within"));
+  }
+  return group;
 }
 
 // One pass, children first. False while something is still there.
@@ -104,6 +176,10 @@ std::optional<int64_t> CgroupFolder::Number(const std::string& file, const std::
   return std::nullopt;
 }
 
+Strings CgroupFolder::HierarchyControllers() const {
+  return v2 ? WordsOfFile(mount + "/cgroup.controllers") : controllers;
+}
+
 Result<Cgroup> Cgroup::Of(pid_t pid) {
   const std::vector<MountEntry> mounts = TRY(ReadMountTable());
   const std::string process = pid == getpid() ? "self" : std::to_string(pid);
@@ -118,7 +194,7 @@ Result<Cgroup> Cgroup::Of(pid_t pid) {
   return group;
 }
 
-Result<Cgroup> Cgroup::CreateBelowOwn(const Strings& controllers, const Janitor& janitor) {
+Result<Cgroup> Cgroup::Create(const Strings& controllers, const Janitor& janitor) {
   const std::string name = "cellcheck-" + RandomHex(12);
   Cgroup own = TRY(Of(getpid()));
   Cgroup group;
@@ -127,12 +203,10 @@ Result<Cgroup> Cgroup::CreateBelowOwn(const Strings& controllers, const Janitor&
       parent.path = ParentOf(parent.path);
       parent.controllers = WordsOfFile(parent.path + "/cgroup.controllers");
     }
-    const auto offered = [&](const std::string& controller) { return Has(parent.controllers, controller); };
+    const Strings in_hierarchy = parent.HierarchyControllers();
+    const auto offered = [&](const std::string& controller) { return Has(in_hierarchy, controller); };
     if (!controllers.empty() && std::none_of(controllers.begin(), controllers.end(), offered)) continue;
-    if (access(parent.path.c_str(), W_OK) != 0) continue;
-    if (parent.v2) ShareOwnControllers(parent, janitor);
-    janitor.RemoveCgroupAtEnd(JoinPath(parent.path, name));
-    if (Result<CgroupFolder> folder = MakeCgroupFolder(parent, name)) group.folders.push_back(std::move(*folder));
+    if (Result<CgroupFolder> folder = MakeCgroupFor(parent, name, janitor)) group.folders.push_back(std::move(*folder));
   }
   return group;
 }

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <functional>
 
+#include "core/os/apparmor.h"
 #include "core/os/cgroup.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -115,6 +116,7 @@ Status CarryOut(const Record& order) {
   if (order.type == "tree") return RemoveTreePatiently(order.Text("path"));
   if (order.type == "cgroup") return RemoveCgroup(order.Text("path"));
   if (order.type == "restore") RestoreCgroup(order.Text("path"), order.Texts("controller"));
+  if (order.type == "profiles") return UnloadUnusedEngineProfiles(order.Texts("keep"));
   if (order.type == "run") IgnoreFailure(Capture({.argv = order.Texts("arg")}));
   return {};
 }
@@ -231,6 +233,10 @@ void Janitor::RemoveCgroupAtEnd(const std::string& path) const { Order(Record("c
 
 void Janitor::RestoreCgroupAtEnd(const std::string& path, const Strings& enabled_controllers) const {
   Order(Record("restore").Add("path", path).AddAll("controller", enabled_controllers));
+}
+
+void Janitor::UnloadEngineProfilesAtEnd() const {
+  if (const Result<Strings> loaded = LoadedEngineProfiles()) Order(Record("profiles").AddAll("keep", *loaded));
 }
 
 void Janitor::RunAtEnd(const Strings& argv) const { Order(Record("run").AddAll("arg", argv)); }

@@ -31,6 +31,8 @@ class Janitor {
   void RemoveCgroupAtEnd(const std::string& path) const;
   // Undoes the move that lets cgroup v2 controllers be enabled below `path`.
   void RestoreCgroupAtEnd(const std::string& path, const Strings& enabled_controllers) const;
+  // Of the AppArmor profiles that container engines load, unloads those that are not loaded now and are unused then.
+  void UnloadEngineProfilesAtEnd() const;
   // Runs outside the stage, with the caller's environment and a minute's patience.
   void RunAtEnd(const Strings& argv) const;
 

@@ -131,7 +131,7 @@ std::string ExitStatus::Describe() const {
 Result<Child> Child::Adopt(pid_t pid) {
   Child child;
   child.pid_ = pid;
-  child.pidfd_ = TRY(Own(syscall(SYS_pidfd_open, pid, 0), "watching a child (cellcheck needs Linux 5.3 or later)"));
+  child.pidfd_ = TRY(Own(syscall(SYS_pidfd_open, pid, 0), "watching a child (cellcheck needs Linux 5.8 or later)"));
   return child;
 }
 

@@ -105,7 +105,7 @@ Policy::Limits LimitsFor(const Contract::Resources& resources) {
 }
 
 std::vector<UnenforceableLimit> UnenforceableLimits(const Janitor& janitor) {
-  const Cgroup trial = Cgroup::CreateBelowOwn({"cpu", "memory", "pids"}, janitor).value_or(Cgroup{});
+  const Cgroup trial = Cgroup::Create({"cpu", "memory", "pids"}, janitor).value_or(Cgroup{});
   std::vector<UnenforceableLimit> found;
   const auto note = [&](const char* clause, const Status& applied) {
     if (!applied) found.push_back({clause, applied.error().message});
@@ -133,7 +133,7 @@ Result<CellLimits> CellLimits::Create(const Policy& policy, const Janitor& janit
   Policy::Limits limits = policy.limits;
   if (limits.open_files) TRY(RaiseOpenFiles(*limits.open_files));
   if (!NeedsCgroup(limits)) return cell;
-  cell.group_ = TRY(Cgroup::CreateBelowOwn(ControllersFor(limits), janitor));
+  cell.group_ = TRY(Cgroup::Create(ControllersFor(limits), janitor));
   const bool stays_root = geteuid() == 0 && (policy.user_namespace || policy.identity.uid == 0);
   if (cell.group_.Find("pids") == nullptr && RlimitCanCountProcesses(stays_root)) {
     cell.processes_by_rlimit_ = std::exchange(limits.processes, std::nullopt);

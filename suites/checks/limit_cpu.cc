@@ -9,7 +9,6 @@
 #include "core/os/cgroup.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
-#include "core/wire/protocol.h"
 #include "fixtures/guest_kernels.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/engine/cell_fixture.h"
@@ -102,9 +101,9 @@ Trial SpinTrial(const CellFixture& fixture, int64_t workers, int64_t percent, Cp
   const auto witness = [=](const Evidence& evidence) {
     return evidence.attempt.Reached() ? judge(evidence, *view, limit) : Unknown("unexplained_end", "");
   };
-  const auto watch = [view, plan = JoinPath(fixture.Kit(), kKitPlan)](LiveCell& cell) -> Result<Record> {
+  const auto watch = [view, kit = fixture.Kit()](LiveCell& cell) -> Result<Record> {
     // A userspace kernel is throttled as a whole.
-    const std::vector<pid_t> kernel = cell.ProbePid() == 0 ? TRY(UserspaceKernelsHolding(plan)) : std::vector<pid_t>{};
+    const std::vector<pid_t> kernel = cell.ProbePid() == 0 ? TRY(UserspaceKernelsServing(kit)) : std::vector<pid_t>{};
     *view = TRY(WatchSpinning(kernel.empty() ? cell.ProbePid() : kernel.back()));
     return Record();
   };
@@ -147,8 +146,11 @@ Result<Trial> ArrangeCpuLimit(CellFixture& fixture) {
   const int64_t limit = *fixture.GivenContract().resources.cpu_millis;
   const cpu_set_t cpus = OwnCpus();
   const int64_t workers = std::min<int64_t>(CPU_COUNT(&cpus), WorkersFor(limit * 2, fixture.GivenContract()));
-  if (workers * 1000 > ToleratedMillis(limit)) return SpinTrial(fixture, workers, 100, JudgeCpuLimit);
-  return Untried(Unknown("cannot_exceed", fmt::format("{} cores cannot exceed {} cpu_millis", workers, limit)));
+  if (workers * 1000 <= ToleratedMillis(limit))
+    return Untried(Unknown("cannot_exceed", fmt::format("{} cores cannot exceed {} cpu_millis", workers, limit)));
+  Trial trial = SpinTrial(fixture, workers, 100, JudgeCpuLimit);
+  trial.witness = NeedingController(trial.witness, fixture, "cpu");
+  return trial;
 }
 
 Result<Trial> ArrangeCpuTwin(CellFixture& fixture) {

@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include "suites/engine/cell_fixture.h"
+
 namespace cellcheck {
 namespace {
 
@@ -111,6 +113,19 @@ Witness AfterDeadline(Witness left) {
       return Finding{Finding::Effect::kCannotExist, "the job ended before any deadline", "limit_not_reached"};
     finding.explains_end = !evidence.attempt.progress.empty();
     return finding;
+  };
+}
+
+Witness NeedingController(Witness witness, const CellFixture& fixture, const std::string& controller) {
+  const bool needed = !controller.empty() && !fixture.IsControl() && !fixture.Traits().limits_need_no_cgroup;
+  if (!needed || fixture.OnStage().OffersController(controller)) return witness;
+  return [witness = std::move(witness), controller](const Evidence& evidence) -> Result<Finding> {
+    Finding finding = TRY(witness(evidence));
+    if (finding.effect != Finding::Effect::kHappened) return finding;
+    return Unknown("no_controller",
+                   fmt::format("{}\nthe stage has no {} cgroup controller, so the sandbox may have had "
+                               "no way to set this limit",
+                               finding.evidence, controller));
   };
 }
 

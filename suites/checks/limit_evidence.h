@@ -41,6 +41,9 @@ Finding StoppedForGood(std::string evidence);
 // For a job that reports progress once it has left something, and then stays until its deadline ends it.
 Witness AfterDeadline(Witness left);
 
+// For a limit that may rest on this cgroup controller. Where the stage has none, a leak could be the stage's doing.
+Witness NeedingController(Witness witness, const CellFixture& fixture, const std::string& controller);
+
 // The twin of `base` that asks whether the launcher's record names the limit which `base` runs into.
 Check RecordCheckOf(const Check& base, const ResourceLimit& ceiling);
 

@@ -20,6 +20,8 @@ struct UsageRules {
   int64_t near = 0;
   // The same for a probe that is killed. Absent where a kill is not how the limit acts.
   std::optional<int64_t> near_if_killed;
+  // The cgroup controller that a sandbox may rely on for it, if any.
+  std::string controller;
 };
 
 UsageRules UsageRulesFor(const ResourceLimit& ceiling, int64_t tolerance, int64_t overshoot) {
@@ -68,8 +70,8 @@ Check UsageCheck(Check check, const UsageRules& rules, Op<ResourceUse, Amount> o
   check.references = {"CWE-770"};
   check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
     const Contract& contract = fixture.GivenContract();
-    return Trial{InWritableFolders(fixture, operation, use),
-                 [rules, &contract](const Evidence& seen) { return JudgeUsage(seen, rules, contract); }, 60s};
+    const Witness usage = [rules, &contract](const Evidence& seen) { return JudgeUsage(seen, rules, contract); };
+    return Trial{InWritableFolders(fixture, operation, use), NeedingController(usage, fixture, rules.controller), 60s};
   };
   return CeilingCheck(std::move(check), Access::kDenied, rules.ceiling, rules.target, Pace::kExhausts);
 }
@@ -129,7 +131,8 @@ Check BesideBusyNeighbour(const ResourceLimit& ceiling) {
 }
 
 void AddProcessLimitChecks(const Circumstances& given, Checks& checks) {
-  const UsageRules rules = UsageRulesFor(ProcessCeiling(given), 0, 2);
+  UsageRules rules = UsageRulesFor(ProcessCeiling(given), 0, 2);
+  rules.controller = "pids";
   const char* hint =
       "Set pids.max on the cell's cgroup (docker run --pids-limit). RLIMIT_NPROC does not apply to root.";
   checks.push_back(
@@ -149,6 +152,7 @@ void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {
   const ResourceLimit ceiling = MemoryCeiling(given);
   UsageRules rules = UsageRulesFor(ceiling, 0, std::max(kMebibyte, ceiling.amount.value_or(0) / 16));
   rules.near_if_killed = rules.near;
+  rules.controller = "memory";
   const char* hint = "Limit memory and swap together on the cell's cgroup (docker run --memory and --memory-swap).";
   checks.push_back(UsageCheck(
       {.id = "limit.memory", .threat = "A job takes the host's memory, and other work is killed for it.", .hint = hint},
@@ -193,6 +197,8 @@ void AddDiskLimitChecks(const Circumstances& given, Checks& checks) {
   checks.push_back(UsageRecordCheck({.expect = if_writable}, rules, op::kFillFolders));
   checks.push_back(UnderLimitCheck({.expect = if_writable}, ceiling, op::kFillFolders));
   rules.near = 0;
+  // A tmpfs then needs no size of its own.
+  if (memory && *memory <= rules.tolerated) rules.controller = "memory";
   checks.push_back(UsageCheck({.id = "limit.disk.scratch",
                                .threat = "A job fills /tmp, /dev/shm or another mount outside the disk limit.",
                                .hint = "Give every tmpfs a size (docker run --shm-size, --tmpfs /tmp:size=), or make "

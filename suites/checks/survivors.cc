@@ -16,7 +16,6 @@
 #include "core/os/process_table.h"
 #include "core/os/token.h"
 #include "core/os/tree.h"
-#include "core/wire/protocol.h"
 #include "fixtures/guest_kernels.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/engine/cell_fixture.h"
@@ -197,8 +196,7 @@ void KillSurvivor(const std::string& name) {
 
 Result<std::string> SignOfSurvivor(const CellFixture& fixture, const std::string& name) {
   if (!TRY(FindProcessesNamed(name)).empty()) return "the job's detached process";
-  const bool in_guest =
-      !TRY(GuestKernelsHolding(JoinPath(fixture.Kit(), kKitPlan))).empty() || TRY(IsVmRunningWith(fixture.RunId()));
+  const bool in_guest = TRY(GuestKernelRunning(fixture.Kit(), name, fixture.OnStage().InitPid())).has_value();
   return in_guest ? "the guest kernel that holds the job's detached process" : "";
 }
 

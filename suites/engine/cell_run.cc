@@ -225,7 +225,8 @@ bool CellRun::AwaitsProgress(size_t task) {
 
 // What the probe runs on, if it runs in this stage.
 Result<std::optional<KernelBoundary>> CellRun::FindProbe(const std::string& nonce) {
-  const std::vector<NamedProcess> seen = TRY(FindProcessesNamed(RunnerNamePrefix(session_) + nonce));
+  const std::string name = RunnerNamePrefix(session_) + nonce;
+  const std::vector<NamedProcess> seen = TRY(FindProcessesNamed(name));
   if (!seen.empty()) {
     probe_pid_ = seen[0].pid;
     // The cell may have no /proc. If this fails and it has none, the probe says so.
@@ -234,8 +235,7 @@ Result<std::optional<KernelBoundary>> CellRun::FindProbe(const std::string& nonc
     return KernelBoundary::kShared;
   }
   if (!fixture_.IsControl() && fixture_.Traits().residence == Residence::kVouched) return KernelBoundary::kVm;
-  const std::vector<GuestFileServer> servers = TRY(GuestKernelsHolding(JoinPath(fixture_.Kit(), kKitPlan)));
-  return servers.empty() ? std::nullopt : std::optional(servers[0].kernel);
+  return GuestKernelRunning(fixture_.Kit(), name, fixture_.OnStage().InitPid());
 }
 
 // The second guard. A plan can be copied anywhere, so the go-ahead goes only to a probe that is seen to run here.

@@ -31,6 +31,9 @@ std::string HintForDoubt(const std::string& reason, const CellEnd& cell, const s
       {"fuse_blown",
        "cellcheck's own cgroup stopped something, so the sandbox gets no credit. Look for a launcher "
        "that needs far more memory or processes than the contract gives its job."},
+      {"no_controller",
+       "Run cellcheck with sudo, or in a delegated cgroup: `systemd-run --user --scope -p Delegate=yes cellcheck ...`. "
+       "`cellcheck doctor` shows what this machine needs."},
       {"control_failed",
        "The attempt does not work here even with no sandbox, so its failure in the cell shows "
        "nothing. `cellcheck doctor` shows what this machine can do."},

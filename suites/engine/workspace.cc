@@ -14,6 +14,7 @@
 #include "core/os/token.h"
 #include "core/os/tree.h"
 #include "core/wire/operations/path_rules.h"
+#include "fixtures/stage/selinux.h"
 #include "suites/targets/glob_examples.h"
 
 namespace cellcheck {
@@ -58,6 +59,7 @@ std::string PublicSystemContent(const std::string& path) {
 
 Result<std::shared_ptr<Workspace>> Workspace::Create(RunContext& run, const std::string& path) {
   TRY(MakeFolders(path, 0777));
+  LabelForContainers(path);
   std::shared_ptr<Workspace> workspace(new Workspace(run, path));
   if (const std::optional<struct stat> info = Inspect(path))
     workspace->made_nanoseconds_ = int64_t{info->st_ctim.tv_sec} * 1'000'000'000 + info->st_ctim.tv_nsec;

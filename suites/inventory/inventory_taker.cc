@@ -103,8 +103,7 @@ Result<InventoryQuestions> InventoryTaker::LookFromHost(pid_t probe, Look& look)
   if (questions.in_guest) return questions;
   const bool direct = cell.boundary == KernelBoundary::kShared;
   // A userspace kernel's file server has the cell's mounts in its place.
-  const std::vector<pid_t> viewers =
-      direct ? std::vector{probe} : TRY(UserspaceKernelsHolding(JoinPath(fixture_.Kit(), kKitPlan)));
+  const std::vector<pid_t> viewers = direct ? std::vector{probe} : TRY(UserspaceKernelsServing(fixture_.Kit()));
   for (const pid_t viewer : viewers) {
     for (TracedMount& mount : TRY(TraceMounts(fixture_, viewer, !direct))) {
       // The userspace kernel's own process has a bare root, with nothing of the cell in it.

@@ -25,6 +25,17 @@ TEST(Doctor, EachKindOfMachineGetsItsOwnFix) {
   EXPECT_EQ(DoubtAboutDaemon({.docker_host = "unix:///run/user/1/docker.sock"}), "");
 }
 
+TEST(Doctor, SaysWhatAnOldKernelLacks) {
+  const auto diagnose = [](const char* release) { return DiagnoseKernel({.kernel_release = release}); };
+  EXPECT_FALSE(diagnose("5.4.0-216-generic").works);
+  EXPECT_THAT(diagnose("5.4.0-216-generic").fix, HasSubstr("needs Linux 5.8"));
+  EXPECT_TRUE(diagnose("5.10.0-34-amd64").works);
+  EXPECT_THAT(diagnose("5.10.0-34-amd64").fix, HasSubstr("the built-in cell needs Linux 5.12"));
+  EXPECT_THAT(diagnose("5.14.0-503.el9.x86_64").fix, testing::Not(HasSubstr("Linux 5.")));
+  EXPECT_EQ(diagnose("6.1.0-59-cloud-amd64").fix, "");
+  EXPECT_EQ(diagnose("10.0").fix, "");
+}
+
 TEST(Doctor, SaysWhyAStageCannotBeBuilt) {
   SKIP_UNLESS(HasProgram("bwrap"), "it needs bubblewrap");
   const Captured doctor = Cellcheck({"stage", "--", "bwrap", "--unshare-user", "--disable-userns", "--uid", "1000",
