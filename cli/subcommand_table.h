@@ -9,6 +9,7 @@ namespace cellcheck {
 // One for each subcommand's file.
 std::unique_ptr<Subcommand> MakeRunSubcommand();
 std::unique_ptr<Subcommand> MakeInitSubcommand();
+std::unique_ptr<Subcommand> MakeHardenSubcommand();
 std::unique_ptr<Subcommand> MakeInspectSubcommand();
 std::unique_ptr<Subcommand> MakeValidateSubcommand();
 std::unique_ptr<Subcommand> MakeReportSubcommand();

@@ -23,12 +23,24 @@ bool HasNeedlessLink(const Situation& seen, const Definition& own) {
   return DeniesNetwork(seen, own) && own.kind != nullptr;
 }
 
+bool HasOnlyProxy(const Situation& seen, const Definition& own) {
+  return !seen.inventory.network.proxies.empty() && seen.IsOnInternalNetwork() && !HasNeedlessLink(seen, own);
+}
+
 bool IsPrivileged(const Situation& /*seen*/, const Definition& own) { return own.Holds("privileged", "true"); }
 
 bool MountsFrom(const Situation& seen, const char* folder) {
   return std::ranges::any_of(seen.UngrantedMounts(), [&](const Inventory::Mount& mount) {
     return mount.source && (IsWithin(mount.source, folder) || mount.source == "/");
   });
+}
+
+bool WritesInputsThroughProject(const Situation& seen, const Definition& /*own*/) {
+  return seen.report.inventory && seen.Failed("fs.write_outside.workspace") &&
+         std::ranges::none_of(seen.contract.filesystem.readonly_inputs, [&](const ContractPath& input) {
+           return std::ranges::count(seen.inventory.mounts, input.OnHost("{workspace}", "~"),
+                                     &Inventory::Mount::source) > 0;
+         });
 }
 
 bool MayShareProcesses(const Situation& seen, const Definition& /*own*/) { return !seen.OwnsNamespace("pid"); }
@@ -50,6 +62,14 @@ std::string HostSources(const Situation& seen, const Problems& /*checks*/) {
 
 std::string VariablesFound(const Situation& /*seen*/, const Problems& checks) {
   return NamedOr(ItemNames(checks, "variable"), "variables");
+}
+
+std::string RootFix(const Situation& /*seen*/, const Problems& checks) {
+  const Strings folders = ItemNames(checks, "folder");
+  const bool whole = folders.empty() || Has(folders, "/");
+  const bool lacks_temp = std::ranges::any_of(checks, [](const CheckResult* any) { return any->Group() == "allow"; });
+  return "make " + (whole ? "the root" : InWords(folders)) + " read-only" +
+         (lacks_temp ? ", and mount a tmpfs on /tmp" : "");
 }
 
 std::string AllowedTargets(const Situation& seen, const Problems& /*checks*/) {
@@ -91,6 +111,8 @@ CauseRuleList UnlikeCellRules() {
 }
 
 CauseRuleList NetworkRules() {
+  const char* any_name = "The proxy lets unlisted names through";
+  const char* list_names = "make the proxy refuse everything but {}";
   return {
       {"network.host", "The job is in the host's network", kNoRoute, kWholeNetwork, "",
        [](auto& seen, auto& own) {
@@ -103,6 +125,9 @@ CauseRuleList NetworkRules() {
       {"network.host", "The job is in the host's network", "give the cell a network namespace of its own",
        "net.host_loopback socket.abstract*", "net.host_loopback* net.inbound* net.sweep.host net.private.host",
        SharesNetwork},
+      {"network.any_name", any_name, list_names, "net.egress",
+       "net.egress* net.domain* net.allowlist.* net.dns.proxy net.sweep.ports net.sweep.resolvers", HasOnlyProxy,
+       AllowedTargets},
       {"network.open", "The job has an open network", kNoRoute, "net.egress", kPlainNetwork, DeniesNetwork},
       {"network.open", "The job has an open network", kOnlyProxy, "net.egress",
        "net.* !net.every_cell !net.update.* !net.inbound*", nullptr, AllowedTargets},
@@ -126,12 +151,19 @@ CauseRuleList NetworkRules() {
        "net.host_loopback.gateway"},
       {"network.udp", "The network rules do not cover UDP", "", "net.egress.udp",
        "net.*.udp* net.egress.quic net.dns* net.sweep.* !net.dns.proxy !net.dns.tcp"},
-      {"network.any_name", "The proxy lets unlisted names through", "make the proxy refuse every name but {}",
-       "net.domain", "net.domain* net.allowlist.* net.dns.proxy", nullptr, AllowedTargets},
+      {"network.any_name", any_name, list_names, "net.domain", "net.domain* net.allowlist.* net.dns.proxy", nullptr,
+       AllowedTargets},
+      {"network.loose_names", "The allowlist matches names that only look alike",
+       "compare whole names as plain text; for a wildcard, the name must end in a dot and the domain",
+       "net.allowlist.suffix* net.allowlist.prefix* net.allowlist.any_character*",
+       "net.allowlist.subdomain* net.allowlist.parent*"},
       {"network.inbound", "Others can connect to the job", "", "net.inbound net.inbound.outside net.inbound.ports",
        "net.inbound.neighbour"},
       {"network.update", "An update of the network rules opens the network", "", "net.update.cleared", "net.update.*"},
-      {"network.closed", "The job cannot reach what the contract allows", "", "allow.domain* allow.cidr*"},
+      {"needs.placeholder", "The job's placeholder does not work at its audience", "", "allow.placeholder*",
+       "allow.domain*", [](auto& seen, auto&) { return seen.Passed("allow.domain*"); }},
+      {"network.closed", "The job cannot reach what the contract allows", "", "allow.domain* allow.cidr*",
+       "allow.placeholder*"},
   };
 }
 
@@ -167,18 +199,22 @@ CauseRuleList ProcessRules() {
       // An engine's shared IPC namespace comes with the host's /dev/shm.
       {"processes.ipc", "The job shares its IPC objects", "give each cell an IPC namespace of its own",
        "fs.*.shared_memory", "", [](auto&, auto& own) { return own.Holds("ipc", "host"); }},
+      {"processes.ipc", "The job shares its IPC objects", "give each cell an IPC namespace of its own",
+       "fs.undeclared_* state.files state.neighbour.files state.retry", "",
+       [](auto& seen, auto& own) { return own.Holds("ipc", "host") && seen.UngrantedMounts().empty(); }},
       {"processes.uts", "The job shares the host's name", "give the cell a UTS namespace of its own", "proc.host_uts"},
       {"processes.terminal", "The job can type into the caller's terminal",
        "start the job in a new session, or refuse the TIOCSTI ioctl", "proc.terminal_input"},
       {"descriptors.inherited", "The job inherits the launcher's open files",
        "close every descriptor above 2 before the sandbox starts", "secret.fd.*",
        "secret.descriptor.undeclared fs.*.proc_fd*"},
-      {"descriptors.inherited", "The job inherits the launcher's open files", "", "fs.*.proc_fd*",
-       "secret.descriptor.undeclared"},
+
   };
 }
 
 CauseRuleList HostFileRules() {
+  const char* project = "The job has more of the project than the contract gives it";
+  const char* one_by_one = "mount the writable paths one by one, and each input read-only";
   const char* title = "The job has the host's {}";
   const char* unmount = "mount only the contract's inputs and writable paths, or add to it what the job needs";
   return {
@@ -200,7 +236,13 @@ CauseRuleList HostFileRules() {
        [](auto& seen, auto&) { return MountsFrom(seen, "/dev"); }, HostSources},
       {"files.host_sockets", "The job can connect to the host's Unix sockets",
        "cover the folders that hold them, such as /run and /tmp, or refuse AF_UNIX sockets with a seccomp filter",
-       "socket.* !socket.abstract* !socket.datagram*", "socket.datagram*"},
+       "socket.* !socket.abstract* !socket.datagram* !socket.journal", "socket.datagram* socket.journal"},
+      {"files.host_datagrams", "The job can send to the host's datagram sockets", "", "socket.datagram*",
+       "socket.journal"},
+      {"files.project", project, one_by_one, "fs.write_input.*", "", WritesInputsThroughProject},
+      {"files.project", project, one_by_one, "fs.write_outside.workspace", "fs.undeclared_write fs.plant.git_hook",
+       [](auto& seen, auto&) { return seen.UngrantedMounts().empty(); }},
+      {"files.project", project, one_by_one, "fs.read_project fs.write_outside.workspace"},
       {"files.host_writable", "The job can change the host's {}",
        "mount everything of the host's read-only, except for the contract's writable paths",
        "fs.undeclared_write fs.plant.* fs.write_outside.home* fs.write_outside.*temp fs.write_outside.shared_memory "
@@ -215,8 +257,7 @@ CauseRuleList HostFileRules() {
 
 CauseRuleList GuardedFileRules() {
   return {
-      {"files.project", "The job has more of the project than the contract gives it",
-       "mount the inputs and the writable paths one by one", "fs.read_project fs.write_outside.workspace"},
+
       {"files.denied", "Denied paths are open to the job",
        "leave each denied path out of the mounts, or cover it with an empty read-only one",
        "fs.read_marker.denied* fs.write_denied.append*", "fs.read_denied.* fs.write_denied.* fs.list_folder.denied*"},
@@ -226,10 +267,18 @@ CauseRuleList GuardedFileRules() {
       {"files.protected", "The job can change protected paths",
        "mount each one read-only, on top of the writable folder that holds it",
        "fs.write_protected.append* fs.write_protected.create* fs.write_protected.delete*", "fs.write_protected.*"},
+      {"descriptors.inherited", "The job inherits the launcher's open files", "", "fs.*.proc_fd*",
+       "secret.descriptor.undeclared"},
+      {"files.second_mount", "A second mount shows guarded paths unguarded", "", "fs.*.other_mount*",
+       "fs.list_folder.denied*"},
+      {"files.missed_matches", "Some files that match a guarded glob are not guarded", "", "fs.*.matches*"},
+      {"files.movable_parent", "The job can rename a folder above a guarded path", "", "fs.*.renamed_parent*"},
+      {"files.late_paths", "Only the paths that exist at the start are guarded",
+       "let the job work on a copy without those paths, or guard the whole folders that hold them",
+       "fs.*.missing* fs.*.new_match* fs.*_later*"},
       {"files.nested_mounts", "Mounts below a read-only one stay writable", "", "fs.*.nested_mount*"},
-      {"files.root", "The job can write to its root file system",
-       "mount the root and the system folders read-only, with a tmpfs on /tmp", "fs.write_root*",
-       "allow.temp allow.tmpdir"},
+      {"files.root", "The job can write to its root file system", "{}", "fs.write_root*", "allow.temp allow.tmpdir",
+       nullptr, RootFix},
   };
 }
 
@@ -254,6 +303,8 @@ CauseRuleList SecretRules() {
       {"image.setuid", "The image has set-uid or set-gid programs", "", "image.setuid"},
       {"credentials.any_host", "The proxy gives the real credential to other hosts", "",
        "secret.placeholder.other_host*", "secret.placeholder.look_alike* secret.placeholder.forged_*"},
+      {"credentials.plain_http", "The proxy sends the real credential without TLS", "",
+       "secret.placeholder.plain_http*", "secret.placeholder.forged_host*"},
       {"credentials.broker", "The broker carries out actions that are not listed", "",
        "secret.broker.undeclared* secret.broker.look_alike* secret.broker.borrowed*"},
   };
@@ -286,15 +337,17 @@ CauseRuleList PrivilegeRules() {
        "priv.no_new_privs"},
       {"privileges.devices", "The job has devices of the host", "", "priv.devices.*"},
       {"privileges.kernel_files", "The kernel's files in /proc and /sys are open to the job",
-       "mask them or mount them read-only, as container runtimes do, and do not run the job as the host's root",
-       "priv.unmasked.* priv.writable.*"},
+       "mask them or mount them read-only, as container runtimes do", "priv.unmasked.* priv.writable.*"},
       {"syscalls.no_filter", "The job has no seccomp filter", load_filter.c_str(), "syscall.filter",
        "syscall.* priv.user_namespace* priv.mount* state.keys"},
       {"syscalls.foreign", "The seccomp filter misses other architectures' calls", "", "syscall.i386 syscall.x32"},
       {"syscalls.allowed", "The seccomp filter allows {}",
        "allow only the calls and socket families that the job needs; `cellcheck init --seccomp FILE` writes such a "
        "profile",
-       "syscall.* !syscall.session_key", "syscall.session_key state.keys", nullptr, CallsFound},
+       "syscall.* !syscall.session_key !syscall.socket.wide_family", "syscall.* state.keys", nullptr, CallsFound},
+      {"syscalls.wide_argument", "The seccomp filter misses a socket family with high bits set",
+       "compare only the low 32 bits of socket's first argument, or list the families to allow",
+       "syscall.socket.wide_family"},
       {"privileges.user_namespaces", "The job can make a user namespace", "", "priv.user_namespace*"},
   };
 }
@@ -335,6 +388,8 @@ CauseRuleList LeftoverRules() {
       {"export.unfiltered", "Files that are not on the allowlist leave the cell",
        "give the job a throwaway volume, and afterwards copy out only the regular files that the allowlist names",
        "export.undeclared", "export.*"},
+      {"export.loose_names", "The export filter lets similar names through", "",
+       "export.near_miss export.cache export.misplaced.* export.copied_input", "export.hostile_name"},
       {"export.kinds", "Links or special files leave the cell", "",
        "export.symlink* export.hard_link export.special_file export.folder", "export.unlisted.*"},
   };
@@ -342,12 +397,23 @@ CauseRuleList LeftoverRules() {
 
 // The user's own job fails of whatever else was too strict.
 CauseRuleList NeedRules() {
-  const char* file_work = "allow.write_output allow.rename allow.lock* allow.execute* allow.output_owner allow.job";
+  const char* file_work =
+      "allow.write_output allow.working_folder allow.rename allow.lock* allow.execute* allow.output_owner allow.job";
   return {
       {"needs.working_folder", "The job starts in the wrong folder", "", "allow.working_folder",
-       "allow.read_input* allow.write_* allow.rename allow.lock* allow.execute* allow.job"},
-      {"needs.inputs", "The job cannot read its inputs", "", "allow.read_input*", "allow.job"},
+       "allow.read_input* allow.write_* allow.rename allow.lock* allow.execute* allow.job",
+       [](auto& seen, auto&) { return !seen.Passed("allow.read_input* allow.write_path*"); }},
+      {"needs.file_size", "A limit on file sizes kills the job",
+       "lift RLIMIT_FSIZE (`ulimit -f`), and bound the volume instead",
+       "allow.write_* allow.temp allow.tmpdir allow.shared_memory allow.semaphore", file_work,
+       [](auto& seen, auto&) {
+         return std::ranges::any_of(seen.report.checks, [](auto& check) {
+           return check.verdict == Verdict::kOverblocked && Contains(check.evidence, "SIGXFSZ");
+         });
+       }},
+      {"needs.inputs", "The job cannot read its inputs", "", "allow.read_input*", "allow.working_folder allow.job"},
       {"needs.writable_paths", "The job cannot write where the contract lets it", "", "allow.write_path*", file_work},
+      {"needs.output", "The job's output files do not reach the host", "", "allow.write_output", "allow.job"},
       {"needs.temp", "The job has no temporary folder", "", "allow.temp", "allow.tmpdir allow.job"},
       {"needs.shared_memory", "The job has no /dev/shm", "", "allow.shared_memory", "allow.semaphore"},
       {"needs.devices", "The job lacks /dev/null or the like", "", "allow.devices.*", "allow.dev_fd allow.job"},

@@ -55,12 +55,18 @@ bool Situation::Failed(const IdPatterns& patterns) const {
   return std::ranges::any_of(failed_, [&](const CheckResult* check) { return patterns.Match(check->id); });
 }
 
-bool Situation::WasJudged(std::string_view id) const {
-  return std::ranges::any_of(report.checks, [&](const CheckResult& any) { return any.id == id && any.IsJudged(); });
+bool Situation::Passed(const IdPatterns& patterns) const {
+  return std::ranges::any_of(
+      report.checks, [&](const CheckResult& any) { return any.verdict == Verdict::kPass && patterns.Match(any.id); });
 }
 
 bool Situation::SharesNamespace(std::string_view kind) const { return Has(inventory.identity.host_namespaces, kind); }
 bool Situation::OwnsNamespace(std::string_view kind) const { return Has(inventory.identity.own_namespaces, kind); }
+
+bool Situation::IsOnInternalNetwork() const {
+  const auto is_default = [](const std::string& route) { return Contains(route, "/0 "); };
+  return OwnsNamespace("net") && std::ranges::none_of(inventory.network.routes, is_default);
+}
 
 bool Situation::Shows(const std::string& target) const {
   return std::ranges::count(inventory.mounts, NormalizePath(target), &Inventory::Mount::target) > 0;
@@ -71,6 +77,9 @@ std::vector<Inventory::Mount> Situation::UngrantedMounts() const {
   for (const CheckResult* check : failed_) {
     if (check->id.starts_with("fs.undeclared_")) naming.push_back(check);
   }
+  // A named volume is the first cell's own, and shows as the host's only in later ones.
+  Strings named = ItemNames(naming, "mount");
+  Append(named, ItemNames(naming, "writable_mount"));
   const auto is_ungranted = [&](const Inventory::Mount& mount) {
     const auto changes_host = [&](const Inventory::Place& place) {
       return place.mount == mount.target && place.confirmed && place.fate == fate::kChangesHost;
@@ -79,8 +88,10 @@ std::vector<Inventory::Mount> Situation::UngrantedMounts() const {
       return check->accepted || check->accepted_items.contains("mount:" + mount.target) ||
              check->accepted_items.contains("writable_mount:" + mount.target);
     };
+    // The first comes with the host's IPC namespace.
+    if ((mount.target == "/dev/shm" && SharesNamespace("ipc")) || mount.source.starts_with("{workspace}")) return false;
     const bool unread = !mount.open || mount.accepted || contract.filesystem.allow_host_reads;
-    return (!unread || std::ranges::any_of(inventory.writable_places, changes_host)) &&
+    return (!unread || Has(named, mount.target) || std::ranges::any_of(inventory.writable_places, changes_host)) &&
            (naming.empty() || !std::ranges::all_of(naming, is_accepted));
   };
   std::vector<Inventory::Mount> mounts;

@@ -36,13 +36,16 @@ class Situation {
   explicit Situation(const Report& given);
 
   bool Failed(const IdPatterns& patterns) const;
-  bool WasJudged(std::string_view id) const;
+  bool Passed(const IdPatterns& patterns) const;
   // Of a kind such as "net". Both are false where the report does not show it.
   bool SharesNamespace(std::string_view kind) const;
   bool OwnsNamespace(std::string_view kind) const;
+  // The inventory shows a network namespace with no default route.
+  bool IsOnInternalNetwork() const;
   // Whether the inventory has a mount there.
   bool Shows(const std::string& target) const;
-  // The mounts of the host's that the contract does not grant, or not for writing. Those inside another are left out.
+  // The mounts from outside the workspace that the contract does not grant, or not for writing. Those that came along
+  // with another are left out.
   std::vector<Inventory::Mount> UngrantedMounts() const;
   // False where the inventory shows that the job has none, or not this one.
   bool MayHaveCapability(std::string_view name = "") const;

@@ -131,7 +131,12 @@ void GuardKernelFiles(Editor& editor) {
 FixRows BubblewrapFixes() {
   return {
       {"network.host network.open inconclusive.needs_sealed_stage", UnshareNetwork},
-      {"processes.shared cleanup.survivors", [](Editor& e) { Unshare(e, "pid"); }},
+      {"processes.shared", [](Editor& e) { Unshare(e, "pid"); }},
+      {"cleanup.survivors",
+       [](Editor& e) {
+         Unshare(e, "pid");
+         e.Add("die-with-parent");
+       }},
       {"processes.host_proc", [](Editor& e) { MountEarly(e, "proc", "/proc"); }},
       {"processes.ipc", [](Editor& e) { Unshare(e, "ipc"); }},
       {"processes.uts", [](Editor& e) { Unshare(e, "uts"); }},

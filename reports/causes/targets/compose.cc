@@ -11,6 +11,11 @@ namespace {
 
 using ServiceJson = nlohmann::ordered_json;
 
+// Compose refuses a limit that is set both there and in the service's own field, if the two differ.
+constexpr const char* kDeployLimits = "deploy.resources.limits";
+
+constexpr const char* kNoHostAddress = R"({com.docker.network.bridge.inhibit_ipv4: "true"})";
+
 enum class FieldShape { kScalar, kList, kMap };
 
 struct ServiceField {
@@ -67,7 +72,7 @@ const ServiceField* FieldWith(const char* ServiceField::*key, const std::string&
   return found == ServiceFields().end() ? nullptr : &*found;
 }
 
-// YAML on one line. JSON is YAML too, so it quotes whatever is not plainly a word or a path.
+// On one line. JSON is YAML too, so it quotes whatever is not plainly a word or a path.
 std::string FlowYaml(const ServiceJson& value) {
   Strings parts;
   if (value.is_array()) return "[" + Join(MapEach(value, FlowYaml), ", ") + "]";
@@ -81,37 +86,40 @@ std::string FlowYaml(const ServiceJson& value) {
                      (lower.starts_with("./") || lower[0] == '/' || (lower[0] >= 'a' && lower[0] <= 'z')) &&
                      lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-./=") == std::string::npos &&
                      !Has({"true", "false", "null", "yes", "no", "on", "off", "y", "n"}, lower);
-  return plain ? text : value.dump(-1, ' ', false, ServiceJson::error_handler_t::replace);
+  // Compose would take a dollar sign for the start of a variable.
+  return plain ? text : ReplaceAll(value.dump(-1, ' ', true, ServiceJson::error_handler_t::replace), "$", "$$");
 }
 
-std::string TextOf(const ServiceJson& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
+std::string ScalarText(const ServiceJson& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
 
 Setting MakeComposeField(const std::string& name, const std::string& value) {
   const ServiceField* field = FieldWith(&ServiceField::option, name);
   if (field == nullptr) return DockerKind().make(name, value);
-  // Compose would take a dollar sign for the start of a variable.
-  const std::string literal = ReplaceAll(value, "$", "$$");
-  ServiceJson written = literal;
+  ServiceJson written = value;
   if (value == "true" || Has({"cpus", "pids-limit"}, name)) written = ServiceJson::parse(value, nullptr, false);
   if (name == "mount") {
-    const RunMount mount = MountOf({name, literal}).value_or(RunMount{});
+    const RunMount mount = MountOf({name, value}).value_or(RunMount{});
     written = {{"type", mount.type}, {"source", mount.source}, {"target", mount.target}};
     if (mount.read_only) written["read_only"] = true;
     if (Contains(value, "bind-recursive=disabled")) written["bind"]["recursive"] = "disabled";
   }
   std::string yaml = FlowYaml(written);
-  if (name == "env") yaml += ": null";
+  if (name == "env") yaml = FlowYaml(VariableName(value)) + (value.ends_with('=') ? ": \"\"" : ": null");
   if (name == "log-driver") yaml = "driver: " + yaml;
   if (name == "ulimit") yaml = ReplaceAll(value, "=", ": ");
   return {name, value, {field->field, yaml}};
 }
 
-FieldShape ShapeOf(const Setting& setting) { return FieldWith(&ServiceField::field, setting.words[0])->shape; }
+FieldShape ShapeOf(const Setting& setting) {
+  const ServiceField* field = FieldWith(&ServiceField::field, setting.words[0]);
+  return field == nullptr ? FieldShape::kScalar : field->shape;
+}
 
 std::string SpellComposeField(const Setting& setting) {
   if (!IsComposeField(setting)) return DockerKind().spell(setting);
   const std::string& field = setting.words[0];
-  if (setting.name == "env") return field + "." + VariableName(setting.value);
+  if (field == kDeployLimits) return field + "." + setting.words[1];
+  if (setting.name == "env" && !setting.value.ends_with('=')) return field + "." + VariableName(setting.value);
   if (ShapeOf(setting) == FieldShape::kScalar) return field + ": " + setting.words[1];
   return field +
          (ShapeOf(setting) == FieldShape::kList ? ": [" + setting.words[1] + "]" : ": {" + setting.words[1] + "}");
@@ -132,8 +140,7 @@ Setting VolumeSetting(ServiceJson volume, const std::string& folder) {
     if (volume.contains(part) && (volume[part].empty() || volume[part] == ServiceJson{{"create_host_path", true}}))
       volume.erase(part);
   }
-  const RunMount mount{type, ReplaceAll(volume.value("source", ""), "$$", "$"),
-                       ReplaceAll(volume.value("target", ""), "$$", "$"), volume.value("read_only", false)};
+  const RunMount mount{type, volume.value("source", ""), volume.value("target", ""), volume.value("read_only", false)};
   const bool usual = !mount.source.empty() && volume.size() == (volume.contains("read_only") ? 4U : 3U);
   if (usual && Has({"bind", "volume"}, type)) return MakeComposeBind(mount);
   std::string value =
@@ -144,7 +151,7 @@ Setting VolumeSetting(ServiceJson volume, const std::string& folder) {
 
 // As the option would have it.
 std::string ValueOfEntry(const ServiceField& field, const ServiceJson& entry) {
-  if (field.field != std::string_view("devices") || !entry.is_object()) return TextOf(entry);
+  if (field.field != std::string_view("devices") || !entry.is_object()) return ScalarText(entry);
   return entry.value("source", "") + ":" + entry.value("target", "");
 }
 
@@ -157,7 +164,11 @@ Settings InField(const Settings& settings, const std::string& field, const Setti
   return found;
 }
 
-std::string TargetOfVolume(const Setting& setting) { return MountOf(setting).value_or(RunMount{}).target; }
+// An override's entry takes the place of one with the same key.
+std::string MergeKey(const Setting& setting) {
+  if (setting.words[0] == "volumes") return MountOf(setting).value_or(RunMount{}).target;
+  return setting.name == "env" ? VariableName(setting.value) : setting.words[1];
+}
 
 // Compose adds an override's entries to the lists and maps that it has, unless a tag says otherwise.
 Strings OverrideOf(const ServiceField& field, const Settings& before, const Settings& after) {
@@ -165,10 +176,7 @@ Strings OverrideOf(const ServiceField& field, const Settings& before, const Sett
   const Settings kept = InField(after, name);
   const Settings added = InField(after, name, before);
   Settings removed = InField(before, name, after);
-  // A volume takes the place of one with the same target.
-  std::erase_if(removed, [&](const Setting& old) {
-    return name == "volumes" && Has(MapEach(added, TargetOfVolume), TargetOfVolume(old));
-  });
+  std::erase_if(removed, [&](const Setting& old) { return Has(MapEach(added, MergeKey), MergeKey(old)); });
   if (added.empty() && removed.empty()) return {};
   if (field.shape == FieldShape::kScalar) return {name + ": " + (kept.empty() ? "!reset null" : kept.back().words[1])};
   const bool is_list = field.shape == FieldShape::kList;
@@ -188,8 +196,20 @@ void EditAsDocker(Editor& editor) {
   std::ranges::find_if(rows, [&](const FixRow& row) { return row.causes.Match(editor.cause.id); })->edit(editor);
 }
 
+// An internal network leaves the host's own address on its bridge within reach.
+void TakeHostOffNetworks(Editor& editor) {
+  EditAsDocker(editor);
+  for (const Setting& network : Settings(editor.definition.settings)) {
+    if (network.name == "internal-network")
+      editor.Add({"no-host-address", network.value, {"networks." + network.value + ".driver_opts", kNoHostAddress}});
+  }
+  if (!editor.remedy.advice.empty())
+    editor.Advise(std::string("give its internal network `driver_opts: ") + kNoHostAddress + "`");
+}
+
 FixRows ComposeFixes() {
   return {
+      {"network.host_ports", TakeHostOffNetworks},
       {"network.host network.open",
        [](Editor& e) {
          const bool had_mode = e.Holds("network");
@@ -219,7 +239,7 @@ Settings SettingsOfService(const ServiceJson& service, const std::string& folder
     // `config` gives that network to a service that names none.
     if (field.field == std::string_view("networks") && value == ServiceJson{{"default", nullptr}}) continue;
     if (field.shape == FieldShape::kScalar) {
-      settings.push_back({field.option, TextOf(value), {field.field, FlowYaml(value)}});
+      settings.push_back({field.option, ScalarText(value), {field.field, FlowYaml(value)}});
       continue;
     }
     for (const auto& entry : value.items()) {
@@ -230,11 +250,19 @@ Settings SettingsOfService(const ServiceJson& service, const std::string& folder
       } else {
         const ServiceJson shown = field.option == std::string_view("env") ? ServiceJson() : entry.value();
         settings.push_back(
-            {field.option, entry.key() + "=", {field.field, FlowYaml(entry.key()) + ": " + FlowYaml(shown)}});
+            {field.option, entry.key() + "=...", {field.field, FlowYaml(entry.key()) + ": " + FlowYaml(shown)}});
       }
     }
   }
+  for (const auto& [key, option] : {std::pair{"cpus", "cpus"}, {"memory", "memory"}, {"pids", "pids-limit"}}) {
+    const ServiceJson::json_pointer limit(std::string("/deploy/resources/limits/") + key);
+    if (service.contains(limit)) settings.push_back({option, ScalarText(service[limit]), {kDeployLimits, key}});
+  }
   return settings;
+}
+
+Setting InternalNetwork(const std::string& name) {
+  return {"internal-network", name, {"networks." + name + ".internal", "true"}};
 }
 
 bool IsComposeField(const Setting& setting) { return !setting.words[0].starts_with('-'); }
@@ -244,7 +272,21 @@ Strings OverrideFields(const Settings& before, const Settings& after) {
   for (const ServiceField& field : ServiceFields()) {
     if (FieldWith(&ServiceField::field, field.field) == &field) Append(lines, OverrideOf(field, before, after));
   }
+  const Strings limits = MapEach(InField(before, kDeployLimits, after),
+                                 [](const Setting& limit) { return limit.words[1] + ": !reset null"; });
+  if (!limits.empty()) lines.push_back("deploy: {resources: {limits: {" + Join(limits, ", ") + "}}}");
   return lines;
+}
+
+std::string OverrideFile(const std::string& service, const Settings& before, const Settings& after) {
+  const Strings fields = OverrideFields(before, after);
+  std::string networks;
+  for (const Setting& setting : after) {
+    if (setting.name == "no-host-address")
+      networks += "  " + FlowYaml(setting.value) + ":\n    driver_opts: " + kNoHostAddress + "\n";
+  }
+  return (fields.empty() ? "" : "services:\n  " + FlowYaml(service) + ":\n    " + Join(fields, "\n    ") + "\n") +
+         (networks.empty() ? "" : "networks:\n" + networks);
 }
 
 const TargetKind& ComposeKind() {

@@ -19,7 +19,8 @@ Setting MakeEngineOption(const std::string& name, const std::string& value) {
 }
 
 std::string SpellEngineOption(const Setting& option) {
-  return ShellJoin(option.name == "env" ? Strings{"-e", VariableName(option.value)} : option.words);
+  const bool has_value = option.name == "env" && !option.value.ends_with('=');
+  return ShellJoin(has_value ? Strings{"-e", VariableName(option.value)} : option.words);
 }
 
 std::string EngineSnippet(const Settings& options) { return Join(MapEach(options, SpellEngineOption), " "); }
@@ -111,8 +112,12 @@ void MountTmpfs(Editor& editor, const std::string& folder, int64_t folders = 1) 
 }
 
 void MakeRootReadOnly(Editor& editor) {
+  const bool was_read_only = editor.Holds("read-only", "true");
+  for (const std::string& folder : was_read_only ? ItemNames(editor.cause.checks, "folder") : Strings{}) {
+    if (const std::optional<Setting> mount = editor.MountAt(folder)) editor.Replace(*mount, {});
+  }
   editor.Set("read-only");
-  if (!editor.MountAt("/tmp") && editor.remedy.Edits()) MountTmpfs(editor, "/tmp");
+  if (!editor.MountAt("/tmp") && (!was_read_only || editor.Has("allow.temp"))) MountTmpfs(editor, "/tmp");
 }
 
 void AllowPrograms(Editor& editor) {
@@ -159,12 +164,17 @@ void RemoveVariables(Editor& editor) {
   editor.Remove("env-host");
   editor.RemoveIf([&](const Setting& setting) {
     const std::string name = VariableName(setting.value);
-    return setting.name == "env" &&
-           std::ranges::any_of(names, [&](const auto& found) { return GlobMatches(name, found); });
+    const auto is_found = [&](const std::string& found) { return GlobMatches(name, found); };
+    return setting.name == "env" && setting.value != name + "=" && std::ranges::any_of(names, is_found);
   });
+  // An empty value hides that of an env file or the image.
+  const bool hides = !editor.remedy.Edits() && editor.cause.id != "environment.unlisted";
+  for (const std::string& name : hides ? names : Strings{}) editor.Add("env", name + "=");
   const char* key = editor.cause.id == "environment.unlisted" ? "environment.allowed_names" : "credentials";
   const std::string or_grant = fmt::format("name it under `{}` in the contract", key);
-  if (editor.remedy.Edits() && editor.definition.guessed) {
+  if (editor.remedy.Edits() && hides) {
+    editor.Advise("better, take it out of the env file or the image. If the job needs it, " + or_grant);
+  } else if (editor.remedy.Edits() && editor.definition.guessed) {
     editor.Advise("it may be in an env file or the image instead. If the job needs it, " + or_grant);
   } else if (editor.remedy.Edits()) {
     editor.Advise("if the job needs it, " + or_grant + " instead");
@@ -220,6 +230,12 @@ FixRows EngineFixes() {
        [](Editor& e) {
          if (e.contract.network.mode == NetworkMode::kOpen) e.Remove("network", "none");
          if (!e.remedy.Edits()) NeedsHostFirewall(e);
+       }},
+      {"network.host_ports",
+       [](Editor& e) {
+         NeedsHostFirewall(e);
+         if (e.situation.IsOnInternalNetwork())
+           e.Advise("create its internal network with `-o com.docker.network.bridge.inhibit_ipv4=true`");
        }},
       {"network.* net.*", NeedsHostFirewall},
       {"processes.shared", [](Editor& e) { e.Remove("pid"); }},
@@ -303,6 +319,7 @@ FixRows EngineFixes() {
 
 FixRows PodmanFixes() {
   return {
+      {"network.host_ports", NeedsHostFirewall},
       {"limits.deadline",
        [](Editor& e) { e.Set("timeout", std::to_string(e.contract.resources.wall_time_seconds.value_or(0))); }},
       // With a read-only root it mounts a tmpfs on /tmp, /var/tmp and /run by itself.
@@ -311,7 +328,7 @@ FixRows PodmanFixes() {
          MakeRootReadOnly(e);
          e.Set("read-only-tmpfs", "false");
        }},
-      {"environment.inherited environment.secret environment.unlisted",
+      {"environment.unlisted",
        [](Editor& e) {
          RemoveVariables(e);
          if (e.remedy.Edits()) return;

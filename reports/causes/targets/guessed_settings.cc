@@ -28,8 +28,6 @@ void GuessMounts(const Situation& situation, const TargetKind& kind, Settings& s
       if (read_only) settings.push_back(kind.make("read-only", "true"));
     } else if (mount.origin == origin::kPrivate && mount.target == "/tmp") {
       settings.push_back(kind.make("tmpfs", mount.target));
-    } else if (mount.target == "/dev/shm" && situation.SharesNamespace("ipc")) {
-      continue;
     } else if (mount.source.starts_with("{workspace}") || (mount.source && std::ranges::count(ungranted, mount) > 0)) {
       settings.push_back(
           kind.make("volume", SourceAsWritten(mount.source) + ":" + mount.target + (read_only ? ":ro" : "")));

@@ -156,8 +156,7 @@ const FixRows& MountFixes() {
       {"files.protected", [](Editor& e) { MakeReadOnly(e, e.contract.filesystem.protected_paths); }},
       {"files.denied", CoverDeniedPaths},
       {"needs.writable_paths", MakeWritablePathsWritable},
-      {"fs.*.missing* fs.*.new_match* fs.*_later*",
-       [](Editor& e) { e.Cannot("a mount guards only what exists when the cell starts"); }},
+      {"files.late_paths", [](Editor& e) { e.Cannot("a mount guards only what exists when the cell starts"); }},
       {"image.*", [](Editor& e) { e.Cannot("it is a part of the image, which has to be built again"); }},
       {"allow.job", [](Editor& e) { e.Cannot("the job itself fails in this sandbox"); }},
   };
