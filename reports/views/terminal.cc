@@ -51,6 +51,18 @@ size_t EndOfLine(std::string_view text, size_t room) {
   return last;
 }
 
+// Without its middle, which is most often that of a long path.
+std::string Abbreviated(const std::string& line, size_t room) {
+  const auto starts_letter = [&](size_t i) { return (static_cast<unsigned char>(line[i]) & 0xc0) != 0x80; };
+  size_t head = room * 3 / 5;
+  size_t tail = line.size() - (room - head - 5);
+  while (head > 0 && !starts_letter(head)) --head;
+  while (tail < line.size() && !starts_letter(tail)) ++tail;
+  if (const size_t space = line.rfind(' ', head); space != std::string::npos && space > head / 2) head = space;
+  if (const size_t space = line.find(' ', tail); space != std::string::npos) tail = space + 1;
+  return line.substr(0, head) + " ... " + line.substr(tail);
+}
+
 // How much is said of each cause.
 enum class Detail { kEverything, kFull, kBrief, kFixOnly };
 
@@ -65,7 +77,7 @@ class TerminalView {
   // In as much detail as fits a screen. It leaves a few of the 60 lines to the progress on standard error.
   std::string Abridged() {
     constexpr ptrdiff_t kMostLines = 56;
-    constexpr size_t kMostCauses = 16;
+    constexpr size_t kMostCauses = 24;
     constexpr size_t kFewestCauses = 5;
     const auto fits = [](const std::string& text) { return std::ranges::count(text, '\n') <= kMostLines; };
     for (const Detail detail : {Detail::kFull, Detail::kBrief}) {
@@ -213,8 +225,7 @@ class TerminalView {
     if (lines.empty()) return;
     if (!cause.Lead().IsJudged()) lines = {lines.back()};
     const auto whole = std::ranges::find_if(lines, [](const std::string& line) { return line.size() <= kRoom; });
-    const size_t end = std::min(lines[0].rfind(' ', kRoom - 3), kRoom - 3);
-    AddWrapped("  seen    ", whole != lines.end() ? *whole : lines[0].substr(0, end) + "...");
+    AddWrapped("  seen    ", whole != lines.end() ? *whole : Abbreviated(lines[0], kRoom));
   }
 
   void AddCause(const ShownCause& cause) {
@@ -227,14 +238,16 @@ class TerminalView {
       if (detail_ <= Detail::kFull) {
         AddEvidenceOfEach(ShowsEverything() ? cause.checks : cause.open);
         AddItems(cause.open);
-        AddWrapped("  clause  ", ClauseText(report_.provenance, cause.Lead().clause));
+        if (cause.Lead().IsJudged()) AddWrapped("  clause  ", ClauseText(report_.provenance, cause.Lead().clause));
       }
       AddWrapped("  fix     ", cause.fix);
       if (detail_ <= Detail::kFull) AddCommands(cause);
     }
     for (const CheckGroup& group : cause.Acceptances()) {
-      AddWrapped("          ", group.name + " (" + IdsOf(group.checks, ShowsEverything() ? SIZE_MAX : 3) + ")");
-      if (detail_ <= Detail::kFull) AddItems(group.checks);
+      const bool whole = group.checks.size() == cause.checks.size();
+      AddWrapped("          ",
+                 (whole ? "" : IdsOf(group.checks, ShowsEverything() ? SIZE_MAX : 3) + ": ") + group.name);
+      if (ShowsEverything()) AddItems(group.checks);
     }
   }
 
@@ -249,7 +262,8 @@ class TerminalView {
   void AddCauses(size_t most) {
     const std::vector<ShownCause>& all = causes_.All();
     for (size_t i = 0; i < std::min(most, all.size()); ++i) {
-      if (i == 0 || detail_ != Detail::kFixOnly) text_ += "\n";
+      const bool follows_a_short_one = i > 0 && (detail_ == Detail::kFixOnly || all[i - 1].open.empty());
+      if (!follows_a_short_one || ShowsEverything()) text_ += "\n";
       AddCause(all[i]);
     }
     if (all.size() > most) text_ += Painted(kAnsiBold, "And " + Counted(all.size() - most, "more cause")) + "\n";

@@ -137,6 +137,8 @@ void ExpectAMatrixSideBySide(Browser& browser, const Scratch& scratch) {
   browser.Open(scratch.Write("matrix.html", RunsToHtml(runs)));
   EXPECT_EQ(VisibleTexts(browser, ".comparison thead .pill"), R"("FAIL INCONCLUSIVE")");
   EXPECT_EQ(VisibleTexts(browser, ".sides tr:nth-child(2) > *"), R"("Network medium 1 way out Partly tested")");
+  EXPECT_EQ(VisibleTexts(browser, ".sides + tbody td"),
+            R"("medium 1 check Passed inconclusive 1 check inconclusive 1 check")");
   EXPECT_EQ(browser.Evaluate(kBrokenLinks), "[]");
   browser.Click(".comparison thead th:last-child a");
   EXPECT_EQ(VisibleTexts(browser, ".run[open] > summary b"), R"x("sample (2)")x");

@@ -199,12 +199,13 @@ Report ReportOfCauses(int count) {
 }
 
 TEST(Views, TheTerminalSaysLessOfEachCauseBeforeItLeavesOneOut) {
-  for (const int count : {1, 4, 8, 16, 17, 60}) {
+  for (const int count : {1, 4, 8, 18, 30, 60}) {
     const Report report = ReportOfCauses(count);
     const std::string text = RunsToTerminal({&report, 1});
     EXPECT_LE(Occurrences(text, "\n"), 60U) << text;
-    EXPECT_EQ(Occurrences(text, "  fix     mend "), static_cast<size_t>(std::min(count, 16))) << text;
-    EXPECT_EQ(Contains(text, " more cause"), count > 16) << text;
+    const auto left_out = static_cast<size_t>(count) - Occurrences(text, "  fix     mend ");
+    EXPECT_EQ(left_out > 0, count > 18) << text;
+    EXPECT_EQ(Contains(text, "And " + std::to_string(left_out) + " more causes"), left_out > 0) << text;
     EXPECT_THAT(text, testing::AllOf(HasSubstr("Not tested: "), HasSubstr("\nNext: ")));
     EXPECT_THAT(Split(text, '\n').at(1), testing::StartsWith("FAIL: "));
     EXPECT_THAT(Split(text, '\n').back(), testing::StartsWith("FAIL: "));

@@ -42,7 +42,8 @@ std::string HtmlOutside(const PageRun& run, const Side& side) {
           Listed(side.gaps, kMostClauses));
   }
   if (side.State() == Side::Wall::kHeld) state("state good", "<b>Held</b>", Counted(side.held, "check") + " passed");
-  if (side.State() == Side::Wall::kNothingAsked) state("state faint", "<b>Nothing to test</b>", "No check applies");
+  if (side.State() == Side::Wall::kNothingAsked)
+    state("state faint", "<b>Nothing to test</b>", "The contract asks for nothing here");
   return HtmlTag("ul", "outside", html);
 }
 
@@ -72,7 +73,8 @@ std::string KernelInWords(const Report& report) {
 std::string HtmlBoundary(const PageRun& run) {
   std::vector<Side> sides = SidesOf(run.report, run.causes);
   const auto gravity = [](const Side& side) {
-    return side.State() == Side::Wall::kBroken ? 1 + static_cast<int>(side.ways_out[0].severity) : 0;
+    if (side.ways_out.empty()) return std::pair(0, Severity::kLow);
+    return std::pair(side.ways_out[0].accepted ? 1 : 2, side.ways_out[0].severity);
   };
   std::ranges::stable_sort(sides, std::greater(), gravity);
   std::string html = fmt::format(

@@ -25,9 +25,9 @@ std::string HtmlCause(const PageRun& run, const ShownCause& cause) {
   std::string accepted;
   for (const CheckGroup& group : cause.Acceptances())
     accepted += HtmlTag("p", "", HtmlText(Counted(group.checks.size(), "check") + ", " + group.name));
-  const std::string facts = HtmlField("Risk", HtmlProse(lead.threat)) + HtmlField("Seen", HtmlFirstEvidence(lead)) +
-                            HtmlField("Found", HtmlCodeList({ItemsOf(cause.Shown(), kMostItemsOfCause)})) +
-                            HtmlField("Accepted", accepted);
+  const std::string facts =
+      HtmlField("Risk", lead.IsJudged() ? HtmlProse(lead.threat) : "") + HtmlField("Seen", HtmlFirstEvidence(lead)) +
+      HtmlField("Found", HtmlCodeList({ItemsOf(cause.Shown(), kMostItemsOfCause)})) + HtmlField("Accepted", accepted);
   const std::string remedy = HtmlTag("p", "", HtmlProse(AsSentence(cause.fix))) + HtmlCopyable(cause.snippet);
   const bool shows_all = cause.checks.size() > 1 && cause.checks.size() == cause.Shown().size();
   const std::string extent = shows_all ? cause.Extent() : Counted(cause.checks.size(), "check");
@@ -54,7 +54,7 @@ std::string HtmlChangeList(const char* tone, const char* heading, const Strings&
   for (size_t i = 0; i < entries_html.size(); ++i)
     (i < kMostEntries ? shown : folded) += HtmlTag("li", "", entries_html[i]);
   return fmt::format(
-      R"(<div class="change {}"><h3>{}</h3>{}{}</div>)", shown.empty() ? "" : tone, heading,
+      R"(<div class="change {}"><h3>{}</h3><div>{}{}</div></div>)", shown.empty() ? "" : tone, heading,
       shown.empty() ? R"(<p class="faint">Nothing</p>)" : HtmlTag("ul", "", shown),
       HtmlFolded(fmt::format("{} more", entries_html.size() - std::min(kMostEntries, entries_html.size())),
                  HtmlTag("ul", "", folded)));
@@ -84,7 +84,7 @@ std::string HtmlChanges(const PageRun& run) {
   return HtmlSection(
       run.Anchor("changes"), "Since the baseline",
       BaselineText(report) + "." + (date.empty() ? "" : " The baseline is from " + TimeInWords(date) + "."),
-      HtmlTag("div", "changes",
+      HtmlTag("div", "panel",
               HtmlChangeList("critical", "Worse", worse) + HtmlChangeList("pass", "Fixed", better) +
                   HtmlChangeList("accepted", "Still there", same)));
 }

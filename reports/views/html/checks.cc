@@ -119,7 +119,8 @@ std::string HtmlRow(const std::vector<PageRun>& runs, const CheckRow& row) {
       R"(<details class="check" id="{0}" data-verdicts="{1}"><summary class="row"><span class="name"><code class="id">{2}</code> {3}</span>{4}{5}</summary>
 {6}</details>
 )",
-      AnchorOfCheck(check), Join(verdicts, " "), HtmlText(check.id), HtmlTag("small", "faint", HtmlProse(check.threat)),
+      AnchorOfCheck(check), Join(verdicts, " "), HtmlText(check.id),
+      check.threat.empty() ? "" : HtmlTag("small", "faint", "Risk: " + HtmlProse(check.threat)),
       HtmlSeverity(check.severity), pills, results);
 }
 

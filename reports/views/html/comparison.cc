@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "reports/views/html/parts.h"
@@ -19,35 +20,49 @@ std::string HtmlSideCell(const Side& side) {
   return HtmlTag("td", side.Look(), HtmlTag("span", "wall", html));
 }
 
+using ChecksById = std::unordered_map<std::string_view, const CheckResult*>;
+
 // A run that lacks the cause may have passed its checks, failed them for another cause, or never judged them.
-std::string HtmlCauseCell(const PageRun& run, const ShownCause& other) {
+std::string HtmlCauseCell(const PageRun& run, const ChecksById& checks, const ShownCause& other) {
+  const auto link = [&](const ShownCause& cause, const char* classes, const std::string& text) {
+    return fmt::format(R"(<a class="{}" href="#{}">{}</a>)", classes, run.AnchorOf(cause), text);
+  };
   const std::vector<ShownCause>& all = run.causes.All();
-  if (const auto own = std::ranges::find(all, other.id, &Cause::id); own != all.end()) {
-    return fmt::format(R"(<td>{} <a href="#{}">{}</a></td>)", HtmlPill(*own), run.AnchorOf(*own),
-                       Counted(own->checks.size(), "check"));
+  if (const auto own = std::ranges::find(all, other.id, &Cause::id); own != all.end())
+    return HtmlPill(*own) + " " + link(*own, "", Counted(own->checks.size(), "check"));
+  if (other.verdict == Verdict::kInconclusive) return HtmlTag("span", "faint", "No");
+  const CheckResult* worst = nullptr;
+  size_t passed = 0;
+  for (const CheckResult* theirs : other.checks) {
+    const auto same = checks.find(theirs->id);
+    if (same == checks.end()) continue;
+    passed += same->second->verdict == Verdict::kPass ? 1 : 0;
+    if (same->second->IsProblem() && (worst == nullptr || same->second->verdict < worst->verdict)) worst = same->second;
   }
-  const auto same = std::ranges::find(run.report.checks, other.Lead().id, &CheckResult::id);
-  if (same == run.report.checks.end() || same->verdict == Verdict::kSkipped)
-    return R"(<td class="faint">Not tested</td>)";
-  const ShownCause* instead = run.causes.Of(*same);
-  if (instead == nullptr) return R"(<td class="good">Passed</td>)";
-  return fmt::format(R"(<td><a class="faint" href="#{}">{}</a></td>)", run.AnchorOf(*instead),
-                     same->IsJudged() ? "Fails for another cause" : "Inconclusive");
+  if (worst != nullptr)
+    return link(*run.causes.Of(*worst), "faint", worst->IsJudged() ? "Fails for another cause" : "Inconclusive");
+  if (passed == other.checks.size()) return HtmlTag("span", "good", "Passed");
+  return HtmlTag("span", "faint", passed == 0 ? "Not tested" : fmt::format("Passed the {} that ran", passed));
 }
 
 std::string HtmlCauseRows(const std::vector<PageRun>& runs) {
   std::vector<const ShownCause*> causes;
   std::unordered_set<std::string_view> seen;
+  std::vector<ChecksById> checks;
   for (const PageRun& run : runs) {
+    checks.emplace_back();
+    for (const CheckResult& check : run.report.checks) checks.back()[check.id] = &check;
     for (const ShownCause& cause : run.causes.All()) {
       if (seen.insert(cause.id).second) causes.push_back(&cause);
     }
   }
-  std::ranges::stable_sort(causes, std::greater(), &Cause::severity);
+  std::ranges::stable_sort(causes, std::greater(), [](const ShownCause* cause) {
+    return std::pair(cause->verdict != Verdict::kInconclusive, cause->severity);
+  });
   std::string html;
   for (const ShownCause* cause : causes) {
     html += R"(<tr><th scope="row">)" + HtmlProse(cause->title) + "</th>";
-    for (const PageRun& run : runs) html += HtmlCauseCell(run, *cause);
+    for (size_t i = 0; i < runs.size(); ++i) html += HtmlTag("td", "", HtmlCauseCell(runs[i], checks[i], *cause));
     html += "</tr>\n";
   }
   if (html.empty()) return "";

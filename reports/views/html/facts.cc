@@ -1,8 +1,6 @@
 // What was not tested, and what was: the inventory and the provenance.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "reports/views/html/parts.h"
 
 namespace cellcheck {
@@ -16,11 +14,12 @@ std::string HtmlLines(const Strings& lines, const char* classes) {
 
 // Its start shows while it is folded.
 std::string HtmlInventoryPart(const std::string& title, const Strings& lines) {
-  constexpr size_t kMostInGlimpse = 6;
+  constexpr size_t kLongestGlimpse = 300;
   const Strings shown = lines.empty() ? Strings{"none"} : lines;
-  const Strings start(shown.begin(), shown.begin() + static_cast<ptrdiff_t>(std::min(kMostInGlimpse, shown.size())));
+  std::string glimpse = Join(shown, " \u00b7 ");
+  if (glimpse.size() > kLongestGlimpse) glimpse = glimpse.substr(0, glimpse.rfind(' ', kLongestGlimpse)) + " ...";
   return HtmlFolded(HtmlTag("span", "", HtmlText(title)) + R"( <span class="glimpse" aria-hidden="true">)" +
-                        HtmlText(Join(start, " \u00b7 ")) + "</span>",
+                        HtmlText(glimpse) + "</span>",
                     HtmlLines(shown, "listing"));
 }
 

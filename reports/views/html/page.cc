@@ -1,3 +1,4 @@
+// ccache:disable, since it does not notice when an embedded file changes.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -21,8 +22,12 @@ std::string HeadlineOf(const PageRun& run) {
     return std::ranges::count_if(
         causes, [&](const ShownCause& cause) { return !cause.open.empty() && cause.verdict == verdict; });
   };
-  if (const auto ways = open(Verdict::kLeak); ways > 0)
-    return fmt::format("The sandbox breaks its contract in {}", Counted(static_cast<size_t>(ways), "way"));
+  if (const auto ways = open(Verdict::kLeak); ways > 0) {
+    const char* noun = run.report.baseline                        ? "new way"
+                       : run.causes.Open().size() < causes.size() ? "unaccepted way"
+                                                                  : "way";
+    return "The sandbox breaks its contract in " + Counted(static_cast<size_t>(ways), noun);
+  }
   if (open(Verdict::kOverblocked) > 0) return "The sandbox blocks work that the contract allows";
   if (!run.report.gate_failures.empty()) return "The run does not pass the gate";
   if (run.verdict.status != kExitOk) return "This run cannot show that the sandbox holds";
@@ -38,9 +43,7 @@ std::string HeadlineOf(const std::vector<PageRun>& runs) {
 
 std::string HtmlSubject(const PageRun& run) {
   const Provenance& origin = run.report.provenance;
-  std::string counts = Tally(run.report).Text() + run.verdict.Caveat();
-  if (run.report.baseline) counts += ". Since the baseline: " + BaselineText(run.report);
-  return HtmlTag("p", "counts", HtmlText(counts + ".")) +
+  return HtmlTag("p", "counts", Tally(run.report).Text() + run.verdict.Caveat() + ".") +
          HtmlTag("p", "launcher", HtmlTag("code", "", HtmlText(ShellJoin(origin.launcher)))) +
          HtmlTag("p", "faint origin",
                  HtmlText(RunDescription(origin) + (origin.started_at.empty() ? "" : ", ") +
