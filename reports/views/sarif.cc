@@ -70,7 +70,7 @@ Json SarifInvocation(const Report& run, const std::string& label, const ShownCau
 }
 
 std::string SarifCauseText(const ShownCause& cause, const std::string& label) {
-  Strings lines{fmt::format("{} on {} ({}).", cause.title, label, cause.Extent())};
+  Strings lines{fmt::format("{} ({}). Backend: {}.", cause.title, cause.Extent(), label)};
   if (!cause.fix.empty()) lines.push_back("Fix: " + AsSentence(cause.fix));
   if (!Contains(cause.fix, cause.snippet)) lines.push_back(cause.snippet);
   lines.push_back(fmt::format("Seen by {}: {}", cause.Lead().id, cause.Lead().evidence));
@@ -92,7 +92,7 @@ class SarifLog {
       const std::string rule = "gate." + failure.reason;
       rules_.emplace(rule, Rule{"The gate failed: " + failure.reason, "", std::nullopt});
       AddResult(origin, rule, failure.subject, failure.clause)["message"] =
-          SarifMessage(fmt::format("{} on {}: {}", failure.subject, label, failure.message));
+          SarifMessage(fmt::format("{}: {} Backend: {}.", failure.subject, failure.message, label));
     }
     invocations_.push_back(SarifInvocation(run, label, causes));
     version_ = run.provenance.cellcheck_version;

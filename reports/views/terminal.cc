@@ -51,16 +51,13 @@ size_t EndOfLine(std::string_view text, size_t room) {
   return last;
 }
 
-// Without its middle, which is most often that of a long path.
+// To its last whole sentence, or else word, or else letter.
 std::string Abbreviated(const std::string& line, size_t room) {
-  const auto starts_letter = [&](size_t i) { return (static_cast<unsigned char>(line[i]) & 0xc0) != 0x80; };
-  size_t head = room * 3 / 5;
-  size_t tail = line.size() - (room - head - 5);
-  while (head > 0 && !starts_letter(head)) --head;
-  while (tail < line.size() && !starts_letter(tail)) ++tail;
-  if (const size_t space = line.rfind(' ', head); space != std::string::npos && space > head / 2) head = space;
-  if (const size_t space = line.find(' ', tail); space != std::string::npos) tail = space + 1;
-  return line.substr(0, head) + " ... " + line.substr(tail);
+  if (const size_t stop = line.rfind(". ", room - 1); stop != std::string::npos) return line.substr(0, stop + 1);
+  size_t end = room - 4;
+  if (const size_t space = line.rfind(' ', end); space != std::string::npos && space > end / 2) end = space;
+  while (end > 0 && (static_cast<unsigned char>(line[end]) & 0xc0) == 0x80) --end;
+  return line.substr(0, end) + " ...";
 }
 
 // How much is said of each cause.

@@ -153,8 +153,9 @@ TEST(Views, NameEachCauseAndItsFix) {
 }
 
 TEST(Views, TheNextCommandHasTheFlagsOfTheRun) {
-  const auto next = [](Verdict verdict, const Strings& flags, const Strings& launcher) {
+  const auto next = [](Verdict verdict, const Strings& flags, const Strings& launcher, const char* backend = "sample") {
     Report report = SampleReport({{"net.egress", verdict}});
+    report.provenance.backend = backend;
     report.provenance.flags = flags;
     report.provenance.launcher = launcher;
     report.checks[0].reproduce =
@@ -167,6 +168,8 @@ TEST(Views, TheNextCommandHasTheFlagsOfTheRun) {
   EXPECT_EQ(next(kLeak, {"--wrap"}, docker), "cellcheck harden -c c.yaml --wrap -- docker run job --only net.egress");
   EXPECT_THAT(next(kLeak, {"--wrap"}, {"podman", "run", "job"}), testing::StartsWith("cellcheck harden "));
   EXPECT_THAT(next(kLeak, {"--serial"}, {"/usr/bin/bwrap", "{cmd}"}), testing::StartsWith("cellcheck harden "));
+  EXPECT_THAT(next(kLeak, {"--wrap"}, {"docker", "compose", "run", "job"}, "docker compose run"),
+              testing::StartsWith("cellcheck harden "));
   EXPECT_EQ(next(kLeak, {"--serial"}, {"./box"}), "cellcheck run -c c.yaml --serial -- ./box");
   EXPECT_THAT(next(kInconclusive, {"--wrap"}, docker), testing::StartsWith("cellcheck run "));
   EXPECT_EQ(next(kPass, {"--wrap"}, docker), "");
@@ -186,6 +189,13 @@ TEST(Views, TheTerminalShowsOneCauseOnce) {
   EXPECT_THAT(text, testing::AllOf(HasSubstr("INCONCLUSIVE: 200 inconclusive"), Not(HasSubstr("skipped")),
                                    Not(HasSubstr("\x1b"))));
   EXPECT_THAT(RunsToTerminal({&report, 1}, {.colour = true}), HasSubstr("\x1b["));
+}
+
+TEST(Views, ARunPassesItsSelectionAndItsGateOnToTheNextCommand) {
+  const std::string flags = "--backend none --only secret.env --skip '*.cloud' --strict";
+  const Captured done =
+      Cellcheck({"run", "--strict", "--skip", "*.cloud", "--only", "secret.env", "--backend", "none"});
+  EXPECT_THAT(done.out, HasSubstr("again:\n  cellcheck run " + flags + "\n"));
 }
 
 Report ReportOfCauses(int count) {
