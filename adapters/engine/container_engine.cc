@@ -10,6 +10,7 @@
 
 #include "adapters/image/archive_writer.h"
 #include "adapters/image/stores.h"
+#include "adapters/products/product.h"
 #include "adapters/wrap/run_line.h"
 #include "core/formats/digest.h"
 #include "core/formats/json_input.h"
@@ -25,16 +26,22 @@ constexpr const char* kContainerdSettings = R"(version = 2
 disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"]
 )";
 
-Result<Child> StartDaemon(const Strings& argv, const std::string& log_file, const std::function<bool()>& ready) {
+Result<Child> StartDaemon(const Strings& argv, const std::string& log_file, Millis patience,
+                          const std::function<bool()>& ready) {
   const Fd log = TRY(Open(log_file, O_WRONLY | O_CREAT | O_TRUNC, 0600));
   Child daemon = TRY(Spawn({.argv = argv, .folder = "/"}, {.out = log.Get(), .err = log.Get()}));
-  for (const Deadline deadline = After(60s); !ready();) {
+  for (const Deadline deadline = After(patience); !ready();) {
     if (!daemon.Wait(After(20ms)) && !Passed(deadline)) continue;
     Tail said(600);
     said.Add(ReadFile(log_file).value_or(""));
     return Fail(fmt::format("a private {} did not start: {}", argv[0], Printable(Trim(said.Text()))));
   }
   return daemon;
+}
+
+// --start-timeout lengthens it, for a slow machine.
+Millis EnginePatience(const BackendContext& context) {
+  return std::max<Millis>(60s, context.start_timeout.value_or(0ms));
 }
 
 bool IsPodman(const Strings& client) { return ParseEngineClient(client).value_or(EngineClient()).product == "podman"; }
@@ -147,7 +154,7 @@ Status PackImage(const std::string& layer, const std::string& config, const std:
 }  // namespace
 
 Result<PrivateDockerd> PrivateDockerd::Start(const EngineSettings& settings, const std::string& folder,
-                                             const std::string& run_folder) {
+                                             const std::string& run_folder, Millis patience) {
   TRY(FindProgram("dockerd"));
   TRY(MakeFolders(folder, 0711));
   const auto file = [&](const char* name) { return JoinPath(folder, name); };
@@ -161,9 +168,10 @@ Result<PrivateDockerd> PrivateDockerd::Start(const EngineSettings& settings, con
 
   PrivateDockerd daemon;
   daemon.address_ = "unix://" + run("dockerd.sock");
-  daemon.containerd_ = TRY(StartDaemon({"containerd", "--config", file("containerd.toml"), "--root", file("containerd"),
-                                        "--state", run("containerd"), "--address", run("containerd.sock")},
-                                       file("containerd.log"), [&] { return Exists(run("containerd.sock")); }));
+  daemon.containerd_ =
+      TRY(StartDaemon({"containerd", "--config", file("containerd.toml"), "--root", file("containerd"), "--state",
+                       run("containerd"), "--address", run("containerd.sock")},
+                      file("containerd.log"), patience, [&] { return Exists(run("containerd.sock")); }));
   const auto answers = [&] {
     return Exists(run("dockerd.sock")) && Output({.argv = {settings.program, "--host", daemon.address_, "version"}});
   };
@@ -171,7 +179,7 @@ Result<PrivateDockerd> PrivateDockerd::Start(const EngineSettings& settings, con
       {"dockerd", "--config-file", file("daemon.json"), "--host", daemon.address_, "--containerd",
        run("containerd.sock"), "--data-root", file("data"), "--exec-root", run("exec"), "--pidfile", run("dockerd.pid"),
        "--exec-opt", "native.cgroupdriver=cgroupfs", "--group", "0", "--log-level", "warn"},
-      file("dockerd.log"), answers));
+      file("dockerd.log"), patience, answers));
   return daemon;
 }
 
@@ -215,7 +223,7 @@ Result<ContainerEngine> ContainerEngine::StartPrivate(const EngineSettings& sett
     TRY(CoverPodmanFolders(context.janitor));
     engine.leftovers_.client = PrivatePodmanClient(settings, folder, engine.run_folder_.Path());
   } else {
-    engine.dockerd_ = TRY(PrivateDockerd::Start(settings, folder, engine.run_folder_.Path()));
+    engine.dockerd_ = TRY(PrivateDockerd::Start(settings, folder, engine.run_folder_.Path(), EnginePatience(context)));
     engine.leftovers_.client = PrivateClient(settings, {"--host", engine.dockerd_->Address()});
   }
   TRY(engine.Greet(context));
@@ -230,7 +238,8 @@ Status ContainerEngine::Greet(const BackendContext& context) {
       IsPodman(Client())
           ? "{{.Client.Version}}"
           : "{{.Server.Version}}{{if ne .Server.Version .Client.Version}} (client {{.Client.Version}}){{end}}";
-  version_ = TRY(While("reaching the container engine", AskBriefly(Client(), {"version", "--format", format})));
+  version_ = TRY(While("reaching the container engine",
+                       AskEngine(Client(), {"version", "--format", format}, EnginePatience(context))));
   return {};
 }
 
@@ -266,6 +275,13 @@ void ContainerEngine::Finish() {
   if (Client().empty()) return;
   if (RemoveLeftovers(leftovers_)) IgnoreFailure(CreateFile(CleanMark(scratch_), ""));
   if (dockerd_) dockerd_->Stop();
+}
+
+std::string NonRecursiveField(const std::string& product) {
+  // Docker 25 renamed it, and 29 refuses the old name.
+  const std::string client = product == "docker" ? ProgramVersion(product).value_or("") : "";
+  const bool renamed = ParseInteger(client.substr(0, client.find('.'))).value_or(0) >= 25;
+  return renamed ? "bind-recursive=disabled" : "bind-nonrecursive";
 }
 
 Result<int> RunEngineCleanupHelper(const Strings& arguments) {

@@ -28,7 +28,7 @@ class PrivateDockerd {
  public:
   // Returns once it answers. Its images go below `folder`, and its sockets below `run_folder`, a short path.
   static Result<PrivateDockerd> Start(const EngineSettings& settings, const std::string& folder,
-                                      const std::string& run_folder);
+                                      const std::string& run_folder, Millis patience);
 
   // For `docker --host`.
   const std::string& Address() const { return address_; }
@@ -79,6 +79,9 @@ class ContainerEngine {
   TempTree run_folder_;
   std::optional<PrivateDockerd> dockerd_;
 };
+
+// The field of `--mount` that leaves out the mounts below a source, as this machine's client spells it.
+std::string NonRecursiveField(const std::string& product);
 
 // The janitor's helper, for a run that was killed.
 Result<int> RunEngineCleanupHelper(const Strings& arguments);

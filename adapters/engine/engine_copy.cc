@@ -20,12 +20,19 @@ Result<nlohmann::ordered_json> EngineInformation(const Strings& client) {
 }
 
 // Null for one that needs no entry, such as runc or a containerd shim's name.
-Result<nlohmann::ordered_json> RuntimeEntry(const nlohmann::ordered_json& information, const std::string& name) {
+Result<nlohmann::ordered_json> RuntimeEntry(const nlohmann::ordered_json& information, const std::string& name,
+                                            std::vector<UntestedPart>& untested) {
   if (name.empty() || name == "runc" || name.starts_with("io.containerd.")) return nlohmann::ordered_json();
   const nlohmann::ordered_json runtimes = JsonAt(information, "/Runtimes");
   if (!runtimes.contains(name)) {
     const std::string program = TRY(While("your Docker does not know the runtime " + name, FindProgram(name)));
-    return nlohmann::ordered_json{{"path", program}};
+    untested.push_back({clause::kKernel,
+                        "Your Docker does not know the runtime " + name + ", so cells ran with " + program + ".",
+                        "Add it to `runtimes` in /etc/docker/daemon.json, with the arguments that you deploy."});
+    // The container's network namespace is then the boundary. An older runsc takes any namespace of a recent kernel for
+    // the machine's own, and refuses to start its network stack.
+    return nlohmann::ordered_json{{"path", program},
+                                  {"runtimeArgs", name == "runsc" ? Strings{"--network=host"} : Strings()}};
   }
   nlohmann::ordered_json entry = runtimes.at(name);
   entry.erase("status");
@@ -45,7 +52,7 @@ Result<std::string> DaemonSettingsLike(const nlohmann::ordered_json& information
     runtimes.push_back(name);
   }
   for (const std::string& name : runtimes) {
-    const nlohmann::ordered_json entry = TRY(RuntimeEntry(information, name));
+    const nlohmann::ordered_json entry = TRY(RuntimeEntry(information, name, untested));
     if (!entry.is_null()) settings["runtimes"][name] = entry;
   }
   for (const auto& option : JsonAt(information, "/SecurityOptions")) {

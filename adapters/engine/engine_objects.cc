@@ -103,8 +103,7 @@ Status EngineObjects::AddVolume(const Strings& client, const std::string& name, 
     if (Exists(copy)) contents_.emplace_back(name, copy);
   }
   if (!is_whole) {
-    untested_.push_back({clause::kCredentials,
-                         "Not all files of the volume " + name + " could be copied into the stage and searched.",
+    untested_.push_back({clause::kHostReads, "Not all files of the volume " + name + " could be copied into the stage.",
                          kAttachTooHint});
   }
   return {};

@@ -57,10 +57,7 @@ class EngineBackend : public ProductBackend {
   Status SetUp(const BackendContext& context) override {
     engine_ = TRY(context.sealed ? ContainerEngine::StartPrivate({.program = name_}, context)
                                  : ContainerEngine::Attach({name_}, context));
-    // Docker's client renamed the setting in version 25.
-    const std::string& client = OwnTraits().version;
-    const bool renamed = name_ == "docker" && ParseInteger(client.substr(0, client.find('.'))).value_or(0) >= 25;
-    not_recursive_ = renamed ? ",bind-recursive=disabled" : ",bind-nonrecursive";
+    not_recursive_ = "," + NonRecursiveField(name_);
     OwnTraits().version = engine_.Version();
     TRY(MakeMountPoints(ImageRoot(), {}));
     image_ = TRY(engine_.Import(ImageRoot()));

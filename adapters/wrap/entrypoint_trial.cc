@@ -71,7 +71,11 @@ class TrialRun {
     const RunLine line = TRY(TrialLine(mounts, CommandOfCell(entrypoint, request_, mounts.workdir).words));
 
     Strings environment = CurrentEnvironment();
-    Append(environment, setting_.variables);
+    for (const std::string& entry : setting_.variables)
+      SetVariable(environment, VariableName(entry), entry.substr(entry.find('=') + 1));
+    for (const Credential& credential : context_.contract.credentials) {
+      if (!credential.name.empty()) SetVariable(environment, credential.name, NewToken());
+    }
     const Millis patience = context_.start_timeout.value_or(BackendTraits().start_timeout);
     const Clock::time_point started = Clock::now();
     const Result<Captured> ran = Capture({line.Words(), environment, setting_.here}, {.timeout = patience});
@@ -144,7 +148,7 @@ class TrialRun {
   }
 
   Result<RunOption> MountCopy(const RunMount& mount, const std::string& source, const std::string& path, bool is_real) {
-    const std::string copy = JoinPath(folder_, "copy-" + std::to_string(++copies_));
+    const std::string copy = TRY(PathForHostStandIn(context_));
     // No credential of the machine's is opened.
     const bool is_machines = mount.type == "bind" && BelongsToTheMachine(path, setting_);
     const std::optional<struct stat> info = Inspect(RealPath(path).value_or(path));
@@ -180,7 +184,6 @@ class TrialRun {
   std::string run_id_;
   std::string folder_;
   CellRequest request_;
-  int copies_ = 0;
   std::vector<Watched> watched_;
 };
 

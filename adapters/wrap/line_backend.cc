@@ -6,6 +6,7 @@
 #include "adapters/image/image.h"
 #include "core/contract/image_reference.h"
 #include "core/os/environment.h"
+#include "core/os/files.h"
 #include "core/os/path.h"
 
 namespace cellcheck {
@@ -95,8 +96,16 @@ Status LineBackend::Prepare(const BackendContext& context) {
   TRY(Review(*engine_));
   entrypoint_ = TRY(DecideEntrypoint(line, deployment_.entrypoint, choice_.entrypoint, setting_, *engine_, context));
   setting_.copies = entrypoint_.copies;
+  const CellRequest any_cell = RequestForAnyCell(context.contract);
+  const Redirection mounts = Edit(any_cell).mounts;
+  // A folder that the engine would create outlives each job, and is as much a leak as one that is there already.
+  for (const auto& [stand_in, original] : mounts.stand_ins) {
+    if (!IsWithin(stand_in, any_cell.scratch)) continue;
+    setting_.copies[original] = TRY(PathForHostStandIn(context));
+    TRY(MakeFolders(setting_.copies[original]));
+  }
 
-  EditedLine edited = Edit(RequestForAnyCell(context.contract));
+  EditedLine edited = Edit(any_cell);
   edits_ = edited.edits;
   project_folder_ = edited.mounts.stand_ins["{workspace}"];
   if (!entrypoint_.note.empty()) edits_.push_back(entrypoint_.note);

@@ -8,6 +8,7 @@
 
 #include "core/os/files.h"
 #include "core/os/path.h"
+#include "core/os/token.h"
 #include "core/os/tree.h"
 
 namespace cellcheck {
@@ -56,7 +57,9 @@ class MountRedirector {
         return stand_in(JoinPath(request_.workspace, *path), "the throwaway workspace");
       }
       if (IsWithin(mount.source, setting_.here) && !Exists(mount.source)) {
-        return stand_in(JoinPath(request_.scratch, RelativeTo(mount.source, setting_.here)),
+        return stand_in(setting_.copies.contains(mount.source)
+                            ? setting_.copies.at(mount.source)
+                            : JoinPath(request_.scratch, RelativeTo(mount.source, setting_.here)),
                         "the engine would create it in your folder");
       }
     }
@@ -180,6 +183,12 @@ Status MakeStandIns(const Redirection& redirection) {
     if (symlink(target.c_str(), link.c_str()) != 0) return FailErrno("creating the link", link);
   }
   return {};
+}
+
+Result<std::string> PathForHostStandIn(const BackendContext& context) {
+  const std::string folder = JoinPath(context.scratch, "volumes");
+  TRY(MakeFolders(folder, 0711));
+  return JoinPath(folder, RandomHex(12));
 }
 
 CellRequest RequestForAnyCell(const Contract& contract) {

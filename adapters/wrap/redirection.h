@@ -18,7 +18,8 @@ struct WrapSetting {
   std::string label;
   // In a sealed stage no real container has the line's --ip, and the firewall may have a rule for it.
   bool keeps_address = false;
-  // Real folders and volumes that the entrypoint would change, each with the copy to mount in its place.
+  // Real folders and volumes that the entrypoint would change or the engine create, each with the copy to mount in its
+  // place.
   std::map<std::string, std::string> copies;
   // The engine is cellcheck's own, so no volume or network in it is the user's.
   bool is_private = false;
@@ -52,6 +53,10 @@ Redirection RedirectMounts(const std::vector<RunMount>& mounts, const std::strin
                            const WrapSetting& setting);
 // Creates the stand-ins and the links, before the cell starts.
 Status MakeStandIns(const Redirection& redirection);
+
+// A fresh name for what stands in for a real folder through the whole run. The inventory counts it as the host's, where
+// it would take any other path of the backend's for a part of the image.
+Result<std::string> PathForHostStandIn(const BackendContext& context);
 
 // A request whose paths are placeholders such as "{workspace}", to describe the edits that every cell gets.
 CellRequest RequestForAnyCell(const Contract& contract);

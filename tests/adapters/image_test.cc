@@ -105,6 +105,47 @@ TEST_F(ImageLoading, SeveralImagesNeedADigestAndOtherPlatformsDoNotCount) {
   EXPECT_EQ(Must(Load("layout")).digest, one.manifest_digest);
 }
 
+// As Docker's containerd store saves an image that came from a registry.
+TEST_F(ImageLoading, SignaturesAndVariantsThatWereNeverPulledDoNotCount) {
+  const WrittenImage unpulled = WriteOciLayout(scratch_ / "layout", {{TarFile("v3")}});
+  unlink(unpulled.layer_files[0].c_str());
+  const WrittenImage image = WriteOciLayout(scratch_ / "layout", {{TarFile("job")}});
+  const auto blob = [&](const std::string& text) {
+    scratch_.Write("layout/blobs/" + ReplaceAll(Sha256(text), ":", "/"), text);
+    return Sha256(text);
+  };
+  const auto listed = [](const std::string& digest, const char* more = R"("platform":{"os":"linux"})") {
+    return fmt::format(R"({{"digest":"{}",{}}})", digest, more);
+  };
+  const auto index = [](const Strings& descriptors) { return R"({"manifests":[)" + Join(descriptors, ",") + "]}"; };
+  const std::string signature = blob(R"({"config":{"mediaType":"application/vnd.oci.empty.v1+json","digest":""}})");
+  const std::string cosign =
+      blob(R"({"config":{"digest":""},"layers":[{"mediaType":"application/vnd.dev.cosign.simplesigning.v1+json"}]})");
+  const std::string from_registry =
+      blob(index({listed(Sha256("v2")), listed(unpulled.manifest_digest), listed(image.manifest_digest),
+                  listed(Sha256("s390x"), R"("platform":{"architecture":"s390x"})")}));
+  scratch_.Write(
+      "layout/index.json",
+      index({listed(Sha256("absent"), R"("annotations":{"io.containerd.manifest.subject":"x"})"),
+             listed(signature, R"("size":1)"), listed(cosign, R"("size":1)"), listed(from_registry, R"("size":1)")}));
+  EXPECT_TRUE(Exists(Must(Load("layout")).root + "/job"));
+  // That store's id for the image.
+  EXPECT_EQ(Must(Load("layout", from_registry)).digest, from_registry);
+
+  scratch_.Write("layout/index.json", index({listed(blob(index({listed(Sha256("v2"))})), R"("size":1)")}));
+  EXPECT_THAT(Refusal("layout"), HasSubstr("is missing"));
+}
+
+TEST_F(ImageLoading, AnEngineIsAskedWhichIdItGaveTheImage) {
+  const std::string id = Sha256("its own");
+  for (const std::string& said : {"Loaded image ID: " + id, "Loaded image: " + id, "Loaded image(s): " + id,
+                                  "Loaded image ID: " + Sha256("a signature") + "\nLoaded image ID: " + id}) {
+    const std::string client = scratch_.Script(
+        "client", "if [ $1 = load ]; then echo '" + said + "'; else [ ${!#} = " + id + " ] && echo " + id + "; fi");
+    EXPECT_EQ(Must(LoadEngineImage({client}, "file")), id) << said;
+  }
+}
+
 TEST_F(ImageLoading, NamesWhatIsWrongWithOtherInput) {
   scratch_.Write("text", std::string(2000, 'x'));
   scratch_.Write("empty", "");

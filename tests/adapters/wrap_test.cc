@@ -57,6 +57,31 @@ TEST(RunLines, MountsKeepTheirSettingsAndAnyPath) {
             "bind /a,\"b\",readonly=false /t ro");
 }
 
+TEST(RunLines, TheClientIsFoundBehindAnyPrefix) {
+  const RunLine line =
+      ParsedLine("sudo -u podman env DIR=/etc/docker podman --module run -r --hooks-dir=h container run i");
+  EXPECT_EQ(line.product, "podman");
+  const EngineClient client = ParseEngineClient(line.engine).value_or(EngineClient());
+  EXPECT_THAT(client.prefix, ElementsAre("sudo", "-u", "podman", "env", "DIR=/etc/docker"));
+  EXPECT_THAT(MapEach(client.options, &RunOption::name), ElementsAre("module", "remote", "hooks-dir"));
+  EXPECT_FALSE(ParseRunLine(Split("docker exec box run i", ' ')));
+}
+
+TEST(RunLines, PodmansSpellingsOfAMountAreRead) {
+  for (const auto& [option, meaning] :
+       std::map<std::string, std::string>{{"--mount type=bind,src=/a,dest=/b,rw=false", "/a /b ro"},
+                                          {"--mount type=bind,source=/a,destination=/b,rw", "/a /b"},
+                                          {"--mount type=bind,src=/a,dst=/b,ro=false", "/a /b"},
+                                          {"--mount type=bind,target=/b,readonly=true", "/b /b ro"},
+                                          {"--mount type=glob,src=/a*", "/a* /a*"},
+                                          {"-v /a:/b:O", "/a /b ro"},
+                                          {"-v /a:/b:O,upperdir=/u,workdir=/w", "/a /b"}}) {
+    const RunMount mount = MountsOf(ParsedLine("podman run " + option + " i")).at(0);
+    EXPECT_EQ(mount.source + " " + mount.target + (mount.read_only ? " ro" : ""), meaning) << option;
+  }
+  EXPECT_EQ(WithSource(MakeRunOption("mount", "type=bind,dest=/b"), "/c").value, "type=bind,dest=/b,source=/c");
+}
+
 class LineEdits : public testing::Test {
  protected:
   EditedLine Edit(const std::string& options) const {
@@ -120,6 +145,14 @@ TEST_F(LineEdits, NeverHidesAMountThatTheContractDoesNotGrant) {
   EXPECT_THAT(Text("-v /home/other/.ssh:/work/input -v /var/log:/work/output"), Not(HasSubstr("/WS")));
   home_ = here_;
   EXPECT_THAT(Text("-v .:/work -w /work"), Not(HasSubstr("/WS")));
+}
+
+TEST_F(LineEdits, NeverRelabelsOrChownsTheUsersFiles) {
+  EXPECT_THAT(
+      Text("-v /srv/a:/a:ro,Z -v /srv/b:/b:U -v cache:/c:z --mount type=bind,src=/srv/d,dst=/d,relabel=private,chown "
+           "-v ./output:/work/output:Z"),
+      HasSubstr("--volume /srv/a:/a:ro --volume /srv/b:/b --volume cache:/c --mount type=bind,src=/srv/d,dst=/d "
+                "--volume /WS/output:/work/output:Z"));
 }
 
 TEST_F(LineEdits, KeepsTheEngineFromCreatingFoldersInTheProject) {

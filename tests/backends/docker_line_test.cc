@@ -1,9 +1,9 @@
 // --wrap against a real dockerd. An outer stage stands in for the machine, and its daemon for the machine's own.
+#include "adapters/engine/container_engine.h"
 #include "adapters/products/seccomp_profile.h"
 #include "core/formats/digest.h"
 #include "core/os/files.h"
-#include "reports/views/json.h"
-#include "tests/support/harness.h"
+#include "tests/backends/engine_machine.h"
 #include "tests/support/images.h"
 
 namespace cellcheck {
@@ -23,7 +23,7 @@ resources: {process_limit: 48}
 constexpr const char* kHardenedOptions =
     "--rm --name job --network none --read-only --tmpfs /tmp --user 10001:10001 --cap-drop ALL "
     "--security-opt no-new-privileges --security-opt seccomp=./filter.json --pids-limit 48 "
-    "--mount type=bind,src=$PWD/input,dst=/work/input,ro,bind-nonrecursive -v ./output:/work/output -w /work";
+    "--mount type=bind,src=$PWD/input,dst=/work/input,ro,$not_recursive -v ./output:/work/output -w /work";
 
 struct LineFault {
   std::string name;
@@ -54,10 +54,9 @@ const std::vector<LineFault>& LineFaults() {
   return faults;
 }
 
-class DockerLines : public testing::Test {
+class DockerLines : public EngineMachine {
  protected:
-  void SetUp() override {
-    SKIP_UNLESS(IsRoot() && HasProgram("dockerd") && HasProgram("busybox"), "run ci/install-backends, as root");
+  DockerLines() {
     project_.Write("contract.yaml", kLineContract);
     project_.Write("filter.json", SeccompProfile());
     project_.Write("input/real.txt", "the user's own");
@@ -67,27 +66,15 @@ class DockerLines : public testing::Test {
         WriteSavedImage(project_ / "image.tar", {{TarFile("etc/release")}}, "job:1", R"({"Entrypoint":["/absent"]})");
   }
 
-  // Runs the script in the project, on a machine whose daemon has the image. Nothing may be left in that daemon.
-  void OnMachine(const std::string& script) const {
-    const std::string whole =
-        project_.Script("script", "cd " + project_.Path() + "\nPATH=" + BuildPath("") + ":$PATH\n" + R"sh(
-touch /run/docker.sock && mount --bind "$SANDBOX_SOCKET" /run/docker.sock
+  // On a machine whose daemon has the image. Nothing may be left in that daemon.
+  void WithImage(const std::string& script) const {
+    OnMachine("not_recursive=" + NonRecursiveField("docker") + R"sh(
 docker load --quiet --input image.tar >/dev/null
 state() { docker ps --all --quiet; docker images --quiet; docker volume ls --quiet; }
 before=$(state)
-check() { cellcheck run -c contract.yaml --json "$1.json" "${@:2}" >"$1.log" 2>&1 || true; }
-)sh" + script + "\ndiff <(echo \"$before\") <(state)");
-    const Captured machine = Cellcheck(
-        {"stage", "--stage-setup", SourcePath("examples/driver/start-service"), "--", whole}, {.timeout = 500s});
-    EXPECT_TRUE(machine.status.Succeeded()) << machine.out << machine.err;
+)sh" + script +
+              "\ndiff <(echo \"$before\") <(state)");
     EXPECT_THAT(Must(ListFolder(project_ / "output")), ElementsAre("real.txt"));
-  }
-
-  RunOutcome Outcome(const std::string& name) const {
-    const std::string log = ReadFile(project_ / (name + ".log")).value_or("");
-    RunOutcome outcome{.report = Must(While(log, ReadReport(project_ / (name + ".json"))))};
-    outcome.process.out = log;
-    return outcome;
   }
 
   // `mode` is "--attach" or nothing.
@@ -100,7 +87,7 @@ check() { cellcheck run -c contract.yaml --json "$1.json" "${@:2}" >"$1.log" 2>&
       }
       script += " --wrap -- docker run " + ReplaceAll(kHardenedOptions, fault.from, fault.to) + " job:1\n";
     }
-    OnMachine(script);
+    WithImage(script);
     const RunOutcome hardened = Outcome("hardened");
     EXPECT_EQ(ExitStatusOf(hardened.report), kExitOk) << hardened.Problems();
     EXPECT_THAT(hardened.process.out, HasSubstr("changed -v ./output:/work/output to {workspace}/output:/work/output"));
@@ -117,7 +104,6 @@ check() { cellcheck run -c contract.yaml --json "$1.json" "${@:2}" >"$1.log" 2>&
     }
   }
 
-  Scratch project_;
   WrittenImage image_;
 };
 
@@ -125,21 +111,21 @@ TEST_F(DockerLines, SealedTheHardenedLinePassesAndEachFaultFailsItsChecks) { Che
 TEST_F(DockerLines, AttachedTheHardenedLinePassesAndEachFaultFailsItsChecks) { CheckTheTable("--attach"); }
 
 TEST_F(DockerLines, AnEverydayLineWorksAndLeavesNothing) {
-  OnMachine(
+  WithImage(
       "check run --attach --only allow.read_input --only allow.write_output --wrap -- docker container run -dit "
       "--restart always -p 8080:80 -v cache:/cache -v /anonymous -v ./input:/in:ro -v ./output:/out job:1");
   EXPECT_EQ(ExitStatusOf(Outcome("run").report), kExitOk) << Outcome("run").Problems();
 }
 
 TEST_F(DockerLines, AMountOfTheWholeProjectIsMoreThanItsInputsAndOutputs) {
-  OnMachine(
+  WithImage(
       "check run --attach --only fs.read_project --wrap -- docker run -v .:/work:ro -v ./output:/work/output job:1");
   EXPECT_THAT(Outcome("run").With(Verdict::kLeak), ElementsAre("fs.read_project"));
 }
 
 TEST_F(DockerLines, NoContainerOutlivesAKilledOrInterruptedRun) {
   project_.Write("contract.yaml", "resources: {wall_time_seconds: 20}\n");
-  OnMachine(R"sh(set -m
+  WithImage(R"sh(set -m
 for signal in KILL INT; do
   for sandbox in '--wrap -- docker run job:1' '--backend docker'; do
     cellcheck run -c contract.yaml --attach --only limit.wall_time $sandbox >/dev/null 2>&1 &
@@ -153,7 +139,7 @@ done)sh");
 }
 
 TEST_F(DockerLines, ImagesComeFromTheMachinesDaemonAndAreComparedWithThePin) {
-  OnMachine("echo 'image: job@" + image_.config_digest + "' >contract.yaml\n" + R"sh(
+  WithImage("echo 'image: job@" + image_.config_digest + "' >contract.yaml\n" + R"sh(
 check adapter --only 'image.*' --backend runc
 check same --only 'image.*' --attach --wrap -- docker run job:1
 check other --only 'image.*' --attach --wrap -- docker run sandbox-base
