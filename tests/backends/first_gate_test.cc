@@ -1,35 +1,62 @@
 // From a `docker run` line to a red gate and then a green one, as docs/getting-started.md tells it.
+#include <algorithm>
+
 #include "core/os/files.h"
+#include "reports/causes/causes.h"
+#include "reports/views/json.h"
 #include "tests/support/harness.h"
 #include "tests/support/images.h"
 
 namespace cellcheck {
 namespace {
 
-TEST(FirstGate, ADockerLineGoesRedWithHintsAndThenGreen) {
+std::string Unwrapped(const std::string& text) { return Join(Split(ReplaceAll(text, "\n", " "), ' '), " "); }
+
+void ExpectEveryCauseOnOneScreen(const std::string& screen, const Report& report) {
+  SCOPED_TRACE(screen);
+  EXPECT_LE(std::ranges::count(screen, '\n'), 60);
+  const std::string text = Unwrapped(screen);
+  const std::vector<Cause> causes = CausesOf(report);
+  EXPECT_LE(causes.size(), 8U);
+  size_t place = 0;
+  for (const Cause& cause : causes) {
+    place = text.find(Unwrapped(cause.fix), text.find(Unwrapped(cause.title), place));
+    ASSERT_NE(place, std::string::npos) << cause.id;
+  }
+  EXPECT_LT(text.find("cloud metadata"), text.find("--network none"));
+  EXPECT_THAT(screen, testing::HasSubstr("\n  cellcheck harden -c contract.yaml --wrap -- " +
+                                         ShellJoin(report.provenance.launcher) + "\n"));
+}
+
+TEST(FirstGate, ADockerLineGoesRedOnOneScreenAndGreenWithOneHarden) {
   SKIP_UNLESS(IsRoot() && HasProgram("dockerd"), "run ci/install-backends, as root");
   const Scratch project;
-  WriteSavedImage(project / "image.tar", {{TarFile("etc/release")}}, "my-image:latest");
+  WriteSavedImage(project / "image.tar", {{TarFile("etc/release")}}, "converter:1");
   const std::string page = Must(ReadFile(SourcePath("docs/getting-started.md")));
   const size_t start = page.find("\n$ ");
   const Strings commands = Split(ReplaceAll(page.substr(start, page.find("```", start) - start), "\\\n", ""), '\n');
-  ASSERT_LE(commands.size(), 5U);
 
   std::string script = "cd " + project.Path() + "\nPATH=" + BuildPath("") + ":$PATH\n" +
                        "export DOCKER_HOST=unix://$SANDBOX_SOCKET\ndocker load --quiet --input image.tar >/dev/null\n";
   for (size_t i = 0; i < commands.size(); ++i)
-    script += commands[i].substr(2) + " >" + std::to_string(i) + ".log 2>&1 && printf 0 || printf $?\n";
+    script += commands[i].substr(2) + " >" + std::to_string(i) + ".log 2>>errors && printf 0 || printf $?\n";
   // The outer stage stands in for the user's machine, and its daemon for theirs.
   const Captured machine = Cellcheck(
       {"stage", "--stage-setup", SourcePath("examples/driver/start-service"), "--", project.Script("commands", script)},
-      {.timeout = 400s});
-  const auto log = [&](size_t i) { return ReadFile(project / (std::to_string(i) + ".log")).value_or(""); };
-  EXPECT_EQ(machine.out, "0100") << machine.err << log(0) << log(commands.size() - 1);
-  const std::string hints = Join(Split(ReplaceAll(log(1), "\n", " "), ' '), " ");
-  for (const char* flag : {"--network none", "--read-only", "--user", "--cap-drop", "no-new-privileges", "--seccomp",
-                           "bind-nonrecursive"}) {
-    EXPECT_TRUE(Contains(hints, flag)) << "no hint names " << flag;
+      {.timeout = 500s});
+  const auto read = [&](const char* name) { return ReadFile(project / name).value_or(""); };
+  ASSERT_EQ(machine.out, "010") << machine.err << read("errors") << read("1.log");
+
+  const Report report = Must(ReadReport(project / "report.json"));
+  ExpectEveryCauseOnOneScreen(read("1.log"), report);
+  for (const char* flag : {"--network none", "--read-only", "--user", "--cap-drop", "no-new-privileges",
+                           "seccomp=seccomp.json", "recursive"}) {
+    EXPECT_THAT(Unwrapped(read("1.log")), testing::HasSubstr(flag));
+    EXPECT_THAT(read("2.log"), testing::HasSubstr(flag));
   }
+  const std::string verbose = Cellcheck({"report", project / "report.json", "--verbose"}).out;
+  for (const CheckResult& check : report.checks)
+    EXPECT_TRUE(!check.IsProblem() || Contains(verbose, check.id)) << check.id;
 }
 
 }  // namespace
