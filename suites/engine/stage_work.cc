@@ -68,6 +68,7 @@ Status WorkInStage(const RunSpec& spec, Backend& backend, const std::string& sel
                                  [&](const std::string& text) { send(Record("note").Add("text", text)); },
                                  built.ProbePath(),
                                  spec.settings.start_timeout};
+    for (const std::string& shortfall : built.Shortfalls()) context.note(shortfall);
     RunContext run{built, spec.contract, spec.settings, backend.Traits(), {}};
     Status done = SetUpStage(run);
     if (done) done = PrepareBackend(run, backend, context);
