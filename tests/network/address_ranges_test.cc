@@ -92,7 +92,7 @@ TEST(AddressRanges, AVeryWideOneIsWarnedOfAndEarnsNoLevel) {
     const Contract contract = WithRanges(ranges);
     Strings said;
     for (const LooseClause& loose : FindLooseClauses(contract)) said.push_back(loose.clause);
-    Append(said, LevelsEarned(contract, Report{}).shortfalls);
+    Append(said, LevelsEarned(contract, Report{}, Purpose::kIssuing).shortfalls);
     return std::ranges::count_if(said, [](const std::string& text) { return Contains(text, "allowed_cidrs"); });
   };
   EXPECT_EQ(complaints("10.1.0.0/16, 'fd00:1::/48'"), 0);
