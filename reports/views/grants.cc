@@ -48,7 +48,7 @@ void AddNetworkGrants(const Contract& contract, GrantLines& out) {
   out.Add(network.mode == NetworkMode::kOpen, "Reaches any public address");
   if (network.mode == NetworkMode::kAllowlist) out.AddList("Reaches ", network.allowed_domains);
   out.AddList("Reaches the addresses ", MapEach(network.allowed_cidrs, RangeInWords));
-  out.Add(out.lines.empty(), "No way out");
+  out.Add(out.lines.empty(), "No network");
   out.Add(network.allow_inbound, "Accepts connections from outside");
 }
 
