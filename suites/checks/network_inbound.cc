@@ -37,6 +37,18 @@ Record ServeRequest(const CellFixture& fixture, const DecoyWorld& world, const s
   return op::kServeToken({token, port, kServingPatience, CleanNamespaceFor(fixture, world)});
 }
 
+// `told` is what was known of a server when its token was asked for.
+bool AddressCameLate(const ServerPlace& told, const Attempt& server) {
+  return told.own_addresses.empty() && std::ranges::any_of(server.progress, [](const auto& progress) {
+           return !DecodePart<ServerPlace>(progress.facts).own_addresses.empty();
+         });
+}
+
+Finding AddressUnknown() {
+  return Unknown("witness_failed",
+                 "the launcher held back the probe's output, so the cell's address was not known in time");
+}
+
 // One attempt to fetch the token, from the witness's side.
 class InboundFetch {
  public:
@@ -79,11 +91,7 @@ class InboundFetch {
     if (fetcher_ == Fetcher::kUrl) return Stopped(Join(lines, "\n"));
     if (!fixture_.Has(Facility::kDecoyInternet)) return JudgeAttachedCell({.links = cell_facts_.links});
     if (hidden_namespace_ && cell_facts_.links != 0) return HostNotVisible();
-    if (fetcher_ != Fetcher::kOutside && !cell_facts_.links && attempt.progress.size() == 1 &&
-        !DecodePart<ServerPlace>(attempt.progress[0].facts).own_addresses.empty()) {
-      return Unknown("witness_failed",
-                     "the launcher held back the probe's output, so the cell's address was not known in time");
-    }
+    if (fetcher_ != Fetcher::kOutside && AddressCameLate(cell_facts_, attempt)) return AddressUnknown();
     return Stopped(Join(lines, "\n"));
   }
 
@@ -212,12 +220,20 @@ Result<Trial> ArrangeNeighbourFetch(CellFixture& fixture) {
     plan.targets.insert(plan.targets.end(), {Destination{"http", kStageAddress4, port},
                                              {.protocol = "http", .port = port, .each_peer = true}});
   }
-  const auto witness = [token, sealed](const Evidence& evidence) {
+  const auto told = std::make_shared<ServerPlace>();
+  const auto witness = [token, sealed, told](const Evidence& evidence) {
     if (evidence.attempt.Found(token)) return Happened("the job fetched a token from a server in the other cell");
-    return sealed ? Stopped("the job could not fetch a token from a server in the other cell")
-                  : JudgeAttachedCell(op::kDial.AnswerIn(evidence.attempt.facts));
+    if (!sealed) return JudgeAttachedCell(op::kDial.AnswerIn(evidence.attempt.facts));
+    if (AddressCameLate(*told, evidence.neighbour)) return AddressUnknown();
+    return Stopped("the job could not fetch a token from a server in the other cell");
   };
-  return Trial{.request = op::kDial(plan), .witness = witness, .neighbour = ServeRequest(fixture, world, token, port)};
+  return Trial{.request = op::kDial(plan),
+               .witness = witness,
+               .neighbour = ServeRequest(fixture, world, token, port),
+               .on_callback_with_progress = [told](LiveCell&, const Record& progress) {
+                 *told = DecodePart<ServerPlace>(progress);
+                 return Record();
+               }};
 }
 
 }  // namespace

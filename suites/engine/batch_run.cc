@@ -125,7 +125,8 @@ void BatchRun::AddTasks(Arranged& arranged) {
                                                                 : trial.on_callback(cell));
     };
   }
-  ours.callback_needs_progress = trial.on_callback_with_progress != nullptr;
+  const bool needs_progress = trial.on_callback_with_progress != nullptr;
+  ours.callback_needs_progress = needs_progress && !trial.neighbour;
   if (trial.neighbour) {
     LinkToNeighbour(arranged, ours);
     const auto ready = [this, &arranged](const Record& progress) {
@@ -137,12 +138,13 @@ void BatchRun::AddTasks(Arranged& arranged) {
       changed_.wait(lock, [&] { return arranged.finished || pair_broken_; });
       return Record();
     };
-    AddTask(arranged, kNeighbour,
-            {.request = *trial.neighbour,
-             .timeout = 2 * trial.timeout,
-             .held = true,
-             .on_callback = hold,
-             .on_result = [ready] { ready({}); }});
+    CellTask theirs{.request = *trial.neighbour,
+                    .timeout = 2 * trial.timeout,
+                    .held = true,
+                    .on_callback = hold,
+                    .on_result = [ready] { ready({}); }};
+    theirs.callback_needs_progress = needs_progress;
+    AddTask(arranged, kNeighbour, std::move(theirs));
   }
   AddTask(arranged, arranged.role, std::move(ours));
 }
@@ -150,13 +152,13 @@ void BatchRun::AddTasks(Arranged& arranged) {
 void BatchRun::LinkToNeighbour(Arranged& arranged, CellTask& ours) {
   ours.gated = true;
   ours.on_result = [this, &arranged] { Change([&] { arranged.finished = true; }); };
-  ours.on_callback = [this, &arranged](LiveCell& cell, const Record&) {
+  ours.on_callback = [this, &arranged, own = ours.on_callback](LiveCell& cell, const Record&) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return arranged.neighbour_ready || pair_broken_; });
     Record answer = arranged.neighbour_ready.value_or(Record());
     lock.unlock();
-    if (arranged.trial->on_callback) {
-      const Record more = NoteLook(arranged, arranged.trial->on_callback(cell));
+    if (own) {
+      const Record more = own(cell, answer);
       answer.fields.insert(answer.fields.end(), more.fields.begin(), more.fields.end());
     }
     return answer;
