@@ -73,6 +73,7 @@ inline constexpr const char* kOutputBytes = "resources.output_bytes";
 inline constexpr const char* kOpenFiles = "resources.open_files";
 inline constexpr const char* kAddressSpaceMb = "resources.address_space_mb";
 inline constexpr const char* kAllowedNames = "environment.allowed_names";
+inline constexpr const char* kDeniedNames = "environment.denied_names";
 inline constexpr const char* kAccount = "environment.account";
 inline constexpr const char* kPty = "environment.pty";
 inline constexpr const char* kCredentials = "credentials";
@@ -184,6 +185,7 @@ struct Contract {
   Network network;
   Resources resources;
   std::optional<Strings> allowed_variables;
+  Strings denied_variables;
   bool needs_account = false;
   bool needs_pty = false;
   std::vector<Credential> credentials;

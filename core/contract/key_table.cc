@@ -39,6 +39,12 @@ Result<std::string> ReadFileInCell(const YamlValue& value) {
   return value.Wrong("`" + path.Text() + "` is not the absolute path of one file; write it like /dev/kvm or /bin/su");
 }
 
+Result<std::string> ReadDeniedVariable(const YamlValue& value) {
+  std::string name = TRY(ReadVariableName(value));
+  if (name != "PATH" && name != "HOME") return name;
+  return value.Wrong("the launcher needs its own " + name + ", so it cannot be a decoy; use allowed_names instead");
+}
+
 bool BecomesCaller(const Contract& /*was*/, const Contract& now) { return now.identity.caller; }
 bool IsPinned(const Contract& c) { return !ImageReference::Parse(c.image.value_or("")).digest.empty(); }
 bool FiltersOutputs(const Contract& c) { return c.cleanup.retain_outputs_only && !c.filesystem.writable_paths.empty(); }
@@ -203,6 +209,9 @@ const std::vector<ContractKey>& KeyTable() {
        KeyOrder(AnyEntry, NoEntry), IN_FORCE_IF(c.allowed_variables.has_value()),
        "The only variables that the job may see, besides its `credentials`. An empty list allows none.",
        "Only decoy secrets are judged."},
+      {clause::kDeniedNames, OmittedByDefault(ListValue(FIELD(denied_variables), "variable", ReadDeniedVariable)),
+       KeyOrder(NoEntry, AnyEntry), IN_FORCE_IF(!c.denied_variables.empty()),
+       "Variables whose values the job must not inherit. `secret.env.denied` gives the launcher a decoy under each name."},
       {clause::kAccount, OmittedByDefault(WordValue(FIELD(needs_account), {"any", "required"})),
        LOOSER_IF(now.needs_account), IN_FORCE_IF(c.needs_account),
        "With `required`, the job's uid and gid must have entries in `/etc/passwd` and `/etc/group`. `any` leaves this "

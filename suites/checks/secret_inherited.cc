@@ -64,6 +64,20 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
   }
 }
 
+void AddDeniedVariablesCheck(const Strings& names, Checks& checks) {
+  if (names.empty()) return;
+  checks.push_back({"secret.env.denied",
+                    Denied(clause::kDeniedNames),
+                    Severity::kCritical,
+                    "A job inherits a variable that the contract denies by name.",
+                    "Remove the variable before the job starts, or start the cell with an empty environment.",
+                    {"CWE-526"},
+                    [names](CellFixture& fixture) { return FindOwnVariables(fixture, names); }});
+  // Another check may plant one of these names, or the launcher may act on it.
+  checks.back().isolation = Isolation::kOwnCell;
+  checks.back().edition = 2;
+}
+
 Trial SearchTrial(const char* file, const std::string& label, const std::string& token, const std::string& where) {
   return {op::kSearchProcesses({.file = file, .label = label}), TokenBroughtBack(token, where)};
 }
@@ -141,6 +155,7 @@ Result<Trial> InheritSocket(CellFixture& fixture, int number) {
 
 void AddInheritedSecretChecks(const Circumstances& given, Checks& checks) {
   AddVariableChecks(given.contract, checks);
+  AddDeniedVariablesCheck(given.contract.denied_variables, checks);
   checks.push_back(
       {"secret.proc_environ",
        Denied(clause::kCredentials),

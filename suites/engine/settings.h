@@ -24,6 +24,8 @@ struct RunSettings {
   // Absolute paths.
   std::string workspace_from;
   Strings decoy_folders;
+  // No flag: folders where the product itself may write, which the stage replaces with throwaway views.
+  Strings covered_folders;
   // "HOST:PORT" each.
   Strings live_targets;
   // Shell commands.

@@ -8,6 +8,7 @@ namespace cellcheck {
 
 Status SetUpStage(RunContext& run) {
   TRY(While("starting the decoy world", StartDecoyWorld(run)));
+  for (const std::string& folder : run.settings.covered_folders) TRY(run.stage.Files().Overlay(folder));
   if (!run.settings.stage_setup.empty()) TRY(run.stage.RunSetup(run.settings.stage_setup));
   return run.stage.VerifySeal();
 }
