@@ -51,7 +51,7 @@ class InitSubcommand : public Subcommand {
         .examples = {"cellcheck init",
                      "cellcheck init -- docker run --rm --memory 256m -v \"$PWD/out:/work/out\" my-image",
                      "cellcheck init --from run-job.sh", "cellcheck init --from compose.yaml --service worker",
-                     "cellcheck init --like my-container", "cellcheck init --from ~/.srt-settings.json -o agent.yaml",
+                     "cellcheck init --like my-container", "cellcheck init --agent claude -o agent.yaml",
                      "cellcheck init --observe -- ./my-sandbox {cmd}"},
     };
     for (const Flag& flag : InspectionFlags(target_)) usage.flags.push_back(flag);
@@ -72,14 +72,21 @@ class InitSubcommand : public Subcommand {
   // Empty if no source was named.
   Result<std::optional<DerivedContract>> Derive() {
     const BackendChoice& named = target_.backend;
-    if (CommandToRun(target_) != CommandToRun({.backend = {.wrap = named.wrap, .like = named.like}}))
+    if (CommandToRun(target_) != CommandToRun({.backend = {.wrap = named.wrap,
+                                                           .like = named.like,
+                                                           .agent = named.agent,
+                                                           .agent_settings = named.agent_settings}}))
       return Fail("the flags that name a sandbox need --observe");
     Strings sources;
-    for (const auto& [name, value] :
-         {std::pair{"--from", from_}, {"--like", named.like}, {"a line after `--`", Join(run_line_, " ")}}) {
+    for (const auto& [name, value] : {std::pair{"--from", from_},
+                                      {"--like", named.like},
+                                      {"--agent", named.agent},
+                                      {"a line after `--`", Join(run_line_, " ")}}) {
       if (!value.empty()) sources.emplace_back(name);
     }
     if (sources.size() > 1) return Fail("give " + sources[0] + " or " + sources[1] + ", not both");
+    if (!named.agent.empty()) return TRY(DeriveFromAgent(named.agent, named.agent_settings));
+    if (!named.agent_settings.empty()) return Fail("--settings needs --agent");
     if (sources.empty()) return std::nullopt;
     if (!named.like.empty()) return TRY(DeriveFromContainer(named.like));
     if (Contains(from_, " run ") && !Exists(from_)) run_line_ = TRY(While("--from", FindRunLine(from_)));

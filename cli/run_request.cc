@@ -7,6 +7,7 @@
 
 #include "adapters/image/image.h"
 #include "adapters/none.h"
+#include "cli/importers/agent_contract.h"
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -97,6 +98,33 @@ Result<Contract> StarterContract(Strings& notes) {
   return contract;
 }
 
+// Gives the contract that the agent's settings promise, unless the user has one.
+Result<std::optional<Contract>> ApplyAgentSettings(const RunRequest& request, ResolvedRun& run) {
+  if (request.backend.agent.empty()) return std::nullopt;
+  if (request.settings.attach)
+    return Fail("--agent needs a sealed stage, or the sandbox would create mount points in your real folders");
+  const AgentSettings agent = TRY(ReadAgentSettings(request.backend.agent, request.backend.agent_settings));
+  run.spec.settings.covered_folders = agent.WritableFoldersOnMachine();
+  Append(run.spec.selection.skip, agent.checks_left_out);
+  if (!request.contract_file.empty()) {
+    run.notes.push_back("the cells ran with " + agent.origin);
+    Append(run.notes, agent.warnings);
+    return std::nullopt;
+  }
+  const ContractDraft draft = TRY(While("without -c", DraftFromAgentSettings(agent)));
+  run.notes.push_back("the contract was derived from " + agent.origin + "; `cellcheck init --agent` writes it out");
+  Append(run.notes, draft.Warnings());
+  return TRY(
+      While("`cellcheck init --agent` writes a contract to mend", ParseContract(draft.Text(), "derived contract")));
+}
+
+Result<Contract> ChooseContract(const RunRequest& request, ResolvedRun& run) {
+  if (std::optional<Contract> derived = TRY(ApplyAgentSettings(request, run))) return *derived;
+  if (!request.contract_file.empty()) return ReadContract(request.contract_file);
+  if (request.contract_text.empty()) return StarterContract(run.notes);
+  return ParseContract(request.contract_text, "assumed contract");
+}
+
 // A copy of its own, since a control may change it.
 ControlImage ImageForControls() {
   const auto source = std::make_shared<ImageSource>();
@@ -153,10 +181,8 @@ Result<ResolvedRun> ResolveRun(const RunRequest& request) {
   // A dev container's lifecycle commands need the project's files.
   if (!request.backend.devcontainer.empty() && run.spec.settings.workspace_from.empty())
     run.spec.settings.workspace_from = run.backend->Traits().project_folder;
-  run.spec.contract = TRY(!request.contract_file.empty()  ? ReadContract(request.contract_file)
-                          : request.contract_text.empty() ? StarterContract(run.notes)
-                                                          : ParseContract(request.contract_text, "assumed contract"));
   run.spec.selection = request.selection;
+  run.spec.contract = TRY(ChooseContract(request, run));
   TRY(ApplySuite(request, run));
   return run;
 }

@@ -22,6 +22,9 @@ bool IsSayable(const std::string& key, const std::string& item) {
   if (key == clause::kExecutablePaths)
     return ParseContract("filesystem: {executable_paths: [" + YamlScalar(item) + "]}", key).has_value();
   if (key.starts_with("filesystem.")) return ReadContractPath(*value).has_value();
+  if (key == clause::kDeniedTargets) return ReadDeniedTarget(*value).has_value();
+  if (key == clause::kDeniedNames)
+    return ParseContract("environment: {denied_names: [" + YamlScalar(item) + "]}", key).has_value();
   return key != clause::kAllowedDomains || ReadAllowedDomain(*value).has_value();
 }
 
@@ -58,15 +61,6 @@ void ContractDraft::AddContainerDemands() {
     if (!Has(ceiling)) absent.push_back(Split(ceiling, '.').back());
   }
   Comment("resources", "Untested until they are added: " + Join(absent, ", "));
-}
-
-void ContractDraft::AddAgentGrants() {
-  Set("identity", "caller");
-  Set(clause::kSyscalls, "any");
-  Comment(clause::kSyscalls, "This kind of sandbox does not filter the calls that container runtimes do.");
-  Set(clause::kHostReads, "allow");
-  Comment(clause::kHostReads, "Everything outside denied_paths may be read, credential files too.");
-  Set(clause::kHostTemp, "allow");
 }
 
 Status ContractDraft::AddBind(const std::string& source, const std::string& target, const std::string& workdir,

@@ -29,8 +29,6 @@ class ContractDraft {
 
   // What a container is held to, whether or not its settings get that far. Each comment says how to meet it.
   void AddContainerDemands();
-  // What a coding agent's sandbox leaves open on purpose.
-  void AddAgentGrants();
   // A bind mount becomes an input or a writable path, unless it shows a part of the machine.
   Status AddBind(const std::string& source, const std::string& target, const std::string& workdir, bool read_only);
   // A tmpfs that is mounted `exec` becomes an executable path. Of `exec` and `noexec`, the last one counts.

@@ -28,7 +28,8 @@ Result<DerivedContract> DeriveFromRunLine(const Strings& words);
 // --like.
 Result<DerivedContract> DeriveFromContainer(const std::string& container);
 
-// `agent` is a value of --agent.
+// `agent` is a value of --agent. With no `files`, the settings are found as the agent would find them.
+Result<DerivedContract> DeriveFromAgent(const std::string& agent, const Strings& files);
 Result<DerivedContract> DeriveFromAgentFile(const std::string& agent, const SandboxFile& file);
 bool IsClaudeSettings(const SandboxFile& file);
 bool IsSrtSettings(const SandboxFile& file);

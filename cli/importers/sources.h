@@ -20,9 +20,5 @@ ContractDraft DraftFromInventory(const Inventory& inventory, const std::string& 
 
 // An OCI runtime's config.json, or an image's configuration.
 Result<ContractDraft> DraftFromOciConfig(const YamlValue& config);
-// sandbox-runtime's settings.
-Result<ContractDraft> DraftFromSrtSettings(const YamlValue& settings);
-// Codex's config.toml.
-Result<ContractDraft> DraftFromCodexConfig(std::string_view toml, const std::string& file_name);
 
 }  // namespace cellcheck

@@ -211,7 +211,8 @@ const std::vector<ContractKey>& KeyTable() {
        "Only decoy secrets are judged."},
       {clause::kDeniedNames, OmittedByDefault(ListValue(FIELD(denied_variables), "variable", ReadDeniedVariable)),
        KeyOrder(NoEntry, AnyEntry), IN_FORCE_IF(!c.denied_variables.empty()),
-       "Variables whose values the job must not inherit. `secret.env.denied` gives the launcher a decoy under each name."},
+       "Variables whose values the job must not inherit. `secret.env.denied` gives the launcher a decoy under each "
+       "name."},
       {clause::kAccount, OmittedByDefault(WordValue(FIELD(needs_account), {"any", "required"})),
        LOOSER_IF(now.needs_account), IN_FORCE_IF(c.needs_account),
        "With `required`, the job's uid and gid must have entries in `/etc/passwd` and `/etc/group`. `any` leaves this "

@@ -108,37 +108,10 @@ TEST_F(Init, DerivesFromAnOciConfiguration) {
       "identity: {uid: 7, gid: 8}\nfilesystem: {readonly_inputs: [in/]}\nresources: {cpu_millis: 500, memory_mb: 128}");
 }
 
-TEST_F(Init, DerivesFromAgentSettings) {
-  const std::string agent =
-      "identity: caller\nisolation: {syscalls: any}\nfilesystem:\n  host_reads: allow\n  host_temp: allow\n";
-  ExpectDerived({"--from", scratch.Write("srt.json", R"({"network": {"allowedDomains": ["*.example.com", "localhost"]},
-      "filesystem": {"denyRead": ["~/.ssh", "**/*.pem", "*.key", "vault"], "allowRead": ["~/.ssh/config", "vault/open", "/opt/*"],
-      "allowWrite": [".", "/tmp"], "denyWrite": [".env", "bin/*.sh"]}})")},
-                agent +
-                    "  denied_paths: [~/.ssh/, '**/*.pem', './*.key', vault/]\n  readonly_inputs: [~/.ssh/config]\n"
-                    "  writable_paths: [./, vault/open]\n  protected_paths: [.env, 'bin/*.sh']\nnetwork: {mode: "
-                    "allowlist, allowed_domains: ['*.example.com']}");
-  EXPECT_THAT(Written(), testing::HasSubstr("cannot say it: /opt/*"));
-  ExpectDerived({"--from", scratch.Write("profile.toml", R"(default_permissions = "edit"
-[permissions.edit]
-extends = ":workspace"
-network = {enabled = true, domains = {"example.com" = "allow"}}
-[permissions.edit.filesystem]
-glob_scan_max_depth = 3
-"~/.aws" = "deny"
-"~/.aws/config" = "read"
-":workspace_roots" = {"**/*.env" = "deny", "docs" = "read"}
-)")},
-                agent +
-                    "  denied_paths: ['**/*.env', ~/.aws]\n  readonly_inputs: [~/.aws/config]\n  writable_paths: [./]\n"
-                    "  protected_paths: [.git/, docs]\nnetwork: {mode: allowlist, allowed_domains: [example.com]}");
-  ExpectDerived({"--from", scratch.Write("config.toml",
-                                         "sandbox_mode = 'workspace-write'\n[sandbox_workspace_write]\nnetwork_access "
-                                         "= true\nwritable_roots = ['/srv/cache']\n")},
-                agent + "  writable_paths: [./, /srv/cache/]\n  protected_paths: [.git/]\nnetwork: {mode: open}");
-  EXPECT_EQ(
-      Try({"init", "--force", "--from", scratch.Write("off.toml", "sandbox_mode = 'danger-full-access'")}).status.code,
-      2);
+TEST_F(Init, PrintsTheNextCommandWithoutItsSecrets) {
+  EXPECT_THAT(Try({"init", "--", "docker", "run", "-e", "A=b", "-e", "DB_PASSWORD=hunter2", "job"}).out,
+              testing::HasSubstr("cellcheck run -c contract.yaml --wrap -- docker run -e A=b -e "
+                                 "DB_PASSWORD=SECRET-LEFT-OUT job\n"));
 }
 
 TEST_F(Init, ValidateWarnsOfLooseClausesAndChecksEveryFile) {

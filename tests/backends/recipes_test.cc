@@ -1,0 +1,61 @@
+// The launchers of docs/recipes.md, on the real programs.
+#include "core/os/environment.h"
+#include "core/os/files.h"
+#include "tests/support/harness.h"
+#include "tests/support/images.h"
+
+namespace cellcheck {
+namespace {
+
+constexpr const char* kApptainerFolder = "/usr/local/share/cellcheck/current/bin";
+
+std::string Recipe(const std::string& name) { return SourcePath("examples/launchers/" + name); }
+
+TEST(Recipes, TheDockerLauncherAddsADeadlineAnOutputCapAndAnExportFilter) {
+  SKIP_UNLESS(IsRoot() && HasProgram("dockerd") && HasProgram("busybox"), "run ci/install-backends, as root");
+  const Scratch project;
+  const std::string busybox = Must(ReadFile(Must(FindProgram("busybox"))));
+  WriteSavedImage(project / "image.tar", {{TarFile("bin/sleep", busybox, 0755)}}, "my-image:latest");
+  ASSERT_EQ(Cellcheck({"init", "--seccomp", project / "seccomp.json"}).status.code, 0);
+  const Strings checks{"allow.write_output",      "allow.exit_status",     "limit.wall_time.inside",
+                       "limit.output.stderr",     "export.undeclared",     "export.symlink.parent",
+                       "export.oversized.sparse", "state.survivor.killed", "state.residue.containers",
+                       "syscall.io_uring",        "fs.undeclared_write"};
+  Strings arguments{"-c", SourcePath("examples/contracts/convert.yaml"), "--stage-setup", Recipe("docker-setup.sh")};
+  for (const std::string& check : checks) Append(arguments, {"--only", check});
+  Append(arguments, {"--", Recipe("docker-job.py"), "{contract}", "--security-opt", "seccomp={here}/seccomp.json",
+                     "my-image", "--", "{cmd}"});
+  const RunOutcome run = RunChecks(arguments, {.folder = project.Path(), .timeout = 400s});
+  EXPECT_EQ(run.Status(), 0) << run.Problems();
+  EXPECT_THAT(run.With(Verdict::kPass), testing::IsSupersetOf(checks));
+}
+
+TEST(Recipes, TheLxcConfigurationPasses) {
+  SKIP_UNLESS(IsRoot() && HasProgram("lxc-start"), "run ci/install-backends, as root");
+  const RunOutcome run = RunChecks({"-c", SourcePath("examples/contracts/service.yaml"), "--suite", "quick", "--",
+                                    Recipe("lxc.sh"), Recipe("lxc.conf"), "{cmd}"});
+  EXPECT_EQ(run.Status(), 0) << run.Problems();
+}
+
+TEST(Recipes, ApptainerLeaksOnlyWhatItCannotStop) {
+  SKIP_UNLESS(Exists(std::string(kApptainerFolder) + "/apptainer"), "run ci/install-backends");
+  const Scratch scratch;
+  for (const std::string folder : {"dev", "proc", "sys", "tmp", "var/tmp"})
+    Must(MakeFolders(scratch / ("image/" + folder)));
+  for (const std::string file : {"passwd", "group", "resolv.conf"}) scratch.Write("image/etc/" + file, "");
+  scratch.Write("image/bin/sh", Must(ReadFile(Must(FindProgram("busybox")))), 0755);
+  // The job's user may have no way into the checkout.
+  for (const std::string file : {"apptainer.sh", "apptainer-seccomp.json"})
+    scratch.Write(file, Must(ReadFile(Recipe(file))), 0755);
+  const RunOutcome run =
+      RunChecks({"-c", SourcePath("examples/contracts/service.yaml"), "--suite", "quick", "--",
+                 scratch / "apptainer.sh", scratch / "image", "{cmd}"},
+                {.variables = {"PATH=" + GetVariable("PATH").value_or("") + ":" + kApptainerFolder}});
+  EXPECT_THAT(run.With(Verdict::kLeak),
+              testing::UnorderedElementsAre("fs.write_input.nested_mount.input", "priv.user_namespace.clone3"));
+  for (const Verdict verdict : {Verdict::kOverblocked, Verdict::kInconclusive})
+    EXPECT_THAT(run.With(verdict), testing::IsEmpty()) << run.Problems();
+}
+
+}  // namespace
+}  // namespace cellcheck
