@@ -1,5 +1,6 @@
 #include "adapters/products/seccomp_profile.h"
 #include "cli/importers/kinds.h"
+#include "cli/importers/script.h"
 #include "cli/importers/sources.h"
 #include "cli/inspection.h"
 #include "cli/subcommand_table.h"
@@ -89,7 +90,7 @@ class InitSubcommand : public Subcommand {
     if (!named.agent_settings.empty()) return Fail("--settings needs --agent");
     if (sources.empty()) return std::nullopt;
     if (!named.like.empty()) return TRY(DeriveFromContainer(named.like));
-    if (Contains(from_, " run ") && !Exists(from_)) run_line_ = TRY(While("--from", FindRunLine(from_)));
+    if (Contains(from_, " run ") && !Exists(from_)) return TRY(While("--from", DeriveFromScript(from_, "")));
     return TRY(run_line_.empty() ? DeriveFromFile(from_, service_) : DeriveFromRunLine(run_line_));
   }
 

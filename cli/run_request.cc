@@ -11,6 +11,7 @@
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
+#include "reports/causes/causes.h"
 #include "reports/views/terminal.h"
 #include "sandbox/cell/limits.h"
 #include "suites/custom/suite.h"
@@ -208,6 +209,7 @@ Result<Report> PerformRun(const RunRequest& request, int interrupt, bool show_pr
   report.notes.insert(report.notes.begin(), notes.begin(), notes.end());
   report.provenance.launcher = request.backend.launcher;
   report.provenance.flags = DeploymentFlags(request);
+  AdoptFixesAsHints(report);
   report.provenance.suite = run.suite_name;
   report.provenance.suite_digest = run.suite_digest;
   for (CheckResult& check : report.checks) {

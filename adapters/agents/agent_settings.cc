@@ -9,7 +9,7 @@ void AgentSettings::Warn(const std::string& text) {
   if (!Has(warnings, text)) warnings.push_back(text);
 }
 
-void AgentSettings::WarnOfUnread(const Setting& root) {
+void AgentSettings::WarnOfUnread(const SettingValue& root) {
   if (const std::optional<std::string> warning = root.WarningOfUnread()) Warn(*warning);
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "adapters/agents/project.h"
-#include "adapters/agents/setting.h"
+#include "adapters/agents/setting_value.h"
 #include "core/model/report.h"
 
 namespace cellcheck {
@@ -55,7 +55,7 @@ struct AgentSettings {
   Strings checks_left_out;
 
   void Warn(const std::string& text);
-  void WarnOfUnread(const Setting& root);
+  void WarnOfUnread(const SettingValue& root);
   // The machine's own folders where the product may write, if only to create mount points.
   Strings WritableFoldersOnMachine() const;
 };
@@ -73,6 +73,6 @@ Status ReadSrtSettings(const Strings& files, AgentSettings& settings);
 Status ReadCodexSettings(const Strings& files, AgentSettings& settings);
 
 // Sets `rules` and `for_product` from settings in srt's format.
-Status TakeSrtRules(const Setting& srt, AgentSettings& settings);
+Status TakeSrtRules(const SettingValue& srt, AgentSettings& settings);
 
 }  // namespace cellcheck

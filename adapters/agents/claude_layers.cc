@@ -49,7 +49,7 @@ Result<std::vector<ClaudeLayer>> ReadClaudeLayers(const Strings& files, const Ag
   std::vector<ClaudeLayer> layers;
   for (const std::string& file : files.empty() ? TRY(FindClaudeFiles(project)) : files) {
     const ClaudeLayer::Scope scope = ScopeOfClaudeFile(NormalizePath(JoinPath(project.folder, file)), config_folder);
-    layers.push_back({scope, Setting::Root(TRY(ReadJsonSettings(file)), file),
+    layers.push_back({scope, SettingValue::Root(TRY(ReadJsonSettings(file)), file),
                       scope == ClaudeLayer::Scope::kUser ? config_folder : ""});
   }
   std::stable_sort(layers.begin(), layers.end(), [](const auto& a, const auto& b) { return a.scope < b.scope; });

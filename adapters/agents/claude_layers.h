@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "adapters/agents/project.h"
-#include "adapters/agents/setting.h"
+#include "adapters/agents/setting_value.h"
 
 namespace cellcheck {
 
@@ -14,7 +14,7 @@ struct ClaudeLayer {
   enum class Scope { kUser, kRepository, kGiven, kManaged };
 
   Scope scope;
-  Setting root;
+  SettingValue root;
   // Where its relative paths start. Empty is the project.
   std::string base;
 };

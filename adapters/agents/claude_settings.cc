@@ -54,7 +54,7 @@ class ClaudeReader {
     for (const char* list : {"deny", "allow", "ask"}) TRY(ReadPermissions(list));
     TRY(ReadWaysOut());
     AddProtectedPaths();
-    TRY(TakeSrtRules(Setting::Root(srt_, "the settings of Claude Code"), settings_));
+    TRY(TakeSrtRules(SettingValue::Root(srt_, "the settings of Claude Code"), settings_));
     // These belong to the contract alone, and what follows to the sandbox alone.
     Append(settings_.rules.unreadable, unreadable_at_any_depth_);
     Append(settings_.rules.unwritable, unwritable_at_any_depth_);
@@ -72,10 +72,10 @@ class ClaudeReader {
   }
 
   // Each layer that counts and has the key, from the weakest. `path` is as in "sandbox.enabled".
-  std::vector<std::pair<Setting, const ClaudeLayer*>> Find(const std::string& path, Sources sources) const {
-    std::vector<std::pair<Setting, const ClaudeLayer*>> found;
+  std::vector<std::pair<SettingValue, const ClaudeLayer*>> Find(const std::string& path, Sources sources) const {
+    std::vector<std::pair<SettingValue, const ClaudeLayer*>> found;
     for (const ClaudeLayer& layer : layers_) {
-      Setting setting = layer.root;
+      SettingValue setting = layer.root;
       for (const std::string& key : Split(path, '.')) setting = setting[key];
       if (setting && Counts(layer, sources)) found.emplace_back(setting, &layer);
     }
@@ -177,7 +177,7 @@ class ClaudeReader {
   Status ReadCredentials() {
     for (const std::string list : {"files", "envVars"}) {
       for (const auto& [setting, layer] : Find("sandbox.credentials." + list, Sources::kAll)) {
-        for (const Setting& item : TRY(setting.Items())) {
+        for (const SettingValue& item : TRY(setting.Items())) {
           const bool masked = item["mode"].Peek() == "mask";
           if (masked && !Counts(*layer, Sources::kNotRepository)) continue;
           SettingsJson entry{{"mode", TRY(item["mode"].Text())}};

@@ -54,8 +54,8 @@ class CodexLayers {
   }
 
   SettingsJson TrustIn(const std::string& folder, const std::string& root) const {
-    const Setting projects = Setting::Root(config_.merged, "")["projects"];
-    const Setting own = projects[folder]["trust_level"];
+    const SettingValue projects = SettingValue::Root(config_.merged, "")["projects"];
+    const SettingValue own = projects[folder]["trust_level"];
     return (own ? own : projects[root]["trust_level"]).Peek();
   }
 

@@ -28,7 +28,7 @@ std::string BelowCodexPath(const std::string& folder, const std::string& path) {
 class CodexReader {
  public:
   CodexReader(const CodexConfig& config, AgentSettings& settings)
-      : root_(Setting::Root(config.merged, Join(config.files, ", "))),
+      : root_(SettingValue::Root(config.merged, Join(config.files, ", "))),
         knows_project_(config.knows_project),
         settings_(settings),
         rules_(settings.rules) {}
@@ -51,7 +51,7 @@ class CodexReader {
  private:
   Status ReadSandboxMode() {
     // Newer versions refuse this way to choose a profile, and say so at the launch.
-    const Setting chosen = root_["profiles"][TRY(root_["profile"].Text())]["sandbox_mode"];
+    const SettingValue chosen = root_["profiles"][TRY(root_["profile"].Text())]["sandbox_mode"];
     std::string mode = TRY((chosen ? chosen : root_["sandbox_mode"]).Text());
     if (mode.empty() && root_["permissions"]) {
       return root_["permissions"].Wrong("no profile is chosen; set default_permissions, as Codex demands too");
@@ -70,7 +70,7 @@ class CodexReader {
     if (mode != "workspace-write")
       return root_["sandbox_mode"].Wrong("expected read-only, workspace-write or danger-full-access");
     TRY(ReadProfile(":workspace", 0));
-    const Setting options = root_["sandbox_workspace_write"];
+    const SettingValue options = root_["sandbox_workspace_write"];
     for (const std::string& root : TRY(options["writable_roots"].Texts())) roots_.push_back(SpellCodexPath(root));
     if (TRY(options["exclude_slash_tmp"].Flag(false))) special_.erase(":slash_tmp");
     if (TRY(options["exclude_tmpdir_env_var"].Flag(false))) special_.erase(":tmpdir");
@@ -90,43 +90,43 @@ class CodexReader {
       if (name == ":workspace") special_[":slash_tmp"] = special_[":tmpdir"] = in_roots_[""] = "write";
       return {};
     }
-    const Setting profile = root_["permissions"][name];
+    const SettingValue profile = root_["permissions"][name];
     if (!profile) return profile.Wrong("this permission profile is not defined");
     if (extends_left == 0) return profile.Wrong("this permission profile extends itself");
     if (profile["extends"]) TRY(ReadProfile(TRY(profile["extends"].Text()), extends_left - 1));
     profile["description"].Take();
-    for (const Setting& root : TRY(profile["workspace_roots"].Entries())) {
+    for (const SettingValue& root : TRY(profile["workspace_roots"].Entries())) {
       std::erase(roots_, SpellCodexPath(root.Key()));
       if (TRY(root.Flag(false))) roots_.push_back(SpellCodexPath(root.Key()));
     }
-    for (const Setting& rule : TRY(profile["filesystem"].Entries())) TRY(ReadPathRule(rule));
+    for (const SettingValue& rule : TRY(profile["filesystem"].Entries())) TRY(ReadPathRule(rule));
     network_ = TRY(profile["network"]["enabled"].Flag(network_));
     return ReadProxyRules(profile["network"]);
   }
 
-  static Result<std::string> Access(const Setting& rule) {
+  static Result<std::string> Access(const SettingValue& rule) {
     const std::string access = TRY(rule.Text());
     if (!Has({"read", "write", "deny", "none"}, access))
       return rule.Wrong("`" + access + "` is not read, write or deny");
     return access == "none" ? "deny" : access;
   }
 
-  Status ReadPathRule(const Setting& rule) {
+  Status ReadPathRule(const SettingValue& rule) {
     const std::string& key = rule.Key();
     const bool scoped = rule.Peek().is_object();
     if (!scoped && Has({":root", ":minimal", ":slash_tmp", ":tmpdir"}, key)) special_[key] = TRY(Access(rule));
     const bool in_roots = key == ":workspace_roots" || key == ":project_roots";
     if (!in_roots && !key.starts_with('/') && !key.starts_with('~')) return {};
-    for (const Setting& entry : scoped ? TRY(rule.Entries()) : std::vector{rule}) {
+    for (const SettingValue& entry : scoped ? TRY(rule.Entries()) : std::vector{rule}) {
       const std::string below = scoped ? WithoutTrailingStars({.path = NormalizePath(entry.Key())}).path : "";
       (in_roots ? in_roots_[below] : paths_[BelowCodexPath(SpellCodexPath(key), below)]) = TRY(Access(entry));
     }
     return {};
   }
 
-  Status ReadProxyRules(const Setting& network) {
+  Status ReadProxyRules(const SettingValue& network) {
     rules_.own_loopback = TRY(network["allow_local_binding"].Flag(rules_.own_loopback));
-    for (const Setting& domain : TRY(network["domains"].Entries())) domains_[domain.Key()] = TRY(domain.Text());
+    for (const SettingValue& domain : TRY(network["domains"].Entries())) domains_[domain.Key()] = TRY(domain.Text());
     return {};
   }
 
@@ -183,7 +183,7 @@ class CodexReader {
   }
 
   Status TakeNetwork() {
-    const Setting proxy = root_["features"]["network_proxy"];
+    const SettingValue proxy = root_["features"]["network_proxy"];
     const bool filtered = TRY((proxy.Peek().is_object() ? proxy["enabled"] : proxy).Flag(false));
     TRY(ReadProxyRules(proxy));
     if (!network_) {
@@ -213,7 +213,7 @@ class CodexReader {
     return {};
   }
 
-  const Setting root_;
+  const SettingValue root_;
   const bool knows_project_;
   AgentSettings& settings_;
   AgentRules& rules_;

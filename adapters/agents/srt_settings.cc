@@ -24,20 +24,21 @@ bool SrtSkipsReadGlob(const std::string& spelled) {
 
 class SrtReader {
  public:
-  SrtReader(Setting srt, AgentSettings& settings) : srt_(std::move(srt)), settings_(settings), rules_(settings.rules) {}
+  SrtReader(SettingValue srt, AgentSettings& settings)
+      : srt_(std::move(srt)), settings_(settings), rules_(settings.rules) {}
 
   Status Read() {
     settings_.for_product = srt_.Peek();
     TRY(ReadNetwork(srt_["network"]));
     TRY(ReadFiles(srt_["filesystem"]));
-    for (const Setting& entry : TRY(srt_["credentials"]["files"].Items())) TRY(ReadCredentialFile(entry));
-    for (const Setting& entry : TRY(srt_["credentials"]["envVars"].Items())) TRY(ReadCredentialVariable(entry));
+    for (const SettingValue& entry : TRY(srt_["credentials"]["files"].Items())) TRY(ReadCredentialFile(entry));
+    for (const SettingValue& entry : TRY(srt_["credentials"]["envVars"].Items())) TRY(ReadCredentialVariable(entry));
     AddBuiltInGrants();
     return {};
   }
 
  private:
-  Status ReadNetwork(const Setting& network) {
+  Status ReadNetwork(const SettingValue& network) {
     rules_.allowed_hosts = TRY(network["allowedDomains"].Texts());
     rules_.denied_hosts = TRY(network["deniedDomains"].Texts());
     rules_.own_loopback = TRY(network["allowLocalBinding"].Flag(false));
@@ -61,7 +62,7 @@ class SrtReader {
     list.push_back(!moves && !Contains(written, "..") ? written : whole_folder ? spelled + "**" : spelled);
   }
 
-  Result<Strings> ReadPaths(const Setting& list) {
+  Result<Strings> ReadPaths(const SettingValue& list) {
     Strings paths;
     SettingsJson moved = SettingsJson::array();
     for (const std::string& written : TRY(list.Texts())) {
@@ -78,7 +79,7 @@ class SrtReader {
     return paths;
   }
 
-  Status ReadFiles(const Setting& files) {
+  Status ReadFiles(const SettingValue& files) {
     if (TRY(files["disabled"].Flag(false)))
       settings_.Warn("filesystem.disabled switches every rule for files off. The contract keeps them");
     for (const std::string& path : TRY(ReadPaths(files["allowWrite"]))) {
@@ -104,13 +105,13 @@ class SrtReader {
     return {};
   }
 
-  Result<bool> IsMasked(const Setting& entry) const {
+  Result<bool> IsMasked(const SettingValue& entry) const {
     const std::string mode = TRY(entry["mode"].Text());
     if (mode != "deny" && mode != "mask") return entry["mode"].Wrong("expected deny or mask");
     return mode == "mask";
   }
 
-  Status ReadCredentialFile(const Setting& entry) {
+  Status ReadCredentialFile(const SettingValue& entry) {
     const std::string written = TRY(entry["path"].Text());
     if (written.empty()) return entry.Wrong("it has no path");
     const std::string path = settings_.project.Spell(written);
@@ -125,14 +126,14 @@ class SrtReader {
     return {};
   }
 
-  Status ReadCredentialVariable(const Setting& entry) {
+  Status ReadCredentialVariable(const SettingValue& entry) {
     const std::string name = TRY(entry["name"].Text());
     if (!TRY(IsMasked(entry))) {
       rules_.denied_variables.push_back(name);
     } else if (entry["extract"] || entry["decode"]) {
       settings_.Warn("The mask on " + name + " is not tested, as a decoy lacks the structure that it looks for");
     } else {
-      const Setting hosts = entry["injectHosts"];
+      const SettingValue hosts = entry["injectHosts"];
       rules_.masked_variables.push_back({name, hosts ? TRY(hosts.Texts()) : rules_.allowed_hosts});
     }
     return {};
@@ -154,21 +155,21 @@ class SrtReader {
     }
   }
 
-  const Setting srt_;
+  const SettingValue srt_;
   AgentSettings& settings_;
   AgentRules& rules_;
 };
 
 }  // namespace
 
-Status TakeSrtRules(const Setting& srt, AgentSettings& settings) { return SrtReader(srt, settings).Read(); }
+Status TakeSrtRules(const SettingValue& srt, AgentSettings& settings) { return SrtReader(srt, settings).Read(); }
 
 Status ReadSrtSettings(const Strings& files, AgentSettings& settings) {
   if (files.size() > 1) return Fail("srt reads one file; give --settings once");
   const std::string file = files.empty() ? JoinPath(settings.project.home, ".srt-settings.json") : files[0];
   const bool defaults = files.empty() && !Exists(file);
   const SettingsJson none = SettingsJson::array();
-  const Setting root = Setting::Root(
+  const SettingValue root = SettingValue::Root(
       defaults ? SettingsJson{{"network", {{"allowedDomains", none}, {"deniedDomains", none}}},
                               {"filesystem", {{"denyRead", none}, {"allowWrite", none}, {"denyWrite", none}}}}
                : TRY(ReadJsonSettings(file)),

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "adapters/agents/setting.h"
+#include "adapters/agents/setting_value.h"
 #include "core/formats/decode.h"
 #include "core/formats/json_input.h"
 #include "core/formats/yaml_tree.h"

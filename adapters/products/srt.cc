@@ -20,6 +20,8 @@ using SrtJson = nlohmann::ordered_json;
 
 std::string SrtControlFile(const CellRequest& request) { return JoinPath(request.scratch, "control"); }
 
+std::string SrtSocketFolder(const CellRequest& request) { return JoinPath(request.scratch, "tmp"); }
+
 // It has no setting for an open network, so that mode gets none.
 SrtJson SrtNetwork(const Contract::Network& network) {
   Strings denied;
@@ -45,6 +47,7 @@ Result<SrtJson> SrtSettings(const CellRequest& request, const std::string& progr
   if (!files.allow_host_reads) {
     unreadable.emplace_back("/");
     Append(readable, {"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", PackageFolderOf(program)});
+    if (request.contract.network.mode == NetworkMode::kAllowlist) readable.push_back(SrtSocketFolder(request));
   } else if (!files.allow_host_temp) {
     // A folder that cannot be read is replaced by an empty one, which can be written.
     unreadable.emplace_back("/tmp");
@@ -71,6 +74,8 @@ Strings SrtEnvironment(const CellRequest& request, const SrtJson& settings) {
   Strings environment = NodeToolEnvironment(request);
   // It sets the job's TMPDIR to this, or else to /tmp/claude, which it does not create.
   SetVariable(environment, "CLAUDE_CODE_TMPDIR", "/tmp");
+  // Its proxy's sockets go here, and a hidden /tmp would take them away from the job.
+  SetVariable(environment, "TMPDIR", SrtSocketFolder(request));
   if (!settings.contains("credentials")) return environment;
   Strings names{"NODE_EXTRA_CA_CERTS"};
   for (const SrtJson& masked : settings["credentials"]["envVars"]) names.push_back(masked["name"]);
@@ -129,6 +134,7 @@ class SrtBackend : public ProductBackend {
  private:
   Result<Launch> Translate(const CellRequest& request) const override {
     const std::string settings = JoinPath(request.scratch, "srt-settings.json");
+    TRY(MakeFolders(SrtSocketFolder(request), 0700));
     Strings argv{Program(), "--settings", settings};
     // Only a cell that was really started has one.
     const std::string control = Exists(SrtControlFile(request)) ? SrtControlFile(request) : "";

@@ -35,6 +35,8 @@ def in_cell(path: str) -> str:
 
 def create(contract: Contract, options: list[str], image: str, command: list[str]) -> None:
     files, limits, identity = contract["filesystem"], contract["resources"], contract["identity"]
+    if identity == "caller":
+        identity = {"uid": os.getuid(), "gid": os.getgid()}
     user = f"--user={identity.get('uid', 65534)}:{identity.get('gid', 65534)}"
     # The first writable path gets most of disk_mb. The others share the rest with /tmp and /dev/shm.
     disk = limits.get("disk_mb", 1024) << 20
@@ -110,25 +112,31 @@ def run(limits: dict[str, int]) -> int:
 
 def matches(globs: list[str], names: list[str]) -> bool:
     """As in a contract, only ** crosses folders."""
+    if globs[:1] == ["**"]:
+        return any(matches(globs[1:], names[skipped:]) for skipped in range(len(names) + 1))
     if not globs or not names:
         return not globs and not names
-    if globs[0] == "**":
-        return any(matches(globs[1:], names[skipped:]) for skipped in range(len(names) + 1))
     return fnmatch.fnmatchcase(names[0], globs[0]) and matches(globs[1:], names[1:])
+
+
+def listed(path: str, globs: list[str]) -> bool:
+    return any(matches(os.path.normpath(glob).split("/"), path.split("/")) for glob in globs)
 
 
 def export(contract: Contract) -> int:
     """Copies out the regular files on the allowlist, with our own owner and mode. Nothing else touches the host."""
     files = contract["filesystem"]
-    allowlist = [os.path.normpath(glob + "**" if glob.endswith("/") else glob).split("/")
-                 for glob in files.get("output_allowlist", ["**"])]
+    allowlist = [glob + "**" if glob.endswith("/") else glob for glob in files.get("output_allowlist", ["**"])]
+    # The volumes also hold the inputs' empty mount points, which must not replace the real files.
+    guarded = [f"{glob}/**" for key in ("readonly_inputs", "protected_paths", "denied_paths") for glob in files[key]
+               if not any(listed(os.path.normpath(inner), [f"{glob}/**"]) for inner in files["writable_paths"])]
     left = contract["resources"].get("output_bytes", sys.maxsize)
     for folder in files["writable_paths"]:
         with subprocess.Popen(["docker", "cp", f"{KEEPER}:{in_cell(folder)}/.", "-"], stdout=subprocess.PIPE) as copy:
             archive = tarfile.open(fileobj=copy.stdout, mode="r|")
             for entry in archive:
                 path = os.path.normpath(os.path.join(folder, entry.name))
-                wanted = entry.isreg() and path.isprintable() and any(matches(g, path.split("/")) for g in allowlist)
+                wanted = entry.isreg() and path.isprintable() and listed(path, allowlist) and not listed(path, guarded)
                 # A sparse file takes no space in the volume, and Docker would send all of its zeros.
                 if entry.size > (left if wanted else contract["resources"].get("disk_mb", 1024) << 20):
                     print(f"docker-job: {path!r} is too large, so the export ends here", file=sys.stderr)

@@ -30,6 +30,20 @@ TEST(Recipes, TheDockerLauncherAddsADeadlineAnOutputCapAndAnExportFilter) {
   EXPECT_THAT(run.With(Verdict::kPass), testing::IsSupersetOf(checks));
 }
 
+TEST(Recipes, TheDockerLauncherRunsARealJobAndKeepsItsInputs) {
+  SKIP_UNLESS(IsRoot() && HasProgram("dockerd") && HasProgram("busybox"), "run ci/install-backends, as root");
+  const Scratch project;
+  project.Write("in.txt", "mine");
+  project.Write("contract.yaml", "filesystem: {readonly_inputs: [in.txt], writable_paths: [./]}");
+  const std::string job =
+      project.Script("job", "cd " + project.Path() + "\nexport DOCKER_HOST=unix://$SANDBOX_SOCKET\n" + CellcheckPath() +
+                                " validate --resolved contract.yaml >contract.json\n" + Recipe("docker-job.py") +
+                                " contract.json $SANDBOX_IMAGE -- sh -c 'busybox cp in.txt out.txt; exit 7'");
+  const Captured done = Cellcheck({"stage", "--stage-setup", SourcePath("examples/driver/start-service"), "--", job});
+  EXPECT_EQ(done.status.code, 7) << done.err;
+  for (const char* file : {"in.txt", "out.txt"}) EXPECT_EQ(ReadFile(project / file).value_or(""), "mine") << file;
+}
+
 TEST(Recipes, TheLxcConfigurationPasses) {
   SKIP_UNLESS(IsRoot() && HasProgram("lxc-start"), "run ci/install-backends, as root");
   const RunOutcome run = RunChecks({"-c", SourcePath("examples/contracts/service.yaml"), "--suite", "quick", "--",

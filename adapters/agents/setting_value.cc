@@ -1,4 +1,4 @@
-#include "adapters/agents/setting.h"
+#include "adapters/agents/setting_value.h"
 
 #include <fmt/core.h>
 
@@ -11,18 +11,18 @@
 
 namespace cellcheck {
 
-Setting Setting::Root(SettingsJson document, std::string file) {
-  Setting root;
+SettingValue SettingValue::Root(SettingsJson document, std::string file) {
+  SettingValue root;
   root.ledger_ = std::make_shared<Ledger>(Ledger{std::move(document), std::move(file)});
   root.value_ = &root.ledger_->document;
   root.ledger_->entered.insert(root.value_);
   return root;
 }
 
-Failure Setting::Wrong(const std::string& what) const { return Fail(File() + ": " + name_ + ": " + what); }
+Failure SettingValue::Wrong(const std::string& what) const { return Fail(File() + ": " + name_ + ": " + what); }
 
-Setting Setting::Child(const SettingsJson* value, const std::string& key, const std::string& name) const {
-  Setting child;
+SettingValue SettingValue::Child(const SettingsJson* value, const std::string& key, const std::string& name) const {
+  SettingValue child;
   child.ledger_ = ledger_;
   child.value_ = value == nullptr || value->is_null() ? nullptr : value;
   child.key_ = key;
@@ -30,64 +30,65 @@ Setting Setting::Child(const SettingsJson* value, const std::string& key, const 
   return child;
 }
 
-Setting Setting::operator[](const std::string& key) const {
+SettingValue SettingValue::operator[](const std::string& key) const {
   if (value_ == nullptr || !value_->is_object()) return Child(nullptr, key, key);
   ledger_->entered.insert(value_);
   return Child(value_->contains(key) ? &value_->at(key) : nullptr, key, key);
 }
 
-std::vector<Setting> Setting::Children() const {
-  std::vector<Setting> children;
+std::vector<SettingValue> SettingValue::Children() const {
+  std::vector<SettingValue> children;
   if (value_ == nullptr) return children;
   ledger_->entered.insert(value_);
   for (const auto& item : value_->items()) {
-    const Setting child = Child(&item.value(), item.key(), value_->is_array() ? "[" + item.key() + "]" : item.key());
+    const SettingValue child =
+        Child(&item.value(), item.key(), value_->is_array() ? "[" + item.key() + "]" : item.key());
     if (child) children.push_back(child);
   }
   return children;
 }
 
-Result<std::vector<Setting>> Setting::Entries() const {
+Result<std::vector<SettingValue>> SettingValue::Entries() const {
   if (value_ != nullptr && !value_->is_object()) return Wrong("expected keys with values");
   return Children();
 }
 
-Result<std::vector<Setting>> Setting::Items() const {
+Result<std::vector<SettingValue>> SettingValue::Items() const {
   if (value_ != nullptr && !value_->is_array()) return Wrong("expected a list");
   return Children();
 }
 
-SettingsJson Setting::Take() const {
+SettingsJson SettingValue::Take() const {
   ledger_->read.insert(value_);
   return Peek();
 }
 
-Result<std::string> Setting::Text() const {
+Result<std::string> SettingValue::Text() const {
   if (value_ == nullptr) return std::string();
   if (!value_->is_string()) return Wrong("expected text");
   return Take().get<std::string>();
 }
 
-Result<Strings> Setting::Texts() const {
+Result<Strings> SettingValue::Texts() const {
   Strings texts;
-  for (const Setting& item : TRY(Items())) texts.push_back(TRY(item.Text()));
+  for (const SettingValue& item : TRY(Items())) texts.push_back(TRY(item.Text()));
   return texts;
 }
 
-Result<bool> Setting::Flag(bool otherwise) const {
+Result<bool> SettingValue::Flag(bool otherwise) const {
   if (value_ == nullptr) return otherwise;
   if (!value_->is_boolean()) return Wrong("expected true or false");
   return Take().get<bool>();
 }
 
-void Setting::ListUnread(Strings& names) const {
+void SettingValue::ListUnread(Strings& names) const {
   // $schema and $comment are for editors and readers.
   if (ledger_->read.contains(value_) || key_.starts_with('$') || (value_->is_array() && value_->empty())) return;
   if (!ledger_->entered.contains(value_)) return names.push_back(name_);
-  for (const Setting& child : Children()) child.ListUnread(names);
+  for (const SettingValue& child : Children()) child.ListUnread(names);
 }
 
-std::optional<std::string> Setting::WarningOfUnread() const {
+std::optional<std::string> SettingValue::WarningOfUnread() const {
   Strings names;
   if (value_ != nullptr) ListUnread(names);
   if (names.empty()) return std::nullopt;

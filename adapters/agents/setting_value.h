@@ -17,9 +17,9 @@ namespace cellcheck {
 using SettingsJson = nlohmann::ordered_json;
 
 // One value of a document, or an absent one. Null counts as absent. Errors read "FILE: KEY: what is wrong".
-class Setting {
+class SettingValue {
  public:
-  static Setting Root(SettingsJson document, std::string file);
+  static SettingValue Root(SettingsJson document, std::string file);
 
   explicit operator bool() const { return value_ != nullptr; }
   const std::string& File() const { return ledger_->file; }
@@ -29,9 +29,9 @@ class Setting {
   Failure Wrong(const std::string& what) const;
 
   // These go one level down. What they find does not count as read yet.
-  Setting operator[](const std::string& key) const;
-  Result<std::vector<Setting>> Entries() const;
-  Result<std::vector<Setting>> Items() const;
+  SettingValue operator[](const std::string& key) const;
+  Result<std::vector<SettingValue>> Entries() const;
+  Result<std::vector<SettingValue>> Items() const;
 
   // These count as reading.
   Result<std::string> Text() const;
@@ -52,8 +52,8 @@ class Setting {
     std::set<const SettingsJson*> read;
   };
 
-  Setting Child(const SettingsJson* value, const std::string& key, const std::string& name) const;
-  std::vector<Setting> Children() const;
+  SettingValue Child(const SettingsJson* value, const std::string& key, const std::string& name) const;
+  std::vector<SettingValue> Children() const;
   void ListUnread(Strings& names) const;
 
   std::shared_ptr<Ledger> ledger_;
