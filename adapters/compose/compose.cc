@@ -14,10 +14,11 @@
 namespace cellcheck {
 namespace {
 
-const char* WhyComposeOptionIsDropped(const RunOption& option) {
+const char* WhyComposeOptionIsDropped(const RunOption& option, bool sealed) {
   if (Has({"detach", "quiet", "tty", "no-tty", "no-TTY"}, option.name)) return "the probe reports on its output";
   if (Has({"build", "pull"}, option.name)) return "cellcheck pulls and builds nothing";
   if (option.name == "name") return "several cells run at once";
+  if (option.name == "use-aliases" && !sealed) return "your own containers have those names";
   if (option.name == "remove-orphans") return "the project is a copy";
   if (option.name == "dry-run") return "a cell has to start";
   return nullptr;
@@ -38,6 +39,7 @@ class ComposeBackend : public Backend {
 
   void Gather(const BackendContext& context) override {
     source_.folder = NormalizePath(JoinPath(context.here, source_.folder));
+    sealed_ = context.sealed;
     files_.emplace(context);
     model_ = source_.ReadWhole(CurrentEnvironment());
     if (model_) engine_.Gather(source_.line.client, NeedsOfProject(*model_, Job()), context);
@@ -110,15 +112,17 @@ class ComposeBackend : public Backend {
     return RedirectMounts(MountsOfService(job), TextOf(Member(job, "working_dir")), request, setting_);
   }
 
-  // The engine creates a source that is missing, also outside the caller's folder.
+  // The engine would create a source that is missing. It outlives each job, and is as much a leak as one that is there.
   Status GuardMissingSources(const BackendContext& context, RealFiles& files) {
     const Json& job = Member(project_->Model(), "services", Job());
     const std::vector<RunMount> mounts = MountsOfService(job);
     const Redirection redirection = Redirect(job, RequestForAnyCell(context.contract));
     for (size_t i = 0; i < mounts.size(); ++i) {
       const std::string& source = mounts[i].source;
-      if (mounts[i].type != "bind" || !redirection.sources[i].why.empty() || Exists(source)) continue;
-      if (!files.Cover(source)) setting_.copies[source] = TRY(files.StandIn(source));
+      if (mounts[i].type != "bind" || IsWithin(redirection.sources[i].path, "{workspace}") || Exists(source)) continue;
+      // Outside the project, the stage may yet put a decoy there.
+      if (IsWithin(source, source_.folder) || !files.Cover(source))
+        setting_.copies[source] = TRY(files.StandIn(source));
     }
     return {};
   }
@@ -128,7 +132,7 @@ class ComposeBackend : public Backend {
     Append(words, {"run", "--no-deps", "-T"});
     for (const RunOption& option : source_.line.run_options) {
       // These are part of the service by now.
-      if (WhyComposeOptionIsDropped(option) || Has({"entrypoint", "volume", "workdir"}, option.name)) continue;
+      if (WhyComposeOptionIsDropped(option, sealed_) || Has({"entrypoint", "volume", "workdir"}, option.name)) continue;
       Append(words, option.name == "publish" ? Strings{"--publish", WithAnyHostPort(option.value)} : option.words);
     }
     words.push_back(Job());
@@ -137,7 +141,7 @@ class ComposeBackend : public Backend {
 
   void ListEdits(const Contract& contract) {
     for (const RunOption& option : source_.line.run_options) {
-      if (const char* why = WhyComposeOptionIsDropped(option))
+      if (const char* why = WhyComposeOptionIsDropped(option, sealed_))
         edits_.push_back(fmt::format("removed {} ({})", Join(option.words, " "), why));
     }
     const Json& job = Member(project_->Model(), "services", Job());
@@ -163,6 +167,7 @@ class ComposeBackend : public Backend {
   WrapSetting setting_;
   Entrypoint entrypoint_;
   Strings edits_;
+  bool sealed_ = true;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "adapters/compose/cell_with_fault.h"
@@ -190,15 +191,25 @@ void ComposeProject::Isolate(Json& service, const std::string& image, const std:
 }
 
 Status ComposeProject::IsolateSidecars(RealFiles& files) {
-  std::set<std::string> changeable;
+  std::map<std::string, std::vector<Sidecar>> changeable;
   for (const Sidecar& sidecar : sidecars_) {
     for (const RunMount& mount : MountsOfService(Member(model_, "services", sidecar.name))) {
       // The engine creates a source that is missing.
-      if (mount.type == "bind" && (!mount.read_only || !Exists(mount.source))) changeable.insert(mount.source);
+      if (mount.type == "bind" && (!mount.read_only || !Exists(mount.source)))
+        changeable[mount.source].push_back(sidecar);
     }
   }
-  for (const std::string& path : changeable)
-    TRY(While("another service of the project could change " + path, files.StandIn(path)));
+  Strings replaced_folders;
+  for (const auto& [path, users] : changeable) {
+    const Result<std::string> stand_in = While("it could change " + path, files.StandIn(path));
+    if (stand_in) replaced_folders.push_back(path);
+    for (const Sidecar& sidecar : stand_in ? std::vector<Sidecar>() : users) {
+      if (sidecar.needed)
+        return Fail("the job needs the service " + sidecar.name + ", but " + stand_in.error().message);
+      LeaveOut(sidecar.name, stand_in.error().message);
+      model_["services"].erase(sidecar.name);
+    }
+  }
   for (const RunMount& mount : MountsOfService(Member(model_, "services", Job()))) {
     if (!sealed_ || mount.type != "bind" || !changeable.contains(mount.source)) continue;
     untested_.push_back(
@@ -214,7 +225,7 @@ Status ComposeProject::IsolateSidecars(RealFiles& files) {
     for (size_t i = 0; i < mounts.size(); ++i) {
       const auto holds = [&](const std::string& path) { return IsWithin(mounts[i].source, path); };
       if (mounts[i].type != "bind") continue;
-      const bool replaced = std::ranges::any_of(changeable, holds);
+      const bool replaced = std::ranges::any_of(replaced_folders, holds);
       SetBindSource(replaced ? TRY(files.StandIn(mounts[i].source)) : mounts[i].source, service["volumes"][i]);
     }
     for (size_t i = 0; i < Member(service, "volumes_from").size(); ++i) {

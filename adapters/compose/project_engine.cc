@@ -43,8 +43,9 @@ Status ProjectEngine::Start(const BackendContext& context, RealFiles& files, con
   if (attached) engine_ = std::move(*attached);
   const Result<EngineImage> image = attached ? Image(needs_.images.at(0)) : Failure(copy_.error());
   if (image) return {};
-  return Fail("cellcheck pulls and builds nothing, and could not get the image " + needs_.images.at(0) +
-              " from your Docker (" + image.error().message + "); " + how_to_get_image);
+  if (!Contains(Lower(image.error().message), "no such image")) return Failure(image.error());
+  return Fail("your Docker does not have the image " + needs_.images.at(0) +
+              ", and cellcheck pulls and builds nothing; " + how_to_get_image);
 }
 
 void ProjectEngine::Finish() {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "adapters/wrap/redirection.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
@@ -45,9 +46,12 @@ Result<std::map<std::string, MountEntry>> VisibleMountsBelow(const std::string& 
 }  // namespace
 
 RealFiles::RealFiles(const BackendContext& context)
-    : sealed_(context.sealed), scratch_(JoinPath(context.scratch, "stand-ins")), machine_mounts_(ReadMountTable()) {}
+    : sealed_(context.sealed), folder_(PathForHostStandIn(context)), machine_mounts_(ReadMountTable()) {}
 
-std::string RealFiles::FreshPath() { return JoinPath(scratch_, RandomHex(12)); }
+Result<std::string> RealFiles::FreshPath() const {
+  TRY(MakeFolders(TRY(folder_), 0711));
+  return JoinPath(*folder_, RandomHex(12));
+}
 
 bool RealFiles::IsReal(const MountEntry& mount) const {
   return !machine_mounts_ || std::ranges::any_of(*machine_mounts_, [&](const MountEntry& machines) {
@@ -59,8 +63,8 @@ Status RealFiles::MountThrowawayView(const std::string& folder, const std::strin
   const std::optional<struct stat> info = Inspect(folder);
   if (!info) return FailErrno("inspecting", folder);
   if (!TRY(VisibleMountsBelow(folder)).empty()) return Fail("other file systems are mounted below " + folder);
-  const std::string upper = FreshPath();
-  const std::string work = FreshPath();
+  const std::string upper = TRY(FreshPath());
+  const std::string work = TRY(FreshPath());
   TRY(MakeFolders(upper, info->st_mode & 07777));
   TRY(MakeFolders(work));
   if (chown(upper.c_str(), info->st_uid, info->st_gid) != 0) return FailErrno("setting the owner of", upper);
@@ -79,8 +83,7 @@ Result<std::string> RealFiles::StandIn(const std::string& path) {
   for (const auto& [outer, stand_in] : stand_ins_) {
     if (IsWithin(real, outer)) return JoinPath(stand_in, RelativeTo(real, outer));
   }
-  TRY(MakeFolders(scratch_, 0711));
-  const std::string stand_in = FreshPath();
+  const std::string stand_in = TRY(FreshPath());
   if (!Exists(real) || IsFolder(real)) TRY(MakeFolders(stand_in));
   // A view costs nothing, however much the folder holds.
   if (Exists(real) && !(sealed_ && IsFolder(real) && MountThrowawayView(real, stand_in))) {
@@ -91,7 +94,7 @@ Result<std::string> RealFiles::StandIn(const std::string& path) {
 
 Status RealFiles::CoverOneMount(const std::string& path) {
   if (IsFolder(path)) return MountThrowawayView(path, path);
-  const std::string copy = FreshPath();
+  const std::string copy = TRY(FreshPath());
   TRY(CopyForStandIn(path, copy));
   return mount(copy.c_str(), path.c_str(), nullptr, MS_BIND, nullptr) == 0 ? Status{} : FailErrno("covering", path);
 }
@@ -102,7 +105,6 @@ Status RealFiles::Cover(const std::string& path) {
   const std::string real = TRY(RealPath(existing));
   if (HoldsNoFiles(real)) return {};
   if (!sealed_) return Fail("only a sealed run can throw those changes away, so leave out --attach");
-  TRY(MakeFolders(scratch_, 0711));
   MountEntry holder;
   for (const MountEntry& mount : TRY(ReadMountTable())) {
     if (IsWithin(real, mount.point)) holder = mount;
@@ -110,7 +112,7 @@ Status RealFiles::Cover(const std::string& path) {
   if (IsReal(holder)) return CoverOneMount(real);
   // The stage has covered it already, but shows some real folders in it, such as the caller's.
   for (const auto& [point, mount] : TRY(VisibleMountsBelow(real))) {
-    const bool is_stages = IsWithin(scratch_, point);
+    const bool is_stages = IsWithin(TRY(folder_), point);
     if (IsReal(mount) && !is_stages && !Has(mount.options, "ro") && !HoldsNoFiles(point)) TRY(CoverOneMount(point));
   }
   return {};

@@ -21,13 +21,14 @@ class RealFiles {
   Status Cover(const std::string& path);
 
  private:
-  std::string FreshPath();
+  Result<std::string> FreshPath() const;
   bool IsReal(const MountEntry& mount) const;
   Status MountThrowawayView(const std::string& folder, const std::string& point);
   Status CoverOneMount(const std::string& path);
 
   bool sealed_;
-  std::string scratch_;
+  // The inventory counts what is in it as the host's.
+  Result<std::string> folder_;
   Result<std::vector<MountEntry>> machine_mounts_;
   std::map<std::string, std::string> stand_ins_;
 };

@@ -20,6 +20,13 @@ namespace {
 
 constexpr Millis kPatienceForLifecycle = 300s;
 
+// Each dev container has its own volume with this in the name. So has each cell: an anonymous one.
+constexpr const char* kDevcontainerId = "${devcontainerId}";
+
+bool IsSharedVolume(const RunMount& mount) {
+  return mount.type == "volume" && !mount.source.empty() && !Contains(mount.source, kDevcontainerId);
+}
+
 // Where only a folder above the project is mounted, the workspace goes on top, in the project's place.
 std::optional<RunMount> MountOfProjectFromAbove(const std::vector<RunMount>& mounts, const std::string& project) {
   std::optional<RunMount> found;
@@ -152,16 +159,26 @@ class DevcontainerBackend : public Backend {
     Append(needs.networks, line.Values("network"));
     needs.has_fixed_address = needs.has_fixed_address || line.Value("ip") || line.Value("ip6");
     for (const RunMount& mount : MountsOf(line)) {
-      if (mount.type == "volume" && !mount.source.empty()) needs.volumes.push_back(mount.source);
+      if (IsSharedVolume(mount)) needs.volumes.push_back(mount.source);
+      if (mount.type == "volume" && Contains(mount.source, kDevcontainerId)) NoteUsersVolume(mount);
     }
     engine_.Gather({"docker"}, needs, context);
     return {};
   }
 
+  void NoteUsersVolume(const RunMount& mount) {
+    const std::string glob = ReplaceAll(mount.source, kDevcontainerId, "*");
+    const Strings names = Split(AskEngine({"docker"}, {"volume", "ls", "--quiet"}, 20s).value_or(""), '\n');
+    if (std::ranges::none_of(names, [&](const std::string& name) { return GlobMatches(glob, name); })) return;
+    traits_.untested.push_back({clause::kCredentials,
+                                "The job got an empty volume at " + mount.target + ", so yours was not searched.",
+                                "Make sure that it holds no credential that the job must not have."});
+  }
+
   // The cells share these in place of the user's.
   Status MakeVolumes(const RunLine& line) {
     for (const RunMount& mount : MountsOf(line)) {
-      if (mount.type != "volume" || mount.source.empty() || volumes_.contains(mount.source)) continue;
+      if (!IsSharedVolume(mount) || volumes_.contains(mount.source)) continue;
       const std::string name =
           engine_.HasCopyOfVolume(mount.source) ? mount.source : engine_.OwnName() + "-" + mount.source;
       TRY(AskEngine(engine_.Engine().Client(), {"volume", "create", "--label", engine_.SharedLabel(), name}));
@@ -176,6 +193,10 @@ class DevcontainerBackend : public Backend {
     for (RunOption& option : setup.line.options) {
       const std::optional<RunMount> mount = MountOf(option);
       if (!mount || mount->type != "volume" || mount->source.empty()) continue;
+      if (!IsSharedVolume(*mount)) {
+        option = MakeMountOption({"type=volume", "target=" + mount->target});
+        continue;
+      }
       if (!volumes_.contains(mount->source))
         return Fail("the name of the volume at " + mount->target + " keeps changing");
       if (Contains(option.value, "volume-opt"))
@@ -228,9 +249,10 @@ class DevcontainerBackend : public Backend {
     const std::vector<RunMount> mounts = setup.Mounts();
     const Redirection redirection = Redirect(setup, RequestForAnyCell(contract));
     for (size_t i = 0; i < mounts.size(); ++i) {
-      const std::string& path = redirection.sources[i].path;
-      if (mounts[i].type != "bind" || redirection.stand_ins.contains(path) || (mounts[i].read_only && Exists(path)))
-        continue;
+      const std::string path = NormalizePath(JoinPath(source_.project, mounts[i].source));
+      // A link in the project is a link in the workspace too, and the engine follows it.
+      const bool is_replaced = !redirection.sources[i].why.empty() && RealPath(path).value_or(path) == path;
+      if (mounts[i].type != "bind" || is_replaced || (mounts[i].read_only && Exists(path))) continue;
       TRY(While("its commands could change " + path, files.Cover(path)));
     }
     return {};
@@ -241,7 +263,7 @@ class DevcontainerBackend : public Backend {
     traits_.contract_image_digests = TRY(DigestsOfImageFile(context));
     traits_.image_digest = TRY(engine_.DigestToReport(image_.name, context.contract, traits_.contract_image_digests));
     traits_.one_at_a_time = sealed_ && setup.line.Value("ip");
-    traits_.untested = engine_.Untested();
+    traits_.untested.insert(traits_.untested.end(), engine_.Untested().begin(), engine_.Untested().end());
     if (project_) {
       traits_.untested.insert(traits_.untested.end(), project_->Untested().begin(), project_->Untested().end());
       // Cells in one network namespace would run their firewall commands over each other's.

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "adapters/compose/cell_with_fault.h"
 #include "core/formats/json_input.h"
 #include "core/os/files.h"
@@ -17,10 +15,16 @@ std::string CellsDevcontainerFile(const CellRequest& request) { return JoinPath(
 std::string OutcomeOfUp(const CellRequest& request) { return JoinPath(request.scratch, "up.json"); }
 std::string LogOfUp(const CellRequest& request) { return JoinPath(request.scratch, "up.log"); }
 
-// The CLI's own lines repeat whole `docker run` lines, and end with a stack trace.
-bool IsChatterOfCli(const std::string& line) {
-  return line.starts_with("[20") || line.starts_with("    at ") || line.starts_with("Error: Command failed") ||
-         Trim(line).empty();
+// What the commands and the engine printed. The CLI's own lines repeat whole `docker run` lines, with their variables.
+std::string OutputInLogOfUp(const std::string& log) {
+  std::string output;
+  for (const std::string& line : Split(log, '\n')) {
+    const Json event = ParseJson(line).value_or(Json());
+    const std::string text = TextOf(Member(event, "text"));
+    const bool is_error = Contains(text, "Error response from daemon") || text.starts_with("docker: ");
+    if ((Member(event, "type") == "raw" || is_error) && !text.starts_with('\x1b')) output += ReplaceAll(text, "\r", "");
+  }
+  return output;
 }
 
 }  // namespace
@@ -37,21 +41,19 @@ std::string DevcontainerScript(const DevcontainerLaunch& launch, const CellReque
   Strings command = request.command;
   if (!launch.workdir.empty() && Member(launch.configuration, "workspaceFolder") != launch.workdir)
     command.insert(command.begin(), {"/bin/sh", "-c", R"(cd "$0" && exec "$@")", launch.workdir});
-  return fmt::format("{0} up {1} </dev/null >{2} 2>{3} &&\nexec {0} exec {1} {4}\n", ShellJoin(cli), target,
-                     ShellQuote(OutcomeOfUp(request)), ShellQuote(LogOfUp(request)), ShellJoin(command));
+  return fmt::format("{0} up --log-format=json {1} </dev/null >{2} 2>{3} &&\nexec {0} exec {1} {4}\n", ShellJoin(cli),
+                     target, ShellQuote(OutcomeOfUp(request)), ShellQuote(LogOfUp(request)), ShellJoin(command));
 }
 
 std::string DevcontainerFailure(const std::string& outcome, const std::string& log, const Strings& private_values) {
   const Json result = ParseJson(outcome).value_or(Json());
   if (Member(result, "outcome") == "success") return "";
-  Strings lines = Split(log, '\n');
-  std::erase_if(lines, IsChatterOfCli);
-  std::string said = Join(lines, "\n");
+  std::string said = OutputInLogOfUp(log);
   for (const std::string& value : private_values) said = ReplaceAll(said, value, "...");
   Tail last(600);
   last.Add(said);
   const std::string why = TextOf(Member(result, "description"));
-  return Printable("`devcontainer up` failed, so nothing was tested. " + why + "\n" + last.Text());
+  return Printable("`devcontainer up` failed, so nothing was tested. " + why + "\n" + std::string(Trim(last.Text())));
 }
 
 Result<std::unique_ptr<Cell>> StartDevcontainerCell(const DevcontainerLaunch& launch, const CellRequest& request,

@@ -62,6 +62,7 @@ Result<DerivedContract> DeriveFromComposeSource(const ComposeSource& source, con
   draft.SetOrigin("the Compose service " + source.line.service);
   TRY(AddJobVariables([&](const Strings& environment) { return VariablesOfService(source, environment); }, draft));
   WarnOfServiceKeys(model, source.line.service, draft);
+  WarnOfNamedUser(line.Value("user").value_or(""), draft);
   for (const std::string& capability : RunLine{.options = source.line.run_options}.Values("cap-add"))
     draft.Warn("`--cap-add " + capability + "` is not granted, so a run reports what it opens");
   return DerivedContract{draft, {.launcher = words, .wrap = true}};
@@ -154,6 +155,18 @@ Status AddJobVariables(const JobVariables& read, ContractDraft& draft) {
   return {};
 }
 
+void WarnOfSharedVolume(const RunMount& mount, ContractDraft& draft) {
+  draft.Warn("the " + mount.type + " at " + mount.target +
+             " is not granted, as all jobs share it. If that is meant, "
+             "waive what a run reports of it");
+}
+
+void WarnOfNamedUser(const std::string& user, ContractDraft& draft) {
+  if (user.empty() || ParseInteger(user.substr(0, user.find(':'))).value_or(0) > 0) return;
+  draft.Warn("the user `" + user +
+             "` is not taken over: the contract accepts any user but root, until you give identity.uid");
+}
+
 void WarnOfServiceKeys(const Json& model, const std::string& service, ContractDraft& draft) {
   const Json& settings = Member(model, "services", service);
   for (const auto& item : settings.items()) {
@@ -162,8 +175,7 @@ void WarnOfServiceKeys(const Json& model, const std::string& service, ContractDr
   }
   for (const RunMount& mount : MountsOfService(settings)) {
     if (mount.type == "bind" || mount.type == "tmpfs" || mount.source.empty()) continue;
-    draft.Warn("the " + mount.type + " at " + mount.target +
-               " outlives the job, and is not granted. If that is meant, set cleanup.destroy_runtime to false");
+    WarnOfSharedVolume(mount, draft);
   }
   for (const Json& secret : Member(settings, "secrets")) {
     const std::string target = TextOf(Member(secret, secret.contains("target") ? "target" : "source"));

@@ -24,6 +24,8 @@ Status AddJobVariables(const JobVariables& read, ContractDraft& draft);
 // Whether the next function speaks of this option of a service's `docker run` line, in Compose's own words.
 bool IsNamedAsInCompose(const RunOption& option);
 void WarnOfServiceKeys(const Json& model, const std::string& service, ContractDraft& draft);
+void WarnOfSharedVolume(const RunMount& mount, ContractDraft& draft);
+void WarnOfNamedUser(const std::string& user, ContractDraft& draft);
 // The variables of the line's service, as JobVariables has them.
 Result<Strings> VariablesOfService(const ComposeSource& source, const Strings& environment);
 

@@ -69,17 +69,22 @@ Result<DerivedContract> DeriveFromDevcontainer(const std::string& path) {
     if (configuration.contains(key)) line.options.push_back(MakeRunOption("user", TextOf(Member(configuration, key))));
   }
   // The workspace is the project, wherever this is called from, so its mounts are not a run line's.
-  std::vector<RunMount> binds;
+  std::vector<RunMount> mounts;
   std::erase_if(line.options, [&](const RunOption& option) {
     const std::optional<RunMount> mount = MountOf(option);
-    if (mount && mount->type == "bind") binds.push_back(*mount);
+    if (mount && mount->type != "tmpfs") mounts.push_back(*mount);
     return option.name == "env" || (mount && mount->type != "tmpfs");
   });
   ContractDraft draft = TRY(DraftFromRunLine(line.Words()));
   draft.SetOrigin("a dev container");
-  for (const RunMount& bind : binds) {
-    const std::string folder = NormalizePath(JoinPath(source.project, bind.source));
-    const char* key = bind.read_only ? clause::kReadonlyInputs : clause::kWritablePaths;
+  WarnOfNamedUser(line.Value("user").value_or(""), draft);
+  for (const RunMount& mount : mounts) {
+    if (mount.type != "bind") {
+      if (!mount.source.empty() && !Contains(mount.source, "${devcontainerId}")) WarnOfSharedVolume(mount, draft);
+      continue;
+    }
+    const std::string folder = NormalizePath(JoinPath(source.project, mount.source));
+    const char* key = mount.read_only ? clause::kReadonlyInputs : clause::kWritablePaths;
     if (IsWithin(source.project, folder)) draft.Add(key, "./");
     if (!IsWithin(folder, source.project)) {
       draft.Warn("the mount of " + folder + " is not granted, as it is not a part of the project");

@@ -82,6 +82,8 @@ Status PacketSender::SendTo(int socket, const std::string& bytes, uint16_t port)
 Status PacketSender::SendDatagrams(const std::vector<uint16_t>& ports) {
   const Fd socket = TRY(OpenUnlessRefused(SOCK_DGRAM));
   if (!socket) return {};
+  // Packets for a gateway that nobody has fill the neighbour queue, and would fill a buffer of the usual size too.
+  SetSocketOption(socket.Get(), SOL_SOCKET, SO_SNDBUF, 1 << 20);
   // A filter may let only DNS through at its port.
   const std::string query = DnsQuery(mark_.token + ".cellcheck-decoy", kDnsTypeA);
   for (const uint16_t port : ports) TRY(SendTo(socket.Get(), port == 53 ? query : mark_.token, port));

@@ -77,7 +77,9 @@ TEST(Devcontainer, ItsFileAndItsProjectAreFoundFromEither) {
 TEST(Devcontainer, OnlyAReportedSuccessIsNoFailureAndNoValueIsRepeated) {
   EXPECT_EQ(DevcontainerFailure(R"({"outcome": "success"})", "warning", {}), "");
   EXPECT_THAT(DevcontainerFailure("", "", {}), HasSubstr("failed"));
-  const std::string log = "[2027-01-01T00:00:00Z] Start: Run: docker run -e A=short\nno route with hunter22\n";
+  const std::string log = R"({"type": "start", "text": "Run: docker run -e A=short"}
+{"type": "raw", "text": "no route with hunter22"}
+Error: Command failed: docker run -e A=short)";
   EXPECT_THAT(
       DevcontainerFailure(R"({"outcome": "error", "description": "It broke."})", log, {"hunter22"}),
       AllOf(HasSubstr("It broke."), HasSubstr("no route"), Not(HasSubstr("hunter22")), Not(HasSubstr("short"))));

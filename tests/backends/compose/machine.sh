@@ -2,10 +2,10 @@
 # Sourced in an EngineMachine. It installs Compose both ways, and
 # imports two images: runner:1, with the user `agent`, iptables and a `sudo`, and gateway:1, with tinyproxy.
 compose=/usr/local/share/cellcheck/current/bin/docker-compose
-mkdir -p /run/user-bin ~/.docker/cli-plugins
+mkdir -p ~/bin ~/.docker/cli-plugins
 ln -sf $compose ~/.docker/cli-plugins/
-ln -s $compose /run/user-bin/
-PATH=$PATH:/run/user-bin
+ln -s $compose ~/bin/
+PATH=$PATH:~/bin
 
 # add_programs ROOT FILE...: with their libraries.
 add_programs() {

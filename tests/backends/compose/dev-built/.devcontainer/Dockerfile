@@ -1,0 +1,1 @@
+FROM runner:1
