@@ -12,6 +12,10 @@ constexpr const char* kSweepChecks = "net.sweep";
 // It only gives the launcher a workspace with the folders that it is likely to mount.
 Result<std::string> AssumedContract(const RunRequest& request) {
   if (request.backend.wrap) return TRY(While("--wrap", DeriveFromRunLine(request.backend.launcher))).draft.Text();
+  // A container that only --stage-setup starts is not there yet.
+  if (const std::string& like = request.backend.like; !like.empty()) {
+    if (const Result<DerivedContract> derived = DeriveFromContainer(like)) return derived->draft.Text();
+  }
   if (!request.backend.devcontainer.empty())
     return TRY(DeriveFromDevcontainer(request.backend.devcontainer)).draft.Text();
   return "filesystem: {readonly_inputs: [input/], writable_paths: [output/, tmp/]}\n";

@@ -3,6 +3,7 @@
 #include "adapters/devcontainer/configuration.h"
 #include "cli/importers/deployments.h"
 #include "cli/importers/kinds.h"
+#include "cli/importers/script.h"
 #include "cli/importers/sources.h"
 #include "core/formats/decode.h"
 #include "core/os/files.h"
@@ -34,13 +35,8 @@ std::vector<FileKind> FileKinds() {
       {"Codex's config.toml", IsCodexSettings,
        [](const SandboxFile& file) { return DeriveFromAgentFile("codex", file); }},
       {"a script with a `docker run` or `podman run` line",
-       [](const SandboxFile& file) {
-         const Result<Strings> line = FindRunLine(file.text);
-         return line || !line.error().message.starts_with("there is no ");
-       },
-       [](const SandboxFile& file) -> Result<DerivedContract> {
-         return DeriveFromRunLine(TRY(While(file.path, FindRunLine(file.text))));
-       }},
+       [](const SandboxFile& file) { return HasRunLine(file.text); },
+       [](const SandboxFile& file) { return While(file.path, DeriveFromScript(file.text, file.path)); }},
   };
 }
 
