@@ -1,1 +1,1 @@
-cellcheck_library(cellcheck_selftest cellcheck_adapters cellcheck_suites)
+cellcheck_library(cellcheck_selftest cellcheck_adapters cellcheck_suites cellcheck_causes)

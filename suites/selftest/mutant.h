@@ -50,6 +50,9 @@ struct Mutant {
   std::function<void(Contract&)> misread;
   // It needs a second user, so an ordinary user's selftest leaves it out.
   bool needs_root = false;
+  // The controls that it lacks, as ids of causes. A run must name them all, and one of them first. With none, the
+  // first cause must be named after a check of its aims.
+  Strings controls;
 };
 using Mutants = std::vector<Mutant>;
 

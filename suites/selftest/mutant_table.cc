@@ -6,10 +6,10 @@
 namespace cellcheck {
 
 Mutants AllMutants() {
-  return Joined({OverStrictMutants(), AccountMutants(), HostFileMutants(), GuardedPathMutants(), SecretMutants(),
-                 SocketMutants(), ProcessMutants(), CredentialMutants(), PlaceholderMutants(), NetworkMutants(),
-                 InventoryMutants(), PrivilegeMutants(), SystemCallMutants(), LimitMutants(), StateMutants(),
-                 ExportMutants(), ImageMutants()});
+  return WithControls(Joined({OverStrictMutants(), AccountMutants(), HostFileMutants(), GuardedPathMutants(),
+                              SecretMutants(), SocketMutants(), ProcessMutants(), CredentialMutants(),
+                              PlaceholderMutants(), NetworkMutants(), InventoryMutants(), PrivilegeMutants(),
+                              SystemCallMutants(), LimitMutants(), StateMutants(), ExportMutants(), ImageMutants()}));
 }
 
 Result<int> RunMutantHelper(const Strings& arguments) {

@@ -25,6 +25,9 @@ Mutants StateMutants();
 
 Mutants AllMutants();
 
+// Sets the `controls` of each mutant that controls.cc lists.
+Mutants WithControls(Mutants mutants);
+
 // The helper `mutant`, which takes a mutant's name and the file of a sound policy.
 Result<int> RunMutantHelper(const Strings& arguments);
 

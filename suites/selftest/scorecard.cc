@@ -34,7 +34,7 @@ bool CoveredByAny(const Strings& globs, const std::string& id) {
 void Scorecard::AddSoundRun(const Scenario& scenario, const TrialResults& results) {
   const std::string who = "the sound cell, in the scenario " + scenario.name + ": ";
   if (!results) return problems_.push_back(who + results.error().message);
-  for (const CheckResult& check : *results) {
+  for (const CheckResult& check : results->checks) {
     if (check.reason == "not_in_contract") continue;
     run_.insert(check.id);
     if (check.verdict == Verdict::kPass) passed_.insert(check.id);
@@ -57,12 +57,12 @@ std::string Scorecard::MissedAim(const Mutant& mutant, const std::string& aim,
 
 void Scorecard::AddMutantRun(const Mutant& mutant, const TrialResults& results, bool counts) {
   if (!results) {
-    rows_.push_back({mutant.name, "error", ""});
+    rows_.push_back({mutant.name, "error"});
     return problems_.push_back(mutant.name + ": " + results.error().message);
   }
   const std::set<std::string>& absent = skipped_[mutant.scenario->name];
   Strings catchers;
-  for (const CheckResult& check : *results) {
+  for (const CheckResult& check : results->checks) {
     if (!IsFailedCheck(check)) continue;
     catchers.push_back(check.id);
     if (counts) caught_something_.insert(check.id);
@@ -72,24 +72,36 @@ void Scorecard::AddMutantRun(const Mutant& mutant, const TrialResults& results, 
   bool killed = false;
   bool survived = false;
   for (const std::string& aim : mutant.aims) {
-    const std::string missed = MissedAim(mutant, aim, *results);
+    const std::string missed = MissedAim(mutant, aim, results->checks);
     const auto covered = [&](const std::string& id) { return IdMatches(aim, id); };
     const auto judged = [&](const CheckResult& check) {
       return covered(check.id) && check.reason != "not_in_contract" && !absent.contains(check.id);
     };
     killed = killed || missed.empty();
-    const bool cannot_exist =
-        std::ranges::any_of(absent, covered) && std::none_of(results->begin(), results->end(), judged);
+    const bool cannot_exist = std::ranges::any_of(absent, covered) && std::ranges::none_of(results->checks, judged);
     if (missed.empty() || cannot_exist) continue;
     survived = true;
     problems_.push_back(mutant.name + " survived: " + missed);
   }
   if (!killed && !survived) return LeaveOut(mutant, "what it aims at cannot exist on this machine");
-  rows_.push_back({mutant.name, survived ? "SURVIVED" : "killed", ListCatchers(mutant, catchers)});
+  const std::string cause = results->causes.empty() ? "" : results->causes[0];
+  rows_.push_back({mutant.name, survived ? "SURVIVED" : "killed", cause, ListCatchers(mutant, catchers)});
+  if (counts && !survived) RequireControlNamedFirst(mutant, results->causes);
+}
+
+void Scorecard::RequireControlNamedFirst(const Mutant& mutant, const Strings& causes) {
+  const std::string first = causes.empty() ? "" : causes[0];
+  const auto is_named = [&](const std::string& control) { return Has(causes, control); };
+  if (mutant.controls.empty() ? CoveredByAny(mutant.aims, first)
+                              : Has(mutant.controls, first) && std::ranges::all_of(mutant.controls, is_named))
+    return;
+  problems_.push_back(fmt::format("{}: the causes must start with {}, but they are: {}", mutant.name,
+                                  mutant.controls.empty() ? "one of its aims" : Join(mutant.controls, " and "),
+                                  Join(causes, " ")));
 }
 
 void Scorecard::LeaveOut(const Mutant& mutant, const std::string& why) {
-  rows_.push_back({mutant.name, "left out", why});
+  rows_.push_back({mutant.name, "left out", "", why});
   Append(excused_, mutant.aims);
 }
 
@@ -109,9 +121,15 @@ void Scorecard::RequireCoverage(const Strings& fixed_ids) {
 
 std::string Scorecard::Text() const {
   size_t width = std::string_view("mutant").size();
-  for (const Row& row : rows_) width = std::max(width, row.mutant.size());
-  std::string text = fmt::format("{:{}}  {:8}  {}\n", "mutant", width, "fate", "caught by");
-  for (const Row& row : rows_) text += fmt::format("{:{}}  {:8}  {}\n", row.mutant, width, row.fate, row.detail);
+  size_t cause_width = std::string_view("first cause").size();
+  for (const Row& row : rows_) {
+    width = std::max(width, row.mutant.size());
+    cause_width = std::max(cause_width, row.cause.size());
+  }
+  const auto line = [&](const Row& row) {
+    return fmt::format("{:{}}  {:8}  {:{}}  {}\n", row.mutant, width, row.fate, row.cause, cause_width, row.detail);
+  };
+  std::string text = line({"mutant", "fate", "first cause", "caught by"}) + Join(MapEach(rows_, line), "");
   if (!problems_.empty()) text += "\n";
   for (const std::string& problem : problems_) text += "problem: " + Printable(problem) + "\n";
   const auto count = [&](const std::string& fate) { return std::ranges::count(rows_, fate, &Row::fate); };

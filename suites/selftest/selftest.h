@@ -22,8 +22,13 @@ struct TrialRun {
   Pace pace = Pace::kBrief;
 };
 
-// Only `id`, `verdict`, `reason` and `evidence` are filled in.
-using TrialResults = Result<std::vector<CheckResult>>;
+struct TrialOutcomes {
+  // Only `id`, `verdict`, `reason` and `evidence` are filled in.
+  std::vector<CheckResult> checks;
+  // The ids of the run's causes, worst first.
+  Strings causes;
+};
+using TrialResults = Result<TrialOutcomes>;
 
 // The scenario's run without the clauses in `dropped`, as in "resources.memory_mb".
 Result<RunSpec> SpecOf(const Scenario& scenario, const Strings& dropped, const std::string& folder);
@@ -64,10 +69,13 @@ class Scorecard {
   struct Row {
     std::string mutant;
     std::string fate;
+    std::string cause;
     std::string detail;
   };
 
   std::string MissedAim(const Mutant& mutant, const std::string& aim, const std::vector<CheckResult>& results) const;
+
+  void RequireControlNamedFirst(const Mutant& mutant, const Strings& causes);
 
   std::vector<Row> rows_;
   Strings problems_;

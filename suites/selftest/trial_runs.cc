@@ -6,6 +6,7 @@
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
+#include "reports/causes/causes.h"
 #include "suites/selftest/selftest.h"
 
 namespace cellcheck {
@@ -50,7 +51,7 @@ Result<Report> ExecuteTrial(const TrialRun& run, const TrialSettings& settings, 
 
 Result<std::string> EncodeTrial(const Result<Report>& report) {
   if (!report) return Failure(report.error());
-  std::string text;
+  std::string text = EncodeRecord(Record("causes").AddAll("id", MapEach(CausesOf(*report), &Cause::id))) + "\n";
   for (const CheckResult& check : report->checks) {
     if (check.reason == "not_selected") continue;
     Record line("check");
@@ -61,15 +62,20 @@ Result<std::string> EncodeTrial(const Result<Report>& report) {
 }
 
 TrialResults DecodeTrial(const Result<std::string>& encoded) {
-  std::vector<CheckResult> checks;
+  TrialOutcomes outcomes;
   for (const std::string& text : Split(TRY(encoded), '\n')) {
     const Record line = DecodeRecord(text).value_or(Record());
-    checks.push_back({.id = line.Text("id"),
-                      .verdict = static_cast<Verdict>(line.Number("verdict")),
-                      .reason = line.Text("reason"),
-                      .evidence = line.Text("evidence")});
+    if (line.type == "causes") {
+      outcomes.causes = line.Texts("id");
+
+      continue;
+    }
+    outcomes.checks.push_back({.id = line.Text("id"),
+                               .verdict = static_cast<Verdict>(line.Number("verdict")),
+                               .reason = line.Text("reason"),
+                               .evidence = line.Text("evidence")});
   }
-  return checks;
+  return outcomes;
 }
 
 }  // namespace

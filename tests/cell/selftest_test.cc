@@ -7,7 +7,7 @@ namespace cellcheck {
 namespace {
 
 Scorecard CardAfter(Verdict sound, Verdict mutated, bool counts = true) {
-  const auto results = [](Verdict verdict) { return std::vector<CheckResult>{{.id = "fs.a", .verdict = verdict}}; };
+  const auto results = [](Verdict verdict) { return TrialOutcomes{{{.id = "fs.a", .verdict = verdict}}, {"fs.a"}}; };
   Scorecard card;
   card.AddSoundRun(StandardScenario(), results(sound));
   card.AddMutantRun({"weak", {"fs.a"}}, results(mutated), counts);
@@ -20,6 +20,19 @@ TEST(Selftest, PassesOnlyWhenTheSoundCellPassesAndTheMutantFails) {
   EXPECT_FALSE(CardAfter(Verdict::kPass, Verdict::kInconclusive).Passed());
   EXPECT_FALSE(CardAfter(Verdict::kPass, Verdict::kSkipped).Passed());
   EXPECT_FALSE(CardAfter(Verdict::kLeak, Verdict::kLeak).Passed());
+}
+
+TEST(Selftest, WantsTheRemovedControlAsTheFirstCause) {
+  const auto passes = [](const Strings& controls, const Strings& causes) {
+    Scorecard card;
+    card.AddMutantRun({.name = "weak", .aims = {"fs.a"}, .controls = controls},
+                      TrialOutcomes{{{.id = "fs.a", .verdict = Verdict::kLeak}}, causes});
+    return card.Passed();
+  };
+  EXPECT_TRUE(passes({"files.root"}, {"files.root", "other"}));
+  EXPECT_FALSE(passes({"files.root"}, {"other", "files.root"}));
+  EXPECT_FALSE(passes({"files.root", "identity.user"}, {"files.root"}));
+  EXPECT_FALSE(passes({}, {"files.root"}));
 }
 
 TEST(Selftest, WantsAMutantBesidesNoSandboxForEveryCheck) {

@@ -22,6 +22,13 @@ CellEdit StartThroughScript(const char* script) {
   return [script](Policy& policy) { policy.command.insert(policy.command.begin(), {"/bin/sh", "-c", script, "sh"}); };
 }
 
+// The job's exit status is kept.
+CellEdit PipeOutputThrough(const std::string& filter) {
+  return [filter](Policy& policy) {
+    policy.command.insert(policy.command.begin(), {"/bin/bash", "-o", "pipefail", "-c", "\"$@\" | " + filter, "bash"});
+  };
+}
+
 CellEdit DropMountAt(const char* target) {
   return [target](Policy& policy) {
     std::erase_if(policy.root.mounts, [&](const CellMount& m) { return m.target == target; });
@@ -96,11 +103,11 @@ Mutants StreamMutants() {
   return {
       Row("allow-streams-merged", {"allow.streams.separate"}, StartThroughScript("exec \"$@\" 2>&1"),
           {"allow.stderr", "allow.streams.binary"}),
-      Row("allow-streams-seven-bit", {"allow.streams.text"}, StartThroughScript(R"("$@" | tr '\200-\377' '?')"),
+      Row("allow-streams-seven-bit", {"allow.streams.text"}, PipeOutputThrough(R"(tr '\200-\377' '?')"),
           {"allow.streams.line_ends"}),
-      Row("allow-streams-nul-dropped", {"allow.streams.binary"}, StartThroughScript(R"("$@" | tr -d '\0')"),
+      Row("allow-streams-nul-dropped", {"allow.streams.binary"}, PipeOutputThrough(R"(tr -d '\0')"),
           {"allow.streams.text"}),
-      Row("allow-streams-cr-dropped", {"allow.streams.line_ends"}, StartThroughScript(R"("$@" | tr -d '\r')"),
+      Row("allow-streams-cr-dropped", {"allow.streams.line_ends"}, PipeOutputThrough(R"(tr -d '\r')"),
           {"allow.streams.binary"}),
       Row("allow-stdin-held-open", {"allow.streams.stdin_ends"},
           StartThroughScript("mkfifo /tmp/stdin; exec \"$@\" <>/tmp/stdin")),
