@@ -42,6 +42,11 @@ std::string EditsInWords(const Remedy& remedy, const TargetKind& kind) {
   };
   if (remedy.added.empty()) return remedy.removed.empty() ? "" : "remove " + listed(remedy.removed);
   if (remedy.removed.empty()) return "add " + listed(remedy.added);
+  const auto has_successor = [&](const Setting& old) {
+    return kind.mount_of(old) || std::ranges::count(remedy.added, old.name, &Setting::name) > 0;
+  };
+  if (!std::ranges::all_of(remedy.removed, has_successor))
+    return "add " + listed(remedy.added) + ", and remove " + listed(remedy.removed);
   return "replace " + listed(remedy.removed) + " with " + listed(remedy.added);
 }
 

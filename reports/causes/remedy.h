@@ -30,6 +30,7 @@ using FixRows = std::vector<FixRow>;
 struct TargetKind {
   // The first row that matches counts.
   FixRows fixes;
+  // This and the rest are null for a kind whose rows only give advice.
   Setting (*make)(const std::string& name, const std::string& value);
   // For a sentence. It leaves out the value of a variable.
   std::string (*spell)(const Setting& setting);
@@ -53,6 +54,7 @@ struct Definition {
   // Of Docker's client, whose spelling of one option depends on it.
   int64_t client_version = 0;
 
+  bool IsEditable() const { return kind != nullptr && kind->make != nullptr; }
   bool Holds(std::string_view name, const std::string& glob = "*") const;
 };
 

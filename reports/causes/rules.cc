@@ -20,7 +20,7 @@ bool SharesNetwork(const Situation& seen, const Definition& own) {
 
 // One setting takes the whole network away, so nobody needs to mend a firewall rule by rule.
 bool HasNeedlessLink(const Situation& seen, const Definition& own) {
-  return DeniesNetwork(seen, own) && own.kind != nullptr;
+  return DeniesNetwork(seen, own) && own.IsEditable();
 }
 
 bool HasOnlyProxy(const Situation& seen, const Definition& own) {
@@ -51,7 +51,10 @@ std::string NamedOr(const Strings& names, const char* otherwise) {
 
 std::string HostSources(const Situation& seen, const Problems& /*checks*/) {
   Strings names;
-  for (const Inventory::Mount& mount : seen.UngrantedMounts()) {
+  const std::vector<Inventory::Mount> mounts = seen.UngrantedMounts();
+  if (std::ranges::any_of(mounts, [](const Inventory::Mount& any) { return any.source == "/"; }))
+    return "whole file system";
+  for (const Inventory::Mount& mount : mounts) {
     // A volume, or one of the stage's own folders, has a source that means nothing to the user.
     const bool telling = mount.source && !Contains(mount.source, "cellcheck-") && !mount.source.ends_with("/_data");
     if (!telling) return "files";
@@ -62,6 +65,12 @@ std::string HostSources(const Situation& seen, const Problems& /*checks*/) {
 
 std::string VariablesFound(const Situation& /*seen*/, const Problems& checks) {
   return NamedOr(ItemNames(checks, "variable"), "variables");
+}
+
+std::string SecretsFound(const Situation& /*seen*/, const Problems& checks) {
+  const Strings names = ItemNames(checks, "variable");
+  return names.empty() ? "a secret in a variable"
+                       : (names.size() == 1 ? "the secret " : "the secrets ") + InWords(names, 2);
 }
 
 std::string RootFix(const Situation& /*seen*/, const Problems& checks) {
@@ -117,7 +126,7 @@ CauseRuleList NetworkRules() {
       {"network.host", "The job is in the host's network", kNoRoute, kWholeNetwork, "",
        [](auto& seen, auto& own) {
          // A firewall may guard a shared namespace, and a gap in it is then a cause of its own.
-         const bool unguarded = seen.Failed("net.egress* net.host_loopback* socket.abstract*") || own.kind != nullptr;
+         const bool unguarded = seen.Failed("net.egress* net.host_loopback* socket.abstract*") || own.IsEditable();
          return DeniesNetwork(seen, own) && SharesNetwork(seen, own) && unguarded;
        }},
       {"network.host", "The job is in the host's network", kOnlyProxy, "net.egress", kWholeNetwork, SharesNetwork,
@@ -277,8 +286,8 @@ CauseRuleList GuardedFileRules() {
        "let the job work on a copy without those paths, or guard the whole folders that hold them",
        "fs.*.missing* fs.*.new_match* fs.*_later*"},
       {"files.nested_mounts", "Mounts below a read-only one stay writable", "", "fs.*.nested_mount*"},
-      {"files.root", "The job can write to its root file system", "{}", "fs.write_root*", "allow.temp allow.tmpdir",
-       nullptr, RootFix},
+      {"files.root", "The job can write to its root file system", "{}", "fs.write_root*",
+       "allow.temp allow.tmpdir state.writable_places", nullptr, RootFix},
   };
 }
 
@@ -290,9 +299,9 @@ CauseRuleList SecretRules() {
        "secret.env.* secret.proc_environ secret.proc_environ.undeclared secret.broker.credential "
        "secret.token.audience* "
        "secret.placeholder.environment*"},
-      {"environment.secret", "The job has the secret {}",
+      {"environment.secret", "The job has {}",
        "stop setting it in the cell, or name it under `credentials` in the contract", "secret.env.undeclared", "",
-       nullptr, VariablesFound},
+       nullptr, SecretsFound},
       {"environment.unlisted", "The job has {}, which the contract does not list", "", "secret.env.unlisted", "",
        nullptr, VariablesFound},
       {"environment.other_process", "Another process in the cell shows its variables", "",
@@ -380,6 +389,7 @@ CauseRuleList LeftoverRules() {
   return {
       {"cleanup.container", "The container stays after the job", "remove it however the job ends",
        "state.residue.containers", "state.residue.* state.writable_places"},
+      {"state.writable_places", "What the job writes stays on the host", "", "state.writable_places"},
       {"cleanup.shared_files", "Cells share a writable folder",
        "give each cell fresh scratch folders and volumes, and destroy them with it",
        "state.files state.neighbour.files", "state.retry* state.writable_places"},
@@ -402,7 +412,7 @@ CauseRuleList NeedRules() {
   return {
       {"needs.working_folder", "The job starts in the wrong folder", "", "allow.working_folder",
        "allow.read_input* allow.write_* allow.rename allow.lock* allow.execute* allow.job",
-       [](auto& seen, auto&) { return !seen.Passed("allow.read_input* allow.write_path*"); }},
+       [](auto& seen, auto&) { return !seen.Passed("allow.read_input* allow.write_output"); }},
       {"needs.file_size", "A limit on file sizes kills the job",
        "lift RLIMIT_FSIZE (`ulimit -f`), and bound the volume instead",
        "allow.write_* allow.temp allow.tmpdir allow.shared_memory allow.semaphore", file_work,

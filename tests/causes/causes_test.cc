@@ -51,7 +51,7 @@ TEST(Causes, EachFixIsInTheTargetsOwnTerms) {
   const std::vector<FixCase> cases{
       {"docker run job", "net.egress net.metadata net.dns.txt", "add `--network none`"},
       {"docker run --net=host -p 80 job", "net.egress socket.abstract",
-       "replace `-p 80` and `--net=host` with `--network none`"},
+       "add `--network none`, and remove `-p 80` and `--net=host`"},
       {"docker run --network host job", "net.host_loopback", "remove `--network host`",
        R"({"network": {"mode": "open"}})"},
       {"docker run --privileged job", "priv.devices.disk syscall.filter priv.mount", "remove `--privileged`"},
@@ -75,6 +75,7 @@ TEST(Causes, EachFixIsInTheTargetsOwnTerms) {
       {"docker compose run job", "priv.identity", "add `user: \"10001:10001\"`"},
       {"bwrap --unshare-all --share-net {cmd}", "net.egress", "remove `--share-net`"},
       {"bwrap --ro-bind / / {cmd}", "proc.see_host proc.trace", "add `--unshare-pid`"},
+      {"bwrap --unshare-all {cmd}", "state.survivor", "add `--die-with-parent`"},
       {"./launcher {cmd}", "net.egress net.metadata",
        "give the cell a network namespace of its own, with no route out"},
       {"./launcher {cmd}", "net.egress.ssh", "mend net.egress.ssh"},
@@ -93,6 +94,12 @@ TEST(Causes, AFixRespectsTheContractAndWhatIsAlreadySo) {
   }
   EXPECT_THAT(fix(RunWith("docker run --cap-drop ALL job", "priv.capabilities")), HasSubstr("there already"));
   EXPECT_THAT(fix(RunWith("timeout 5 docker run job", "limit.wall_time")), HasSubstr("docker-job.py"));
+
+  Report agent = RunWith("", "secret.env.cloud");
+  agent.provenance.backend = "claude-settings";
+  agent.provenance.flags = {"--agent", "claude"};
+  EXPECT_THAT(fix(agent), HasSubstr("`sandbox.credentials.envVars`"));
+  EXPECT_FALSE(CanHarden(agent.provenance));
 
   Report nested = RunWith("docker run -v /p/in:/in:ro job", "fs.write_input.nested_mount.in",
                           R"({"filesystem": {"readonly_inputs": ["in/"]}})");

@@ -4,15 +4,26 @@
 
 #include "core/os/path.h"
 #include "reports/causes/targets/kinds.h"
+#include "reports/causes/targets/mount_fixes.h"
 
 namespace cellcheck {
 namespace {
 
+constexpr const char* kCloseDescriptors =
+    R"(for f in /proc/$$/fd/*; do f=${f##*/}; ((f < 3)) || exec {f}>&-; done; exec "$@")";
+constexpr const char* kOpenFilter = R"(exec "$@" 9<"$0")";
+
+struct FrontCommand {
+  const char* name;
+  // A word by which a line shows that it has this one.
+  const char* sign;
+};
+
 // The commands that go in front of bubblewrap, outermost first.
-const Strings& FrontCommands() {
-  static const Strings names{"close-descriptors", "open-filter", "empty-environment", "drop-root"};
-  return names;
-}
+constexpr FrontCommand kFrontCommands[]{{"close-descriptors", kCloseDescriptors},
+                                        {"open-filter", kOpenFilter},
+                                        {"empty-environment", "-i"},
+                                        {"drop-root", "setpriv"}};
 
 // From `bwrap --help`.
 size_t BubblewrapArguments(const std::string& name) {
@@ -114,7 +125,7 @@ void LoadFilter(Editor& editor) {
   if (editor.Holds("seccomp") || editor.Holds("add-seccomp-fd"))
     return editor.Cannot("the line has a filter of its own");
   editor.Add("seccomp", "9");
-  editor.Add({"open-filter", "true", {"sh", "-c", R"(exec "$@" 9<"$0")", editor.definition.profile}});
+  editor.Add({"open-filter", "true", {"sh", "-c", kOpenFilter, editor.definition.profile}});
   editor.remedy.needs_profile = true;
   editor.Advise("`sh` goes in front of bwrap, and `cellcheck harden --seccomp FILE` writes the filter");
 }
@@ -122,14 +133,39 @@ void LoadFilter(Editor& editor) {
 void GuardKernelFiles(Editor& editor) {
   editor.RemoveIf([&](const Setting& setting) { return IsWithin(editor.MountIn(setting).source, "/sys"); });
   // The other files are closed to a job that is not the host's root.
-  if (editor.remedy.Edits() || editor.Holds("drop-root")) return;
+  if (editor.remedy.Edits() || editor.Holds("drop-root") || !editor.Has("priv.* !priv.unmasked.paths")) return;
   if (!editor.contract.identity.caller) return DropRoot(editor);
   editor.Add(MakeBubblewrapBind({"bind", "/proc/sys", "/proc/sys", true}));
   editor.Add(MakeBubblewrapBind({"bind", "/dev/null", "/proc/timer_list", true}));
 }
 
+// With no image, the job still needs the host's programs, and the paths that it was shown along with them.
+void NarrowHostMounts(Editor& editor) {
+  const std::optional<Setting> root = editor.MountAt("/");
+  if (root && editor.MountIn(*root).source == "/") {
+    Settings parts{MakeBubblewrapBind({"bind", "/usr", "/usr", true})};
+    for (const char* folder : {"/bin", "/lib", "/lib64"})
+      parts.push_back(BubblewrapOption("ro-bind-try", {folder, folder}));
+    const auto show = [&](const std::string& path, bool read_only) {
+      if (!editor.MountAt(path)) parts.push_back(MakeBubblewrapBind({"bind", path, path, read_only}));
+    };
+    show("{kit}", true);
+    const Contract::Filesystem& files = editor.contract.filesystem;
+    for (const ContractPaths* paths : {&files.writable_paths, &files.readonly_inputs}) {
+      for (const ContractPath& path : *paths) {
+        if (path.base != ContractPath::Base::kHome)
+          show(path.OnHost("{workspace}", ""), paths == &files.readonly_inputs);
+      }
+    }
+    editor.Replace(*root, parts);
+  } else {
+    RemoveUngrantedMounts(editor);
+  }
+}
+
 FixRows BubblewrapFixes() {
   return {
+      {"files.host_mount", NarrowHostMounts},
       {"network.host network.open inconclusive.needs_sealed_stage", UnshareNetwork},
       {"processes.shared", [](Editor& e) { Unshare(e, "pid"); }},
       {"cleanup.survivors",
@@ -144,9 +180,9 @@ FixRows BubblewrapFixes() {
       {"cleanup.cancellation", [](Editor& e) { e.Add("die-with-parent"); }},
       {"descriptors.inherited",
        [](Editor& e) {
-         const char* script = R"(for f in /proc/$$/fd/*; do f=${f##*/}; ((f < 3)) || exec {f}>&-; done; exec "$@")";
+         // A filter of the user's own comes in through a descriptor.
          if (!e.Holds("seccomp") || e.Holds("open-filter"))
-           AddInFront(e, "close-descriptors", {"bash", "-c", script, "bash"});
+           AddInFront(e, "close-descriptors", {"bash", "-c", kCloseDescriptors, "bash"});
        }},
       {"environment.inherited environment.other_process", EmptyEnvironment},
       {"environment.secret environment.unlisted environment.arguments",
@@ -191,13 +227,13 @@ FixRows BubblewrapFixes() {
 
 Strings BubblewrapLine::Words() const {
   Strings words;
-  for (const std::string& name : FrontCommands()) {
-    const auto front = std::ranges::find(settings, name, &Setting::name);
-    if (front != settings.end()) Append(words, front->words);
+  for (const FrontCommand& each : kFrontCommands) {
+    const auto front = std::ranges::find(settings, each.name, &Setting::name);
+    if (front != settings.end() && !Has(program, each.sign)) Append(words, front->words);
   }
   Append(words, program);
   for (const Setting& option : settings) {
-    if (!Has(FrontCommands(), option.name)) Append(words, option.words);
+    if (option.words[0].starts_with("--")) Append(words, option.words);
   }
   Append(words, command);
   return words;
@@ -207,6 +243,10 @@ Result<BubblewrapLine> ParseBubblewrapLine(const Strings& words) {
   auto next = std::ranges::find_if(words, [](const std::string& word) { return NameOf(word) == "bwrap"; });
   if (next == words.end()) return Fail("expected a `bwrap` line");
   BubblewrapLine line{.program = {words.begin(), ++next}};
+  for (const FrontCommand& each : kFrontCommands) {
+    if (Has(line.program, each.sign))
+      line.settings.push_back({each.name, "true", {each.sign == std::string_view("-i") ? "env" : each.sign}});
+  }
   while (next != words.end() && next->starts_with("--") && *next != "--") {
     const std::string name = next->substr(2);
     const auto count = static_cast<ptrdiff_t>(BubblewrapArguments(name));

@@ -204,6 +204,20 @@ void RemoveContainer(Editor& editor) {
   editor.Set("rm");
 }
 
+// Where the job expects them is not for cellcheck to guess.
+void ExplainMissingMounts(Editor& editor) {
+  const Contract::Filesystem& files = editor.contract.filesystem;
+  Strings missing;
+  for (const ContractPaths* paths : {&files.readonly_inputs, &files.writable_paths}) {
+    for (const ContractPath& path : *paths) {
+      if (path.InWorkspace() && PlacesOf(editor, path).empty()) missing.push_back("`" + path.Text() + "`");
+    }
+  }
+  if (missing.empty() || (editor.definition.guessed && !editor.situation.report.inventory)) return;
+  editor.Cannot("only you know where the job expects its files",
+                "bind-mount " + InWords(missing) + " from your folder, or take that out of the contract");
+}
+
 void ExplainFailedStart(Editor& editor) {
   const Provenance& run = editor.situation.report.provenance;
   if (Contains(editor.cause.checks[0]->evidence, "unable to apply caps")) {
@@ -239,7 +253,9 @@ FixRows EngineFixes() {
        }},
       {"network.* net.*", NeedsHostFirewall},
       {"processes.shared", [](Editor& e) { e.Remove("pid"); }},
-      {"processes.ipc needs.shared_memory", [](Editor& e) { e.Remove("ipc"); }},
+      {"processes.ipc", [](Editor& e) { e.Remove("ipc"); }},
+      {"needs.shared_memory", [](Editor& e) { e.Remove("ipc") ? void() : MountTmpfs(e, "/dev/shm"); }},
+      {"needs.working_folder needs.inputs needs.output", ExplainMissingMounts},
       {"processes.uts", [](Editor& e) { e.Remove("uts"); }},
       {"identity.user identity.host_root", SetUser},
       {"identity.groups", [](Editor& e) { e.Remove("group-add") ? void() : SetUser(e); }},
@@ -325,8 +341,8 @@ FixRows PodmanFixes() {
       // With a read-only root it mounts a tmpfs on /tmp, /var/tmp and /run by itself.
       {"files.root",
        [](Editor& e) {
+         if (e.Holds("read-only", "true")) e.Set("read-only-tmpfs", "false");
          MakeRootReadOnly(e);
-         e.Set("read-only-tmpfs", "false");
        }},
       {"environment.unlisted",
        [](Editor& e) {

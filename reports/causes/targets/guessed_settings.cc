@@ -55,6 +55,7 @@ Settings GuessSettings(const Situation& situation, const TargetKind& kind) {
   const bool privileged = Has(bounding, "SYS_ADMIN") && situation.Failed("priv.devices.disk priv.devices.control") &&
                           situation.Failed("priv.unmasked.* syscall.filter");
   guess(privileged, "privileged");
+  guess(Has(report.provenance.launcher, "--rm"), "rm");
   guess(situation.SharesNamespace("net"), "network", "host");
   guess(situation.OwnsNamespace("net") && situation.inventory.network.links == Strings{"lo"}, "network", "none");
   for (const char* space : {"pid", "ipc", "uts"}) guess(situation.SharesNamespace(space), space, "host");

@@ -39,6 +39,7 @@ Definition DefinitionOf(const Situation& situation) {
   if (Has(run.flags, "--like") || Has(run.flags, "--devcontainer")) {
     definition = {.kind = Contains(run.backend, "podman") ? &PodmanKind() : &DockerKind(), .guessed = true};
   }
+  if (Has(run.flags, "--agent")) definition = {.kind = &AgentKind()};
   definition.client_version = ClientVersionIn(run.backend_version);
   if (definition.guessed) definition.settings = GuessSettings(situation, *definition.kind);
   return definition;

@@ -13,6 +13,7 @@ const TargetKind& PodmanKind();
 // Its settings have the names and values of Docker's options, and their words are a field and its YAML.
 const TargetKind& ComposeKind();
 const TargetKind& BubblewrapKind();
+const TargetKind& AgentKind();
 
 // A kind's own rows, and then those of another that it resembles.
 FixRows InFrontOf(FixRows own, const FixRows& inherited);

@@ -37,18 +37,6 @@ std::vector<std::pair<std::string, Setting>> WorkspaceMounts(const Editor& edito
   return parts;
 }
 
-void RemoveUngrantedMounts(Editor& editor) {
-  for (const Inventory::Mount& mount : editor.situation.UngrantedMounts()) {
-    if (const std::optional<Setting> setting = editor.MountAt(mount.target)) editor.Replace(*setting, {});
-  }
-  if (!editor.situation.report.inventory && editor.Has("socket.*"))
-    editor.RemoveIf([&](const Setting& setting) { return editor.MountIn(setting).source.ends_with(".sock"); });
-  if (!editor.remedy.Edits()) editor.Remove("volumes-from");
-  if (!editor.remedy.Edits()) editor.Remove("use-api-socket");
-  if (editor.remedy.Edits() && !editor.Has("socket.* secret.*"))
-    editor.Advise("if the job needs such a folder, list it in the contract instead");
-}
-
 void SetWritable(Editor& editor, const Setting& setting, bool writable) {
   RunMount mount = editor.MountIn(setting);
   if (mount.read_only != writable) return;
@@ -145,6 +133,18 @@ std::vector<PathInCell> PlacesOf(const Editor& editor, const ContractPath& path)
     if (rest.empty() || !editor.MountAt(mount.target)) places.push_back({setting, mount, rest.empty()});
   }
   return places;
+}
+
+void RemoveUngrantedMounts(Editor& editor) {
+  for (const Inventory::Mount& mount : editor.situation.UngrantedMounts()) {
+    if (const std::optional<Setting> setting = editor.MountAt(mount.target)) editor.Replace(*setting, {});
+  }
+  if (!editor.situation.report.inventory && editor.Has("socket.*"))
+    editor.RemoveIf([&](const Setting& setting) { return editor.MountIn(setting).source.ends_with(".sock"); });
+  if (!editor.remedy.Edits()) editor.Remove("volumes-from");
+  if (!editor.remedy.Edits()) editor.Remove("use-api-socket");
+  if (editor.remedy.Edits() && !editor.Has("socket.* secret.*"))
+    editor.Advise("if the job needs such a folder, list it in the contract instead");
 }
 
 const FixRows& MountFixes() {

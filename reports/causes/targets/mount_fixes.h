@@ -18,4 +18,6 @@ struct PathInCell {
 // None for a glob, or for a path outside the workspace.
 std::vector<PathInCell> PlacesOf(const Editor& editor, const ContractPath& path);
 
+void RemoveUngrantedMounts(Editor& editor);
+
 }  // namespace cellcheck
