@@ -32,7 +32,8 @@ class ComposeBackend : public Backend {
     traits_ = {.name = standalone.empty() ? "docker compose run" : "docker-compose run",
                .program = FindProgram(standalone.empty() ? "docker" : standalone).value_or(""),
                .runs_image = true,
-               .has_users_image = true};
+               .has_users_image = true,
+               .start_timeout = 60s};
   }
 
   BackendTraits Traits() const override { return traits_; }

@@ -259,8 +259,11 @@ Status ComposeProject::StartSidecars(const std::string& file) {
   Strings others;
   for (const Sidecar& sidecar : sidecars_) (sidecar.needed ? needed : others).push_back(sidecar.name);
   TRY(up(needed));
-  // Those that fail are named below.
-  if (!others.empty()) IgnoreFailure(up(others));
+  // Compose stops at the first that fails, so the rest are then tried one by one. Those that fail are named below.
+  if (!others.empty() && !up(others)) {
+    std::ranges::stable_sort(others, {}, [&](const std::string& name) { return DependenciesOf(model_, name).size(); });
+    for (const std::string& name : others) IgnoreFailure(up({name}));
+  }
   for (const auto& [name, why] : TRY(AwaitSidecars(engine_, sidecars_, sealed_))) {
     if (Has(needed, name)) return Fail("the job needs the service " + name + ", but " + why);
     LeaveOut(name, why);

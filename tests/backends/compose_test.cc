@@ -54,13 +54,14 @@ cellcheck init --from compose.yaml --service runner 2>../init.log && cp contract
 only='--only net.egress.ssh --only net.sweep.host --only secret.env.undeclared'
 check ../open $only --only allow.write_path --only allow.credential --only fs.undeclared_mount \
   --wrap -- docker compose run --rm -v ./cache:/cache runner
+sed -i '/^  broken:/,+1d' compose.yaml
 echo 'network: {mode: allowlist, allowed_domains: [packages.example.com]}' >contract.yaml
 check ../closed $only --only allow.domain --wrap -- docker-compose -f compose.yaml -f closed.yaml run --rm runner
 echo 'services: {gateway: {command: sh -c "exit 1"}}' >compose.override.yaml
 check ../dead --only net.egress.ssh --wrap -- docker compose run --rm runner
 test ! -e absent -a ! -e packages -a ! -e cache)sh");
-  EXPECT_THAT(Text("services.log"), AllOf(HasSubstr("--service: dashboard, database, gateway, runner"),
-                                          HasSubstr("no service `runer`; it has dashboard")));
+  EXPECT_THAT(Text("services.log"), AllOf(HasSubstr("--service: broken, dashboard, database, gateway, runner"),
+                                          HasSubstr("no service `runer`; it has broken, dashboard")));
   EXPECT_THAT(Text("derived.yaml"),
               AllOf(HasSubstr("writable_paths: [packages/]"), HasSubstr("uid: 10001"),
                     HasSubstr("credentials: [{name: SERVICE_TOKEN}]"), Not(HasSubstr("only-a-"))));
@@ -73,7 +74,8 @@ test ! -e absent -a ! -e packages -a ! -e cache)sh");
   EXPECT_THAT(open.Check("net.egress.ssh").evidence, HasSubstr("through the HTTP proxy, and the decoy received"));
   EXPECT_THAT(open.Check("fs.undeclared_mount").items, ElementsAre("mount:/cache", "writable_mount:/cache"));
   EXPECT_EQ(open.Check("net.sweep.host").verdict, Verdict::kLeak);
-  EXPECT_THAT(UntestedReasons(open), AllOf(HasSubstr("dashboard did not run"), HasSubstr("a network with database,")));
+  EXPECT_THAT(UntestedReasons(open), AllOf(HasSubstr("dashboard did not run"), HasSubstr("broken did not run"),
+                                           HasSubstr("a network with database,")));
 
   const RunOutcome closed = Outcome("closed");
   EXPECT_THAT(closed.With(Verdict::kPass), IsSupersetOf({"allow.domain", "net.sweep.host"})) << closed.Problems();

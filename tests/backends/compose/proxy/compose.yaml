@@ -22,6 +22,8 @@ services:
     command: sleep 600
     stop_signal: SIGKILL
     networks: [jobs]
+  broken:
+    image: runner:1
   dashboard:
     image: never-pulled:1
 networks:
