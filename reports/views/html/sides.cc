@@ -14,7 +14,7 @@ namespace {
 std::string_view SideOfClause(const std::string& key) {
   if (key.starts_with("filesystem.") || key == clause::kRetainOutputsOnly) return "Files";
   if (key.starts_with("network.")) return "Network";
-  if (key == clause::kCredentials || key == clause::kAllowedNames) return "Credentials";
+  if (key == clause::kCredentials || key == clause::kAllowedNames || key == clause::kDeniedNames) return "Credentials";
   return key.starts_with("resources.") ? "Resources" : "Process";
 }
 
