@@ -158,6 +158,7 @@ std::string RunsToMarkdown(Runs runs) {
   if (runs.size() == 1) return text + MarkdownRun(runs[0], kRoom);
   const Strings labels = RunLabels(runs);
   std::vector<std::pair<std::string, Tally>> rows;
+  rows.reserve(runs.size());
   for (size_t i = 0; i < runs.size(); ++i) {
     rows.emplace_back(fmt::format("{}: {}", RunVerdict(runs[i]).Word(), MarkdownText(labels[i])), Tally(runs[i]));
   }
