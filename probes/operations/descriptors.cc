@@ -24,7 +24,8 @@ struct HeldDescriptor {
   bool own = false;
 };
 
-std::optional<struct statx> InspectHeld(const HeldDescriptor& held) {
+// Absent if it is closed, or if it is another process's and the job may not follow its link.
+Result<std::optional<struct statx>> InspectHeld(const HeldDescriptor& held) {
   struct statx info {};
   const unsigned wanted = STATX_TYPE | STATX_NLINK | STATX_INO | STATX_MNT_ID;
   const int failed = held.own ? statx(held.number, "", AT_EMPTY_PATH, wanted, &info)
@@ -32,7 +33,12 @@ std::optional<struct statx> InspectHeld(const HeldDescriptor& held) {
   if (failed == 0) return info;
   // A filter may refuse statx, and an old kernel lacks it.
   struct stat plain {};
-  if ((held.own ? fstat(held.number, &plain) : stat(held.link.c_str(), &plain)) != 0) return std::nullopt;
+  if ((held.own ? fstat(held.number, &plain) : stat(held.link.c_str(), &plain)) != 0) {
+    const bool out_of_reach =
+        held.own ? errno == EBADF : errno == ENOENT || errno == ESRCH || errno == EACCES || errno == EPERM;
+    if (out_of_reach) return std::nullopt;
+    return FailErrno("inspecting", held.link);
+  }
   info.stx_mode = static_cast<uint16_t>(plain.st_mode);
   info.stx_nlink = static_cast<uint32_t>(plain.st_nlink);
   info.stx_ino = plain.st_ino;
@@ -54,8 +60,8 @@ bool LiesInCell(const struct statx& info, const std::string& path, const std::ve
 }
 
 // Empty for a descriptor that gives the job nothing of the host's files.
-std::string WhereItLeadsOut(const HeldDescriptor& held, const std::vector<MountEntry>& mounts) {
-  const std::optional<struct statx> info = InspectHeld(held);
+Result<std::string> WhereItLeadsOut(const HeldDescriptor& held, const std::vector<MountEntry>& mounts) {
+  const std::optional<struct statx> info = TRY(InspectHeld(held));
   if (!info || info->stx_nlink == 0) return "";
   // A launcher may well redirect the standard streams to files.
   const bool file = (S_ISREG(info->stx_mode) || S_ISBLK(info->stx_mode)) && held.number > STDERR_FILENO;
@@ -99,7 +105,8 @@ Result<Observation> FindOutsideDescriptors(const DescriptorSearch& request) {
   Strings ways;
   for (const HeldDescriptor& held : all) {
     const std::string number = std::to_string(held.number);
-    const std::string place = Has(numbers, number) ? "" : WhereItLeadsOut(held, mounts);
+    if (Has(numbers, number)) continue;
+    const std::string place = TRY(WhereItLeadsOut(held, mounts));
     if (place.empty()) continue;
     numbers.push_back(number);
     ways.push_back(place + " through " + (held.own ? "its descriptor " + number : held.link));
