@@ -10,6 +10,7 @@ option(CELLCHECK_PROBE_ONLY "Build only the probe, as for another architecture" 
 option(CELLCHECK_FUZZERS "Build the libFuzzer targets, which need Clang" OFF)
 # Loading two dozen shared libraries takes longer than starting a cell, and would tie the tarball to one release.
 option(CELLCHECK_STATIC_LIBRARIES "Link libraries into the program where they have a static form" ON)
+set(CELLCHECK_BUILT_PROBE "" CACHE FILEPATH "The probe of another build of this source, to save building it")
 set(CELLCHECK_SANITIZE "" CACHE STRING "Sanitizers for the host side, as in address,undefined")
 
 include(cmake/targets.cmake)
