@@ -49,7 +49,7 @@ class GuestMachine : public testing::Test {
 std::string LsmLabelIn(const Report& report) { return report.inventory ? report.inventory->identity.lsm_label : ""; }
 
 TEST_F(GuestMachine, WithSystemdCgroupV2AndAppArmorGivesTheRightVerdicts) {
-  Boot("apparmor", {"action", "shared-cgroup", "rootless", "reference-cell"});
+  Boot("apparmor", {"action", "shared-cgroup", "rootless", "reference-cell", "kvm-left"});
 
   ExpectLine("gate: 1");
   ExpectLine("the machine is as it was");
@@ -73,10 +73,14 @@ TEST_F(GuestMachine, WithSystemdCgroupV2AndAppArmorGivesTheRightVerdicts) {
   }
   EXPECT_THAT(console_, testing::ContainsRegex("priv-nothing-masked +killed +priv.writable.sysrq priv.unmasked.kcore"));
   EXPECT_THAT(console_, testing::Not(HasSubstr("left a cgroup behind")));
+
+  const Report kvm = ExpectVerdicts("kvm-left-report.json", {{"state.survivor", Verdict::kLeak}});
+  EXPECT_THAT(kvm.checks, testing::Contains(testing::Field(&CheckResult::evidence, HasSubstr("guest kernel"))));
 }
 
 TEST_F(GuestMachine, WithSelinuxConfinesPodmansCellsAndLetsThemUseTheKit) {
   Boot("selinux", {"selinux"});
+  ExpectLine("a container cannot run a program that lacks the label");
   ExpectLine("relabelled files of the user's: 0");
   const Report report = ExpectVerdicts("selinux-report.json", {{"allow.read_input.input", Verdict::kPass},
                                                                {"allow.write_output", Verdict::kPass},

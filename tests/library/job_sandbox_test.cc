@@ -131,6 +131,7 @@ TEST_F(JobSandbox, AFilterIsTriedOnEveryEntryOfTheAllowlist) {
 }
 
 TEST_F(JobSandbox, ALimitThatTheJobCanLiftIsNoLimit) {
+  SKIP_UNLESS(IsRoot(), "needs root for a cgroup, without which no limit is called a leak");
   const auto verdict = [&](const std::string& id, const char* resources, const char* prefix) {
     const RunOutcome run =
         Run(std::string("exec ") + prefix + R"( "$@")", {"--only", id}, std::string("resources: ") + resources);

@@ -81,6 +81,7 @@ TEST(ALauncher, MayBufferDecorateOrSerializeTheCells) {
 }
 
 TEST(ACellThatIsCutShortOnce, IsTriedAgainAndJudgedOnItsSecondAttempt) {
+  SKIP_UNLESS(IsRoot(), "needs root for a cgroup, without which no limit is called a leak");
   const Scratch scratch;
   const std::string launcher = scratch.Script("box.sh", R"(
 if mkdir "$CELLCHECK_HERE/first" 2>/dev/null; then "$@" | head -n 2; else "$@"; fi)");
