@@ -216,11 +216,12 @@ void CellRun::LookForAnnouncements() {
 
 // A task's frames pass through the probe's task runner, so its name can be seen before they arrive.
 bool CellRun::AwaitsProgress(size_t task) {
-  constexpr Millis kLongestRelay = 300ms;
+  // A launcher that has passed nothing on yet may hold all output back until the end.
+  const Millis longest_relay = end_.stdout_bytes > 0 ? 3s : 300ms;
   if (!callbacks_left_.contains(task) || !tasks_[task].callback_needs_progress ||
       !transcript_.Of(task).progress.empty())
     return false;
-  return !Passed(progress_awaited_.try_emplace(task, After(kLongestRelay)).first->second);
+  return !Passed(progress_awaited_.try_emplace(task, After(longest_relay)).first->second);
 }
 
 // What the probe runs on, if it runs in this stage.
