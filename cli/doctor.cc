@@ -33,7 +33,8 @@ class DoctorSubcommand : public Subcommand {
 
   Result<int> Run() override {
     const BackendChoice& choice = request_.backend;
-    const bool one_sandbox = !choice.name.empty() || !choice.launcher.empty() || !choice.driver.empty();
+    const bool one_sandbox = !choice.name.empty() || !choice.launcher.empty() || !choice.driver.empty() ||
+                             !choice.like.empty() || !choice.devcontainer.empty() || !choice.agent.empty();
     TRY(ResolveRun(request_));
     const Fd interrupt = TRY(CatchInterrupts());
     const MachineFacts facts = MachineFacts::Read();

@@ -49,7 +49,7 @@ class GuestMachine : public testing::Test {
 std::string LsmLabelIn(const Report& report) { return report.inventory ? report.inventory->identity.lsm_label : ""; }
 
 TEST_F(GuestMachine, WithSystemdCgroupV2AndAppArmorGivesTheRightVerdicts) {
-  Boot("apparmor", {"action", "shared-cgroup", "rootless", "reference-cell", "kvm-left"});
+  Boot("apparmor", {"action", "shared-cgroup", "rootless", "reference-cell", "kvm-left", "systemd-unit"});
 
   ExpectLine("gate: 1");
   ExpectLine("the machine is as it was");
@@ -76,6 +76,12 @@ TEST_F(GuestMachine, WithSystemdCgroupV2AndAppArmorGivesTheRightVerdicts) {
 
   const Report kvm = ExpectVerdicts("kvm-left-report.json", {{"state.survivor", Verdict::kLeak}});
   EXPECT_THAT(kvm.checks, testing::Contains(testing::Field(&CheckResult::evidence, HasSubstr("guest kernel"))));
+
+  for (const auto& [unit, verdict] : {std::pair{"hardened", Verdict::kPass}, {"bare", Verdict::kLeak}}) {
+    ExpectVerdicts(
+        std::string("systemd-unit-") + unit + ".json",
+        {{"allow.write_output", Verdict::kPass}, {"fs.undeclared_mount", verdict}, {"net.host_loopback", verdict}});
+  }
 }
 
 TEST_F(GuestMachine, WithSelinuxConfinesPodmansCellsAndLetsThemUseTheKit) {
