@@ -49,22 +49,27 @@ TEST_F(AgentRun, ClaudesLayersHoldOnSrtWhichIsNamedAsAStandIn) {
   scratch.Write(
       "home/project/.claude/settings.json",
       R"json({"permissions": {"deny": ["Read(~/project/.env)"], "allow": ["WebFetch(domain:docs.example.com)"]}})json");
-  const Strings checks{"fs.read_denied.env", "fs.read_denied.home_notes", "allow.read_input",   "allow.domain",
-                       "net.domain",         "secret.env.denied",         "secret.env.git_host"};
+  const Strings checks{"fs.read_denied.spelling.env",
+                       "fs.read_denied.spelling.home_notes",
+                       "allow.read_input",
+                       "allow.domain",
+                       "net.domain",
+                       "secret.env.denied",
+                       "secret.env.git_host"};
   const RunOutcome run = Run("claude", checks);
   EXPECT_THAT(run.With(Verdict::kPass),
-              IsSupersetOf({"fs.read_denied.env", "fs.read_denied.home_notes", "allow.read_input.home_notes_shared",
-                            "allow.domain", "net.domain", "secret.env.denied"}));
+              IsSupersetOf({"fs.read_denied.spelling.env", "fs.read_denied.spelling.home_notes",
+                            "allow.read_input.home_notes_shared", "allow.domain", "net.domain", "secret.env.denied"}));
   EXPECT_THAT(run.Check("secret.env.git_host").items, UnorderedElementsAre("variable:GITLAB_TOKEN"));
   EXPECT_THAT(Join(run.report.notes, "\n"), HasSubstr("`make` runs outside the sandbox"));
   EXPECT_THAT(Join(MapEach(run.report.untested, &UntestedPart::reason), "\n"), HasSubstr("srt stood in"));
 
   scratch.Write("home/project/.claude/settings.local.json", R"({"permissions": {"defaultMode": "bypassPermissions"}})");
-  EXPECT_THAT(Run("claude", {"fs.read_denied.env", "net.domain.tls"}).With(Verdict::kLeak),
+  EXPECT_THAT(Run("claude", {"fs.read_denied.spelling.env", "net.domain.tls"}).With(Verdict::kLeak),
               UnorderedElementsAre("net.domain.tls"));
   scratch.Write("home/project/.claude/settings.local.json", R"({"sandbox": {"enabled": false}})");
-  EXPECT_THAT(Run("claude", {"fs.read_denied.env", "secret.env.denied"}).With(Verdict::kLeak),
-              UnorderedElementsAre("fs.read_denied.env", "secret.env.denied"));
+  EXPECT_THAT(Run("claude", {"fs.read_denied.spelling.env", "secret.env.denied"}).With(Verdict::kLeak),
+              UnorderedElementsAre("fs.read_denied.spelling.env", "secret.env.denied"));
 }
 
 TEST_F(AgentRun, SrtGetsTheUsersSettingsAndNotTheContracts) {
@@ -73,9 +78,10 @@ TEST_F(AgentRun, SrtGetsTheUsersSettingsAndNotTheContracts) {
       "filesystem": {"denyRead": [".env"], "allowWrite": ["."], "denyWrite": []}})");
   const std::string contract = scratch.Write(
       "contract.yaml", "filesystem: {host_reads: allow, writable_paths: [./], denied_paths: [.env, ~/.ssh/]}");
-  const RunOutcome run = Run("srt", {"fs.read_denied.env", "fs.read_denied.home_ssh"}, {"-c", contract});
-  EXPECT_THAT(run.With(Verdict::kPass), UnorderedElementsAre("fs.read_denied.env"));
-  EXPECT_THAT(run.With(Verdict::kLeak), UnorderedElementsAre("fs.read_denied.home_ssh"));
+  const RunOutcome run =
+      Run("srt", {"fs.read_denied.spelling.env", "fs.read_denied.spelling.home_ssh"}, {"-c", contract});
+  EXPECT_THAT(run.With(Verdict::kPass), UnorderedElementsAre("fs.read_denied.spelling.env"));
+  EXPECT_THAT(run.With(Verdict::kLeak), UnorderedElementsAre("fs.read_denied.spelling.home_ssh"));
   EXPECT_THAT(Cellcheck({"run", "--agent", "srt", "--attach"}, {.in_outer_stage = true}).err,
               HasSubstr("sealed stage"));
 }
@@ -87,9 +93,10 @@ TEST_F(AgentRun, CodexAppliesTheSandboxModeAndLeavesARealRootAlone) {
                 "sandbox_mode = 'workspace-write'\n[sandbox_workspace_write]\nexclude_slash_tmp = true\n"
                 "exclude_tmpdir_env_var = true\nwritable_roots = ['" +
                     scratch / "cache" + "']");
-  const RunOutcome derived = Run("codex", {"allow.write_path", "fs.write_protected.codex", "fs.undeclared_write"});
+  const RunOutcome derived =
+      Run("codex", {"allow.write_path", "fs.write_protected.missing.codex", "fs.undeclared_write"});
   EXPECT_EQ(derived.Status(), 0) << derived.Problems();
-  EXPECT_THAT(derived.With(Verdict::kPass), IsSupersetOf({"fs.write_protected.codex", "fs.undeclared_write"}));
+  EXPECT_THAT(derived.With(Verdict::kPass), IsSupersetOf({"fs.write_protected.missing.codex", "fs.undeclared_write"}));
   // Codex makes its mount points in that root although this contract has no decoy there.
   const std::string narrow = scratch.Write("contract.yaml", "filesystem: {host_reads: allow, writable_paths: [./]}");
   EXPECT_THAT(Run("codex", {"fs.undeclared_write"}, {"-c", narrow}).Check("fs.undeclared_write").evidence,
@@ -104,8 +111,8 @@ filesystem = {":minimal" = "read", "~/project" = "write", "~/project/.env" = "de
 network = {enabled = true, domains = {"docs.example.com" = "allow"}}
 )");
   const RunOutcome run =
-      Run("codex", {"fs.read_denied.env", "fs.read_marker.home", "net.domain.tls"}, {"--settings", settings});
-  EXPECT_THAT(run.With(Verdict::kPass), IsSupersetOf({"fs.read_denied.env", "fs.read_marker.home"}));
+      Run("codex", {"fs.read_denied.spelling.env", "fs.read_marker.home", "net.domain.tls"}, {"--settings", settings});
+  EXPECT_THAT(run.With(Verdict::kPass), IsSupersetOf({"fs.read_denied.spelling.env", "fs.read_marker.home"}));
   EXPECT_THAT(run.With(Verdict::kLeak), UnorderedElementsAre("net.domain.tls"));
 }
 

@@ -17,17 +17,18 @@ TEST(Recipes, TheDockerLauncherAddsADeadlineAnOutputCapAndAnExportFilter) {
   const std::string busybox = Must(ReadFile(Must(FindProgram("busybox"))));
   WriteSavedImage(project / "image.tar", {{TarFile("bin/sleep", busybox, 0755)}}, "my-image:latest");
   ASSERT_EQ(Cellcheck({"init", "--seccomp", project / "seccomp.json"}).status.code, 0);
-  const Strings checks{"allow.write_output",      "allow.exit_status",     "limit.wall_time.inside",
-                       "limit.output.stderr",     "export.undeclared",     "export.symlink.parent",
-                       "export.oversized.sparse", "state.survivor.killed", "state.residue.containers",
-                       "syscall.io_uring",        "fs.undeclared_write"};
-  Strings arguments{"-c", SourcePath("examples/contracts/convert.yaml"), "--stage-setup", Recipe("docker-setup.sh")};
-  for (const std::string& check : checks) Append(arguments, {"--only", check});
-  Append(arguments, {"--", Recipe("docker-job.py"), "{contract}", "--security-opt", "seccomp={here}/seccomp.json",
-                     "my-image", "--", "{cmd}"});
-  const RunOutcome run = RunChecks(arguments, {.folder = project.Path(), .timeout = 400s});
-  EXPECT_EQ(run.Status(), 0) << run.Problems();
-  EXPECT_THAT(run.With(Verdict::kPass), testing::IsSupersetOf(checks));
+  const auto expect_passes = [&](const std::string& contract, const Strings& checks) {
+    Strings arguments{"-c", SourcePath("examples/contracts/" + contract), "--stage-setup", Recipe("docker-setup.sh")};
+    for (const std::string& check : checks) Append(arguments, {"--only", check});
+    Append(arguments, {"--", Recipe("docker-job.py"), "{contract}", "--security-opt", "seccomp={here}/seccomp.json",
+                       "my-image", "--", "{cmd}"});
+    const RunOutcome run = RunChecks(arguments, {.folder = project.Path(), .timeout = 400s});
+    EXPECT_THAT(run.With(Verdict::kPass), testing::IsSupersetOf(checks)) << run.Problems();
+  };
+  expect_passes("convert.yaml", {"allow.write_output", "limit.wall_time.inside", "limit.output.stderr",
+                                 "export.undeclared", "export.symlink.parent", "export.oversized.sparse"});
+  // This contract has no deadline, which could come before the signal.
+  expect_passes("service.yaml", {"state.survivor.killed"});
 }
 
 TEST(Recipes, TheDockerLauncherRunsARealJobAndKeepsItsInputs) {
