@@ -57,8 +57,14 @@ class AgentPaths {
       path.folder = settings_.project.MeansFolder(spelled, writable);
       const bool kernels = path.base == ContractPath::Base::kRoot && !IsWithin(path.path, "dev/shm") &&
                            Has({"dev", "proc", "sys"}, path.path.substr(0, path.path.find('/')));
-      if (kernels) draft_.Warn("Left out, as no decoy can be planted there: " + spelled);
-      if (!kernels) paths.push_back(path);
+      if (kernels) {
+        draft_.Warn("Left out, as no decoy can be planted there: " + spelled);
+      } else if (IsGlob(path) && FixedPartOf(path).Text() == "/") {
+        draft_.Warn("Of " + spelled +
+                    ", only the matches in the project are taken over; the rest would need decoys in /");
+      } else {
+        paths.push_back(path);
+      }
     }
     return paths;
   }

@@ -89,15 +89,16 @@ permissions.b.extends = "a"
 }
 
 TEST_F(AgentContract, MergesClaudesLayersAndHonoursTheirScopes) {
-  scratch.Write("home/.claude/settings.json", R"json({"permissions": {"deny": ["Read(/own)", "Read(~/**/*.key)"]},
+  scratch.Write("home/.claude/settings.json",
+                R"json({"permissions": {"deny": ["Read(/own)", "Read(//**/*.crt)", "Read(~/**/*.key)"]},
       "sandbox": {"enabled": true, "filesystem": {"denyRead": ["logs.txt", "~/project/vault/"]}}})json");
   scratch.Write("home/project/.claude/settings.json", R"json({"permissions": {"deny": ["Read(.env)"]},
       "sandbox": {"filesystem": {"disabled": true}, "network": {"allowedDomains": ["a.example.com"]}}})json");
   scratch.Write("home/project/.claude/settings.local.json", R"({"sandbox": {"enabled": false}})");
   const Contract merged = Derive({"--agent", "claude"});
   EXPECT_THAT(Spelled(merged.filesystem.denied_paths),
-              UnorderedElementsAre("~/.claude/own", "~/.claude/logs.txt", "vault/", "~/**/*.key", "**/*.key", ".env",
-                                   "**/.env"));
+              UnorderedElementsAre("~/.claude/own", "**/*.crt", "~/.claude/logs.txt", "vault/", "~/**/*.key",
+                                   "**/*.key", ".env", "**/.env"));
   EXPECT_THAT(merged.network.allowed_domains, ElementsAre("a.example.com"));
   EXPECT_THAT(last.err,
               AllOf(HasSubstr("sandbox.enabled is not true"), HasSubstr("json: sandbox.filesystem.disabled")));
