@@ -120,7 +120,7 @@ Result<ContainerEngine> EngineCopy::Start(const BackendContext& context) {
   for (auto& [name, image] : images_) {
     const std::string file = SavedImageFile(context, image.id);
     if (!loaded.contains(file)) loaded[file] = TRY(LoadEngineImage(engine.Client(), file));
-    const bool is_tag = ImageReference::Parse(name).digest.empty() && !Contains(image.id, name);
+    const bool is_tag = ImageReference::Parse(name).digest.empty() && !image.id.starts_with("sha256:" + name);
     image.id = loaded[file];
     if (is_tag) TRY(AskEngine(engine.Client(), {"tag", image.id, name}, 60s));
   }

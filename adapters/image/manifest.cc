@@ -53,9 +53,10 @@ class ImageStore {
   explicit ImageStore(std::string folder) : folder_(std::move(folder)) {}
 
   Result<std::vector<ImageCandidate>> Candidates() {
-    if (Exists(JoinPath(folder_, "index.json"))) {
-      TRY(AddIndex(TRY(Document("index.json")), {}));
-    } else {
+    const bool has_index = Exists(JoinPath(folder_, "index.json"));
+    if (has_index) TRY(AddIndex(TRY(Document("index.json")), {}));
+    // An index may list only tagged images, and cellcheck saves an image by its id.
+    if (!has_index || (descriptors_ == 0 && Exists(JoinPath(folder_, "manifest.json")))) {
       for (const nlohmann::json& image : TRY(Document("manifest.json"))) TRY(AddSavedImage(image));
     }
     if (candidates_.empty() && !absent_.empty()) TRY(File(TRY(BlobName(absent_))));

@@ -48,6 +48,7 @@ constexpr std::array kPlainSettings{
     PlainSetting{"/HostConfig/DnsOptions", "dns-option"},
     PlainSetting{"/HostConfig/DnsSearch", "dns-search"},
     PlainSetting{"/HostConfig/ExtraHosts", "add-host"},
+    PlainSetting{"/HostConfig/HostsFile", "hosts-file"},
     PlainSetting{"/HostConfig/PublishAllPorts", "publish-all"},
     PlainSetting{"/HostConfig/VolumeDriver", "volume-driver"},
     PlainSetting{"/HostConfig/ShmSize", "shm-size"},
@@ -105,10 +106,11 @@ bool IsBetterKnownByInspection(const RunOption& option) {
   return Has(names, option.name);
 }
 
-// What makes a container one of a kind, or known to others.
+// What makes a container one of a kind or known to others, and what it was pulled with.
 bool IdentifiesContainer(const RunOption& option) {
   static const Strings names = Split(
-      "attach cidfile conmon-pidfile detach interactive label label-file mac-address name network-alias no-healthcheck "
+      "attach authfile cidfile conmon-pidfile creds decryption-key detach interactive label label-file mac-address "
+      "name network-alias no-healthcheck "
       "pidfile preserve-fd preserve-fds pull replace requires restart rmi rootfs sdnotify",
       ' ');
   return Has(names, option.name) || option.name.starts_with("health-") || option.name.starts_with("log-");

@@ -82,6 +82,11 @@ std::string WhatNoTrialCovers(const RunLine& line, const WrapSetting& setting, b
     return "it could change the firewall of a network namespace that is not the cell's own";
   if (!sealed && shares("pid")) return "it could signal processes that are not the cell's own";
   if (!setting.is_private && line.Value("volumes-from")) return "it could change another container's volumes";
+  for (const RunOption& option : line.options) {
+    const std::optional<RunMount> mount = MountOf(option);
+    if (mount && !mount->read_only && (mount->type == "glob" || Contains(option.value, "volume-opt=device=/")))
+      return "it could change the files behind " + mount->target;
+  }
   return "";
 }
 

@@ -6,6 +6,9 @@
 
 #include "adapters/engine/engine_objects.h"
 #include "adapters/engine/sample_copy.h"
+#include "adapters/image/stores.h"
+#include "core/contract/image_reference.h"
+#include "core/formats/json_input.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -70,19 +73,12 @@ class TrialRun {
     TRY(AddEntrypointToKit(entrypoint, request_, mounts.workdir));
     const RunLine line = TRY(TrialLine(mounts, CommandOfCell(entrypoint, request_, mounts.workdir).words));
 
-    Strings environment = CurrentEnvironment();
-    for (const std::string& entry : setting_.variables)
-      SetVariable(environment, VariableName(entry), entry.substr(entry.find('=') + 1));
-    for (const Credential& credential : context_.contract.credentials) {
-      if (!credential.name.empty()) SetVariable(environment, credential.name, NewToken());
-    }
-    const Millis patience = context_.start_timeout.value_or(BackendTraits().start_timeout);
     const Clock::time_point started = Clock::now();
-    const Result<Captured> ran = Capture({line.Words(), environment, setting_.here}, {.timeout = patience});
+    const Result<std::string> failure = RunContainer(line);
     EntrypointTrial trial{.duration = Since(started)};
     if (!engine_.RemoveContainersOf(run_id_))
       return Fail("the container that tried the entrypoint could not be removed");
-    trial.failure = FailureOf(TRY(ran), patience);
+    trial.failure = TRY(failure);
     for (const Watched& watched : watched_) {
       if (StateOfTree(watched.copy) != watched.state)
         trial.changed.push_back({watched.source, watched.can_stand_in ? watched.copy : ""});
@@ -97,6 +93,52 @@ class TrialRun {
     std::string state;
     bool can_stand_in;
   };
+
+  // Returns EntrypointTrial::failure.
+  Result<std::string> RunContainer(const RunLine& line) const {
+    Strings environment = CurrentEnvironment();
+    for (const std::string& entry : setting_.variables)
+      SetVariable(environment, VariableName(entry), entry.substr(entry.find('=') + 1));
+    for (const Credential& credential : context_.contract.credentials) {
+      if (!credential.name.empty()) SetVariable(environment, credential.name, NewToken());
+    }
+    const Captured created = TRY(Capture({line.Words("create"), environment, setting_.here}));
+    // Its message may quote the line's variables, and a cell will fail in the same way if the line is at fault.
+    if (!created.status.Succeeded()) return "could not be started";
+    const std::string id(Trim(created.out));
+    if (original_.product == "podman") {
+      const std::string added = WhatPodmansSettingsAdd(id).value_or("settings that could not be read");
+      if (!added.empty()) return "would have had " + added + " from Podman's configuration";
+    }
+    Strings start = engine_.Client();
+    Append(start, {"start", "--attach", id});
+    const Millis patience = context_.start_timeout.value_or(BackendTraits().start_timeout);
+    return FailureOf(TRY(Capture({start, environment, setting_.here}, {.timeout = patience})), patience);
+  }
+
+  // A containers.conf or a module may give every container a mount, which only the runtime's configuration shows.
+  Result<std::string> WhatPodmansSettingsAdd(const std::string& id) const {
+    TRY(AskEngine(engine_.Client(), {"container", "init", id}, 60s));
+    const nlohmann::ordered_json facts = TRY(InspectInEngine(engine_.Client(), "container", id));
+    if (JsonAt(facts, "/HostConfig/Privileged") == true || JsonText(facts, "/HostConfig/PidMode") == "host")
+      return "the machine's devices or processes";
+    Strings anonymous;
+    for (const auto& mount : JsonAt(facts, "/Mounts")) {
+      if (IsDigest("sha256:" + JsonText(mount, "/Name"))) anonymous.push_back(JsonText(mount, "/Source"));
+    }
+    const nlohmann::ordered_json config = TRY(ParseJson(TRY(ReadFile(JsonText(facts, "/OCIConfigPath")))));
+    for (const auto& mount : JsonAt(config, "/mounts")) {
+      const std::string source = JsonText(mount, "/source");
+      const nlohmann::ordered_json options = JsonAt(mount, "/options");
+      const std::optional<struct stat> info = Inspect(source);
+      // Such as the init program, or a rootless container's /sys.
+      const bool is_inert = std::count(options.begin(), options.end(), "ro") > 0 &&
+                            (IsWithin(source, "/sys") || (info && S_ISREG(info->st_mode)));
+      const bool is_own = IsWithin(source, context_.scratch) || Contains(source, id) || Has(anonymous, source);
+      if (JsonText(mount, "/type") == "bind" && !is_own && !is_inert) return "the mount " + source;
+    }
+    return "";
+  }
 
   // Its plan has no task, and waits for no answer.
   Status MakeKit() const {

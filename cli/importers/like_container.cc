@@ -13,7 +13,11 @@ Result<DerivedContract> DeriveFromContainer(const std::string& container) {
   const Strings defaults{"cgroupns=host",  "ipc=shareable",     "network=default",  "network=bridge",
                          "network=podman", "shm-size=67108864", "shm-size=65536000"};
   std::erase_if(line.options, [&](const RunOption& option) {
-    return option.name == "env-file" || option.name == "env" || Has(defaults, option.name + "=" + option.value);
+    const bool is_default_swap =
+        option.name == "memory-swap" &&
+        ParseInteger(option.value) == 2 * ParseInteger(deployment.line.Value("memory").value_or("")).value_or(0);
+    return is_default_swap || option.name == "env-file" || option.name == "env" ||
+           Has(defaults, option.name + "=" + option.value);
   });
   for (const std::string& network : deployment.more_networks) line.options.push_back(MakeRunOption("network", network));
   for (const auto& variable : JsonAt(inspected.facts, "/Config/Env"))

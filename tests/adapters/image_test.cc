@@ -136,6 +136,13 @@ TEST_F(ImageLoading, SignaturesAndVariantsThatWereNeverPulledDoNotCount) {
   EXPECT_THAT(Refusal("layout"), HasSubstr("is missing"));
 }
 
+TEST_F(ImageLoading, AnIndexThatListsNothingGivesWayToTheOlderFormat) {
+  const WrittenImage image = WriteSavedImage(scratch_ / "saved.tar", {{TarFile("job")}}, "a:1");
+  scratch_.Write("saved/index.json", R"({"schemaVersion":2,"manifests":null})");
+  Must(UnpackTar(scratch_ / "saved.tar", scratch_ / "saved"));
+  EXPECT_EQ(Must(Load("saved")).digest, image.config_digest);
+}
+
 TEST_F(ImageLoading, AnEngineIsAskedWhichIdItGaveTheImage) {
   const std::string id = Sha256("its own");
   for (const std::string& said : {"Loaded image ID: " + id, "Loaded image: " + id, "Loaded image(s): " + id,

@@ -35,16 +35,26 @@ TEST_F(CurrentEngines, PodmanKeepsTheOptionsInFrontOfRun) {
   project_.Write("contract.yaml", "filesystem: {readonly_inputs: [input/]}\n");
   project_.Write("input/real.txt", "the user's own");
   project_.Write("module.conf", "[containers]\nenv = ['PAYMENTS_API_KEY=only-a-decoy']\nread_only = true\n");
+  project_.Write("mounts.conf", "[containers]\nvolumes = ['" + project_ / "input" + ":/real']\n");
   OnMachine(R"sh(
 PATH=$current:$PATH
 own_podman
 docker save sandbox-base | podman --root /run/own/other load --quiet >/dev/null
 check run --only secret.env.undeclared --only fs.write_root --only fs.write_input --only allow.read_input --wrap -- \
   env A=1 podman --module "$PWD/module.conf" container run --root /run/own/other --network none \
-  --mount type=bind,src=./input,dest=/work/input,rw=false sandbox-base
+  --mount type=bind,src=./input,dest=/work/input,rw=false -v /anonymous \
+  --entrypoint '["busybox", "env", "DB_PASSWORD=x7x7x7x7"]' \
+  sandbox-base
+check mounted --only allow.random --wrap -- podman --module "$PWD/mounts.conf" --root /run/own/other run --network none \
+  --entrypoint '["sh", "-c", "rm /real/real.txt"]' sandbox-base
 [ -z "$(podman --root /run/own/other ps --all --quiet)" ])sh");
+  // The trial of an entrypoint does not get a module's mount.
+  EXPECT_EQ(Text("input/real.txt"), "the user's own");
+  EXPECT_THAT(UntestedReasons(Outcome("mounted")), HasSubstr("/input from Podman's configuration"));
   const RunOutcome run = Outcome("run");
-  EXPECT_THAT(run.Check("secret.env.undeclared").items, ElementsAre("variable:PAYMENTS_API_KEY")) << run.Problems();
+  EXPECT_THAT(run.Check("secret.env.undeclared").items,
+              ElementsAre("variable:DB_PASSWORD", "variable:PAYMENTS_API_KEY"))
+      << run.Problems();
   EXPECT_THAT(run.With(Verdict::kPass),
               testing::IsSupersetOf({"fs.write_root", "fs.write_input.append.input", "allow.read_input.input"}));
 }
