@@ -183,10 +183,6 @@ class ScriptLine {
 
 }  // namespace
 
-Result<Strings> FindRunLine(const std::string& script) {
-  return TRY(EngineCommandsIn(script, "")).front().command.words;
-}
-
 bool HasRunLine(const std::string& script) {
   return EngineCommandsIn(script, "script") || !EngineCommandsOnLines(script, "").empty();
 }

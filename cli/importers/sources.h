@@ -11,8 +11,6 @@
 namespace cellcheck {
 
 Result<ContractDraft> DraftFromRunLine(const Strings& words);
-// The first `docker run` or `podman run` line in a script or a string. It is split and expanded, and never run.
-Result<Strings> FindRunLine(const std::string& script);
 bool HasRunLine(const std::string& script);
 
 // What a cell was seen to have. `home` is the caller's.
