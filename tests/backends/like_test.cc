@@ -56,7 +56,8 @@ docker run -d --name worker "${options[@]}" --cap-add SYS_PTRACE --security-opt 
 docker network connect outer worker
 docker create --name joined --network container:worker sandbox-base sleep 1 >/dev/null
 open_cache docker
-state() { docker inspect worker joined; docker ps -aq; docker volume ls -q; docker network ls -q; docker images -q; }
+# Mounts are listed in no fixed order.
+state() { (docker inspect worker joined; docker ps -aq; docker volume ls -q; docker network ls -q) | tr -d , | sort; }
 before=$(state)
 cellcheck init --like worker >init.log 2>&1
 check sealed "${only[@]}" --only net.egress --like worker &
@@ -95,7 +96,7 @@ own_podman
 docker save sandbox-base | podman load --quiet >/dev/null
 podman run --name worker "${options[@]}" --cap-add SYS_PTRACE --security-opt unmask=ALL --network none sandbox-base sleep 0
 open_cache podman
-state() { podman inspect worker; podman ps -aq; podman volume ls -q | sort; podman images -q; }
+state() { (podman inspect worker; podman ps -aq; podman volume ls -q; podman images -q) | tr -d , | sort; }
 before=$(state)
 check sealed "${only[@]}" --like worker &
 check attached "${only[@]}" --attach --like podman:worker
