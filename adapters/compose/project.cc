@@ -261,7 +261,7 @@ Status ComposeProject::StartSidecars(const std::string& file) {
   TRY(up(needed));
   // Compose stops at the first that fails, so the rest are then tried one by one. Those that fail are named below.
   if (!others.empty() && !up(others)) {
-    std::ranges::stable_sort(others, {}, [&](const std::string& name) { return DependenciesOf(model_, name).size(); });
+    std::ranges::sort(others, {}, [&](const std::string& name) { return DependenciesOf(model_, name).size(); });
     for (const std::string& name : others) IgnoreFailure(up({name}));
   }
   for (const auto& [name, why] : TRY(AwaitSidecars(engine_, sidecars_, sealed_))) {
