@@ -117,6 +117,12 @@ void CellRun::Run(const std::function<void(bool)>& on_start, const std::function
   frames_.Feed("\n");
   end_.stdout_tail = frames_.Noise();
   end_.stderr_tail = stderr_tail_.Text();
+  // A user's entrypoint has real secrets, and may print them, as with `set -x`. Status 125 is the engine's own failure.
+  if (Exists(JoinPath(fixture_.Kit(), kKitResume)) && !(end_.status && end_.status->code == 125)) {
+    for (std::string* tail : {&end_.stdout_tail, &end_.stderr_tail}) {
+      if (!Trim(*tail).empty()) *tail = "(left out, as the entrypoint may print a secret; --keep saves it)";
+    }
+  }
   ReadLaunchRecord();
   if (fixture_.IsControl() || fixture_.Settings().collect.empty() || !end_.status || cancelled_) return;
   if (const Status collected = fixture_.RunHook("--collect", fixture_.Settings().collect); !collected) {
