@@ -6,6 +6,11 @@ if [[ $1 == */* ]]; then text=$(cat "$1"); else text=$(systemctl cat "$1"); fi
 shift
 name=cellcheck-$CELLCHECK_RUN_ID
 
+if sed -E ':join; /\\\r?$/ {N; s/\\\r?\n/ /; b join}' <<<"$text" | grep -E '^\s*ExecStart\s*=(.*\s;\s)?\s*["'"'"']?[-@:|]*[+!]' >/dev/null; then
+  echo "ExecStart has the prefix + or !, so the unit's job runs without the settings that the probe would get" >&2
+  exit 1
+fi
+
 # Left out: what starts and watches the real program, and the files that systemd would take over from it or remove.
 left_out='Exec(Condition|Start|StartPre|StartPost|Reload|Stop|StopPost)|Type|BusName|Sockets|NotifyAccess|WatchdogSec'
 left_out+='|Restart[A-Za-z]*|RemainAfterExit|StartLimit[A-Za-z]*|(Failure|Success)Action|Standard(Input|Output|Error)'
