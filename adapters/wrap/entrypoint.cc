@@ -113,7 +113,8 @@ Result<Entrypoint> DecideEntrypoint(const RunLine& line, const std::optional<Str
   // Its arguments may hold a secret.
   const std::string program = Printable(start.entrypoint[0].substr(0, start.entrypoint[0].find(' ')));
   if (choice == "replace")
-    return ReplacedEntrypoint(program, "of --entrypoint replace", "If it sets up the sandbox, leave that flag out.");
+    return ReplacedEntrypoint(program, "--entrypoint replace says so",
+                              "If it sets up the sandbox, leave that flag out.");
 
   const bool forced = choice == "keep";
   constexpr const char* kUnsafeHint = "If it may do that, add --entrypoint keep.";

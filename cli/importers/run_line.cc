@@ -95,7 +95,7 @@ std::string WarningAboutOption(const RunOption& option) {
       "publish-all use-api-socket uts volumes-from",
       ' ');
   const std::string written = Join(option.words, " ");
-  const std::string not_granted = written + " is not granted, so what it opens is reported as a leak.";
+  std::string not_granted = written + " is not granted, so what it opens is reported as a leak.";
   const bool switched_off = option.words.size() == 1 && Lower(option.value) == "false";
   if (Has(understood, option.name) || option.name.starts_with("health-") || switched_off) return "";
   if (const std::optional<RunMount> mount = MountOf(option)) {

@@ -287,7 +287,7 @@ class ShellReader {
     commands_.push_back({words, folder_, used_conditional_});
     const std::string& program = words[0];
     const std::string& last = words.back();
-    const std::string place = last.starts_with(kUnknownStart) ? last : NormalizePath(JoinPath(folder_, last));
+    std::string place = last.starts_with(kUnknownStart) ? last : NormalizePath(JoinPath(folder_, last));
     if (program == "cd" || program == "pushd") folder_ = place;
     if (program == "for" && words.size() > 1) Assign(words[1], {{UnknownText("$" + words[1])}, {}});
     for (size_t i = 1; program == "read" && i < words.size(); ++i)

@@ -58,7 +58,7 @@ wait)sh");
   for (const char* name : {"replaced", "emptied", "own"})
     EXPECT_THAT(Outcome(name).With(Verdict::kLeak), ElementsAre("priv.identity", "priv.identity.host"))
         << name << Outcome(name).Problems();
-  EXPECT_THAT(UntestedReasons(Outcome("replaced")), HasSubstr("/setup, because of --entrypoint replace"));
+  EXPECT_THAT(UntestedReasons(Outcome("replaced")), HasSubstr("/setup, because --entrypoint replace says so"));
   EXPECT_THAT(UntestedReasons(Outcome("own")), HasSubstr("ended with exit status 127"));
   EXPECT_THAT(Outcome("emptied").report.untested, IsEmpty());
 }
