@@ -94,6 +94,7 @@ Status EngineObjects::AddVolume(const Strings& client, const std::string& name, 
   if (holds_no_files) AddDriverOptions(JsonAt(*volume, "/Options"), words);
   words.push_back(name);
   creations_.push_back(words);
+  if (is_local && folder.is_bind) folders_.emplace(name, folder.path);
   if (holds_no_files) return {};
 
   bool is_whole = is_local && type.empty();

@@ -1,6 +1,7 @@
 // An engine's networks and named volumes, and making their likes in a private engine.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,9 @@ class EngineObjects {
                                       const BackendContext& context);
 
   Status MakeIn(const Strings& client) const;
+  // The volumes that are only a name for a folder of the machine's, each with that folder. Mount the folder instead: an
+  // engine fills and chowns a volume that is new to it.
+  const std::map<std::string, std::string>& Folders() const { return folders_; }
   const std::vector<UntestedPart>& Untested() const { return untested_; }
 
  private:
@@ -46,6 +50,7 @@ class EngineObjects {
   std::vector<Strings> creations_;
   // Each volume's name, with a copy of its files.
   std::vector<std::pair<std::string, std::string>> contents_;
+  std::map<std::string, std::string> folders_;
   std::vector<UntestedPart> untested_;
 };
 

@@ -1,11 +1,14 @@
 #include "adapters/engine/sample_copy.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <deque>
 #include <utility>
+#include <vector>
 
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -21,6 +24,11 @@ class SampleCopier {
   Result<SampleCopy> Run(const std::string& source, const std::string& copy) {
     waiting_.emplace_back(source, copy);
     for (; !waiting_.empty(); waiting_.pop_front()) TRY(Copy(waiting_.front().first, waiting_.front().second));
+    // Last, since making an entry sets its folder's time. A program may choose files by their age.
+    for (const auto& [path, info] : made_) {
+      const std::array<timespec, 2> times{info.st_atim, info.st_mtim};
+      if (utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) != 0) result_.is_whole = false;
+    }
     return result_;
   }
 
@@ -31,6 +39,7 @@ class SampleCopier {
       result_.is_whole = false;
       return {};
     }
+    made_.emplace_back(copy, *info);
     if (S_ISLNK(info->st_mode)) {
       if (symlink(ReadLink(source).value_or("").c_str(), copy.c_str()) != 0) result_.is_whole = false;
       return {};
@@ -71,6 +80,7 @@ class SampleCopier {
   int64_t entries_left_ = 5000;
   int64_t bytes_left_ = int64_t{64} << 20;
   std::deque<std::pair<std::string, std::string>> waiting_;
+  std::vector<std::pair<std::string, struct stat>> made_;
   SampleCopy result_;
 };
 

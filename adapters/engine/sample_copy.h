@@ -15,7 +15,7 @@ struct SampleCopy {
 };
 
 // Copies the shallowest 5,000 entries and 64 MB of `source` to `copy`, which is absent or an empty folder. Sockets,
-// devices and FIFOs become empty files. Owners are kept; where they cannot be, everyone may write.
+// devices and FIFOs become empty files. Times and owners are kept; where owners cannot be, everyone may write.
 Result<SampleCopy> CopySample(const std::string& source, const std::string& copy, SampleContents contents);
 
 // A text that differs once anything in the file or folder has changed.

@@ -134,6 +134,7 @@ class ContainerDescriber {
     AddEntrypoint();
     if (is_podman_) AddWhatOnlyPodmanHas();
     if (!is_podman_) AddWhatOnlyDockerHas();
+    AddLogSettings();
     deployment_.line.options.insert(deployment_.line.options.end(),
                                     {MakeRunSwitch("rm"), MakeRunSwitch("no-healthcheck")});
     if (At("/HostConfig/AutoRemove") != true) {
@@ -333,6 +334,21 @@ class ContainerDescriber {
       while (!words.empty() && Join(words, " ") != JsonText(shown)) words.erase(words.begin());
     }
     deployment_.entrypoint = words;
+  }
+
+  // A log on this machine's disk counts against the job's limit. Any other would send the cells' output to a service.
+  void AddLogSettings() {
+    const std::string driver = Text("/HostConfig/LogConfig/Type");
+    const bool is_file = Has({"json-file", "k8s-file", "local"}, driver);
+    Add("log-driver", is_file ? driver : "none");
+    if (!is_file) return;
+    for (const std::string key : {"max-size", "max-file", "compress"}) {
+      if (const std::string value = Text("/HostConfig/LogConfig/Config/" + key); !value.empty())
+        Add("log-opt", key + "=" + value);
+    }
+    // Podman's.
+    const std::string size = Text("/HostConfig/LogConfig/Size");
+    if (!Has({"", "0B", "-1B"}, size)) Add("log-opt", "max-size=" + size);
   }
 
   void AddWhatOnlyDockerHas() {

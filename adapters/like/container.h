@@ -25,7 +25,7 @@ struct ContainerDescription {
   std::map<std::string, std::string> files;
 };
 
-// Leaves out what makes the container one of a kind, or known to others: its name, labels, aliases and log driver.
+// Leaves out what makes the container one of a kind, or known to others: its name, labels, aliases and log service.
 // The files go below `folder`. No variable's value is on the line.
 ContainerDescription DescribeContainer(const InspectedContainer& container, const std::string& folder);
 

@@ -115,7 +115,7 @@ class LikeBackend : public LineBackend {
                   "`, and a sealed stage has no other container of yours; use --attach");
     }
     context.note("--like: cells have the configuration of the container " + OwnDeployment().original +
-                 ", without its name, labels, aliases, health check and log driver");
+                 ", without its name, labels, aliases, health check and log service");
     return LineBackend::Prepare(context);
   }
 

@@ -144,8 +144,11 @@ Result<Entrypoint> DecideEntrypoint(const RunLine& line, const std::optional<Str
   for (const ChangedMount& changed : trial.changed) {
     if (!changed.copy.empty()) {
       entrypoint.copies.emplace(changed.source, changed.copy);
+      entrypoint.untested.push_back({clause::kHostReads,
+                                     "Cells had a copy of " + changed.source + ", which the entrypoint changes.",
+                                     "To test the real one, run once more with --entrypoint replace."});
     } else if (!forced) {
-      return ReplacedEntrypoint(program, "it would change " + changed.source, kUnsafeHint);
+      return ReplacedEntrypoint(program, "it might change " + changed.source, kUnsafeHint);
     }
   }
   // Several cells start at once.

@@ -80,7 +80,8 @@ class TrialRun {
       return Fail("the container that tried the entrypoint could not be removed");
     trial.failure = TRY(failure);
     for (const Watched& watched : watched_) {
-      if (StateOfTree(watched.copy) != watched.state)
+      // What the entrypoint does to a part that was not copied cannot be known.
+      if (!watched.is_whole || StateOfTree(watched.copy) != watched.state)
         trial.changed.push_back({watched.source, watched.can_stand_in ? watched.copy : ""});
     }
     return trial;
@@ -91,6 +92,7 @@ class TrialRun {
     std::string source;
     std::string copy;
     std::string state;
+    bool is_whole;
     bool can_stand_in;
   };
 
@@ -198,13 +200,18 @@ class TrialRun {
                                 (IsWithin(path, "/etc") || IsWithin(path, "/usr"));
     const SampleCopy sample = TRY(
         CopySample(path, copy, is_machines && !is_public_file ? SampleContents::kLeftEmpty : SampleContents::kCopied));
-    if (!Exists(copy)) {
-      // The folder is closed to us. An entrypoint that empties it must still be noticed.
-      TRY(MakeFolders(copy, 0777));
-      TRY(CreateFile(JoinPath(copy, "placeholder"), "", 0666));
-    }
-    if (is_real && !mount.read_only)
-      watched_.push_back({source, copy, StateOfTree(copy), sample.is_whole && !is_machines});
+    if (!Exists(copy)) TRY(MakeFolders(copy, 0777));
+    // A sealed stage has a /run of its own, with decoys for the sockets.
+    const bool is_stages = context_.sealed && mount.type == "bind" && !IsWithin(setting_.here, path) &&
+                           !IsWithin(path, setting_.here) && (IsWithin(path, "/run") || IsWithin(path, "/var/run"));
+    // Checks look for a path that the contract names at that very path.
+    const bool is_named =
+        std::ranges::any_of(context_.contract.filesystem.writable_paths, [&](const ContractPath& named) {
+          return !named.InWorkspace() && IsWithin(path, named.OnHost("", setting_.home));
+        });
+    if (is_real && !mount.read_only && !is_stages)
+      watched_.push_back(
+          {source, copy, StateOfTree(copy), sample.is_whole, sample.is_whole && !is_machines && !is_named});
     return LabelledBind(copy, mount.target, mount.read_only);
   }
 

@@ -8,7 +8,7 @@
 
 namespace cellcheck {
 
-// A real folder, file or volume that cells mount writable, and that the entrypoint changed the copy of.
+// A real folder, file or volume that cells mount writable, and whose copy the entrypoint changed or is incomplete.
 struct ChangedMount {
   // As in Redirection::sources.
   std::string source;

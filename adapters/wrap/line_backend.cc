@@ -94,6 +94,11 @@ Status LineBackend::Prepare(const BackendContext& context) {
   if (!engine_) return Fail("the engine was not prepared");
   if (ImageReference::Parse(line.image).IsPath() && !line.IsOn("rootfs")) TRY(ImportImageFile(context));
   TRY(Review(*engine_));
+  for (RunOption& option : line.options) {
+    const std::optional<RunMount> mount = MountOf(option);
+    if (mount && mount->type == "volume" && objects_.Folders().contains(mount->source))
+      option = MakeBindOption(objects_.Folders().at(mount->source), mount->target, mount->read_only);
+  }
   entrypoint_ = TRY(DecideEntrypoint(line, deployment_.entrypoint, choice_.entrypoint, setting_, *engine_, context));
   setting_.copies = entrypoint_.copies;
   const CellRequest any_cell = RequestForAnyCell(context.contract);

@@ -81,8 +81,8 @@ class LineEditor {
                                                         : MakeBindOption(source.path, mount.target, mount.read_only);
       return Change(option, redirected, source.why.c_str());
     }
-    const bool is_users = mount.type == "bind" || mount.type == "glob" ||
-                          (mount.type == "volume" && !mount.source.empty() && !setting_.is_private);
+    // A volume may be another name for a real folder.
+    const bool is_users = mount.type != "tmpfs" && (!mount.source.empty() || Contains(option.value, "device="));
     if (!is_users) return Keep(option);
     const bool relative = mount.type == "bind" && !mount.source.starts_with('/');
     const RunOption absolute = relative ? WithSource(option, source.path) : option;

@@ -18,6 +18,7 @@ nlohmann::ordered_json ContainerFromApi() {
       "CapAdd": ["NET_ADMIN"], "Sysctls": {"net.ipv4.ip_forward": "1"}, "VolumesFrom": ["other"], "PidsLimit": null,
       "Devices": [{"PathOnHost": "/dev/fuse", "PathInContainer": "/dev/fuse", "CgroupPermissions": "rwm"}],
       "DeviceRequests": [{"Count": -1}], "SecurityOpt": ["apparmor=strict", "seccomp={\"a\": 1}"],
+      "LogConfig": {"Type": "json-file", "Config": {"max-size": "1m"}},
       "MaskedPaths": ["/proc/kcore", "/proc/keys"],
       "Mounts": [{"Type": "bind", "Source": "/a,b", "Target": "/in", "ReadOnly": true}]},
     "Mounts": [{"Type": "bind", "Source": "/a,b", "Destination": "/in", "RW": false},
@@ -28,9 +29,10 @@ TEST(ContainerDescriptions, HoldEverySettingAndNoSecret) {
   const ContainerDescription description = DescribeContainer({"docker", ContainerFromApi()}, "/F");
   const std::string line = Join(description.deployment.line.Words(), " ");
   for (const char* part :
-       {"--pid container:other", "--runtime runsc", "--cpus 0.500000000", "--cap-add NET_ADMIN",
-        "--sysctl net.ipv4.ip_forward=1", "--device /dev/fuse:/dev/fuse:rwm", "--gpus all",
-        "--security-opt apparmor=strict", "--security-opt seccomp=/F/seccomp.json", "--network none",
+       {"--log-driver json-file --log-opt max-size=1m", "--pid container:other", "--runtime runsc",
+        "--cpus 0.500000000", "--cap-add NET_ADMIN", "--sysctl net.ipv4.ip_forward=1",
+        "--device /dev/fuse:/dev/fuse:rwm", "--gpus all", "--security-opt apparmor=strict",
+        "--security-opt seccomp=/F/seccomp.json", "--network none",
         "type=bind,\"source=/a,b\",target=/in,readonly=true", "type=bind,target=/shared,source=/theirs"})
     EXPECT_THAT(line, HasSubstr(part));
   for (const char* part : {"hunter2", "compose", "--hostname", "--pids-limit"}) EXPECT_THAT(line, Not(HasSubstr(part)));

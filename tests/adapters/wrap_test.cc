@@ -148,6 +148,8 @@ TEST_F(LineEdits, NeverHidesAMountThatTheContractDoesNotGrant) {
 }
 
 TEST_F(LineEdits, NeverRelabelsOrChownsTheUsersFiles) {
+  EXPECT_THAT(Text("--mount dst=/v,volume-opt=device=/real,U=true"),
+              HasSubstr("dst=/v,volume-opt=device=/real --mount"));
   EXPECT_THAT(
       Text("-v /srv/a:/a:ro,Z -v /srv/b:/b:U -v cache:/c:z --mount type=bind,src=/srv/d,dst=/d,relabel=private,chown "
            "-v ./output:/work/output:Z"),

@@ -98,5 +98,25 @@ wait $runs
   EXPECT_FALSE(Exists(project_ / "absent"));
 }
 
+TEST_F(Entrypoints, AKeptOneSparesWhatATrialCouldMissAndItsOutputStaysOutOfReports) {
+  project_.Write("image/prune", "#!/bin/sh\nbusybox find /data -type f -mtime +7 | busybox xargs rm -f\nexec \"$@\"\n",
+                 0755);
+  project_.Write("image/noisy", "#!/bin/sh\nset -x\nKEY=only-a-decoy\necho $KEY\nexit 3\n", 0755);
+  OnMachine(R"sh(
+image job:1 'ENTRYPOINT ["/prune"]'
+touch -d '30 days ago' data/real.txt
+mkdir large && truncate -s 65M large/file
+docker volume create --opt type=none --opt o=bind --opt device="$PWD/data" alias >/dev/null
+check old --only fs.undeclared_write --wrap -- docker run --rm --network none -v alias:/data job:1 &
+check large --only allow.random --attach --wrap -- docker run --rm --network none -v ./large:/data job:1
+check noisy --only allow.random --attach --entrypoint keep --wrap -- docker run --rm --entrypoint /noisy job:1
+wait)sh");
+  EXPECT_THAT(UntestedReasons(Outcome("old")), HasSubstr("Cells had a copy of " + project_ / "data"));
+  EXPECT_THAT(Outcome("old").Check("fs.undeclared_write").items, ElementsAre("writable_mount:/data"));
+  EXPECT_THAT(UntestedReasons(Outcome("large")), HasSubstr("it might change " + project_ / "large"));
+  EXPECT_THAT(Text("noisy.json") + Text("noisy.log"),
+              AllOf(HasSubstr("exit status 3"), Not(HasSubstr("only-a-decoy"))));
+}
+
 }  // namespace
 }  // namespace cellcheck
