@@ -6,6 +6,7 @@
 
 #include "adapters/agents/agent_settings.h"
 #include "adapters/agents/claude_layers.h"
+#include "core/os/environment.h"
 #include "core/os/path.h"
 #include "core/os/secret_shapes.h"
 
@@ -27,17 +28,32 @@ struct PermissionRule {
   }
 };
 
-// Approved command lines are saved whole, passwords included, so no more than the program's name is repeated.
-std::string RuleWithoutArguments(const PermissionRule& rule) {
-  const size_t end = rule.target.find_first_of(" =?@");
-  if (rule.target.empty()) return rule.tool;
-  return rule.tool + "(" + rule.target.substr(0, end) + (end == std::string::npos ? ")" : " ...)");
+// Commands in settings may hold passwords. This repeats the program, without the assignments before it, and with
+// `arguments` also the plain words after it.
+std::string CommandWithoutSecrets(const std::string& command, bool arguments) {
+  Strings shown;
+  for (const std::string& word : Split(command, ' ')) {
+    const bool program = shown.empty() || shown.back().ends_with("=...");
+    // After a quote, the value goes on in the next words.
+    const bool assigns = program && Contains(word, "=") && word.find_first_of("'\"\\$") == std::string::npos;
+    const bool plain = word.find_first_not_of("abcdefghijklmnopqrstuvwxyz*:._/~-") == std::string::npos;
+    if (assigns) {
+      shown.push_back(VariableName(word) + "=...");
+    } else if (program ? word.find_first_of("=?@") == std::string::npos && SecretShapeIn(word).empty()
+                       : arguments && plain) {
+      shown.push_back(word);
+    } else {
+      shown.emplace_back("...");
+      break;
+    }
+  }
+  return Join(shown, " ");
 }
 
 bool SrtTakesHost(const std::string& host) {
   const std::string name = host.substr(host.starts_with("*.") ? 2 : 0);
   if (name.starts_with('[') || name == "localhost" || name.starts_with("localhost:")) return !host.starts_with('*');
-  return Contains(name, ".") && name.find_first_of("*/") == std::string::npos && !name.starts_with('.') &&
+  return Contains(name, ".") && name.find_first_of("*/@") == std::string::npos && !name.starts_with('.') &&
          !name.ends_with('.') && std::ranges::count(name, ':') < 2;
 }
 
@@ -153,7 +169,7 @@ class ClaudeReader {
     } else if (every || SrtTakesHost(host)) {
       srt_["network"][list].push_back(host);
     } else {
-      settings_.Warn("Left out of " + list + ", as srt does not take such a name: " + host);
+      settings_.Warn("Left out of " + list + ", as srt does not take such a name: " + host.substr(host.rfind('@') + 1));
     }
   }
 
@@ -236,8 +252,9 @@ class ClaudeReader {
       Strings unused;
       for (const std::string& text : TRY(setting.Texts())) {
         const PermissionRule rule(text);
-        const bool whole = list != "allow" && SecretShapeIn(text).empty() && !Contains(text, "=");
-        const std::string shown = whole ? text : RuleWithoutArguments(rule);
+        // Claude Code saves approved command lines whole.
+        const std::string shown =
+            rule.tool + (rule.target.empty() ? "" : "(" + CommandWithoutSecrets(rule.target, list != "allow") + ")");
         if (!AddRule(list, rule, *layer) && !Has(unused, shown)) unused.push_back(shown);
       }
       if (unused.empty()) continue;
@@ -256,7 +273,7 @@ class ClaudeReader {
   Status ReadWaysOut() {
     for (const auto& [setting, layer] : Find("sandbox.excludedCommands", widening_)) {
       for (const std::string& command : TRY(setting.Texts())) {
-        const std::string shown = SecretShapeIn(command).empty() ? command : command.substr(0, command.find(' '));
+        const std::string shown = CommandWithoutSecrets(command, true);
         settings_.Warn("`" + shown + "` runs outside the sandbox (excludedCommands), so no rule holds for it");
         settings_.untested.push_back({"execution_contract", "`" + shown + "` runs outside the sandbox.",
                                       "Remove it from sandbox.excludedCommands, and grant what it needs."});

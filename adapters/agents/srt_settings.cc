@@ -41,6 +41,10 @@ class SrtReader {
   Status ReadNetwork(const SettingValue& network) {
     rules_.allowed_hosts = TRY(network["allowedDomains"].Texts());
     rules_.denied_hosts = TRY(network["deniedDomains"].Texts());
+    for (const char* list : {"allowedDomains", "deniedDomains"}) {
+      // Such a URL may hold a password, and must not reach a warning.
+      if (Contains(network[list].Peek().dump(), "@")) return network[list].Wrong("an entry has `@`; give names alone");
+    }
     rules_.own_loopback = TRY(network["allowLocalBinding"].Flag(false));
     // The masked variables need it, and it grants nothing.
     if (srt_["credentials"]) network["tlsTerminate"].Take();
@@ -94,9 +98,7 @@ class SrtReader {
     for (const std::string& path : TRY(ReadPaths(files["denyRead"]))) {
       if (SrtSkipsReadGlob(path))
         settings_.Warn("On Linux the sandbox skips the glob " + path + ", so it hides nothing");
-      const auto same = [&](const std::string& other) { return NormalizePath(other) == NormalizePath(path); };
-      // The same path in allowRead wins.
-      if (std::ranges::none_of(reopened, same)) rules_.unreadable.push_back(path);
+      rules_.unreadable.push_back(path);
     }
     for (const std::string& path : reopened) {
       const bool writable = AnyRuleHolds(rules_.writable, path) && !AnyRuleHolds(rules_.unwritable, path);

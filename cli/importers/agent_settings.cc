@@ -1,6 +1,7 @@
 // Telling the coding agents' settings files apart.
 #include "cli/importers/agent_contract.h"
 #include "cli/importers/kinds.h"
+#include "cli/importers/sources.h"
 #include "core/os/path.h"
 
 namespace cellcheck {
@@ -14,6 +15,8 @@ bool IsSrtSettings(const SandboxFile& file) { return HasJsonKey(file, "network")
 
 bool IsCodexSettings(const SandboxFile& file) {
   if (NameOf(ParentOf(file.path)) == ".codex" && file.path.ends_with(".toml")) return true;
+  // A shell's assignments look like TOML's.
+  if (!file.path.ends_with(".toml") && (file.text.starts_with("#!") || HasRunLine(file.text))) return false;
   for (const std::string& line : Split(file.text, '\n')) {
     const std::string_view key = Trim(std::string_view(line).substr(0, line.find_first_of("=.]")));
     if (Has({"sandbox_mode", "default_permissions", "approval_policy", "model", "[sandbox_workspace_write",

@@ -21,8 +21,8 @@ Contract = dict[str, Any]
 NAME = f"job-{uuid.uuid4().hex}"
 # The job writes to tmpfs volumes, which bound its disk use. This second container keeps them mounted for the export.
 KEEPER = f"{NAME}-keeper"
-CONFINED = ["--pull=never", "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--log-driver=none",
-            "--entrypoint="]
+CONFINED = ["--rm", "--pull=never", "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges",
+            "--log-driver=none", "--entrypoint="]
 
 
 def docker(*arguments: str) -> str:
@@ -33,7 +33,7 @@ def in_cell(path: str) -> str:
     return os.path.normpath(os.path.join("/work", path))
 
 
-def create(contract: Contract, options: list[str], image: str, command: list[str]) -> None:
+def create(contract: Contract, options: list[str], image: str, command: list[str]) -> "subprocess.Popen[bytes]":
     files, limits, identity = contract["filesystem"], contract["resources"], contract["identity"]
     if identity == "caller":
         identity = {"uid": os.getuid(), "gid": os.getgid()}
@@ -44,8 +44,12 @@ def create(contract: Contract, options: list[str], image: str, command: list[str
     volumes = [f'--mount=type=volume,"dst={in_cell(path)}",volume-nocopy,volume-opt=type=tmpfs,volume-opt=device=tmpfs,'
                f'"volume-opt=o=nosuid,nodev,mode=1777,size={share if index else disk * 4 // 5}"'
                for index, path in enumerate(files["writable_paths"])]
-    docker("run", "--detach", f"--name={KEEPER}", *CONFINED, user, "--network=none", *volumes,
-           os.environ.get("KEEPER_IMAGE", image), "sleep", "2147483647")
+    # It ends with its stdin, so at the latest with this process.
+    keeper = subprocess.Popen(["docker", "run", "--interactive", f"--name={KEEPER}", *CONFINED, user, "--network=none",
+                               *volumes, os.environ.get("KEEPER_IMAGE", image), "sh", "-c", "echo; read -r _"],
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    if not (keeper.stdout and keeper.stdout.readline()):
+        raise subprocess.CalledProcessError(keeper.wait(), "docker")
 
     flags = [f"--volumes-from={KEEPER}", f"--tmpfs=/tmp:size={share}", f"--shm-size={share}", "--workdir=/work"]
     # Mounts below a read-only bind would stay writable. Docker 25 renamed the option that leaves them out.
@@ -67,6 +71,7 @@ def create(contract: Contract, options: list[str], image: str, command: list[str
     flags += [f"--env={entry['name']}" for entry in contract["credentials"]
               if "name" in entry and not entry.get("placeholder")]
     docker("create", f"--name={NAME}", *CONFINED, user, "--cgroupns=private", *flags, *options, image, *command)
+    return keeper
 
 
 class OutputCap:
@@ -94,7 +99,7 @@ def run(limits: dict[str, int]) -> int:
     for copier in copiers:
         copier.start()
     # A slow start must not use up the job's time.
-    while client.poll() is None and docker("inspect", "--format={{.State.Status}}", NAME) == "created":
+    while client.poll() is None and docker("ps", "--quiet", f"--filter=name={NAME}$", "--filter=status=created"):
         pass
     try:
         status = client.wait(limits.get("wall_time_seconds"))
@@ -166,11 +171,12 @@ def main() -> int:
     with subprocess.Popen(remover, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
                           start_new_session=True):
         try:
-            create(contract, options, image, sys.argv[split + 1:])
+            keeper = create(contract, options, image, sys.argv[split + 1:])
             status = run(contract["resources"])
             failed_export = export(contract)
         except subprocess.CalledProcessError:
             return 125
+    keeper.communicate()
     return status or failed_export
 
 

@@ -15,7 +15,7 @@ TEST(Recipes, TheDockerLauncherAddsADeadlineAnOutputCapAndAnExportFilter) {
   SKIP_UNLESS(IsRoot() && HasProgram("dockerd") && HasProgram("busybox"), "run ci/install-backends, as root");
   const Scratch project;
   const std::string busybox = Must(ReadFile(Must(FindProgram("busybox"))));
-  WriteSavedImage(project / "image.tar", {{TarFile("bin/sleep", busybox, 0755)}}, "my-image:latest");
+  WriteSavedImage(project / "image.tar", {{TarFile("bin/sh", busybox, 0755)}}, "my-image:latest");
   ASSERT_EQ(Cellcheck({"init", "--seccomp", project / "seccomp.json"}).status.code, 0);
   const auto expect_passes = [&](const std::string& contract, const Strings& checks) {
     Strings arguments{"-c", SourcePath("examples/contracts/" + contract), "--stage-setup", Recipe("docker-setup.sh")};
@@ -43,6 +43,32 @@ TEST(Recipes, TheDockerLauncherRunsARealJobAndKeepsItsInputs) {
   const Captured done = Cellcheck({"stage", "--stage-setup", SourcePath("examples/driver/start-service"), "--", job});
   EXPECT_EQ(done.status.code, 7) << done.err;
   for (const char* file : {"in.txt", "out.txt"}) EXPECT_EQ(ReadFile(project / file).value_or(""), "mine") << file;
+}
+
+TEST(Recipes, TheDockerLaunchersContainersEndWhenItsWatcherIsKilledToo) {
+  SKIP_UNLESS(IsRoot() && HasProgram("dockerd") && HasProgram("busybox"), "run ci/install-backends, as root");
+  const Scratch project;
+  project.Write("contract.yaml", "filesystem: {writable_paths: [out/]}");
+  // The end of a PID namespace kills the launcher and all that it started.
+  const std::string job = project.Script(
+      "job", "cd " + project.Path() + "\nexport DOCKER_HOST=unix://$SANDBOX_SOCKET\n" + CellcheckPath() +
+                 " validate --resolved contract.yaml >contract.json\nmkfifo started\nunshare --pid --fork sh -c '" +
+                 Recipe("docker-job.py") +
+                 R"sh( contract.json $SANDBOX_IMAGE -- sh -c "echo up; sleep 1" >started & head -n 1 started'
+until [ -z "$(docker ps --all --quiet)" ]; do sleep 0.1; done)sh");
+  const Captured done = Cellcheck({"stage", "--stage-setup", SourcePath("examples/driver/start-service"), "--", job});
+  EXPECT_TRUE(done.status.Succeeded() && !done.timed_out) << done.err;
+  EXPECT_EQ(done.out, "up\n");
+}
+
+TEST(Recipes, AUnitWhoseJobSkipsItsOwnSettingsIsRefused) {
+  const Scratch scratch;
+  for (const std::string command : {"+/bin/job", "-!/bin/job", "\\\n  !!/bin/job", "/bin/true ; +/bin/job"}) {
+    const std::string unit = scratch.Write("job.service", "[Service]\nUser=nobody\nExecStart=" + command + "\n");
+    // With no CELLCHECK_KIT, the script cannot get as far as systemd.
+    const Captured done = Must(Capture({{Recipe("systemd-unit.sh"), unit, "true"}, Strings{"CELLCHECK_RUN_ID=1"}}));
+    EXPECT_THAT(done.err, testing::HasSubstr("prefix + or !")) << command;
+  }
 }
 
 TEST(Recipes, TheLxcConfigurationPasses) {

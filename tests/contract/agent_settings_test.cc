@@ -88,6 +88,25 @@ permissions.b.extends = "a"
                     Not(HasSubstr("hunter2"))));
 }
 
+TEST_F(AgentContract, RepeatsNoPasswordOfACommand) {
+  From("claude.json", R"json({"permissions": {"ask": ["Bash(A='x hunter' b)", "Bash(curl u:hunter@h)"]}, "sandbox": {
+      "excludedCommands": ["PGPASSWORD=hunter psql *", "mysql -phunter2"], "network": {"allowedDomains": ["u:hunter@a.com"]}}})json");
+  EXPECT_THAT(
+      last.err + Must(ReadFile(project + "/contract.yaml")),
+      AllOf(HasSubstr("`PGPASSWORD=... psql *` runs outside"), HasSubstr("`mysql ...`"), Not(HasSubstr("hunter"))));
+}
+
+TEST_F(AgentContract, KeepsADenialThatTheSamePathInAllowReadUndoes) {
+  const Contract contract = From("claude.json", R"json({"permissions": {"deny": ["Read(~/.kube/**)"]},
+      "sandbox": {"enabled": true, "filesystem": {"allowRead": ["~/.kube"]}}})json");
+  EXPECT_THAT(Spelled(contract.filesystem.denied_paths), ElementsAre("~/.kube/"));
+  EXPECT_THAT(last.err, HasSubstr("~/.kube/ is both granted and denied"));
+}
+
+TEST_F(AgentContract, AScriptsVariablesAreNotCodexsKeys) {
+  EXPECT_EQ(From("job", "model=\"small\"\nsandbox_mode=on\ndocker run -m 64m job\n").resources.memory_mb, 64);
+}
+
 TEST_F(AgentContract, MergesClaudesLayersAndHonoursTheirScopes) {
   scratch.Write("home/.claude/settings.json",
                 R"json({"permissions": {"deny": ["Read(/own)", "Read(//**/*.crt)", "Read(~/**/*.key)"]},
