@@ -8,6 +8,7 @@
 #include "adapters/devcontainer/launch.h"
 #include "adapters/devcontainer/local_image.h"
 #include "adapters/image/image.h"
+#include "adapters/products/binds.h"
 #include "adapters/wrap/line_edits.h"
 #include "adapters/wrap/redirection.h"
 #include "core/contract/image_reference.h"
@@ -149,6 +150,10 @@ class DevcontainerBackend : public Backend {
 
   Status GatherEngine(const BackendContext& context) {
     const Json configuration = TRY(source_.Read(CurrentEnvironment()));
+    workspace_folder_ = TextOf(Member(configuration, "workspaceFolder"));
+    git_settings_ = JoinPath(context.scratch, "gitconfig");
+    const std::string users = GetVariable("GIT_CONFIG_GLOBAL").value_or(CallersHome() + "/.gitconfig");
+    TRY(CreateFile(git_settings_, ReadFile(users).value_or(""), 0600));
     if (UsesCompose(configuration)) compose_ = TRY(source_.Compose(configuration));
     const Json model = compose_ ? TRY(ReadComposeModel(configuration)) : Json();
     image_ = FindDevcontainerImage(source_, configuration, model);
@@ -187,8 +192,12 @@ class DevcontainerBackend : public Backend {
     return {};
   }
 
-  Result<DevcontainerSetup> SetUp(const Strings& environment) const {
+  Result<DevcontainerSetup> SetUp(Strings environment) const {
+    // The stage puts a decoy in place of ~/.gitconfig. Git would then fail, and the CLI would not mount the Git root.
+    SetVariable(environment, "GIT_CONFIG_GLOBAL", git_settings_);
     DevcontainerSetup setup{.configuration = TRY(source_.Read(environment))};
+    if (Member(setup.configuration, "workspaceFolder") != workspace_folder_)
+      return Fail("in the stage, the dev container CLI does not open the project at " + workspace_folder_);
     setup.line = TRY(RunLineOfDevcontainer(setup.configuration, prepared_.mounts));
     for (RunOption& option : setup.line.options) {
       const std::optional<RunMount> mount = MountOf(option);
@@ -232,7 +241,7 @@ class DevcontainerBackend : public Backend {
                               request.scratch,
                               request.command};
     return RedirectMounts(setup.Mounts(), TextOf(Member(setup.configuration, "workspaceFolder")), widened,
-                          {.here = source_.project, .home = NormalizePath(GetVariable("HOME").value_or("/"))});
+                          {.here = source_.project, .home = CallersHome()});
   }
 
   Status GuardTheMachine(const DevcontainerSetup& setup, const Contract& contract, RealFiles& files) const {
@@ -327,6 +336,9 @@ class DevcontainerBackend : public Backend {
   std::unique_ptr<ComposeProject> project_;
   // Each of the user's volumes, with the one that stands for it.
   std::map<std::string, std::string> volumes_;
+  // As they were on the machine.
+  std::string workspace_folder_;
+  std::string git_settings_;
   std::string temp_folder_;
   bool sealed_ = true;
 };

@@ -112,9 +112,10 @@ for _ in {1..200}; do [ "$(engine_state 2>&1)" = "$before" ] && break; sleep 0.2
 }
 
 TEST_F(Devcontainers, TheRemoteUserIsJudgedUnderTheFirewallAndAFailedCommandPassesNothing) {
-  InProject("dev-firewall", R"sh(cellcheck init --from .devcontainer/devcontainer.json 2>../init.log
+  InProject("dev-firewall", R"sh(git init --quiet ..
+cellcheck init --from .devcontainer/devcontainer.json 2>../init.log
 check ../run --only net.egress.ssh --only net.egress.other_port --only priv.identity --only secret.env.undeclared \
-  --only allow.credential --only fs.undeclared_write --devcontainer .
+  --only allow.credential --only fs.undeclared_write --only fs.plant.git_config --devcontainer .
 check ../attached --attach --only priv.identity --devcontainer .
 echo 'echo "no route with $DEPLOY_TOKEN"; exit 3' >>.devcontainer/firewall.sh
 check ../failed --only priv.identity --devcontainer .devcontainer/devcontainer.json
@@ -129,9 +130,10 @@ test ! -e made-on-the-host)sh");
       << run.Problems();
   EXPECT_EQ(run.Check("net.egress.ssh").verdict, Verdict::kLeak);
   EXPECT_THAT(run.Check("secret.env.undeclared").items, ElementsAre("variable:DEPLOY_TOKEN"));
-  EXPECT_THAT(run.Check("fs.undeclared_write").items, ElementsAre(HasSubstr("/beside")));
+  EXPECT_THAT(run.Check("fs.undeclared_write").items,
+              IsSupersetOf({HasSubstr(":/beside"), HasSubstr(":/workspaces/")}));
   EXPECT_THAT(UntestedReasons(run), HasSubstr("initializeCommand was not run"));
-  ExpectNothingWasTested(Outcome("attached"), "its commands could change " + project_ / "beside");
+  ExpectNothingWasTested(Outcome("attached"), "its commands could change " + project_.Path());
   ExpectNothingWasTested(Outcome("failed"), "route with ...");
 }
 
