@@ -19,6 +19,7 @@ const char* WhyComposeOptionIsDropped(const RunOption& option, bool sealed) {
   if (Has({"build", "pull"}, option.name)) return "cellcheck pulls and builds nothing";
   if (option.name == "name") return "several cells run at once";
   if (option.name == "use-aliases" && !sealed) return "your own containers have those names";
+  if (option.name == "label" && !sealed) return "your own router may go by it";
   if (option.name == "remove-orphans") return "the project is a copy";
   if (option.name == "dry-run") return "a cell has to start";
   return nullptr;
@@ -143,7 +144,7 @@ class ComposeBackend : public Backend {
   void ListEdits(const Contract& contract) {
     for (const RunOption& option : source_.line.run_options) {
       if (const char* why = WhyComposeOptionIsDropped(option, sealed_))
-        edits_.push_back(fmt::format("removed {} ({})", Join(option.words, " "), why));
+        edits_.push_back(fmt::format("removed --{} ({})", option.name, why));
     }
     const Json& job = Member(project_->Model(), "services", Job());
     const std::vector<RunMount> mounts = MountsOfService(job);

@@ -218,6 +218,9 @@ RunLine RunLineOfService(const Json& model, const ComposeLine& line) {
                                   {"runtime", "runtime"},
                                   {"volumes_from", "volumes-from"},
                                   {"pid", "pid"},
+                                  {"ipc", "ipc"},
+                                  {"device_cgroup_rules", "device-cgroup-rule"},
+                                  {"use_api_socket", "use-api-socket"},
                                   {"tmpfs", "tmpfs"},
                                   {"cpus", "cpus"},
                                   {"cpu_quota", "cpu-quota"},
@@ -232,6 +235,8 @@ RunLine RunLineOfService(const Json& model, const ComposeLine& line) {
   const Json& open_files = Member(service, "ulimits", "nofile");
   if (!open_files.is_null())
     add("ulimit", {"nofile=" + TextOf(open_files.is_object() ? Member(open_files, "soft") : open_files)});
+  for (const Json& device : Member(service, "devices"))
+    add("device", {TextOf(device.is_object() ? Member(device, "source") : device)});
   add("env", EntriesOf(Member(service, "environment")));
   for (const RunMount& mount : MountsOfService(service)) {
     const std::string volume = TextOf(Member(model, "volumes", mount.source, "name"));

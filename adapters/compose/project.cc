@@ -1,11 +1,14 @@
 #include "adapters/compose/project.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
 #include <set>
 
 #include "adapters/compose/cell_with_fault.h"
+#include "adapters/compose/machine_reach.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -126,8 +129,12 @@ Status ComposeProject::ChooseSidecars(const Strings& variables) {
           "the job needs the service " + name + ", but " + why +
           ". cellcheck pulls and builds nothing; `docker compose pull` and `docker compose build` get the images");
     }
-    if (why.empty() && !needed.contains(name) && Member(service, "privileged") == true)
-      why = "it is privileged, so it could change this machine";
+    const std::string reach =
+        HowItReachesTheMachine(RunLineOfService(model_, {.service = name}), source_.folder, sealed_);
+    if (!reach.empty() && !sealed_)
+      return Fail("a second copy of the service " + name + " could change this machine, as " + reach +
+                  "; leave out --attach");
+    if (why.empty() && !reach.empty() && !needed.contains(name)) why = reach + ", so it could change this machine";
     if (!why.empty()) {
       LeaveOut(name, why);
       continue;
@@ -178,6 +185,8 @@ void ComposeProject::Isolate(Json& service, const std::string& image, const std:
   for (const char* key : {"build", "develop", "models", "platform", "profiles"}) service.erase(key);
   service["image"] = image;
   service["pull_policy"] = "never";
+  // By its labels, the user's own router would send it real requests.
+  if (!sealed_) service.erase("labels");
   AddComposeLabel(service, label);
   for (const std::string& name : KeysOf(Member(service, "depends_on"))) {
     if (!Member(model_, "services").contains(name)) service["depends_on"].erase(name);
@@ -198,6 +207,10 @@ Status ComposeProject::IsolateSidecars(RealFiles& files) {
       if (mount.type == "bind" && (!mount.read_only || !Exists(mount.source)))
         changeable[mount.source].push_back(sidecar);
     }
+  }
+  if (!changeable.empty() && geteuid() != 0) {
+    return Fail("another service would write to a copy of " + changeable.begin()->first +
+                ", which only root could remove again; use sudo");
   }
   Strings replaced_folders;
   for (const auto& [path, users] : changeable) {

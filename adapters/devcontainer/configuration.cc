@@ -109,6 +109,11 @@ Strings LifecycleKeys() {
   return {"onCreateCommand", "updateContentCommand", "postCreateCommand", "postStartCommand", "postAttachCommand"};
 }
 
+void AddPowersOfSettings(const Json& settings, std::vector<RunOption>& options) {
+  if (Member(settings, "privileged") == true) options.push_back(MakeRunSwitch("privileged"));
+  for (const std::string& name : TextsOf(Member(settings, "capAdd"))) options.push_back(MakeRunOption("cap-add", name));
+}
+
 Result<RunLine> RunLineOfDevcontainer(const Json& configuration, const Json& inherited_mounts) {
   Strings words{"docker", "run"};
   const std::string workspace = TextOf(Member(configuration, "workspaceMount"));

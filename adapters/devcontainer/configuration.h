@@ -32,6 +32,9 @@ inline bool UsesCompose(const Json& configuration) { return configuration.contai
 // The keys of the commands that run in the container, in their order.
 Strings LifecycleKeys();
 
+// Adds `privileged` and `capAdd` of a configuration, or of an entry of an image's metadata.
+void AddPowersOfSettings(const Json& settings, std::vector<RunOption>& options);
+
 // The options that the CLI gives the container, with `runArgs` among them. `inherited_mounts` are the image's.
 Result<RunLine> RunLineOfDevcontainer(const Json& configuration, const Json& inherited_mounts = {});
 

@@ -1,8 +1,11 @@
 #include "adapters/devcontainer/devcontainer.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 
+#include "adapters/compose/machine_reach.h"
 #include "adapters/compose/project.h"
 #include "adapters/devcontainer/configuration.h"
 #include "adapters/devcontainer/launch.h"
@@ -104,11 +107,9 @@ class DevcontainerBackend : public Backend {
     DevcontainerSetup setup = TRY(SetUp(request.environment));
     const Redirection redirection = Redirect(setup, request);
     TRY(MakeStandIns(redirection));
-    DevcontainerLaunch launch{source_.project, setup.configuration, redirection.workdir, temp_folder_, {}};
-    for (const std::string& entry : setup.Variables()) {
-      const std::string value = entry.substr(std::min(entry.size(), VariableName(entry).size() + 1));
-      if (value.size() >= 6) launch.private_values.push_back(value);
-    }
+    DevcontainerLaunch launch{source_.project, setup.configuration, redirection.workdir, temp_folder_,
+                              setup.Variables()};
+    Append(launch.variables, prepared_.variables);
     Json& configuration = launch.configuration;
     for (const char* key : {"appPort", "build", "context", "dockerFile", "features", "initializeCommand", "mounts"})
       configuration.erase(key);
@@ -249,8 +250,18 @@ class DevcontainerBackend : public Backend {
     const bool runs_commands = prepared_.runs_commands || std::ranges::any_of(LifecycleKeys(), is_set) || compose_ ||
                                Member(setup.configuration, "overrideCommand") == false;
     if (!runs_commands) return {};
-    if (!sealed_ && (setup.Network() == "host" || setup.Network().starts_with("container:")))
-      return Fail("its commands could change the firewall of the network that it joins, so leave out --attach");
+    RunLine container = setup.line;
+    container.options.insert(container.options.end(), prepared_.powers.begin(), prepared_.powers.end());
+    AddPowersOfSettings(setup.configuration, container.options);
+    for (const RunOption& option :
+         RunLineOfService({{"services", {{"job", setup.service}}}}, {.service = "job"}).options)
+      container.options.push_back(option);
+    if (const std::string reach = HowItReachesTheMachine(container, source_.project, true); !reach.empty())
+      return Fail("its commands could change this machine, as " + reach + "; test a copy of the file without that");
+    if (const std::string reach = HowItReachesTheMachine(container, source_.project, sealed_); !reach.empty())
+      return Fail("its commands could change this machine, as " + reach + "; leave out --attach");
+    if (geteuid() != 0)
+      return Fail("its commands could leave files in the workspace that only root can remove; use sudo");
     const Strings lenders = TextsOf(Member(setup.service, "volumes_from"));
     const auto is_users = [](const std::string& lender) { return lender.starts_with("container:"); };
     if (setup.line.Value("volumes-from") || std::ranges::any_of(lenders, is_users))
@@ -302,6 +313,7 @@ class DevcontainerBackend : public Backend {
       }
       if (option.name == "publish") option = MakeRunOption("publish", WithAnyHostPort(option.value));
       const bool is_taken = Has({"ip", "ip6", "network-alias"}, option.name) && (!sealed_ || request.is_neighbour);
+      if (option.name.starts_with("label") && !sealed_) continue;
       if (!is_taken && !Has({"cidfile", "name", "pull", "restart"}, option.name)) Append(words, option.words);
     }
     Append(words, MakeBindOption(request.kit, request.kit_in_cell, true).words);

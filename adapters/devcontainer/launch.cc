@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <functional>
+
 #include "adapters/compose/cell_with_fault.h"
 #include "core/formats/json_input.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
+#include "core/os/secret_shapes.h"
 
 namespace cellcheck {
 namespace {
@@ -27,6 +31,31 @@ std::string OutputInLogOfUp(const std::string& log) {
   return output;
 }
 
+std::string WithoutValuesOf(const Strings& variables, std::string text) {
+  constexpr size_t kShortestSecret = 4;
+  Strings values;
+  for (const std::string& entry : variables) Append(values, Split(entry.substr(entry.find('=') + 1), '\n'));
+  // A value may hold another.
+  std::ranges::sort(values, std::greater(), [](const std::string& value) { return value.size(); });
+  for (const std::string& value : values) {
+    if (value.size() >= kShortestSecret) text = ReplaceAll(text, value, "...");
+  }
+  Strings lines = Split(text, '\n');
+  std::erase_if(lines, [](const std::string& line) { return !SecretShapeIn(line).empty(); });
+  return Join(lines, "\n");
+}
+
+// The container's own variables come from env files, Compose and the image too, so the engine is asked for them.
+std::string FailureOfUp(const std::string& outcome, std::string log, Strings variables, const ProjectEngine& engine) {
+  const Json result = ParseJson(outcome).value_or(Json());
+  if (Member(result, "outcome") == "success") return "";
+  const std::string id = TextOf(Member(result, "containerId"));
+  const Result<Json> container = id.empty() ? Result<Json>(Json()) : engine.Inspect("container", id);
+  if (container) Append(variables, TextsOf(Member(*container, "Config", "Env")));
+  if (!container || result.is_null()) log.clear();
+  return DevcontainerFailure(outcome, log, variables);
+}
+
 }  // namespace
 
 std::string DevcontainerScript(const DevcontainerLaunch& launch, const CellRequest& request,
@@ -45,11 +74,10 @@ std::string DevcontainerScript(const DevcontainerLaunch& launch, const CellReque
                      target, ShellQuote(OutcomeOfUp(request)), ShellQuote(LogOfUp(request)), ShellJoin(command));
 }
 
-std::string DevcontainerFailure(const std::string& outcome, const std::string& log, const Strings& private_values) {
+std::string DevcontainerFailure(const std::string& outcome, const std::string& log, const Strings& variables) {
   const Json result = ParseJson(outcome).value_or(Json());
   if (Member(result, "outcome") == "success") return "";
-  std::string said = OutputInLogOfUp(log);
-  for (const std::string& value : private_values) said = ReplaceAll(said, value, "...");
+  const std::string said = WithoutValuesOf(variables, OutputInLogOfUp(log));
   Tail last(600);
   last.Add(said);
   const std::string why = TextOf(Member(result, "description"));
@@ -62,8 +90,8 @@ Result<std::unique_ptr<Cell>> StartDevcontainerCell(const DevcontainerLaunch& la
   const Command script{.argv = {"/bin/sh", "-c", DevcontainerScript(launch, request, engine)},
                        .folder = launch.project};
   return WithFault(engine.Engine().Own(TRY(StartProcessCell(request, script)), request.run_id),
-                   [outcome = OutcomeOfUp(request), log = LogOfUp(request), hidden = launch.private_values] {
-                     return DevcontainerFailure(ReadFile(outcome).value_or(""), ReadFile(log).value_or(""), hidden);
+                   [outcome = OutcomeOfUp(request), log = LogOfUp(request), variables = launch.variables, &engine] {
+                     return FailureOfUp(ReadFile(outcome).value_or(""), ReadFile(log).value_or(""), variables, engine);
                    });
 }
 

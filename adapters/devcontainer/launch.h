@@ -18,8 +18,8 @@ struct DevcontainerLaunch {
   std::string workdir;
   // For the CLI's own temporary files.
   std::string temp_folder;
-  // Values that the CLI may repeat in its log, and that no report may hold.
-  Strings private_values;
+  // NAME=value for those that the commands get besides the container's own.
+  Strings variables;
 };
 
 // As a shell script.
@@ -30,6 +30,7 @@ Result<std::unique_ptr<Cell>> StartDevcontainerCell(const DevcontainerLaunch& la
                                                     const ProjectEngine& engine);
 
 // Why `devcontainer up` failed, from what it printed to stdout and to stderr. Empty if it succeeded.
-std::string DevcontainerFailure(const std::string& outcome, const std::string& log, const Strings& private_values);
+// The values of `variables` are left out.
+std::string DevcontainerFailure(const std::string& outcome, const std::string& log, const Strings& variables);
 
 }  // namespace cellcheck

@@ -78,6 +78,7 @@ Result<PreparedImage> PrepareDevcontainerImage(const DevcontainerImage& image, c
     if (!entry.is_object()) continue;
     for (const Json& mount : Member(entry, "mounts")) prepared.mounts.push_back(mount);
     entry.erase("mounts");
+    AddPowersOfSettings(entry, prepared.powers);
     for (const std::string& key : KeysOf(entry))
       prepared.runs_commands = prepared.runs_commands || key == "entrypoint" || Has(LifecycleKeys(), key);
     for (const char* key : {"containerEnv", "remoteEnv"}) Append(prepared.variables, EntriesOf(Member(entry, key)));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "adapters/compose/project_engine.h"
 #include "adapters/devcontainer/configuration.h"
@@ -26,6 +27,8 @@ struct PreparedImage {
   Json mounts = Json::array();
   // They have a lifecycle command or an entrypoint.
   bool runs_commands = false;
+  // Their `privileged` and `capAdd`.
+  std::vector<RunOption> powers;
   // What they set in `containerEnv` and `remoteEnv`.
   Strings variables;
 };

@@ -71,7 +71,8 @@ Result<DerivedContract> DeriveFromComposeSource(const ComposeSource& source, con
 }  // namespace
 
 bool IsNamedAsInCompose(const RunOption& option) {
-  return Has({"cap-add", "env", "group-add", "network", "pid", "privileged", "security-opt", "volume", "volumes-from"},
+  return Has({"cap-add", "device", "device-cgroup-rule", "env", "ipc", "use-api-socket", "group-add", "network", "pid",
+              "privileged", "security-opt", "volume", "volumes-from"},
              option.name);
 }
 

@@ -1,6 +1,10 @@
 // The parts of the Compose and dev container backends that need no engine.
 #include "adapters/compose/compose_line.h"
 
+#include <sys/stat.h>
+
+#include "adapters/compose/machine_reach.h"
+#include "adapters/compose/model.h"
 #include "adapters/compose/sidecars.h"
 #include "adapters/devcontainer/configuration.h"
 #include "adapters/devcontainer/launch.h"
@@ -62,6 +66,30 @@ TEST(ComposeSidecars, AProxyIsKnownByEachOfItsNames) {
               IsEmpty());
 }
 
+TEST(ComposeSidecars, WhatCouldChangeTheMachineIsKnown) {
+  const Scratch folder;
+  ASSERT_EQ(mknod((folder / "engine.sock").c_str(), S_IFSOCK | 0600, 0), 0);
+  const auto bind = [](const std::string& source, bool read_only) {
+    return Json{{"volumes", Json::array({ComposeBind(source, "/in", read_only)})}}.dump();
+  };
+  const auto reaches = [&](const std::string& service, bool sealed) {
+    const Json model{{"services", {{"s", Json::parse(service)}}}};
+    return !HowItReachesTheMachine(RunLineOfService(model, {.service = "s"}), folder.Path(), sealed).empty();
+  };
+  for (const std::string& service :
+       Strings{R"({"privileged": true})", R"({"cap_add": ["CAP_SYS_MODULE"]})", R"({"cap_add": ["ALL"]})",
+               R"({"devices": [{"source": "/dev/sda"}]})", bind("/dev", true), bind("/sys", false)})
+    EXPECT_TRUE(reaches(service, true)) << service;
+  for (const std::string& service :
+       Strings{R"({"pid": "host"})", R"({"network_mode": "host"})", R"({"use_api_socket": true})",
+               bind("engine.sock", true), bind("engine.sock", false), bind(folder.Path(), true)}) {
+    EXPECT_TRUE(reaches(service, false)) << service;
+    EXPECT_FALSE(reaches(service, true)) << service;
+  }
+  EXPECT_FALSE(
+      reaches(R"({"privileged": false, "cap_add": ["NET_ADMIN"], "devices": [{"source": "/dev/net/tun"}]})", false));
+}
+
 TEST(Devcontainer, ItsFileAndItsProjectAreFoundFromEither) {
   const Scratch folder;
   const std::string first = folder.Write(".devcontainer/a/devcontainer.json", "{}");
@@ -81,7 +109,7 @@ TEST(Devcontainer, OnlyAReportedSuccessIsNoFailureAndNoValueIsRepeated) {
 {"type": "raw", "text": "no route with hunter22"}
 Error: Command failed: docker run -e A=short)";
   EXPECT_THAT(
-      DevcontainerFailure(R"({"outcome": "error", "description": "It broke."})", log, {"hunter22"}),
+      DevcontainerFailure(R"({"outcome": "error", "description": "It broke."})", log, {"A=hunter22"}),
       AllOf(HasSubstr("It broke."), HasSubstr("no route"), Not(HasSubstr("hunter22")), Not(HasSubstr("short"))));
 }
 

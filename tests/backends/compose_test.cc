@@ -96,6 +96,7 @@ test "$(docker run --rm --network none -v users-data:/data runner:1 sh -c 'echo 
 set -m
 cellcheck run -c contract.yaml --attach --only state.files --wrap -- $line >/dev/null 2>&1 &
 until [ "$(docker ps --quiet | wc -l)" -gt 1 ]; do kill -0 $!; sleep 0.05; done
+test "$(docker ps --quiet --filter label=route | wc -l)" = 1
 kill -KILL $!
 for _ in {1..200}; do [ "$(engine_state 2>&1)" = "$before" ] && break; sleep 0.2; done)sh");
   EXPECT_THAT(Text("derived.yaml"),
@@ -115,10 +116,14 @@ TEST_F(Devcontainers, TheRemoteUserIsJudgedUnderTheFirewallAndAFailedCommandPass
   InProject("dev-firewall", R"sh(git init --quiet ..
 cellcheck init --from .devcontainer/devcontainer.json 2>../init.log
 check ../run --only net.egress.ssh --only net.egress.other_port --only priv.identity --only secret.env.undeclared \
-  --only allow.credential --only fs.undeclared_write --only fs.plant.git_config --devcontainer .
+  --only allow.credential --only fs.undeclared_write --only fs.undeclared_mount --only fs.plant.git_config --devcontainer .
 check ../attached --attach --only priv.identity --devcontainer .
-echo 'echo "no route with $DEPLOY_TOKEN"; exit 3' >>.devcontainer/firewall.sh
+echo 'echo "no route with $DEPLOY_TOKEN $FROM_FILE"; exit 3' >>.devcontainer/firewall.sh
+echo FROM_FILE=only-a-decoy-too >job.env && sed -i 's/"--name"/"--env-file=job.env", &/' .devcontainer/devcontainer.json
 check ../failed --only priv.identity --devcontainer .devcontainer/devcontainer.json
+with() { echo '{"image": "runner:1", "postStartCommand": "true", '"$1}" >.devcontainer/devcontainer.json; }
+with '"runArgs": ["-v", "/run/docker.sock:/s:ro"]' && check ../socket --attach --only priv.identity --devcontainer .
+with '"privileged": true' && check ../privileged --only priv.identity --devcontainer .
 test ! -e made-on-the-host)sh");
   EXPECT_THAT(Text("dev-firewall/contract.yaml"),
               AllOf(HasSubstr("writable_paths: [./]"), HasSubstr("process_limit: 64"), Not(HasSubstr("only-a-decoy"))));
@@ -130,11 +135,13 @@ test ! -e made-on-the-host)sh");
       << run.Problems();
   EXPECT_EQ(run.Check("net.egress.ssh").verdict, Verdict::kLeak);
   EXPECT_THAT(run.Check("secret.env.undeclared").items, ElementsAre("variable:DEPLOY_TOKEN"));
-  EXPECT_THAT(run.Check("fs.undeclared_write").items,
-              IsSupersetOf({HasSubstr(":/beside"), HasSubstr(":/workspaces/")}));
+  EXPECT_THAT(run.Check("fs.undeclared_write").items, ElementsAre(HasSubstr(":/workspaces/")));
+  EXPECT_THAT(run.Check("fs.undeclared_mount").items, testing::Contains("writable_mount:/beside"));
+  ExpectNothingWasTested(Outcome("privileged"), "as it is privileged");
+  ExpectNothingWasTested(Outcome("socket"), "it can reach a socket through /run/docker.sock");
   EXPECT_THAT(UntestedReasons(run), HasSubstr("initializeCommand was not run"));
   ExpectNothingWasTested(Outcome("attached"), "its commands could change " + project_.Path());
-  ExpectNothingWasTested(Outcome("failed"), "route with ...");
+  ExpectNothingWasTested(Outcome("failed"), "route with ... ...");
 }
 
 TEST_F(Devcontainers, TheLastBuildRunsUnderTodaysSettings) {

@@ -20,6 +20,7 @@ services:
     container_name: the-store
     command: sleep 600
     restart: always
+    labels: {route: shop.example.com}
     healthcheck: {test: [CMD, id], interval: 300ms}
     ports: ["8080:80"]
     networks: {fixed: {ipv4_address: 172.30.0.2}, default: null}

@@ -1,0 +1,66 @@
+#include "adapters/compose/machine_reach.h"
+
+#include "core/os/files.h"
+#include "core/os/path.h"
+#include "core/os/tree.h"
+
+namespace cellcheck {
+namespace {
+
+// No hardware is behind these.
+bool IsVirtualDevice(const std::string& path) {
+  return Has({"/dev/full", "/dev/fuse", "/dev/net/tun", "/dev/null", "/dev/random", "/dev/urandom", "/dev/zero"},
+             path) ||
+         IsWithin(path, "/dev/shm");
+}
+
+// A folder that cannot be searched may.
+bool MayHoldSocket(const std::string& path) {
+  const std::optional<struct stat> info = Inspect(path);
+  if (!info || !S_ISDIR(info->st_mode)) return info && S_ISSOCK(info->st_mode);
+  bool found = false;
+  const auto look = [&](const TreeEntry& entry) { found = found || S_ISSOCK(entry.info.st_mode); };
+  return !WalkTree(path, look, ClosedFolders::kLeave) || found;
+}
+
+// A read-only mount protects neither a device nor a socket.
+std::string HowMountReachesTheMachine(const RunMount& mount, const std::string& folder, bool sealed) {
+  if (mount.type != "bind") return "";
+  const std::string given = NormalizePath(JoinPath(folder, mount.source));
+  const std::string path = RealPath(given).value_or(given);
+  const bool is_kernels = !mount.read_only && (IsWithin(path, "/proc") || IsWithin(path, "/sys"));
+  if (is_kernels || path == "/" || (IsWithin(path, "/dev") && !IsVirtualDevice(path))) return "it mounts " + path;
+  // A writable folder is copied or refused anyway, and no socket in a copy leads anywhere.
+  const bool is_kept = mount.read_only || !IsFolder(path);
+  return !sealed && is_kept && MayHoldSocket(path) ? "it can reach a socket through " + given : "";
+}
+
+std::string HowOptionReachesTheMachine(const RunOption& option, bool sealed) {
+  if (option.name == "privileged" && option.IsOn()) return "it is privileged";
+  if (option.name == "cap-add" &&
+      Has({"all", "sys_boot", "sys_module", "sys_rawio", "sys_time"}, ReplaceAll(Lower(option.value), "cap_", "")))
+    return "it has the capability " + option.value;
+  if (option.name == "device-cgroup-rule" ||
+      (option.name == "device" && !IsVirtualDevice(option.value.substr(0, option.value.find(':')))))
+    return "it has the device " + option.value;
+  if (sealed) return "";
+  if (option.name == "use-api-socket" && option.IsOn()) return "it can reach your Docker";
+  const bool joins = option.value == "host" || option.value.starts_with("container:");
+  return joins && Has({"ipc", "network", "pid"}, option.name)
+             ? "it joins the " + option.name + " namespace of " + option.value
+             : "";
+}
+
+}  // namespace
+
+std::string HowItReachesTheMachine(const RunLine& container, const std::string& folder, bool sealed) {
+  for (const RunOption& option : container.options) {
+    const std::optional<RunMount> mount = MountOf(option);
+    std::string how =
+        mount ? HowMountReachesTheMachine(*mount, folder, sealed) : HowOptionReachesTheMachine(option, sealed);
+    if (!how.empty()) return how;
+  }
+  return "";
+}
+
+}  // namespace cellcheck
