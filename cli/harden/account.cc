@@ -60,7 +60,7 @@ std::string DescribeLastRun(const HardenSearch& search) {
       std::ranges::count_if(run.checks, [](auto& check) { return check.IsProblem() && check.accepted; });
   std::string text =
       fmt::format("\n{}: {} was run. Of its checks, {} passed{}, and {} did not{}.\n", word,
-                  search.Steps().empty() ? "the sandbox as it is" : "the result",
+                  search.Steps().empty() ? "the unchanged sandbox" : "the result",
                   std::ranges::count(run.checks, Verdict::kPass, &CheckResult::verdict),
                   job_passed ? ", your job among them" : "", std::ranges::count_if(run.checks, &CheckResult::IsProblem),
                   accepted > 0 ? fmt::format(" ({} accepted)", accepted) : "");

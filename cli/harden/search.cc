@@ -14,6 +14,15 @@ bool Passes(const Report& run, const std::string& id) {
   return check != run.checks.end() && check->verdict == Verdict::kPass;
 }
 
+// A backend keeps an entrypoint only if it hands over in a trial, and else runs the probe in its place. So an edit that
+// breaks the entrypoint fails no check, and shows only in this note.
+std::string EntrypointNote(const Report& run, std::string_view fate) {
+  const std::string words = std::string(fate) + " the entrypoint ";
+  const auto note =
+      std::ranges::find_if(run.notes, [&](const std::string& any) { return Contains(any, ": " + words); });
+  return note == run.notes.end() ? "" : note->substr(note->find(words));
+}
+
 }  // namespace
 
 Status HardenSearch::Run() {
@@ -21,9 +30,19 @@ Status HardenSearch::Run() {
   const Definition seen = DefinitionOf(Situation(LastRun()));
   original_.kind = seen.kind;
   original_.client_version = seen.client_version;
-  for (int round = 0; round < kMostRounds && ExitStatusOf(LastRun()) != kExitOk; ++round) {
-    if (!AddSteps() && !TRY(TakeBackWhatBreaksTheJob())) break;
+  for (int round = 0; round < kMostRounds; ++round) {
+    const bool took_back = entrypoint_in_doubt_ && TRY(TakeBackWhatBreaksTheJob());
+    if (!took_back) {
+      if (ExitStatusOf(LastRun()) == kExitOk || LostEntrypoint(LastRun())) break;
+      if (!AddSteps() && !TRY(TakeBackWhatBreaksTheJob())) break;
+    }
     TRY(RunSteps());
+  }
+  if (LostEntrypoint(LastRun())) {
+    runs_.back().gate_failures.push_back({.reason = "entrypoint_lost",
+                                          .subject = "entrypoint",
+                                          .message = "The entrypoint worked before the changes, but the last run " +
+                                                     EntrypointNote(LastRun(), "replaced")});
   }
   return {};
 }
@@ -36,14 +55,28 @@ HardenedDefinition HardenSearch::Replay(const HardenSteps& steps, const std::str
   return result;
 }
 
+Result<Report> HardenSearch::Try(const Definition* edited, const std::string& only) {
+  Report run = TRY(trial_(edited, only));
+  entrypoint_was_kept_ = entrypoint_was_kept_ || !EntrypointNote(run, "kept").empty();
+  return run;
+}
+
+bool HardenSearch::LostEntrypoint(const Report& run) const {
+  return entrypoint_was_kept_ && !EntrypointNote(run, "replaced").empty();
+}
+
 Status HardenSearch::RunSteps() {
   const Definition edited = Outcome(original_.profile).definition;
-  const Report& run = runs_.emplace_back(TRY(trial_(steps_.empty() ? nullptr : &edited, "")));
+  const Report& run = runs_.emplace_back(TRY(Try(steps_.empty() ? nullptr : &edited, "")));
+  // If it was replaced for another reason before, such as `--privileged`, it may have worked in between.
+  const std::string replaced = EntrypointNote(run, "replaced");
+  entrypoint_in_doubt_ = !steps_.empty() && !replaced.empty() &&
+                         (entrypoint_was_kept_ || replaced != EntrypointNote(runs_[runs_.size() - 2], "replaced"));
   // Once the job has worked, nothing less will do.
   const auto passed = std::ranges::find(run.checks, Verdict::kPass, &CheckResult::verdict);
   if (Passes(run, kUsersJob) || (vital_check_ != kUsersJob && passed != run.checks.end())) {
     vital_check_ = Passes(run, kUsersJob) ? kUsersJob : passed->id;
-    harmless_steps_ = steps_.size();
+    if (!entrypoint_in_doubt_) harmless_steps_ = steps_.size();
   }
   return {};
 }
@@ -59,24 +92,28 @@ bool HardenSearch::AddSteps() {
   return steps_.size() > before;
 }
 
-Result<bool> HardenSearch::BreaksTheJob(const HardenSteps& steps) const {
+Result<std::string> HardenSearch::WhatBreaks(const HardenSteps& steps) {
   const Definition edited = Replay(steps, original_.profile).definition;
-  const Report run = TRY(trial_(&edited, vital_check_));
-  return std::ranges::any_of(run.checks, [&](const CheckResult& check) {
+  const Report run = TRY(Try(&edited, vital_check_));
+  if (LostEntrypoint(run)) return std::string("the entrypoint fails");
+  const bool broken = std::ranges::any_of(run.checks, [&](const CheckResult& check) {
     // A start that ran out of time may be the fault of a busy machine.
     const bool refused = check.reason == "probe_never_started" && !Contains(check.evidence, "ended the launcher");
-    return check.id == vital_check_ && (HasFailed(check) || refused);
+    return check.id == vital_check_ && (refused || (check.id == kUsersJob && HasFailed(check)));
   });
+  return std::string(!broken ? "" : vital_check_ == kUsersJob ? "your job fails" : "the sandbox no longer starts");
 }
 
 Result<bool> HardenSearch::TakeBackWhatBreaksTheJob() {
   if (vital_check_.empty() || harmless_steps_ == steps_.size()) return false;
-  if (!TRY(BreaksTheJob(steps_))) return false;
+  if (!entrypoint_in_doubt_ && TRY(WhatBreaks(steps_)).empty()) return false;
   HardenSteps kept(steps_.begin(), steps_.begin() + static_cast<ptrdiff_t>(harmless_steps_));
   for (size_t i = harmless_steps_; i < steps_.size(); ++i) {
     kept.push_back(steps_[i]);
-    if (!TRY(BreaksTheJob(kept))) continue;
-    refused_[steps_[i].cause.id] = EditsInWords(Replay(kept, Definition().profile).remedies.back(), *original_.kind);
+    const std::string broken = TRY(WhatBreaks(kept));
+    if (broken.empty()) continue;
+    refused_[steps_[i].cause.id] =
+        broken + " if you " + EditsInWords(Replay(kept, Definition().profile).remedies.back(), *original_.kind);
     kept.pop_back();
   }
   const bool fewer = kept.size() < steps_.size();
@@ -85,10 +122,7 @@ Result<bool> HardenSearch::TakeBackWhatBreaksTheJob() {
 }
 
 std::string HardenSearch::WhyItRemains(const Cause& cause) const {
-  if (const auto refused = refused_.find(cause.id); refused != refused_.end()) {
-    return (vital_check_ == kUsersJob ? "your job fails if you " : "the sandbox no longer starts if you ") +
-           refused->second;
-  }
+  if (Refused(cause)) return refused_.at(cause.id);
   Definition edited = Outcome(original_.profile).definition;
   const Remedy remedy = ApplyRemedy(Situation(LastRun()), cause, edited);
   if (!remedy.obstacle.empty()) return remedy.obstacle;

@@ -48,9 +48,12 @@ class HardenSearch {
 
  private:
   HardenedDefinition Replay(const HardenSteps& steps, const std::string& profile) const;
+  Result<Report> Try(const Definition* edited, const std::string& only);
+  bool LostEntrypoint(const Report& run) const;
   Status RunSteps();
   bool AddSteps();
-  Result<bool> BreaksTheJob(const HardenSteps& steps) const;
+  // As in "your job fails", or nothing.
+  Result<std::string> WhatBreaks(const HardenSteps& steps);
   // Whether it took any back.
   Result<bool> TakeBackWhatBreaksTheJob();
 
@@ -62,7 +65,10 @@ class HardenSearch {
   // The latest sign that the sandbox works at all: a check that passed, and how many steps had been made by then.
   std::string vital_check_;
   size_t harmless_steps_ = 0;
-  // The ids of the causes whose edits break the job, with those edits in words.
+  bool entrypoint_was_kept_ = false;
+  // The last run replaced it, and the latest steps may be to blame.
+  bool entrypoint_in_doubt_ = false;
+  // The ids of the causes whose edits break the job, each with a sentence that says so.
   std::map<std::string, std::string> refused_;
 };
 

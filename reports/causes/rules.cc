@@ -52,7 +52,7 @@ std::string NamedOr(const Strings& names, const char* otherwise) {
 std::string HostSources(const Situation& seen, const Problems& /*checks*/) {
   Strings names;
   const std::vector<Inventory::Mount> mounts = seen.UngrantedMounts();
-  if (std::ranges::any_of(mounts, [](const Inventory::Mount& any) { return any.source == "/"; }))
+  if (std::ranges::any_of(mounts, [](const Inventory::Mount& any) { return any.target == "/" || any.source == "/"; }))
     return "whole file system";
   for (const Inventory::Mount& mount : mounts) {
     // A volume, or one of the stage's own folders, has a source that means nothing to the user.

@@ -119,7 +119,8 @@ std::string SpellComposeField(const Setting& setting) {
   if (!IsComposeField(setting)) return DockerKind().spell(setting);
   const std::string& field = setting.words[0];
   if (field == kDeployLimits) return field + "." + setting.words[1];
-  if (setting.name == "env" && !setting.value.ends_with('=')) return field + "." + VariableName(setting.value);
+  if (field == "networks" || (setting.name == "env" && !setting.value.ends_with('=')))
+    return field + "." + VariableName(setting.value);
   if (ShapeOf(setting) == FieldShape::kScalar) return field + ": " + setting.words[1];
   return field +
          (ShapeOf(setting) == FieldShape::kList ? ": [" + setting.words[1] + "]" : ": {" + setting.words[1] + "}");
