@@ -8,6 +8,7 @@
 #include "cli/packed_command.h"
 #include "cli/run_request.h"
 #include "cli/subcommand_table.h"
+#include "core/contract/contract_file.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
@@ -54,13 +55,14 @@ class CertifySubcommand : public Subcommand {
     TRY(CheckWritable(folder_));
     TRY(reports_.Prepare({key_file_, request_.contract_file}));
     request_.suite = kCertificationSuite;
+    const Contract contract = request_.contract_file.empty() ? Contract() : TRY(ReadContract(request_.contract_file));
 
     const Fd interrupt = TRY(CatchInterrupts());
     const Janitor janitor = TRY(Janitor::Start());
     const std::string draft = JoinPath(JoinPath(TRY(CurrentFolder()), ParentOf(folder_)), UniqueName());
     janitor.RemoveTreeAtEnd(draft);
     // Before the run, so that the bundle has the files as they were tested.
-    const PackedCommand command = TRY(PackCommand(request_, included_, key_file_, draft));
+    const PackedCommand command = TRY(PackCommand(request_, contract, included_, key_file_, draft));
     claim_.reproduce = command.line;
     claim_.not_included = command.not_included;
     request_.keep_folder = JoinPath(draft, kBundleEvidence);

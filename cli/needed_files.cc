@@ -6,9 +6,9 @@
 #include <cctype>
 #include <set>
 
+#include "cli/publishable.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
-#include "core/os/secret_shapes.h"
 
 namespace cellcheck {
 namespace {
@@ -57,19 +57,15 @@ Result<NeededFiles::File> NeededFiles::ReadIfPublishable(const std::string& path
   const bool script = HasExtension(path, "bash cjs js lua mjs pl py rb sh ts");
   const bool settings = HasExtension(path, "bpf cfg conf ini json nft policy profile rules service toml yaml yml");
   if (!is_run) {
-    // A launcher names private files too, in order to hide them from the job.
-    const std::string real = TRY(RealPath(path));
-    const bool inside = IsWithin(real, here_);
-    if (!inside && (IsWithin(real, "/etc") || Contains(real, "/."))) return Fail("it may be private");
+    if (MayBePrivate(TRY(RealPath(path)), info, here_, contract_)) return Fail("it may be private");
     if (!script && !settings && (info.st_mode & S_IXUSR) == 0) return Fail("it is neither a program nor settings");
   }
   File file = TRY(Read(path, info));
   if (file.content.starts_with("\177ELF")) return file;
   const bool code = script || file.content.starts_with("#!");
   if (!is_run && !code && !settings) return Fail("it is neither a program nor settings");
-  std::string secret = SecretShapeIn(file.content);
-  if (secret.empty()) secret = SecretKindOfSettings(file.content, code);
-  if (!secret.empty()) return Fail("it seems to hold " + secret);
+  if (const std::string secret = SecretInFile(file.content, code); !secret.empty())
+    return Fail("it seems to hold " + secret);
   return file;
 }
 

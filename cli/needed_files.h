@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 
+#include "core/contract/contract.h"
 #include "core/os/result.h"
 
 namespace cellcheck {
@@ -18,7 +19,8 @@ class NeededFiles {
     bool executable = false;
   };
 
-  NeededFiles(std::string here, const struct stat& signing_key) : here_(std::move(here)), key_(signing_key) {}
+  NeededFiles(std::string here, const struct stat& signing_key, Contract contract)
+      : here_(std::move(here)), key_(signing_key), contract_(std::move(contract)) {}
 
   // A path that the command names. It is taken if it is a program or settings, with those that it mentions in turn.
   // `is_run` says that the command runs or reads it itself, so its place and its name do not matter.
@@ -38,6 +40,7 @@ class NeededFiles {
 
   std::string here_;
   struct stat key_;
+  Contract contract_;
   std::map<std::string, File> taken_;
   std::map<std::string, std::string> left_out_;
 };

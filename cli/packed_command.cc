@@ -125,12 +125,12 @@ void PointAtCopies(const NamingWord& word, const std::string& here, const Needed
 
 }  // namespace
 
-Result<PackedCommand> PackCommand(RunRequest request, const Strings& included, const std::string& signing_key,
-                                  const std::string& bundle) {
+Result<PackedCommand> PackCommand(RunRequest request, const Contract& contract, const Strings& included,
+                                  const std::string& signing_key, const std::string& bundle) {
   const std::string here = TRY(CurrentFolder());
   struct stat key {};
   if (stat(signing_key.c_str(), &key) != 0) return FailErrno("reading", signing_key);
-  NeededFiles files(here, key);
+  NeededFiles files(here, key, contract);
   for (const std::string& path : included) TRY(While("--include", files.Include(NormalizePath(JoinPath(here, path)))));
   const std::vector<NamingWord> words = NamingWords(request, here);
   for (const NamingWord& word : words) {

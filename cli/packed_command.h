@@ -15,7 +15,7 @@ struct PackedCommand {
 };
 
 // Copies the files into the bundle's folder, which it makes. `included` are paths that the vendor adds.
-Result<PackedCommand> PackCommand(RunRequest request, const Strings& included, const std::string& signing_key,
-                                  const std::string& bundle);
+Result<PackedCommand> PackCommand(RunRequest request, const Contract& contract, const Strings& included,
+                                  const std::string& signing_key, const std::string& bundle);
 
 }  // namespace cellcheck

@@ -76,7 +76,7 @@ AlertFile AlertFileOf(const Provenance& run) {
   const std::string here = CurrentFolder().value_or("");
   const std::optional<std::string> repository = RepositoryAround(here);
   const std::string root = repository.value_or(here);
-  const bool has_contract = !Has({"", "starter contract", "assumed contract"}, run.contract_file);
+  const bool has_contract = !Has({"", "starter contract", "assumed contract", "derived contract"}, run.contract_file);
   const std::string contract = NormalizePath(JoinPath(run.folder, run.contract_file));
   if (has_contract) {
     if (const std::optional<std::string> file = FileBelow(root, contract)) return {*file, true};

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/publishable.h"
+#include "core/contract/contract_file.h"
 #include "core/os/files.h"
 #include "tests/support/harness.h"
 
@@ -26,7 +28,8 @@ class PackedCommands : public testing::Test {
     return path;
   }
   Result<PackedCommand> Pack(const RunRequest& request, const Strings& included = {}) {
-    return PackCommand(request, included, "key.sh", bundle.Path());
+    return PackCommand(request, Must(ParseContract("filesystem: {denied_paths: [hidden/]}", "c")), included, "key.sh",
+                       bundle.Path());
   }
   Strings Packed() const {
     return Split(Must(Output({.argv = {"sh", "-c", "find . -type f | LC_ALL=C sort"}, .folder = bundle.Path()})), '\n');
@@ -38,7 +41,7 @@ class PackedCommands : public testing::Test {
 };
 
 TEST_F(PackedCommands, HoldTheProgramsAndWhatTheyMentionButNothingPrivate) {
-  Put("vendor/bin/launch", "#!/bin/sh\n. \"$(dirname \"$0\")/lib.sh\"\n# key.sh .env people.csv token.json " +
+  Put("vendor/bin/launch", "#!/bin/sh\n. \"$(dirname \"$0\")/lib.sh\"\n# key.sh .env people.csv database.json " +
                                Put(".config/private.json", "{}"));
   Put("vendor/bin/lib.sh", "nft -f $here/rules.nft");
   Put("vendor/bin/rules.nft", "table inet cell {}");
@@ -48,7 +51,7 @@ TEST_F(PackedCommands, HoldTheProgramsAndWhatTheyMentionButNothingPrivate) {
   Put("vendor/seccomp.json", "{}");
   Put("vendor/.env", "A=b");
   Put("vendor/people.csv", "a,b");
-  Put("vendor/token.json", R"({"url": "https://me:Zq81hhs72Ka@db.internal"})");
+  Put("vendor/database.json", R"({"url": "https://me:Zq81hhs72Ka@db.internal"})");
   const PackedCommand packed =
       Must(Pack({.backend = {.launcher = {"bin/launch", "--seccomp={here}/seccomp.json", "{cmd}"}},
                  .settings = {.stage_setup = "setup.py"}}));
@@ -56,8 +59,32 @@ TEST_F(PackedCommands, HoldTheProgramsAndWhatTheyMentionButNothingPrivate) {
                                     "./files/helper.py", "./files/seccomp.json", "./files/setup.py"));
   EXPECT_THAT(packed.line, testing::StartsWith("cd files && cellcheck run -c ../contract.json "));
   EXPECT_THAT(packed.not_included,
-              ElementsAre(HasSubstr(".env: "), "key.sh: it is the signing key", HasSubstr("people.csv: "),
-                          HasSubstr("token.json: it seems to hold a URL with a password")));
+              ElementsAre(HasSubstr(".env: "), HasSubstr("database.json: it seems to hold a URL with a password"),
+                          "key.sh: it is the signing key", HasSubstr("people.csv: ")));
+}
+
+TEST_F(PackedCommands, LeaveOutWhatALauncherNamesInOrderToHideIt) {
+  for (const char* name : {"hidden/a.json", "config/secrets.json", "owners.json"})
+    Put(std::string("vendor/") + name, "{}");
+  ASSERT_EQ(chmod("owners.json", 0600), 0);
+  Put("vendor/launch", "#!/bin/sh\nmask hidden/a.json config/secrets.json owners.json");
+  EXPECT_THAT(Must(Pack({.backend = {.launcher = {"./launch"}}})).not_included,
+              testing::AllOf(testing::SizeIs(3), testing::Each(HasSubstr("may be private"))));
+  EXPECT_THAT(Packed(), ElementsAre("./files/launch"));
+}
+
+TEST(SecretInFile, FindsOrdinaryPasswordsAndLeavesCodeAlone) {
+  for (const char* text :
+       {R"({"user":"app","password":"correcthorse"})", R"("clientSecret": "abcdefgh")", "password: correcthorse"})
+    EXPECT_NE(SecretInFile(text, false), "") << text;
+  for (const char* text : {"docker run -e DB_PASSWORD=S3cret99 image", "API_TOKEN=abcd1234efgh # prod"})
+    EXPECT_NE(SecretInFile(text, true), "") << text;
+  for (const char* text :
+       {"TOKEN=$1", "token = read_token()", "-e API_TOKEN=\"${API_TOKEN}\"", "secret: str = options.secret"})
+    EXPECT_EQ(SecretInFile(text, true), "") << text;
+  for (const char* file : {"driver/docker_api_driver.py", "driver/start-service", "launchers/bubblewrap.sh",
+                           "launchers/docker-job.py", "tinyproxy/setup.sh"})
+    EXPECT_EQ(SecretInFile(Must(ReadFile(SourcePath(std::string("examples/") + file))), true), "") << file;
 }
 
 TEST_F(PackedCommands, IncludeTakesAnythingButTheKey) {
