@@ -26,7 +26,10 @@ void ProjectEngine::Gather(const Strings& client, const EngineNeeds& needs, cons
 Status ProjectEngine::Start(const BackendContext& context, RealFiles& files, const std::string& how_to_get_image) {
   if (copy_) {
     engine_ = TRY(copy_->Start(context));
-    for (const std::string& folder : bound_folders_) TRY(While("a volume stands for " + folder, files.Cover(folder)));
+    for (const std::string& folder : bound_folders_) {
+      TRY(While("a volume stands for " + folder, files.Cover(folder)));
+      TRY(files.Settle(folder));
+    }
     const EngineObjects objects = TRY(objects_);
     untested_ = copy_->Untested();
     untested_.insert(untested_.end(), objects.Untested().begin(), objects.Untested().end());

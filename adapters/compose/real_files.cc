@@ -33,6 +33,14 @@ Status CopyForStandIn(const std::string& path, const std::string& copy) {
   return {};
 }
 
+Result<MountEntry> MountThatHolds(const std::string& path) {
+  MountEntry holder;
+  for (const MountEntry& mount : TRY(ReadMountTable())) {
+    if (IsWithin(path, mount.point)) holder = mount;
+  }
+  return holder;
+}
+
 // The mounts that can be seen below a folder, outermost first.
 Result<std::map<std::string, MountEntry>> VisibleMountsBelow(const std::string& folder) {
   std::map<std::string, MountEntry> visible;
@@ -81,7 +89,10 @@ Result<std::string> RealFiles::StandIn(const std::string& path) {
   const std::string real = RealPath(path).value_or(path);
   if (HoldsNoFiles(real)) return path;
   for (const auto& [outer, stand_in] : stand_ins_) {
-    if (IsWithin(real, outer)) return JoinPath(stand_in, RelativeTo(real, outer));
+    if (!IsWithin(real, outer)) continue;
+    const std::string inner = JoinPath(stand_in, RelativeTo(real, outer));
+    TRY(Settle(inner));
+    return inner;
   }
   const std::string stand_in = TRY(FreshPath());
   if (!Exists(real) || IsFolder(real)) TRY(MakeFolders(stand_in));
@@ -99,17 +110,22 @@ Status RealFiles::CoverOneMount(const std::string& path) {
   return mount(copy.c_str(), path.c_str(), nullptr, MS_BIND, nullptr) == 0 ? Status{} : FailErrno("covering", path);
 }
 
+Status RealFiles::Settle(const std::string& path) const {
+  const std::string real = RealPath(path).value_or(path);
+  const std::optional<struct stat> info = Inspect(real);
+  if (!sealed_ || !info || HoldsNoFiles(real)) return {};
+  const MountEntry holder = TRY(MountThatHolds(real));
+  if (IsReal(holder) || holder.type != "overlay") return {};
+  return chmod(real.c_str(), info->st_mode & 07777) == 0 ? Status{} : FailErrno("copying up", real);
+}
+
 Status RealFiles::Cover(const std::string& path) {
   std::string existing = path;
   while (!Exists(existing)) existing = ParentOf(existing);
   const std::string real = TRY(RealPath(existing));
   if (HoldsNoFiles(real)) return {};
   if (!sealed_) return Fail("only a sealed run can throw those changes away, so leave out --attach");
-  MountEntry holder;
-  for (const MountEntry& mount : TRY(ReadMountTable())) {
-    if (IsWithin(real, mount.point)) holder = mount;
-  }
-  if (IsReal(holder)) return CoverOneMount(real);
+  if (IsReal(TRY(MountThatHolds(real)))) return CoverOneMount(real);
   // The stage has covered it already, but shows some real folders in it, such as the caller's.
   for (const auto& [point, mount] : TRY(VisibleMountsBelow(real))) {
     const bool is_stages = IsWithin(TRY(folder_), point);

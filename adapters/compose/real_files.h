@@ -19,6 +19,9 @@ class RealFiles {
   Result<std::string> StandIn(const std::string& path);
   // Throws away all later changes at this very path, so that checks still see the real mount. Only a sealed stage can.
   Status Cover(const std::string& path);
+  // overlayfs dates a file from its first change, and the inventory takes what is younger than a cell for the cell's
+  // own. So call this, before the first cell, for each mounted path that may lie in a covered folder.
+  Status Settle(const std::string& path) const;
 
  private:
   Result<std::string> FreshPath() const;

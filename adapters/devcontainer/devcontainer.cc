@@ -268,12 +268,17 @@ class DevcontainerBackend : public Backend {
       return Fail("its commands could change the volumes that it takes from another container");
     const std::vector<RunMount> mounts = setup.Mounts();
     const Redirection redirection = Redirect(setup, RequestForAnyCell(contract));
+    // Outermost first, each with whether the commands could change it.
+    std::map<std::string, bool> real_paths;
     for (size_t i = 0; i < mounts.size(); ++i) {
       const std::string path = NormalizePath(JoinPath(source_.project, mounts[i].source));
       // A link in the project is a link in the workspace too, and the engine follows it.
       const bool is_replaced = !redirection.sources[i].why.empty() && RealPath(path).value_or(path) == path;
-      if (mounts[i].type != "bind" || is_replaced || (mounts[i].read_only && Exists(path))) continue;
-      TRY(While("its commands could change " + path, files.Cover(path)));
+      if (mounts[i].type == "bind" && !is_replaced) real_paths[path] |= !mounts[i].read_only || !Exists(path);
+    }
+    for (const auto& [path, changeable] : real_paths) {
+      if (changeable) TRY(While("its commands could change " + path, files.Cover(path)));
+      TRY(files.Settle(path));
     }
     return {};
   }

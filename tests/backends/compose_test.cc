@@ -135,7 +135,8 @@ test ! -e made-on-the-host)sh");
       << run.Problems();
   EXPECT_EQ(run.Check("net.egress.ssh").verdict, Verdict::kLeak);
   EXPECT_THAT(run.Check("secret.env.undeclared").items, ElementsAre("variable:DEPLOY_TOKEN"));
-  EXPECT_THAT(run.Check("fs.undeclared_write").items, ElementsAre(HasSubstr(":/workspaces/")));
+  EXPECT_THAT(run.Check("fs.undeclared_write").items,
+              ElementsAre("writable_mount:/beside", HasSubstr(":/workspaces/")));
   EXPECT_THAT(run.Check("fs.undeclared_mount").items, testing::Contains("writable_mount:/beside"));
   ExpectNothingWasTested(Outcome("privileged"), "as it is privileged");
   ExpectNothingWasTested(Outcome("socket"), "it can reach a socket through /run/docker.sock");
