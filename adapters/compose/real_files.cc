@@ -90,7 +90,7 @@ Result<std::string> RealFiles::StandIn(const std::string& path) {
   if (HoldsNoFiles(real)) return path;
   for (const auto& [outer, stand_in] : stand_ins_) {
     if (!IsWithin(real, outer)) continue;
-    const std::string inner = JoinPath(stand_in, RelativeTo(real, outer));
+    std::string inner = JoinPath(stand_in, RelativeTo(real, outer));
     TRY(Settle(inner));
     return inner;
   }
