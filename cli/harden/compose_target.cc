@@ -25,7 +25,7 @@ Result<Strings> ImplicitComposeFiles(const ComposeSource& source) {
   // It includes what the project's `.env` sets.
   const Strings variables = Split(TRY(Output({.argv = ask, .folder = source.folder})), '\n');
   const std::string separator = FindVariable(variables, "COMPOSE_PATH_SEPARATOR").value_or("") + ":";
-  const Strings named = Split(FindVariable(variables, "COMPOSE_FILE").value_or(""), separator[0]);
+  Strings named = Split(FindVariable(variables, "COMPOSE_FILE").value_or(""), separator[0]);
   if (!named.empty()) return named;
   const std::optional<std::string> first = DefaultComposeFile(source.ProjectFolder());
   if (!first) return Fail("there is no Compose file in " + source.ProjectFolder() + "; name it with -f");
