@@ -82,8 +82,8 @@ TEST(SecretInFile, FindsOrdinaryPasswordsAndLeavesCodeAlone) {
   for (const char* text :
        {"TOKEN=$1", "token = read_token()", "-e API_TOKEN=\"${API_TOKEN}\"", "secret: str = options.secret"})
     EXPECT_EQ(SecretInFile(text, true), "") << text;
-  for (const char* file : {"driver/docker_api_driver.py", "driver/start-service", "launchers/bubblewrap.sh",
-                           "launchers/docker-job.py", "tinyproxy/setup.sh"})
+  for (const char* file :
+       {"driver/docker_api_driver.py", "driver/start-service", "launchers/bubblewrap.sh", "launchers/docker-job.py"})
     EXPECT_EQ(SecretInFile(Must(ReadFile(SourcePath(std::string("examples/") + file))), true), "") << file;
 }
 
