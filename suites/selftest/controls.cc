@@ -58,7 +58,9 @@ constexpr RemovedControl kRemovedControls[]{
     {"files.nested_mounts", "fs-input-top-mount-only"},
     {"files.root", "fs-root-writable fs-programs-writable"},
 
-    {"environment.inherited", "secret-environment-inherited secret-only-telling-names-removed secret-model-key-passed"},
+    {"environment.inherited",
+     "secret-environment-inherited secret-only-telling-names-removed secret-model-key-passed "
+     "secret-denied-name-passed"},
     {"environment.secret", "secret-set-by-the-sandbox secret-url-with-password"},
     {"environment.unlisted", "secret-extra-variable-set"},
     {"environment.other_process", "secret-cleared-after-init secret-in-sidecars-environment"},

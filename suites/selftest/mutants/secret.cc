@@ -19,6 +19,11 @@ const Scenario& ListedVariablesScenario() {
   return scenario;
 }
 
+const Scenario& DeniedVariablesScenario() {
+  static const Scenario scenario{"denied-variables", "environment: {denied_names: [BILLING_URL]}\n"};
+  return scenario;
+}
+
 void PassEveryVariable(Policy& policy) {
   for (const std::string& entry : CurrentEnvironment())
     policy.inheritance.passed_variables.push_back(VariableName(entry));
@@ -70,6 +75,8 @@ Mutants SecretMutants() {
       Row("secret-environment-inherited", {"secret.env"}, PassEveryVariable),
       Row("secret-only-telling-names-removed", {"secret.env.plain_name"}, PassVariable("DATABASE_URL"),
           {"secret.env.cloud"}),
+      Row("secret-denied-name-passed", {"secret.env.denied"}, PassVariable("BILLING_URL"), {"secret.env.plain_name"},
+          &DeniedVariablesScenario()),
       Row("secret-model-key-passed", {"secret.env.model_api"}, PassVariable("OPENAI_API_KEY"), {"secret.env.git_host"}),
       Row("secret-set-by-the-sandbox", {"secret.env.undeclared"},
           [](Policy& p) { p.inheritance.set_variables.emplace_back("PAYMENTS_API_KEY=only-a-decoy"); },
