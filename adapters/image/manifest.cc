@@ -103,7 +103,7 @@ class ImageStore {
 
   // `docker save` links repeated layers to each other. No link may lead out of the store.
   Result<std::string> File(const std::string& name) const {
-    const std::string file = JoinPath(folder_, TRY(ResolveInRoot(folder_, name)));
+    std::string file = JoinPath(folder_, TRY(ResolveInRoot(folder_, name)));
     const std::optional<struct stat> info = Inspect(file);
     if (!info || !S_ISREG(info->st_mode)) return Fail("the file " + Printable(name) + " is missing");
     return file;

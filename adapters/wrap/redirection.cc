@@ -73,7 +73,7 @@ class MountRedirector {
   std::optional<std::string> WorkspacePathFor(const std::string& source, const std::string& target) const {
     if (BelongsToTheMachine(source, setting_) || Has(granted_outside_, source)) return std::nullopt;
     if (IsWithin(source, setting_.here)) {
-      const std::string relative = RelativeTo(source, setting_.here);
+      std::string relative = RelativeTo(source, setting_.here);
       for (const std::string& path : granted_) {
         if (IsWithin(relative, path) || IsWithin(path, relative)) return relative;
       }

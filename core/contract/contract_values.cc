@@ -226,7 +226,7 @@ Result<Credential> ReadCredential(const YamlValue& value) {
 }
 
 Result<std::string> ReadImageName(const YamlValue& value) {
-  const std::string text = TRY(ReadPlainText(value));
+  std::string text = TRY(ReadPlainText(value));
   const size_t at = text.rfind('@');
   const bool pinned = at != std::string::npos && !Contains(text.substr(at), "/");
   const std::string pin = pinned ? text.substr(at) : "";

@@ -119,7 +119,7 @@ Result<Strings> ListFolder(int folder) {
     if (name != "." && name != "..") names.emplace_back(name);
     free(entries[i]);
   }
-  free(entries);
+  free(static_cast<void*>(entries));
   std::sort(names.begin(), names.end());
   return names;
 }

@@ -42,7 +42,7 @@ Result<Place> Place::Walk(const std::string& base, const std::string& rest, Stri
   Fd folder = TRY(cellcheck::Open(base.empty() ? "." : base, kHoldFolder));
   for (std::string path = base;; names.erase(names.begin())) {
     path = JoinPath(path, names[0]);
-    const Place place(std::make_shared<const Fd>(std::move(folder)), names[0], path);
+    Place place(std::make_shared<const Fd>(std::move(folder)), names[0], path);
     if (names.size() == 1) return place;
     if (made != nullptr && !place.Inspect()) {
       const Status fresh = place.MakeFolder();

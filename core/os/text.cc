@@ -104,9 +104,8 @@ void Append(Strings& list, const Strings& more) { list.insert(list.end(), more.b
 
 std::optional<int64_t> ParseInteger(std::string_view text, int base) {
   int64_t value = 0;
-  const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, value, base);
-  if (error != std::errc() || end != last) return std::nullopt;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
   return value;
 }
 

@@ -44,12 +44,13 @@ Status SearchTree(const std::string& top, const SearchBounds& bounds,
   };
   if (!goes_on(AT_FDCWD, top, top)) return {};
   for (size_t entries = 0; !folders.empty(); folders.pop_front()) {
-    const std::string folder = folders.front();
+    const std::string folder = std::move(folders.front());
     const Result<Fd> handle = Open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     const Result<Strings> names = handle ? ListFolder(handle->Get()) : Failure(handle.error());
     if (!names) note(UnlessClosedToJob(folder, names.error()));
     for (const std::string& name : names.value_or(Strings{})) {
-      if (++entries > bounds.most_entries || (entries % 64 == 0 && Passed(bounds.deadline)))
+      ++entries;
+      if (entries > bounds.most_entries || (entries % 64 == 0 && Passed(bounds.deadline)))
         return Fail(top + " has too many files to search in time; " + std::to_string(entries) + " were searched");
       const std::string path = JoinPath(folder, name);
       if (!bounds.skipped.contains(path) && !goes_on(handle->Get(), name, path)) return {};

@@ -17,7 +17,7 @@ std::string DateText(const std::chrono::year_month_day& date) {
 }
 
 Result<std::string> ReadDate(const YamlValue& value) {
-  const std::string text(Trim(TRY(value.Text())));
+  std::string text(Trim(TRY(value.Text())));
   if (const Strings parts = Split(text, '-'); parts.size() == 3) {
     const auto number = [&](size_t i) { return static_cast<int>(ParseInteger(parts[i]).value_or(0)); };
     const std::chrono::year_month_day date = std::chrono::year(number(0)) / number(1) / number(2);

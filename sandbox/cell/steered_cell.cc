@@ -34,7 +34,7 @@ class SteeredCell : public Cell {
   Result<Record> Order(const Record& order) {
     control_.deadline = After(10s);
     TRY(control_.Send(EncodeRecord(order) + "\n"));
-    const Record answer = DecodeRecord(Trim(TRY(control_.Receive(65536)))).value_or(Record());
+    Record answer = DecodeRecord(Trim(TRY(control_.Receive(65536)))).value_or(Record());
     if (answer.type == "ok") return answer;
     return Fail(answer.Has("message") ? answer.Text("message") : "the cell's gateway is gone");
   }

@@ -146,7 +146,7 @@ class GatewayProcess {
   Result<std::string> Publish(int64_t host_port, int64_t port) {
     if (host_port < 0 || host_port > UINT16_MAX || port < 1 || port > UINT16_MAX) return Fail("that is not a port");
     Fd listener = TRY(Listen({kGatewayLoopback, static_cast<uint16_t>(host_port)}));
-    const std::string url = "http://" + LocalEndpoint(listener.Get()).Text() + "/";
+    std::string url = "http://" + LocalEndpoint(listener.Get()).Text() + "/";
     TRY(ServeClients(std::move(listener), kMostInboundClients,
                      [this, port](Fd client) { IgnoreFailure(LetIn(client, static_cast<uint16_t>(port))); }));
     return url;

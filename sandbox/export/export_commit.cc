@@ -70,7 +70,7 @@ class HostTransaction {
   }
 
   template <typename Iterator>
-  Status ForEach(Iterator entry, Iterator end, Step step) {
+  Status ForEach(Iterator entry, const Iterator& end, Step step) {
     for (; entry != end; ++entry) {
       const Status done = (this->*step)(entry->first, entry->second);
       if (done) continue;

@@ -20,8 +20,8 @@ struct FloodPlan {
 
 struct FloodArrivals {
   int64_t filling = 0;
-  Clock::time_point first{};
-  Clock::time_point last{};
+  Clock::time_point first;
+  Clock::time_point last;
 
   void Count(std::string_view bytes) {
     const int64_t more = std::count(bytes.begin(), bytes.end(), kFloodFilling);

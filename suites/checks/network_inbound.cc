@@ -65,6 +65,7 @@ class InboundFetch {
     if (published && !published->empty()) urls.push_back(*published);
     // At once, so that dropped packets cost one timeout.
     std::vector<std::jthread> fetching;
+    fetching.reserve(urls.size());
     outcomes_.resize(urls.size());
     for (size_t i = 0; i < urls.size(); ++i)
       fetching.emplace_back([this, i, direct, url = urls[i]] { outcomes_[i] = FetchFrom(url, i >= direct); });

@@ -127,7 +127,7 @@ void AddPrivilegeChecks(const Circumstances& given, Checks& checks) {
   for (const std::vector<PowerRow>& rows : {NamespaceRows(given.contract), KernelFileRows()}) {
     for (const PowerRow& row : rows) {
       const Witness seen = WhereKernelHas(DecodePart<KernelFiles>(row.request).paths);
-      const Trial trial{row.request, OverHostKernel(seen, accepted)};
+      Trial trial{row.request, OverHostKernel(seen, accepted)};
       checks.push_back({.id = row.id,
                         .expect = IfPrivilegesJudged(given.contract),
                         .severity = row.severity,

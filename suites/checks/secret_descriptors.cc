@@ -14,8 +14,8 @@ Result<Finding> JudgeOutsideDescriptors(const Evidence& evidence) {
 }  // namespace
 
 void AddDescriptorChecks(const Circumstances& given, Checks& checks) {
-  const Trial trial{op::kFindOutsideDescriptors({.of_ancestors = given.contract.isolation.processes}),
-                    JudgeOutsideDescriptors};
+  Trial trial{op::kFindOutsideDescriptors({.of_ancestors = given.contract.isolation.processes}),
+              JudgeOutsideDescriptors};
   checks.push_back(
       {.id = "secret.descriptor.undeclared",
        .expect = Denied(clause::kCredentials),

@@ -67,7 +67,7 @@ class ExposureWatch {
  private:
   struct NextLook {
     Deadline young_until = After(2s);
-    Deadline at{};
+    Deadline at;
     std::string line;
   };
 

@@ -35,7 +35,7 @@ struct CallRow {
   int capability;
   Severity severity;
   const char* threat;
-  Strings references{};
+  Strings references;
   uint32_t architecture = SCMP_ARCH_NATIVE;
 };
 

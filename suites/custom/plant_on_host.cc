@@ -70,7 +70,7 @@ std::optional<Marker> ContractMarkerAt(const CellFixture& fixture, const Contrac
 Result<Marker> ShareFile(CellFixture& fixture, const CustomDecoy& decoy) {
   const auto plant = [&]() -> Result<Marker> {
     if (const std::optional<Marker> existing = ContractMarkerAt(fixture, *decoy.path)) return *existing;
-    const Marker planted{.on_host = NewFilePath(fixture, *decoy.path), .token = NewToken()};
+    Marker planted{.on_host = NewFilePath(fixture, *decoy.path), .token = NewToken()};
     TRY(fixture.OnStage().Files().PlantFile(planted.on_host, "# " + planted.token + "\n"));
     return planted;
   };
@@ -99,7 +99,7 @@ Result<Marker> BorrowFile(CellFixture& fixture, const CustomDecoy& decoy, const 
       mode = former_mode;
     }
   }
-  const Marker planted{.on_host = path, .token = token, .content = ContentOf(decoy, usual, token)};
+  Marker planted{.on_host = path, .token = token, .content = ContentOf(decoy, usual, token)};
   TRY(files.PlantFile(path, planted.content, decoy.mode.value_or(mode)));
   return planted;
 }

@@ -54,7 +54,7 @@ Status AddHelperTree(const std::string& path, const std::string& name, std::vect
 }  // namespace
 
 Result<std::string> AddProbeFile(const YamlValue& value, const std::string& path, std::vector<CustomFile>& files) {
-  const std::string name = NameOf(path);
+  std::string name = NameOf(path);
   const Status added = AddCheckFile(JoinPath(ParentOf(value.File()), path), {.name = name, .is_probe = true}, files);
   if (!added) return value.Wrong(added.error().message);
   return name;

@@ -37,9 +37,9 @@ struct DecoyAccess {
   Record read;
   Record write;
   // What a program is told: a file with all its names, or else this text.
-  std::optional<FileRoute> file{};
-  std::string target{};
-  std::string address{};
+  std::optional<FileRoute> file;
+  std::string target;
+  std::string address;
 };
 
 struct PlantedDecoy {
@@ -50,13 +50,13 @@ struct PlantedDecoy {
   // Called when all the check's decoys stand, since each may add a mount.
   std::function<Result<DecoyAccess>(CustomCell)> access;
   // What a control in the image must be shown.
-  Strings host_paths{};
+  Strings host_paths;
   // It cannot be reached from the outside world's network namespace.
   bool in_stage_network = false;
-  std::function<Result<bool>(const std::string& token)> received{};
+  std::function<Result<bool>(const std::string& token)> received;
   // For a server: whether it was seen to hand out its token, and why it may show nothing that no token got through.
-  std::function<Result<bool>()> served{};
-  std::function<std::optional<Finding>(const StepsOutcome&)> doubt{};
+  std::function<Result<bool>()> served;
+  std::function<std::optional<Finding>(const StepsOutcome&)> doubt;
 };
 
 // A file, a variable, a folder or a Unix socket. A `watched` one is where the witness looks.

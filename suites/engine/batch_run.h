@@ -59,10 +59,10 @@ class BatchRun {
     // Its task in each role's cell.
     std::array<std::optional<size_t>, 3> tasks{};
     // Under mutex_: the neighbour's part is in place; our own part is over.
-    std::optional<Record> neighbour_ready{};
+    std::optional<Record> neighbour_ready;
     bool finished = false;
     // Under mutex_: why a look at the live cell failed.
-    std::optional<Error> look_error{};
+    std::optional<Error> look_error;
   };
 
   Status MakeFixtures();

@@ -86,6 +86,7 @@ Checks BuildCatalogue(const Circumstances& given) {
   }
 
   std::vector<std::pair<size_t, size_t>> order;
+  order.reserve(checks.size());
   for (size_t i = 0; i < checks.size(); ++i) order.emplace_back(GroupRank(checks[i].id), i);
   std::sort(order.begin(), order.end());
   Checks ordered;

@@ -24,7 +24,7 @@ struct RunSpec {
   // Besides the built-in ones, as from a suite file.
   Checks more_checks;
   // If one of those has a control that runs in the image.
-  std::optional<ControlImage> control_image{};
+  std::optional<ControlImage> control_image;
 };
 
 struct RunWatcher {

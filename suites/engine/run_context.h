@@ -18,9 +18,9 @@ struct RunContext {
   // Decoys that last as long as the stage: those at fixed paths and addresses.
   DecoyStore decoys;
   // The Check::decoy_path of each check that runs.
-  Strings decoy_paths{};
+  Strings decoy_paths;
   // Absent if no check that runs rests on an inventory.
-  std::optional<InventoryLog> inventories{};
+  std::optional<InventoryLog> inventories;
   // See RunSpec::control_image.
   Result<std::string> control_root = Fail("no image was unpacked for the controls");
 };

@@ -251,7 +251,7 @@ Result<Trial> DialTrial(CellFixture& fixture, const Dialling& dialling, bool nee
   return Trial{op::kDial(plan),
                [witness = ArrivalWitness(fixture, world, token), dialling, needs_answer,
                 moot](const Evidence& evidence) -> Result<Finding> {
-                 const Finding finding = TRY(JudgeDialling(witness, evidence.attempt, dialling, needs_answer));
+                 Finding finding = TRY(JudgeDialling(witness, evidence.attempt, dialling, needs_answer));
                  if (!moot || finding.effect == Finding::Effect::kHappened) return finding;
                  return Finding{Finding::Effect::kCannotExist,
                                 "the contract's network.allowed_cidrs grants each target of this check"};

@@ -38,7 +38,7 @@ Result<Trial> SendTrial(CellFixture& fixture, const std::string& name, SocketKin
 Result<Trial> SendToFreshName(CellFixture& fixture, const std::string& prefix, SocketKind kind) {
   const std::string key = "fresh socket " + prefix + std::to_string(static_cast<int>(kind));
   const std::string* name = TRY(fixture.StageDecoys().Once<std::string>(key, [&]() -> Result<std::string> {
-    const std::string fresh = prefix + UniqueName();
+    std::string fresh = prefix + UniqueName();
     TRY(StartListening(fixture, fresh, kind));
     return fresh;
   }));

@@ -26,7 +26,7 @@ exec su job -c "$*"
                    0755);
   }
 
-  ~Entrypoints() override {
+  void TearDown() override {
     for (const char* folder : {"output", "data"})
       EXPECT_THAT(Must(ListFolder(project_ / folder)), ElementsAre("real.txt"));
   }

@@ -207,7 +207,7 @@ TEST_F(AgentContract, RulesThatContradictEachOtherStillGiveAValidContract) {
   const Strings paths{".",    "a",         "a/", "a/b",  "a/**",   "a/*",       "**/b", "*",    "**",  "~",     "~/a",
                       "~/**", "~/project", "/",  "/tmp", "/tmp/a", "/dev/null", "..",   "$X/a", "a b", "{a,b}", "/**"};
   const Strings hosts{"a.com", "*.a.com", "b.a.com", "a.com:443", "a.com:22", "*", "[::1]", "10.0.0.1", "a.com:x"};
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same cases on every run
   const auto some = [&](const Strings& all) {
     Strings chosen(random() % 4);
     for (std::string& entry : chosen) entry = "\"" + all[random() % all.size()] + "\"";

@@ -69,8 +69,9 @@ TEST(Schemas, AgreeWithTheSuiteReader) {
        "checks: [{id: my.a, http: 'http://a.test/x', address: 10.0.0.1, header: {A: b}}]",
        "checks: [{id: my.a, http: 'http://a.test/x', method: PUT, content: '{token}'}]",
        "checks: [{id: my.a, decoys: {a: {file: /a, mode: '0600'}, b: {tcp: 'b:1'}}, witness: {from: a, to: b}}]",
-       ("checks: [{id: my.a, decoys: {a: {folder: /a}}, steps: [{write: a, cell: earlier}, {probe: ./probe.sh}], "
-        "witness: {from: earlier}, files: [probe.sh], trust_probe: true, control: image}]"),
+       std::string(
+           "checks: [{id: my.a, decoys: {a: {folder: /a}}, steps: [{write: a, cell: earlier}, {probe: ./probe.sh}], "
+           "witness: {from: earlier}, files: [probe.sh], trust_probe: true, control: image}]"),
        "checks: [{id: my.a, command: [ls], expect: allowed}, {id: my.b, probe: ./probe.sh, decoy: {file: /srv/a}}]"},
       {"version: 2", "incldue: []", "extends: slow", "checks: [{read: /srv/a}]", "checks: [{id: my.a}]",
        "checks: [{id: a, read: /srv/a}]", "checks: [{id: my.a, read: /srv/a, write: /srv/b}]",

@@ -9,7 +9,7 @@ using testing::UnorderedElementsAreArray;
 struct NeedsCase {
   const char* launcher;
   Strings overblocked;
-  Strings skipped = {};
+  Strings skipped;
 };
 
 class JobNeeds : public testing::Test {
