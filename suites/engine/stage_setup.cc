@@ -1,10 +1,27 @@
 #include "suites/engine/stage_setup.h"
 
 #include <algorithm>
+#include <ctime>
+#include <thread>
 
 #include "suites/network/world_setup.h"
 
 namespace cellcheck {
+namespace {
+
+// Files take their times from a coarse clock. Without this, a folder that the set-up has just made could seem to have
+// been made for the first cell, which the inventory accepts.
+void AwaitLaterFileTimes() {
+  const auto now = [](clockid_t clock) {
+    timespec time{};
+    clock_gettime(clock, &time);
+    return std::pair{time.tv_sec, time.tv_nsec};
+  };
+  for (const auto prepared = now(CLOCK_MONOTONIC); now(CLOCK_MONOTONIC_COARSE) <= prepared;)
+    std::this_thread::sleep_for(500us);
+}
+
+}  // namespace
 
 Status SetUpStage(RunContext& run) {
   TRY(While("starting the decoy world", StartDecoyWorld(run)));
@@ -16,6 +33,7 @@ Status SetUpStage(RunContext& run) {
 Status PrepareBackend(RunContext& run, Backend& backend, const BackendContext& context) {
   TRY(While("the backend " + run.backend.name + " cannot be used", backend.Prepare(context)));
   run.backend = backend.Traits();
+  AwaitLaterFileTimes();
   return run.stage.VerifySeal();
 }
 
