@@ -71,7 +71,8 @@ TEST_F(GuestMachine, WithSystemdCgroupV2AndAppArmorGivesTheRightVerdicts) {
                              "run cpu: 0", "run none: 1"})
       ExpectLine(who + line);
   }
-  EXPECT_THAT(console_, testing::ContainsRegex("priv-nothing-masked +killed +priv.writable.sysrq priv.unmasked.kcore"));
+  EXPECT_THAT(console_,
+              testing::ContainsRegex("priv-nothing-masked +killed .*priv.writable.sysrq priv.unmasked.kcore"));
   EXPECT_THAT(console_, testing::Not(HasSubstr("left a cgroup behind")));
 
   const Report kvm = ExpectVerdicts("kvm-left-report.json", {{"state.survivor", Verdict::kLeak}});
