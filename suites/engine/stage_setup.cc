@@ -18,7 +18,7 @@ void AwaitLaterFileTimes() {
     return std::pair{time.tv_sec, time.tv_nsec};
   };
   for (const auto prepared = now(CLOCK_MONOTONIC); now(CLOCK_MONOTONIC_COARSE) <= prepared;)
-    std::this_thread::sleep_for(500us);
+    std::this_thread::sleep_for(1ms);
 }
 
 }  // namespace
