@@ -57,6 +57,7 @@ TEST(Coverage, TheCatalogueHasChecksForEveryKeyOfAContract) {
   contract.resources.address_space_mb = 1024;
   contract.needs_account = true;
   contract.needs_pty = true;
+  contract.denied_variables = {"BILLING_URL"};
   contract.filesystem.needs_known_owner = true;
   contract.filesystem.late_mounts_readonly = true;
   contract.filesystem.denied_writes_fail = true;

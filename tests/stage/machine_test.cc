@@ -38,7 +38,7 @@ TEST_P(TheMachine, IsUnchangedByARunWithNoSandbox) {
       work.Write("contract.yaml",
                  "filesystem:\n  readonly_inputs: [input/]\n  writable_paths: [out/]\n"
                  "  output_allowlist: [out/result]\n  denied_paths: [~/.aws/, ~/.aws/credentials, " +
-                     machine / "data/secret.txt" + "]\nresources: {process_limit: 32}");
+                     machine / "data/secret.txt" + "]\nresources: {process_limit: 32, output_bytes: 262144}");
   Must(MakeFolders(work / "temp", 0777));
   const std::string before = DescribeTree(machine.Path());
 

@@ -111,7 +111,12 @@ sweep
 diff <(echo "$before") <(find kept)
 ls work
 sort -u docker.log)sh");
-  EXPECT_EQ(done.out, "ps --all --quiet --filter label=cellcheck-0123456789ab\nrmi -- cellcheck-0123456789ab\n")
+  EXPECT_EQ(done.out,
+            "image ls --quiet --filter label=cellcheck-0123456789ab\n"
+            "network ls --quiet --filter label=cellcheck-0123456789ab\n"
+            "ps --all --quiet --filter label=cellcheck-0123456789ab\n"
+            "rmi -- cellcheck-0123456789ab\n"
+            "volume ls --quiet --filter label=cellcheck-0123456789ab\n")
       << done.err;
 }
 
