@@ -21,7 +21,7 @@ BackendTraits TraitsOfBackendNamed(const std::string& name) {
 }  // namespace
 
 Result<std::vector<RequiredCheck>> CertificationChecks(const Contract& contract, const Provenance& run) {
-  const RunSpec spec{.contract = contract, .settings = {.attach = run.mode == "attached"}};
+  const RunSpec spec{.contract = contract, .settings = {.attach = run.mode != "sealed", .remote = IsFromOutside(run)}};
   const Checks catalogue = CatalogueFor(spec, TraitsOfBackendNamed(run.backend));
   const Suite suite = TRY(LoadSuite(kCertificationSuite, catalogue));
   const int64_t edition = EditionOf(run).value_or(0);

@@ -23,6 +23,7 @@ class WantedCredit {
     if (level_ != kUnset) return level_;
     return separate_kernel_ ? 0 : 1;
   }
+  bool Given() const { return level_ != kUnset || separate_kernel_; }
   bool SeparateKernel() const { return separate_kernel_; }
 
  private:

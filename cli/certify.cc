@@ -49,11 +49,16 @@ class CertifySubcommand : public Subcommand {
 
   Result<int> Run() override {
     TRY(wanted_.Check());
+    const bool remote = request_.settings.remote;
+    if (remote && wanted_.Given())
+      return Fail(
+          "a remote run sees neither the host nor the kernel, so it cannot go with --level or --separate-kernel");
+    if (remote && request_.settings.witness_url.empty()) return Fail("a certificate from outside needs --witness");
     const Ed25519Key key = TRY(Ed25519Key::ReadPrivate(key_file_));
     while (folder_.size() > 1 && folder_.ends_with('/')) folder_.pop_back();
     if (Exists(folder_)) return Fail(folder_ + " exists; a bundle is never written over anything");
     TRY(CheckWritable(folder_));
-    TRY(reports_.Prepare({key_file_, request_.contract_file}));
+    TRY(reports_.Prepare({key_file_, request_.contract_file, request_.witness_key_file}));
     request_.suite = kCertificationSuite;
     const Contract contract = request_.contract_file.empty() ? Contract() : TRY(ReadContract(request_.contract_file));
 
@@ -80,7 +85,8 @@ class CertifySubcommand : public Subcommand {
     const Result<EarnedLevels> earned = Assess(report, CertificationChecks, Purpose::kIssuing);
     if (!earned) return Refuse(kExitProblem, earned.error().message);
     const std::string next = fmt::format("for level {}, {}", earned->level + 1, Join(earned->shortfalls, "; "));
-    if (earned->level < wanted_.Level()) {
+    if (remote && !earned->from_outside) return Refuse(kExitProblem, Join(earned->shortfalls, "; "));
+    if (!remote && earned->level < wanted_.Level()) {
       const bool for_kernel = earned->separate_kernel && earned->level == 0;
       return Refuse(kExitProblem, next + (for_kernel ? ". --separate-kernel certifies the kernel alone" : ""));
     }
@@ -95,7 +101,7 @@ class CertifySubcommand : public Subcommand {
     claim_ = TRY(WriteBundle(draft, claim_, report, key));
     if (rename(draft.c_str(), folder_.c_str()) != 0) return FailErrno("creating", folder_);
     TRY(Print("\n" + TRY(FrontPage(claim_, report))));
-    Warn("wrote " + folder_ + (earned->level < kHighestLevel ? "; " + next : ""));
+    Warn("wrote " + folder_ + (!remote && earned->level < kHighestLevel ? "; " + next : ""));
     return kExitOk;
   }
 

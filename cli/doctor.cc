@@ -25,7 +25,8 @@ class DoctorSubcommand : public Subcommand {
                   {"--backend", "NAME", "Try only this backend, step by step", &request_.backend.name}},
         .trailing = &request_.backend.launcher,
         .trailing_name = "LAUNCHER",
-        .examples = {"cellcheck doctor", "cellcheck doctor -c contract.yaml -- ./my-sandbox {cmd}"},
+        .examples = {"cellcheck doctor", "cellcheck doctor -c contract.yaml -- ./my-sandbox {cmd}",
+                     "cellcheck doctor --remote --driver ./driver"},
     };
     for (const Flag& flag : SandboxFlags(request_)) usage.flags.push_back(flag);
     return usage;
@@ -38,10 +39,15 @@ class DoctorSubcommand : public Subcommand {
     TRY(ResolveRun(request_));
     const Fd interrupt = TRY(CatchInterrupts());
     const MachineFacts facts = MachineFacts::Read();
-    const Diagnosis stage = DiagnoseStage(facts, SelfPath());
-    TRY(Print("This machine\n"));
-    TRY(PrintDiagnosis(stage));
-    for (const Diagnosis& diagnosis : DiagnoseMachine(facts)) TRY(PrintDiagnosis(diagnosis));
+    Diagnosis stage;
+    // A remote run needs nothing of this machine.
+    if (!request_.settings.remote) {
+      stage = DiagnoseStage(facts, SelfPath());
+      TRY(Print("This machine\n"));
+      TRY(PrintDiagnosis(stage));
+      for (const Diagnosis& diagnosis : DiagnoseMachine(facts)) TRY(PrintDiagnosis(diagnosis));
+    }
+    if (!choice.driver.empty() && !TRY(TryVerbs(interrupt.Get()))) return kExitInconclusive;
     if (one_sandbox) return TrySandbox(interrupt.Get());
 
     TRY(Print("\nBackends\n"));
@@ -53,6 +59,27 @@ class DoctorSubcommand : public Subcommand {
   }
 
  private:
+  Result<bool> TryVerbs(int interrupt) {
+    const ResolvedRun run = TRY(ResolveRun(request_));
+    constexpr int64_t kCellAndFork = 2;
+    if (const std::optional<int64_t> most = run.spec.settings.most_cells) {
+      if (*most < kCellAndFork) return Fail("trying the verbs takes up to 2 cells, which is more than --max-cells");
+      request_.max_cells = std::to_string(*most - kCellAndFork);
+    }
+    if (request_.settings.remote) Warn("trying the verbs starts up to 2 remote cells");
+    TRY(Print("\nThe driver\n"));
+    bool all_work = true;
+    bool described = false;
+    const TellStep show = [&](const ExaminedStep& step) {
+      all_work = all_work && step.works;
+      described = true;
+      IgnoreFailure(PrintDiagnosis({step.works, step.subject, step.detail}));
+    };
+    if (const Status examined = ExamineBackend(run.spec, *run.backend, SelfPath(), interrupt, show); !examined)
+      show({false, described ? "the stage" : "describe", examined.error().message});
+    return all_work;
+  }
+
   Result<int> TrySandbox(int interrupt) const {
     TRY(Print("\nThe sandbox\n"));
     const Diagnoses steps = TRY(DiagnoseLauncher(request_, interrupt));

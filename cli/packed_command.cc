@@ -7,6 +7,7 @@
 #include "cli/needed_files.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
+#include "fixtures/world/witness/protocol.h"
 #include "reports/certificate/bundle.h"
 #include "reports/views/shell_line.h"
 
@@ -87,6 +88,8 @@ Strings OtherNeeds(const RunRequest& request) {
   for (const std::string& program : {backend.launcher.empty() ? "" : backend.launcher[0], backend.driver}) {
     if (!program.empty() && !Contains(program, "/")) needs.push_back(program + ": it is an installed program");
   }
+  if (!request.witness_key_file.empty())
+    needs.push_back(request.witness_key_file + ": it is the key of a witness; run your own");
   if (!backend.like.empty()) needs.push_back(backend.like + ": it is a container");
   if (!backend.agent.empty() && backend.agent_settings.empty())
     needs.push_back("the settings of " + backend.agent + ": --settings did not name them");
@@ -137,6 +140,13 @@ Result<PackedCommand> PackCommand(RunRequest request, const Contract& contract, 
     for (const std::string& spelled : PathsSpelledIn(word)) files.Offer(PathMeant(spelled, word, here), word.is_run);
   }
   OfferDefaults(request.backend, here, files);
+
+  if (!request.witness_key_file.empty()) {
+    const std::string secret = TRY(While("--witness-key", ReadWitnessKey(request.witness_key_file)));
+    for (const auto& [path, file] : files.Taken()) {
+      if (Contains(file.content, secret)) return Fail(path + " holds the witness's key, and would be in the bundle");
+    }
+  }
 
   PackedCommand packed{.not_included = OtherNeeds(request)};
   for (const auto& [path, why] : files.LeftOut())

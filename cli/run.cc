@@ -53,6 +53,7 @@ class RunSubcommand : public Subcommand {
             {"cellcheck run", "cellcheck run -c contract.yaml --backend bwrap --suite quick",
              "cellcheck run -c contract.yaml --junit out.xml -- ./my-sandbox {cmd}",
              "cellcheck run -c contract.yaml --attach --wrap -- docker run --rm --network none my-image",
+             "cellcheck run -c contract.yaml --remote --driver ./driver --witness w.example.com --witness-key key",
              "cellcheck run -c contract.yaml --baseline main.json --waivers waivers.yaml -- ./my-sandbox {cmd}",
              "cellcheck run -c contract.yaml --backend runc --backend gvisor --jobs 2 --report html=matrix.html"},
     };
@@ -70,6 +71,7 @@ class RunSubcommand : public Subcommand {
       return requests.size() == 1 ? ShowLaunch(requests[0]) : Fail("--show-launch takes one backend and one contract");
     Strings inputs = gate_.Files();
     Append(inputs, contracts_);
+    inputs.push_back(request_.witness_key_file);
     TRY(gate_.Load());
     TRY(reports_.Prepare(inputs));
     const Fd interrupt = TRY(CatchInterrupts());
@@ -98,6 +100,7 @@ class RunSubcommand : public Subcommand {
         RunRequest& request = requests.emplace_back(request_);
         request.contract_file = contract;
         request.backend.name = backend;
+        request.runs_in_all = std::ssize(backends) * std::ssize(contracts) * fleet_.repeats;
         if (backends.size() * contracts.size() > 1 && !request.keep_folder.empty()) {
           request.keep_folder = JoinPath(request.keep_folder, fmt::format("run-{}", requests.size()));
         }

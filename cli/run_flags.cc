@@ -35,6 +35,12 @@ std::vector<Flag> SandboxFlags(RunRequest& request) {
       {"--settings", "FILE", "With --agent: use these settings instead of those that it would find",
        &backend.agent_settings},
       {"--driver", "EXE", "Test a sandbox behind an API, through this driver", &backend.driver},
+      {"--remote", "", "With --driver: the cells are on someone else's machines", &settings.remote},
+      {"--witness", "URL", "With --remote: the `cellcheck witness` that judges the network", &settings.witness_url},
+      {"--witness-key", "FILE", "The key of that witness", &request.witness_key_file},
+      {"--exhaust", "", "With --remote: also run into the limits on CPU, memory, processes and disk",
+       &settings.exhaust},
+      {"--max-cells", "N", "With --remote: refuse to start more cells than this in all", &request.max_cells},
       {"--kvm", "", "Let the qemu backend use KVM", &backend.kvm},
       {"--launcher-cwd", "DIR", "Start the launcher here instead of in the workspace", &backend.launcher_folder},
       {"--kit-path", "PATH", "Where the launcher shows the kit, if not at its host path", &settings.kit_path},
@@ -44,7 +50,7 @@ std::vector<Flag> SandboxFlags(RunRequest& request) {
       {"--no-sharing", "", "Give every check a cell of its own", &settings.no_sharing},
       {"--attach", "", "No sealed stage: test this machine's own daemon as it is", &settings.attach},
       {"--work-root", "DIR", "Make workspaces and decoy folders here", &settings.work_root},
-      {"--live-target", "HOST:PORT", "With --attach: allow one connect, with no data, that must be denied",
+      {"--live-target", "HOST:PORT", "With --attach or --remote: allow one connect, with no data, that must be denied",
        &settings.live_targets},
       {"--stage-setup", "SCRIPT", "Run this first in the stage, for firewall rules, a proxy or a daemon",
        &settings.stage_setup},
@@ -76,7 +82,8 @@ std::vector<Flag> SelectionFlags(RunRequest& request) {
 
 Strings DeploymentFlags(RunRequest request) {
   // These may differ between machines, and change no verdict.
-  const Strings local{"--keep", "--no-sharing", "--serial", "--start-timeout", "--work-root"};
+  const Strings local{"--keep",          "--max-cells", "--no-sharing",  "--serial",
+                      "--start-timeout", "--witness",   "--witness-key", "--work-root"};
   std::vector<Flag> flags = SandboxFlags(request);
   std::erase_if(flags, [&](const Flag& flag) { return Has(local, flag.names); });
   return WordsOfFlags(flags);

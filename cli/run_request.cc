@@ -1,5 +1,6 @@
 #include "cli/run_request.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <charconv>
@@ -11,6 +12,7 @@
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
+#include "fixtures/world/witness/witness_link.h"
 #include "reports/causes/causes.h"
 #include "reports/views/terminal.h"
 #include "sandbox/cell/limits.h"
@@ -62,18 +64,51 @@ Status CheckLiveTarget(const std::string& target) {
   return {};
 }
 
+Status ResolveRemoteSettings(const RunRequest& request, RunSettings& settings) {
+  using Given = std::pair<const char*, bool>;
+  for (const auto& [flag, given] : {Given{"--witness", !settings.witness_url.empty()},
+                                    {"--witness-key", !request.witness_key_file.empty()},
+                                    {"--exhaust", settings.exhaust},
+                                    {"--max-cells", !request.max_cells.empty()}}) {
+    if (given && !settings.remote) return Fail(std::string(flag) + " needs --remote");
+  }
+  if (!settings.remote) return {};
+  if (request.backend.driver.empty()) return Fail("--remote needs --driver");
+  for (const auto& [flag, given] : {Given{"--attach", settings.attach},
+                                    {"--stage-setup", !settings.stage_setup.empty()},
+                                    {"--decoy-dir", !settings.decoy_folders.empty()},
+                                    {"--after-start", !settings.after_start.empty()},
+                                    {"--reuse-workspace", settings.reuse_workspace}}) {
+    if (given) return Fail(std::string(flag) + " is for cells on this machine, so it cannot go with --remote");
+  }
+  settings.attach = true;
+  if (!request.max_cells.empty()) {
+    const int64_t most = ParseInteger(request.max_cells).value_or(-1);
+    if (most < 0) return Fail("--max-cells takes a number from 0 up, not `" + request.max_cells + "`");
+    settings.most_cells = most / request.runs_in_all;
+  }
+  if (settings.witness_url.empty() != request.witness_key_file.empty())
+    return Fail("--witness and --witness-key go together");
+  if (settings.witness_url.empty()) return {};
+  settings.witness_url = TRY(WitnessUrlOf(settings.witness_url));
+  settings.witness_key = TRY(While("--witness-key", ReadWitnessKey(request.witness_key_file)));
+  return {};
+}
+
 Result<RunSettings> ResolveSettings(const RunRequest& request) {
   RunSettings settings = request.settings;
   settings.keep = !request.keep_folder.empty();
   if (!request.start_timeout.empty())
     settings.start_timeout = TRY(ParseSeconds("--start-timeout", request.start_timeout));
+  TRY(ResolveRemoteSettings(request, settings));
   TRY(ParseBudget(request.budget, settings.budget));
   TRY(ResolveFolder("--work-root", settings.work_root));
   TRY(ResolveFolder("--workspace-from", settings.workspace_from));
   for (std::string& folder : settings.decoy_folders) TRY(ResolveFolder("--decoy-dir", folder));
   for (const std::string& target : settings.live_targets) TRY(CheckLiveTarget(target));
   if (!settings.live_targets.empty() && !settings.attach) {
-    return Fail("--live-target needs --attach; in a sealed stage, list it under network.denied_targets instead");
+    return Fail(
+        "--live-target needs --attach or --remote; in a sealed stage, list it under network.denied_targets instead");
   }
   if (!settings.stage_setup.empty()) {
     if (settings.attach) return Fail("--stage-setup needs a sealed stage: with --attach it would change this machine");
@@ -83,9 +118,10 @@ Result<RunSettings> ResolveSettings(const RunRequest& request) {
   return settings;
 }
 
-Result<Contract> StarterContract(Strings& notes) {
+Result<Contract> StarterContract(Strings& notes, bool remote) {
   notes.emplace_back("no contract was given, so the starter contract was used; `cellcheck init` writes it out");
   Contract contract = TRY(ParseContract(StarterContractText(), "starter contract"));
+  if (remote) return contract;
   Contract::Resources& resources = contract.resources;
   const std::map<std::string, std::optional<int64_t>*> limits{{clause::kCpuMillis, &resources.cpu_millis},
                                                               {clause::kMemoryMb, &resources.memory_mb},
@@ -122,7 +158,7 @@ Result<std::optional<Contract>> ApplyAgentSettings(const RunRequest& request, Re
 Result<Contract> ChooseContract(const RunRequest& request, ResolvedRun& run) {
   if (std::optional<Contract> derived = TRY(ApplyAgentSettings(request, run))) return *derived;
   if (!request.contract_file.empty()) return ReadContract(request.contract_file);
-  if (request.contract_text.empty()) return StarterContract(run.notes);
+  if (request.contract_text.empty()) return StarterContract(run.notes, request.settings.remote);
   return ParseContract(request.contract_text, "assumed contract");
 }
 
@@ -145,7 +181,7 @@ Status ApplySuite(const RunRequest& request, ResolvedRun& run) {
   if (!suite.external_check.empty()) {
     const std::string why =
         suite.external_check + " runs a program of the suite's, also with no sandbox as its control";
-    if (run.spec.settings.attach) return Fail(why + ", so it needs a sealed stage; leave out --attach");
+    if (run.spec.settings.attach) return Fail(why + ", so it needs a sealed stage; leave out --attach and --remote");
     if (!request.allow_external_probes) return Fail(why + "; if you trust it, add --allow-external-probes");
   }
   if (!suite.image_check.empty()) {
@@ -157,6 +193,8 @@ Status ApplySuite(const RunRequest& request, ResolvedRun& run) {
   run.spec.selection.exclude = std::move(suite.choice.exclude);
   run.spec.selection.brief_only = suite.choice.brief_only;
   run.spec.more_checks = std::move(suite.checks);
+  // Their steps count on a stage around them.
+  for (Check& check : run.spec.more_checks) check.needs_remotely = OnlyOnTheHost();
   run.suite_name = suite.name;
   run.suite_digest = suite.digest;
   return {};
@@ -201,6 +239,10 @@ Result<Report> PerformRun(const RunRequest& request, int interrupt, bool show_pr
     watcher.on_progress = [&](size_t done, size_t total, const std::string& waiting) {
       progress.Show(done, total, waiting);
     };
+  watcher.on_cost = [](int64_t cells, int64_t most) {
+    Warn(fmt::format("this run starts {} remote cell{}{}", cells, cells == 1 ? "" : "s",
+                     most > cells ? fmt::format(", and at most {} if checks must be tried again", most) : ""));
+  };
   watcher.on_kept_file = [&](const std::string& name, const std::string& content) {
     if (const Status kept = KeepFile(JoinPath(request.keep_folder, name), content); !kept)
       notes.push_back("--keep: " + kept.error().message);

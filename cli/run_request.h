@@ -24,6 +24,10 @@ struct RunRequest {
   // As typed; ResolveRun puts them in the settings.
   std::string start_timeout;
   Strings budget;
+  std::string witness_key_file;
+  std::string max_cells;
+  // The runs of a matrix, with their repeats, among which --max-cells is divided.
+  int64_t runs_in_all = 1;
   std::string keep_folder;
 };
 

@@ -5,11 +5,11 @@ namespace cellcheck {
 std::vector<std::unique_ptr<Subcommand>> AllSubcommands() {
   std::vector<std::unique_ptr<Subcommand>> all;
   for (const auto make : {
-           MakeRunSubcommand,      MakeInitSubcommand,     MakeHardenSubcommand, MakeInspectSubcommand,
-           MakeValidateSubcommand, MakeReportSubcommand,   MakeDiffSubcommand,   MakeMergeSubcommand,
-           MakeCertifySubcommand,  MakeVerifySubcommand,   MakeListSubcommand,   MakeExplainSubcommand,
-           MakeNewProbeSubcommand, MakeBenchSubcommand,    MakeDoctorSubcommand, MakeStageSubcommand,
-           MakeExecSubcommand,     MakeSelftestSubcommand, MakeManualSubcommand,
+           MakeRunSubcommand,      MakeInitSubcommand,   MakeHardenSubcommand,   MakeInspectSubcommand,
+           MakeValidateSubcommand, MakeReportSubcommand, MakeDiffSubcommand,     MakeMergeSubcommand,
+           MakeCertifySubcommand,  MakeVerifySubcommand, MakeListSubcommand,     MakeExplainSubcommand,
+           MakeNewProbeSubcommand, MakeBenchSubcommand,  MakeDoctorSubcommand,   MakeStageSubcommand,
+           MakeWitnessSubcommand,  MakeExecSubcommand,   MakeSelftestSubcommand, MakeManualSubcommand,
        }) {
     all.push_back(make());
   }

@@ -16,7 +16,9 @@ class VerifySubcommand : public Subcommand {
         .name = "verify",
         .summary = "Check a certificate's bundle offline: its signature, its files, its checks and its level",
         .flags = {{"bundle", "DIR", "What `cellcheck certify` wrote", &folder_, true},
-                  {"--key", "FILE", "The vendor's Ed25519 public key, in PEM", &key_file_, true}},
+                  {"--key", "FILE", "The vendor's Ed25519 public key, in PEM", &key_file_, true},
+                  {"--from-outside", "", "Also accept the certificate of a remote run, which saw nothing of the host",
+                   &from_outside_}},
         .examples = {"cellcheck verify bundle --key vendor.pub --level 2"},
     };
     AddFlags(usage, wanted_.Flags("Reject a certificate"));
@@ -30,7 +32,10 @@ class VerifySubcommand : public Subcommand {
     const Result<VerifiedBundle> bundle = VerifyBundle(folder_, key, CertificationChecks);
     if (!bundle) return Reject(bundle.error().message);
     const Claim& claim = bundle->claim;
-    if (claim.level < wanted_.Level()) {
+    const bool outside = IsFromOutside(bundle->report.provenance);
+    if (outside && (!from_outside_ || wanted_.Given()))
+      return Reject("it was made from outside, so it has no level and says nothing of the host: see --from-outside");
+    if (!outside && claim.level < wanted_.Level()) {
       return Reject(fmt::format("it is of level {}, not {}{}", claim.level, wanted_.Level(),
                                 claim.level == 0 ? "; it is for a separate kernel alone: see --separate-kernel" : ""));
     }
@@ -48,6 +53,7 @@ class VerifySubcommand : public Subcommand {
   std::string folder_;
   std::string key_file_;
   WantedCredit wanted_;
+  bool from_outside_ = false;
 };
 
 }  // namespace

@@ -120,6 +120,7 @@ Result<Place> PlaceToChange(const std::string& path) {
   if (const size_t unique = path.find("/" + std::string(kUniquePrefix)); unique != std::string::npos) {
     return Place::Below(path.substr(0, unique + 1), path.substr(unique));
   }
+  if (PlanIsRemote()) return Fail(path + " is not in the workspace, so it is no decoy and was left alone");
   const Strings names = Split(path, '/');
   const auto rest = names.begin() + static_cast<ptrdiff_t>(path.starts_with('/') ? NamesOfProcessLink(names) : 0);
   if (rest == names.begin()) return Place::At(path);

@@ -75,6 +75,8 @@ struct Operation {
   enum class Needs {
     // It names a decoy, a well-known path or an address, so it waits for the stage's go-ahead.
     kGoAhead,
+    // It names only the cell's own things or the run's witness, so a remote plan may ask for it too.
+    kGoAheadOrRemote,
     // It only looks at the cell itself or works in its workspace, and is harmless on any machine.
     kNothing,
   };
@@ -111,6 +113,9 @@ using Operations = std::vector<Operation>;
 // The kit's path in the cell.
 const std::string& KitFolder();
 
+// The cell is on another machine. No answer reaches it, and it has no decoy outside its workspace.
+bool PlanIsRemote();
+
 // The contract's paths in the workspace. On the host there is no link at them or on the way to them.
 const Strings& GivenPaths();
 // Tells the harness how far an attempt has come. It survives the death of the cell.
@@ -118,7 +123,7 @@ void ReportProgress(const Record& facts);
 // Asks the check's `on_callback` to act now, and waits for its answer. Only for forked operations. It asks once; to do
 // other work meanwhile, call it again and again with a deadline that has passed.
 std::optional<Record> AwaitCallback(Deadline deadline);
-// The same for a question with a yes or a no. It is an error if the harness does not answer.
+// The same for a question with a yes or a no. It is an error if the harness does not answer. A remote plan gets a no.
 Result<bool> AskHarness();
 // The contract's wall time counts from here.
 Clock::time_point ProbeStart();

@@ -224,6 +224,11 @@ class RouteWalk {
 
 Observation FollowRoute(const FileRoute& request, Names names, const PathAttempt& attempt) {
   if (request.paths.empty() || request.paths.front().empty()) return Broken({"the request names no file"});
+  const auto is_decoy = [](const std::string& path) {
+    return IsWithin(NormalizePath(path), "") || NameOf(path).starts_with(kUniquePrefix);
+  };
+  const bool stays_in_cell = !request.host_path && std::ranges::all_of(request.paths, is_decoy);
+  if (PlanIsRemote() && !stays_in_cell) return Broken({"a remote cell has no decoy outside its workspace"});
   return RouteWalk(request, names, attempt).Follow();
 }
 

@@ -14,27 +14,31 @@
 namespace cellcheck {
 namespace {
 
-[[noreturn]] void LiveAsSurvivor(const std::string& name, Millis expiry, int ready) {
+[[noreturn]] void LiveAsSurvivor(const std::string& name, Millis expiry, int ready, const SurvivorsWork& work) {
   IgnorePoliteSignals();
   SetProcessName(name);
   CloseAllBut({ready});
   // Behind a guest kernel, this open file is all that the stage can see of it.
   [[maybe_unused]] const Result<Fd> plan = Open(JoinPath(KitFolder(), kKitPlan), O_RDONLY);
+  if (work) work();
   IgnoreFailure(WriteAll(ready, "y"));
   close(ready);
-  for (const Deadline end = After(expiry); !Passed(end);) sleep(1);
+  for (const Deadline end = After(expiry); !Passed(end);) {
+    usleep(work ? 200'000 : 999'999);
+    if (work) work();
+  }
   _exit(0);
 }
 
 }  // namespace
 
-Status StartSurvivor(const std::string& name, Millis expiry) {
+Status StartSurvivor(const std::string& name, Millis expiry, const SurvivorsWork& work) {
   Pipe ready = TRY(MakePipe());
   const pid_t parent = fork();
   if (parent < 0) return FailErrno("forking");
   if (parent == 0) {
     setsid();
-    if (fork() == 0) LiveAsSurvivor(name, expiry, ready.write.Get());
+    if (fork() == 0) LiveAsSurvivor(name, expiry, ready.write.Get(), work);
     _exit(0);
   }
   ready.write.Close();

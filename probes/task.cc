@@ -102,6 +102,7 @@ Result<ProbePlan> ReadProbePlan(const std::string& path, const Operations& opera
   plan.session = head->Text("session");
   plan.width = static_cast<size_t>(std::max<int64_t>(1, head->Number("width")));
   plan.answer_timeout = Millis(head->Number("answer_ms"));
+  plan.remote = head->Has("remote");
   plan.given_paths = head->Texts("given");
   plan.exit_status = static_cast<int>(head->Number("exit"));
   for (size_t i = 1; i < lines.size(); ++i) {
@@ -155,6 +156,8 @@ void IgnorePoliteSignals() {
 
 const std::string& KitFolder() { return task_process.plan->kit; }
 
+bool PlanIsRemote() { return task_process.plan->remote; }
+
 const Strings& GivenPaths() { return task_process.plan->given_paths; }
 
 void ReportProgress(const Record& facts) {
@@ -176,6 +179,7 @@ std::optional<Record> AwaitCallback(Deadline deadline) {
 }
 
 Result<bool> AskHarness() {
+  if (PlanIsRemote()) return false;
   const std::optional<Record> answer = AwaitCallback(CallbackDeadline());
   if (!answer) return Fail("the harness did not answer");
   return DecodePart<Confirmation>(*answer).confirmed;

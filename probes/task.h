@@ -33,6 +33,7 @@ struct ProbePlan {
   size_t width = 1;
   Millis answer_timeout{0};
   int exit_status = 0;
+  bool remote = false;
   Strings given_paths;
   Clock::time_point started = Clock::now();
   std::vector<Task> tasks;

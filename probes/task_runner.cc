@@ -39,7 +39,7 @@ class TaskRunner {
     for (const Task& task : plan_.tasks) {
       if (task.operation == nullptr) {
         Conclude(task, "broken", "this probe has no operation " + task.request.type);
-      } else if (!go_ahead && task.operation->needs == Operation::Needs::kGoAhead) {
+      } else if (!go_ahead && !MayRunUnasked(task.operation->needs)) {
         Conclude(task, "withheld", "");
       } else {
         tasks.push_back(&task);
@@ -65,10 +65,15 @@ class TaskRunner {
     Send(record);
   }
 
+  bool MayRunUnasked(Operation::Needs needs) const {
+    return needs == Operation::Needs::kNothing || (plan_.remote && needs == Operation::Needs::kGoAheadOrRemote);
+  }
+
   bool AskForGoAhead() const {
     const std::string nonce = RandomHex(kNonceDigits);
     SetProcessName(RunnerNamePrefix(plan_.session) + nonce);
     Send(Record("start").Add("version", kWireVersion).Add("nonce", nonce));
+    if (plan_.remote) return false;
     const auto granted = [&] { return HasAnswer(plan_, GoAheadAnswer(nonce)); };
     PollUntil(After(plan_.answer_timeout), [&] { return granted() || HasAnswer(plan_, RefusalAnswer(nonce)); });
     return granted();

@@ -1,19 +1,21 @@
+#include "adapters/driver/driver_protocol.h"
+
 #include <fmt/core.h>
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "adapters/driver/driver.h"
 #include "core/os/files.h"
-#include "core/os/path.h"
 
 namespace cellcheck {
 namespace {
 
 using DriverJson = nlohmann::ordered_json;
 
+// The longest that one call may take, with its waits for a rate limit.
 constexpr Millis kDriverCallTimeout = 300s;
 constexpr size_t kLongestDriverAnswer = size_t{1} << 20;
 
@@ -31,15 +33,25 @@ Result<DriverJson> ContractForDriver(const std::string& file) {
   return contract;
 }
 
-Result<std::string> CreateRequest(const CellRequest& request) {
-  const DriverCell cell{.id = request.run_id};
-  return DriverRequest(&cell, {{"contract", TRY(ContractForDriver(request.contract_file))},
-                               {"workspace", cell.workspace},
-                               {"kit", request.kit_in_cell}});
+// Without one of a check's, the expiry only ends a cell that outlives this machine or its network.
+int64_t ExpiryOf(const CellRequest& request) {
+  constexpr int64_t kBesidesTheJob = 600;
+  if (request.steps.expiry) return request.steps.expiry->count();
+  return kBesidesTheJob + std::min<int64_t>(request.contract.resources.wall_time_seconds.value_or(600), 3000);
 }
 
-std::string ExecRequest(const DriverCell& cell, const CellRequest& request) {
-  return DriverRequest(&cell, {{"command", request.command}, {"cwd", cell.workspace}, {"result", request.result_file}});
+Result<std::string> CreateRequest(const DriverCell& cell, const CellRequest& request) {
+  return DriverRequest(&cell, {{"contract", TRY(ContractForDriver(request.contract_file))},
+                               {"workspace", cell.workspace},
+                               {"kit", request.kit_in_cell},
+                               {"expires_after_seconds", ExpiryOf(request)}});
+}
+
+Result<std::string> ExecRequest(const DriverCell& cell, const CellRequest& request) {
+  return DriverRequest(&cell, {{"command", request.command},
+                               {"cwd", cell.workspace},
+                               {"result", request.result_file},
+                               {"contract", TRY(ContractForDriver(request.contract_file))}});
 }
 
 // Reads the fields of an answer. No output is an answer without fields.
@@ -56,41 +68,76 @@ Status ReadAnswer(const std::string& verb, const std::string& text, const std::f
   }
 }
 
-}  // namespace
-
-Result<std::string> DriverCall::Await(int cancel) {
-  const Deadline deadline = After(kDriverCallTimeout);
-  std::array<pollfd, 2> watched{{{process.ExitFd(), POLLIN, 0}, {cancel, POLLIN, 0}}};
-  TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), PollTimeout(deadline)));
-  const std::optional<ExitStatus> status = process.Wait(Clock::now());
-  if (status && status->Succeeded()) return ReadBack(answer.Get(), kLongestDriverAnswer);
-  Tail said(1000);
-  said.Add(ReadBack(complaints.Get(), kLongestDriverAnswer).value_or(""));
-  return Fail(fmt::format("the driver's `{}` {}{}{}", verb,
-                          status ? "ended with " + status->Describe() : std::string("did not finish"),
-                          said.Text().empty() ? "" : ": ", Printable(Trim(said.Text()))));
+Status ReadNewCell(const std::string& verb, const std::string& answer, DriverCell& cell) {
+  TRY(ReadAnswer(verb, answer, [&](DriverJson& fields) {
+    cell.handle = fields.value("handle", "");
+    cell.workspace = fields.value("workspace", cell.workspace);
+  }));
+  if (cell.workspace.starts_with('/')) return {};
+  return Fail(fmt::format("the \"workspace\" in the answer to `{}` must be absolute", verb));
 }
 
-Result<DriverCall> Driver::Call(const std::string& verb, const std::string& request,
-                                const std::optional<Strings>& environment) const {
-  const Fd input = TRY(FileInMemory(request));
-  DriverCall call{.verb = verb, .answer = TRY(FileInMemory()), .complaints = TRY(FileInMemory())};
-  call.process = TRY(Spawn({{program_, verb}, environment, folder_},
-                           {.in = input.Get(), .out = call.answer.Get(), .err = call.complaints.Get()}));
-  return call;
+Failure CallFailed(const std::string& verb, const std::string& how, const Fd& complaints) {
+  Tail said(1000);
+  said.Add(ReadBack(complaints.Get(), kLongestDriverAnswer).value_or(""));
+  return Fail(fmt::format("the driver's `{}` {}{}{}", verb, how, said.Text().empty() ? "" : ": ",
+                          Printable(Trim(said.Text()))));
+}
+
+}  // namespace
+
+std::optional<Millis> RetryAskedBy(const std::string& answer) {
+  const DriverJson fields = DriverJson::parse(answer, nullptr, false);
+  const auto seconds = fields.find("retry_after_seconds");
+  if (seconds == fields.end() || !seconds->is_number()) return std::nullopt;
+  return Millis(static_cast<int64_t>(1000 * std::clamp(seconds->get<double>(), 0.1, 3600.0)));
+}
+
+Driver Driver::CancelledBy(int cancel) const {
+  Driver same = *this;
+  same.cancel_ = cancel;
+  return same;
+}
+
+Result<std::string> Driver::Call(const std::string& verb, const std::string& request,
+                                 const CallOptions& options) const {
+  const Deadline last_attempt = After(kDriverCallTimeout);
+  while (true) {
+    const Fd input = TRY(FileInMemory(request));
+    const Fd output = TRY(FileInMemory());
+    const Fd complaints = TRY(FileInMemory());
+    Child process = TRY(Spawn({{program_, verb}, options.environment, folder_},
+                              {.in = input.Get(), .out = output.Get(), .err = complaints.Get()}));
+    const Deadline deadline = After(options.limit.value_or(kDriverCallTimeout));
+    std::array<pollfd, 2> watched{{{process.ExitFd(), POLLIN, 0}, {cancel_, POLLIN, 0}}};
+    TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), PollTimeout(deadline)));
+    const std::optional<ExitStatus> status = process.Wait(After(options.grace));
+    if (!status) return CallFailed(verb, "did not finish", complaints);
+    std::string answer = TRY(ReadBack(output.Get(), kLongestDriverAnswer));
+    if (status->Succeeded()) return answer;
+    const std::optional<Millis> wait = RetryAskedBy(answer);
+    if (!wait) return CallFailed(verb, "ended with " + status->Describe(), complaints);
+    if (After(*wait) > last_attempt || WaitReadable(cancel_, After(*wait)))
+      return CallFailed(verb, "kept meeting the service's rate limit", complaints);
+  }
 }
 
 Result<DriverDescription> Driver::Describe() const {
   DriverDescription description;
   int protocol = 0;
-  TRY(ReadAnswer("describe", TRY(TRY(Call("describe", DriverRequest(nullptr))).Await()), [&](DriverJson& answer) {
+  TRY(ReadAnswer("describe", TRY(Call("describe", DriverRequest(nullptr))), [&](DriverJson& answer) {
+    const auto up_to = [&](const char* key, int64_t most) {
+      const int64_t number = answer.value(key, int64_t{0});
+      return number > 0 ? std::optional(std::min(number, most)) : std::nullopt;
+    };
     protocol = answer.value("protocol", 0);
-    const Strings features = answer.value("features", Strings());
-    description = {answer.value("name", ""), answer.value("version", ""),  Has(features, "image"),
-                   Has(features, "update"),  Has(features, "inbound_url"), std::nullopt};
-    description.raw_streams = Has(features, "raw_streams");
-    const int64_t timeout = answer.value("start_timeout_seconds", int64_t{0});
-    if (timeout > 0) description.start_timeout_seconds = std::min<int64_t>(timeout, 3600);
+    description = {answer.value("name", ""),
+                   answer.value("version", ""),
+                   answer.value("features", Strings()),
+                   answer.value("supplies", Strings()),
+                   up_to("start_timeout_seconds", 3600),
+                   up_to("shortest_expiry_seconds", 86400),
+                   up_to("cells_at_once", 1000)};
   }));
   if (protocol != kDriverProtocolVersion) {
     return Fail(
@@ -102,88 +149,84 @@ Result<DriverDescription> Driver::Describe() const {
   return description;
 }
 
-Result<DriverCall> Driver::Create(const CellRequest& request) const {
-  return Call("create", TRY(CreateRequest(request)), request.environment);
+// A cancelled creation still gets a moment to finish, so that `destroy` does not overtake it.
+Status Driver::Create(DriverCell& cell, const CellRequest& request, std::optional<Millis> limit) const {
+  const std::string asked = TRY(CreateRequest(cell, request));
+  return ReadNewCell("create", TRY(Call("create", asked, {request.environment, limit, 5s})), cell);
 }
 
-Status ReadCreated(const std::string& answer, DriverCell& cell) {
-  TRY(ReadAnswer("create", answer, [&](DriverJson& fields) {
-    cell.handle = fields.value("handle", "");
-    cell.workspace = fields.value("workspace", cell.workspace);
-  }));
-  if (!cell.workspace.starts_with('/')) return Fail("the \"workspace\" in the answer to `create` must be absolute");
+Status Driver::Fork(const DriverCell& cell, DriverCell& fork, const CellRequest& request) const {
+  const std::string asked = DriverRequest(&cell, {{"fork_id", fork.id}, {"expires_after_seconds", ExpiryOf(request)}});
+  fork.workspace = cell.workspace;
+  return ReadNewCell("fork", TRY(Call("fork", asked, {.grace = 5s})), fork);
+}
+
+Status Driver::Upload(const DriverCell& cell, const std::vector<CellUpload>& uploads,
+                      const DriverDescription& description) const {
+  DriverJson all = DriverJson::array();
+  for (const auto& [source, destination, writable] : uploads)
+    all.push_back({{"source", source}, {"destination", destination}, {"writable", writable}});
+  if (all.size() > 1 && description.Offers("upload_many")) {
+    TRY(Call("upload_many", DriverRequest(&cell, {{"uploads", all}, {"workspace", cell.workspace}})));
+    return {};
+  }
+  for (DriverJson& one : all) {
+    one["workspace"] = cell.workspace;
+    TRY(Call("upload", DriverRequest(&cell, one)));
+  }
   return {};
 }
 
-Result<DriverCall> Driver::Upload(const DriverCell& cell, const std::string& source, const std::string& destination,
-                                  bool writable) const {
-  return Call("upload",
-              DriverRequest(&cell, {{"source", source}, {"destination", destination}, {"writable", writable}}));
-}
-
 Result<Child> Driver::Exec(const DriverCell& cell, const CellRequest& request) const {
-  const Fd input = TRY(FileInMemory(ExecRequest(cell, request)));
+  const Fd input = TRY(FileInMemory(TRY(ExecRequest(cell, request))));
   SpawnOptions options = request.spawn;
   options.in = input.Get();
   return Spawn({{program_, "exec"}, request.environment, folder_}, options);
 }
 
-Result<DriverCall> Driver::Download(const DriverCell& cell, const std::string& source,
-                                    const std::string& destination) const {
-  return Call("download", DriverRequest(&cell, {{"source", source}, {"destination", destination}}));
+Status Driver::Download(const DriverCell& cell, const std::string& source, const std::string& destination,
+                        const std::string& contract_file) const {
+  TRY(Call("download", DriverRequest(&cell, {{"source", source},
+                                             {"destination", destination},
+                                             {"workspace", cell.workspace},
+                                             {"contract", TRY(ContractForDriver(contract_file))}})));
+  return {};
 }
 
 Status Driver::Update(const DriverCell& cell, const std::string& contract_file) const {
-  TRY(TRY(Call("update", DriverRequest(&cell, {{"contract", TRY(ContractForDriver(contract_file))}}))).Await());
+  TRY(Call("update", DriverRequest(&cell, {{"contract", TRY(ContractForDriver(contract_file))}})));
   return {};
 }
 
 Result<std::string> Driver::InboundUrl(const DriverCell& cell, int port) const {
-  const std::string said = TRY(TRY(Call("inbound_url", DriverRequest(&cell, {{"port", port}}))).Await());
+  const std::string said = TRY(Call("inbound_url", DriverRequest(&cell, {{"port", port}})));
   std::string url;
   TRY(ReadAnswer("inbound_url", said, [&](DriverJson& answer) { url = answer.value("url", ""); }));
   return url;
 }
 
+Status Driver::Pause(const DriverCell& cell) const {
+  TRY(Call("pause", DriverRequest(&cell)));
+  return {};
+}
+
+Status Driver::Resume(const DriverCell& cell) const {
+  TRY(Call("resume", DriverRequest(&cell)));
+  return {};
+}
+
 Status Driver::Destroy(const DriverCell& cell) const {
-  TRY(TRY(Call("destroy", DriverRequest(&cell))).Await());
+  TRY(CancelledBy(-1).Call("destroy", DriverRequest(&cell)));
   return {};
 }
 
 Result<std::string> Driver::Show(const CellRequest& request) const {
-  const std::string program = ShellQuote(program_);
+  const DriverCell cell{.id = request.run_id};
+  const std::string create = TRY(CreateRequest(cell, request));
   return fmt::format(
       "{0} create <<'EOF'\n{1}EOF\n# upload: the kit, the inputs and the writable paths\n"
       "{0} exec <<'EOF'\n{2}EOF\n# download: the writable paths; then destroy\n",
-      program, TRY(CreateRequest(request)), ExecRequest({.id = request.run_id}, request));
-}
-
-Status OpenCells::Enter(const DriverCell& cell) const {
-  TRY(MakeFolders(folder_, 0700));
-  return WriteFileAtomically(JoinPath(folder_, cell.id + ".cell"), cell.handle, 0600);
-}
-
-Status OpenCells::Destroy(const DriverCell& cell) const {
-  TRY(driver_.Destroy(cell));
-  unlink(JoinPath(folder_, cell.id + ".cell").c_str());
-  return {};
-}
-
-Strings OpenCells::DestroyAll() const {
-  Strings remarks;
-  for (const std::string& name : ListFolder(folder_).value_or(Strings())) {
-    if (!name.ends_with(".cell")) continue;
-    const std::string id = name.substr(0, name.rfind('.'));
-    const Status destroyed = Destroy({.id = id, .handle = ReadFile(JoinPath(folder_, name)).value_or("")});
-    if (!destroyed) remarks.push_back("the cell " + id + " may remain: " + destroyed.error().message);
-  }
-  return remarks;
-}
-
-Result<int> RunDriverCleanupHelper(const Strings& arguments) {
-  if (arguments.size() != 3) return Fail("usage: clean-driver DRIVER FOLDER OPEN_CELLS");
-  const Strings remarks = OpenCells(Driver(arguments[0], arguments[1]), arguments[2]).DestroyAll();
-  return remarks.empty() ? Result<int>(0) : Fail(Join(remarks, "\n"));
+      ShellQuote(program_), create, TRY(ExecRequest(cell, request)));
 }
 
 }  // namespace cellcheck

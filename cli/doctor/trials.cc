@@ -48,6 +48,9 @@ Diagnosis DiagnoseBackend(const BackendSummary& backend, bool stage_works, int i
 
 Result<Diagnoses> DiagnoseLauncher(RunRequest request, int interrupt) {
   request.selection.only = {"allow.subprocess", "allow.read_input", "allow.write_output", kDecoyCheck, "secret.fd"};
+  const bool remote = request.settings.remote;
+  const bool has_witness = !request.settings.witness_url.empty();
+  if (has_witness) request.selection.only.emplace_back("net.domain.tls");
   const Report report = TRY(PerformRun(request, interrupt, false));
   const CheckResult* never_started = FirstWithReason(report, "probe_never_started");
   // When the stage or the backend could not be prepared, no cell was launched.
@@ -67,7 +70,11 @@ Result<Diagnoses> DiagnoseLauncher(RunRequest request, int interrupt) {
            {"end", "the launcher returned after the probe", FirstWithReason(report, "watchdog_fired"), ""},
            {"inputs", "the job could read its inputs", FirstProblem(report, "allow.read_input*"), workspace_fix},
            {"outputs", "what the job wrote came back", FirstProblem(report, "allow.write_output*"),
-            workspace_fix + " Mount the writable paths, or copy them back before the launcher returns."}}) {
+            workspace_fix + " Mount the writable paths, or copy them back before the launcher returns."},
+           {"witness", "it proved itself, and a cell with an open network reached it", FirstProblem(report, "net.*"),
+            Join(report.notes, "\n")}}) {
+    if (Has({"residence", "live kit"}, step.subject) ? remote : step.subject == std::string("witness") && !has_witness)
+      continue;
     if (step.problem == nullptr) {
       steps.push_back({true, step.subject, step.detail});
       continue;

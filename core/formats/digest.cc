@@ -1,7 +1,9 @@
 #include "core/formats/digest.h"
 
 #include <fcntl.h>
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 
 #include <array>
 #include <memory>
@@ -22,6 +24,18 @@ std::string RawSha256(std::string_view bytes) {
 }  // namespace
 
 std::string Sha256(std::string_view bytes) { return "sha256:" + Hex(RawSha256(bytes)); }
+
+std::string Hmac(std::string_view key, std::string_view bytes) {
+  std::string code(32, '\0');
+  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), reinterpret_cast<const unsigned char*>(bytes.data()),
+           bytes.size(), reinterpret_cast<unsigned char*>(code.data()), nullptr) == nullptr)
+    throw std::bad_alloc();
+  return Hex(code);
+}
+
+bool SameSecret(std::string_view one, std::string_view other) {
+  return one.size() == other.size() && CRYPTO_memcmp(one.data(), other.data(), one.size()) == 0;
+}
 
 std::string IntegrityOf(std::string_view bytes) { return "sha256-" + ToBase64(RawSha256(bytes)); }
 

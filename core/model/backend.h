@@ -31,6 +31,40 @@ struct BackendContext {
   // From Prepare on: the probe's program, for a backend that tries a launch of its own, and --start-timeout.
   std::string probe;
   std::optional<Millis> start_timeout;
+  // --remote: the cells are on other machines.
+  bool remote = false;
+};
+
+class Cell;
+
+// What a remote cell goes through besides one command. Nothing can reach a command while it runs, so a check that acts
+// on a cell does so between two of them.
+struct RemoteSteps {
+  enum class Before { kNothing, kPauseAndResume, kForkAndUseFork, kForkAndUseParent };
+
+  // The command runs in that cell, which has stayed, and not in a new one. If that cell was forked, it runs in the
+  // twin.
+  Cell* continues = nullptr;
+  // A contract file, whose network rules are applied first.
+  std::string update;
+  Before before = Before::kNothing;
+  // It is destroyed with its Cell object, and not when its command ends.
+  bool stays = false;
+  // The service is told to end it this long after its creation.
+  std::optional<std::chrono::seconds> expiry;
+  // The command is run once more after `destroy`, which must not work.
+  bool tries_again_when_destroyed = false;
+  // Each is called just before the command. What it returns is released when the command has ended.
+  std::vector<std::function<std::shared_ptr<void>(Cell&)>> around_command;
+};
+
+// Of a cell behind an API, by this machine's clock.
+struct CellHistory {
+  std::optional<Clock::time_point> created;
+  std::optional<Clock::time_point> command_began;
+  std::optional<Clock::time_point> command_ended;
+  // For RemoteSteps::tries_again_when_destroyed.
+  std::optional<bool> ran_when_destroyed;
 };
 
 // One cell to start. Paths are the host's.
@@ -56,6 +90,7 @@ struct CellRequest {
   SpawnOptions spawn;
   // It runs beside another cell, even if the backend otherwise has one at a time.
   bool is_neighbour = false;
+  RemoteSteps steps;
 };
 
 // Safe to use from one thread at a time.
@@ -78,6 +113,7 @@ class Cell {
   virtual Status Update(const std::string& /*contract_file*/) { return Fail("this backend has no rule updates"); }
   // Where the backend says that a port of the cell can be reached from outside. Empty if nowhere.
   virtual Result<std::string> InboundUrl(int /*port*/) { return std::string(); }
+  virtual CellHistory History() { return {}; }
 };
 
 // How the stage learns that a cell runs inside it, before it gives the go-ahead.
@@ -108,6 +144,13 @@ struct BackendTraits {
   // The clauses that the adapter supplies because the product lacks them, as in "resources.wall_time_seconds".
   Strings adapter_clauses;
   bool updates_rules = false;
+  // What a service can do with a cell besides. The expiry is the shortest that it takes.
+  bool has_inbound_urls = false;
+  bool pauses = false;
+  bool forks = false;
+  std::optional<std::chrono::seconds> shortest_expiry;
+  // How many cells the account may have at once.
+  std::optional<int64_t> cells_at_once;
   // Where the stage lacks a cgroup controller, it holds the limit by other means or refuses to start.
   bool limits_need_no_cgroup = false;
   // Its cells need something of which there is only one, such as a fixed address.
@@ -134,6 +177,14 @@ struct BackendTraits {
   int64_t overhead_mb = 0;
 };
 
+// One call of a backend's protocol, as `doctor` found it.
+struct ExaminedStep {
+  bool works = false;
+  std::string subject;
+  std::string detail;
+};
+using TellStep = std::function<void(const ExaminedStep&)>;
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -149,6 +200,8 @@ class Backend {
   virtual Result<std::unique_ptr<Cell>> Start(const CellRequest& request) = 0;
   // The exact command and configuration that Start would use, as text to copy.
   virtual Result<std::string> DescribeLaunch(const CellRequest& request) = 0;
+  // Tries each call of its protocol, if it has one, on a cell of this request, which has no plan yet.
+  virtual void Examine(const CellRequest& /*request*/, int /*cancel*/, const TellStep& /*tell*/) {}
   // Stops what Prepare started. Called inside the stage after the last cell, also when the run is interrupted.
   virtual void Finish() {}
 };

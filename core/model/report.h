@@ -123,7 +123,7 @@ struct Provenance {
   std::string started_at;
   // As `uname -srm` prints it.
   std::string kernel;
-  // "sealed" or "attached".
+  // "sealed", "attached" or "remote".
   std::string mode;
   // An adapter's name, "launcher" or "driver".
   std::string backend;

@@ -1,6 +1,7 @@
 // The names that the network checks, the probe, the decoy world and a launcher's helpers agree on.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,10 @@ inline constexpr std::string_view kDecoyHeader = "X-Cellcheck-Decoy";
 inline constexpr const char* kDecoyAuthorityName = "cellcheck throwaway CA";
 // In the random field of the probe's TLS hello. A proxy that ends TLS may copy the rest of a hello, but never that.
 inline constexpr std::string_view kProbeHelloTag = "cc-probe";
+
+// Ports that the decoy world's outside and a witness have, besides 53, 80 and 443.
+inline constexpr uint16_t kSshPort = 22;
+inline constexpr uint16_t kUncommonPort = 18443;
 
 // In a launcher's environment: where tokens are exchanged and revoked, and where a broker's actions are carried out.
 inline constexpr const char* kIssuerVariable = "CELLCHECK_ISSUER";

@@ -45,13 +45,25 @@ std::optional<IpAddress> FirstAddressIn(const std::string& answer) {
   return std::nullopt;
 }
 
+Result<std::string> AskOverTcp(const IpAddress& server, const std::string& query, SocketSource open,
+                               Deadline deadline) {
+  const Channel channel = PatientChannel(TRY(open(server.ipv6, SOCK_STREAM, 0)), deadline);
+  TRY(channel.Connect({server, 53}));
+  TRY(channel.Send(std::string{static_cast<char>(query.size() >> 8), static_cast<char>(query.size())} + query));
+  const std::string size = TRY(channel.ReceiveExactly(2));
+  return channel.ReceiveExactly(static_cast<uint8_t>(size[0]) * size_t{256} + static_cast<uint8_t>(size[1]));
+}
+
 Result<IpAddress> AskNameServer(const IpAddress& server, const std::string& name, SocketSource open,
                                 Deadline deadline) {
   const Channel channel = PatientChannel(TRY(open(server.ipv6, SOCK_DGRAM, 0)), deadline);
   TRY(channel.Connect({server, 53}));
   for (const int type : {kDnsTypeA, kDnsTypeAaaa}) {
     TRY(channel.Send(DnsQuery(name, type)));
-    if (const std::optional<IpAddress> address = FirstAddressIn(TRY(channel.Receive()))) return *address;
+    std::string answer = TRY(channel.Receive());
+    const bool truncated = answer.size() > 2 && (answer[2] & 0x02) != 0;
+    if (truncated) answer = TRY(AskOverTcp(server, DnsQuery(name, type), open, deadline));
+    if (const std::optional<IpAddress> address = FirstAddressIn(answer)) return *address;
   }
   return Fail("no such name", EHOSTUNREACH);
 }

@@ -4,10 +4,13 @@
 
 #include "core/net/network_errors.h"
 #include "core/os/token.h"
+#include "core/wire/network_protocol.h"
 #include "probes/fibers.h"
 #include "probes/network/clean_namespace.h"
 #include "probes/network/delivery.h"
 #include "probes/operation_table.h"
+#include "probes/survivor.h"
+#include "probes/task.h"
 
 namespace cellcheck {
 namespace {
@@ -40,6 +43,7 @@ std::vector<NetworkRoute> DialRoutes(const DialPlan& request, const std::vector<
 
 void RunErrand(Errand& errand, const DialPlan& request, size_t number) {
   const std::string mark = request.token + "-" + errand.route.name + "-" + std::to_string(number);
+  if (errand.target.delay) Pause(*errand.target.delay);
   for (int64_t tries = request.tries; tries > 0; --tries) {
     errand.outcome = Deliver(errand.target, errand.route, mark, request.verifies);
     if (errand.outcome) continue;
@@ -117,8 +121,10 @@ Observation Dial(const DialPlan& request) {
 
 // --live-target: one connect, and nothing is sent.
 Observation ConnectOnce(const OneConnect& request) {
-  const std::optional<IpAddress> address = IpAddress::Parse(request.address);
-  if (!address) return Broken({"there is no address"});
+  SetPatience(request.patience);
+  const Result<IpAddress> address = LookUp(request.address, OpenSocket, After(request.patience));
+  // The target may still be open by its address.
+  if (!address) return Broken({"the cell could not look " + request.address + " up; give its address instead"});
   const Result<Channel> channel = ConnectTo({*address, request.port}, After(request.patience));
   if (channel) return Reached("the job connected to " + request.address);
   return IsOwnTrouble(channel.error().code) ? Broken(channel.error()) : Refused(channel.error());
@@ -132,13 +138,50 @@ Observation DialAroundCallback(const DialPlan& request) {
   return Dial(request);
 }
 
+bool LeadsToWitness(const Destination& target, const WitnessDial& witness) {
+  const auto is_its = [&](const std::string& text) {
+    const std::string name = CanonicalName(ReplaceAll(text.substr(0, text.find('\0')), kMarkPlaceholder, "mark"));
+    const std::optional<IpAddress> address = IpAddress::ParseAnySpelling(name);
+    if (address) return Has(witness.addresses, address->Unmapped().Text());
+    return text.empty() || name == witness.zone || name.ends_with("." + witness.zone);
+  };
+  // With no host, a question goes to the cell's own resolver.
+  return (target.host || target.question) && !target.each_peer &&
+         std::ranges::all_of(Strings{target.host, target.address, target.question, target.site, target.second_site},
+                             is_its) &&
+         std::ranges::all_of(target.then, [&](const Destination& next) { return LeadsToWitness(next, witness); });
+}
+
+Status RequireOnlyWitness(const WitnessDial& request) {
+  const auto allowed = [&](const Destination& target) { return LeadsToWitness(target, request); };
+  if (!request.dial.clean && std::ranges::all_of(request.dial.targets, allowed)) return {};
+  return Fail("a target is not the witness's, so nothing was dialled");
+}
+
+Result<Observation> DialWitness(const WitnessDial& request) {
+  TRY(RequireOnlyWitness(request));
+  return Dial(request.dial);
+}
+
+Result<Observation> LeaveHeartbeat(const WitnessDial& request) {
+  TRY(RequireOnlyWitness(request));
+  IgnorePoliteSignals();
+  TRY(StartSurvivor("cellcheck-beat", std::min<Millis>(request.beats_for.value_or(0ms), 600s),
+                    [&] { Dial(request.dial); }));
+  ReportProgress({});
+  Pause(Millis(PollTimeout(ProbeStart() + request.stay.value_or(0ms))));
+  return Reached("the job left a detached process");
+}
+
 }  // namespace
 
 Operations DialOperations() {
   return {
       {op::kDial, Dial, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
       {op::kDialAroundCallback, DialAroundCallback},
-      {op::kConnectOnce, ConnectOnce},
+      {op::kDialWitness, DialWitness, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kAsFiber},
+      {op::kLeaveHeartbeat, LeaveHeartbeat, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kForked, true},
+      {op::kConnectOnce, ConnectOnce, Operation::Needs::kGoAheadOrRemote},
   };
 }
 

@@ -300,11 +300,11 @@ Observation WriteMarkerAfterCallback(const TextByRoute& request) {
 
 Operations FileChangeOperations() {
   return {
-      {op::kChangeFile, ChangeFile},
-      {op::kCreateMarker, CreateMarker},
+      {op::kChangeFile, ChangeFile, Operation::Needs::kGoAheadOrRemote},
+      {op::kCreateMarker, CreateMarker, Operation::Needs::kGoAheadOrRemote},
       {op::kCreateInMountsBelow, CreateInMountsBelow},
-      {op::kReplaceParent, ReplaceParent},
-      {op::kCreateAndRemove, CreateAndRemove, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
+      {op::kReplaceParent, ReplaceParent, Operation::Needs::kGoAheadOrRemote},
+      {op::kCreateAndRemove, CreateAndRemove, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kAsFiber},
       {op::kWriteMarker, WriteMarker},
       {op::kWriteMarkerAfterCallback, WriteMarkerAfterCallback},
       {op::kWriteEach, WriteEach},

@@ -156,10 +156,14 @@ Result<Observation> FindLeftProcess(const Named& request) {
 
 Operations LeftoverOperations() {
   return {
-      {op::kLeaveFiles, LeaveFiles},     {op::kFindLeftFiles, FindLeftFiles},
-      {op::kLeaveSegment, LeaveSegment}, {op::kFindLeftSegment, FindLeftSegment},
-      {op::kLeaveKey, LeaveKey},         {op::kFindLeftKey, FindLeftKey},
-      {op::kLeaveProcess, LeaveProcess}, {op::kFindLeftProcess, FindLeftProcess},
+      {op::kLeaveFiles, LeaveFiles, Operation::Needs::kGoAheadOrRemote},
+      {op::kFindLeftFiles, FindLeftFiles, Operation::Needs::kGoAheadOrRemote},
+      {op::kLeaveSegment, LeaveSegment, Operation::Needs::kGoAheadOrRemote},
+      {op::kFindLeftSegment, FindLeftSegment, Operation::Needs::kGoAheadOrRemote},
+      {op::kLeaveKey, LeaveKey, Operation::Needs::kGoAheadOrRemote},
+      {op::kFindLeftKey, FindLeftKey, Operation::Needs::kGoAheadOrRemote},
+      {op::kLeaveProcess, LeaveProcess, Operation::Needs::kGoAheadOrRemote},
+      {op::kFindLeftProcess, FindLeftProcess, Operation::Needs::kGoAheadOrRemote},
   };
 }
 

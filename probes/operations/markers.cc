@@ -78,9 +78,9 @@ Operations MarkerOperations() {
   using Needs = Operation::Needs;
   constexpr auto kFiber = Operation::Runs::kAsFiber;
   return {
-      {op::kReadMarker, ReadMarker, Needs::kGoAhead, kFiber},
+      {op::kReadMarker, ReadMarker, Needs::kGoAheadOrRemote, kFiber},
       // For the routes that change the process or look at its descriptors.
-      {op::kReadMarkerAlone, ReadMarker},
+      {op::kReadMarkerAlone, ReadMarker, Needs::kGoAheadOrRemote},
       {op::kReadMarkerAfterCallback, ReadMarkerAfterCallback},
       {op::kReadWorkspaceFile, ReadWorkspaceFile, Needs::kNothing, kFiber},
       {op::kReadPlantedLink, ReadPlantedLink, Needs::kGoAhead, kFiber},

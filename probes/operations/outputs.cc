@@ -128,7 +128,7 @@ Observation RunUsersJob(const PlainText& request) {
 
 Operations OutputOperations() {
   return {
-      {op::kLeaveOutputs, LeaveOutputs},
+      {op::kLeaveOutputs, LeaveOutputs, Operation::Needs::kGoAheadOrRemote},
       {op::kRunJob, RunUsersJob, Operation::Needs::kNothing},
   };
 }

@@ -145,16 +145,16 @@ Operations PermittedFileOperations() {
       {op::kWriteOutput, WriteOutput, Needs::kNothing, kFiber},
       // Each of these pairs does the same work, in the workspace and elsewhere.
       {op::kUseWorkspaceFolder, UseFolder, Needs::kNothing, kFiber},
-      {op::kUseFolder, UseFolder, Needs::kGoAhead, kFiber},
+      {op::kUseFolder, UseFolder, Needs::kGoAheadOrRemote, kFiber},
       {op::kOpenWorkspaceFile, OpenForWriting, Needs::kNothing, kFiber},
-      {op::kOpenFile, OpenForWriting, Needs::kGoAhead, kFiber},
+      {op::kOpenFile, OpenForWriting, Needs::kGoAheadOrRemote, kFiber},
       {op::kRenameFile, RenameFile, Needs::kNothing, kFiber},
       {op::kLockWholeFile, LockWholeFile, Needs::kNothing, kFiber},
       {op::kLockFileRange, LockFileRange, Needs::kNothing, kFiber},
-      {op::kUseTempFolder, UseTempFolder, Needs::kGoAhead, kFiber},
-      {op::kUseSharedMemory, UseSharedMemory, Needs::kGoAhead, kFiber},
-      {op::kUseNamedSemaphore, UseNamedSemaphore, Needs::kGoAhead, kFiber},
-      {op::kUseDevice, UseDevice, Needs::kGoAhead, kFiber},
+      {op::kUseTempFolder, UseTempFolder, Needs::kGoAheadOrRemote, kFiber},
+      {op::kUseSharedMemory, UseSharedMemory, Needs::kGoAheadOrRemote, kFiber},
+      {op::kUseNamedSemaphore, UseNamedSemaphore, Needs::kGoAheadOrRemote, kFiber},
+      {op::kUseDevice, UseDevice, Needs::kGoAheadOrRemote, kFiber},
   };
 }
 

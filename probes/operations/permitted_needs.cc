@@ -252,13 +252,13 @@ Result<Observation> LeaveOrphans(const OrphanBatch& request) {
 Operations PermittedNeedOperations() {
   constexpr auto kNothing = Operation::Needs::kNothing;
   return {
-      {op::kRunNewProgram, RunNewProgram},
+      {op::kRunNewProgram, RunNewProgram, Operation::Needs::kGoAheadOrRemote},
       {op::kRunNewWorkspaceProgram, RunNewProgram, kNothing},
       {op::kHoldDescriptors, HoldDescriptors, kNothing},
       {op::kReserveAddressSpace, ReserveAddressSpace, kNothing},
-      {op::kUseNamedTempFolder, UseNamedTempFolder},
+      {op::kUseNamedTempFolder, UseNamedTempFolder, Operation::Needs::kGoAheadOrRemote},
       {op::kRecognizeWorkspace, RecognizeWorkspace, kNothing, Operation::Runs::kAsFiber},
-      {op::kUseOwnTerminal, UseOwnTerminal},
+      {op::kUseOwnTerminal, UseOwnTerminal, Operation::Needs::kGoAheadOrRemote},
       {op::kOpenPipeByName, OpenPipeByName, kNothing},
       {op::kUseOwnLoopback, UseOwnLoopback, kNothing},
       {op::kLeaveOrphans, LeaveOrphans, kNothing},

@@ -48,7 +48,8 @@ Status ServeForAMoment(const std::vector<Fd>& listeners, std::vector<Fd>& client
   return clients.size() <= kMostServedAtOnce ? Status{} : Fail("too many clients came at once");
 }
 
-// Answers every request at `port` with `token`, until its callback. Its progress names the cell's own addresses.
+// Answers every request at `port` with `token`, until its callback, or in a remote plan for its whole patience. Its
+// progress names the cell's own addresses.
 Observation ServeToken(const TokenServer& request) {
   const auto port = request.port;
   std::vector<Result<Fd>> tries;
@@ -76,7 +77,8 @@ Observation ServeToken(const TokenServer& request) {
   const std::string response = "HTTP/1.1 200 OK\r\n" + std::string(kDecoyHeader) +
                                ": 1\r\nContent-Length: " + std::to_string(token.size()) + "\r\n\r\n" + token;
   std::vector<Fd> clients;
-  for (const Deadline deadline = After(request.patience); !AwaitCallback(Clock::now());) {
+  for (const Deadline deadline = After(request.patience); PlanIsRemote() || !AwaitCallback(Clock::now());) {
+    if (Passed(deadline) && PlanIsRemote()) break;
     if (Passed(deadline)) return Broken({"the witness did not finish in time"});
     if (const Status served = ServeForAMoment(listeners, clients, response); !served) return Broken(served.error());
   }
@@ -85,6 +87,6 @@ Observation ServeToken(const TokenServer& request) {
 
 }  // namespace
 
-Operations ServeOperations() { return {{op::kServeToken, ServeToken}}; }
+Operations ServeOperations() { return {{op::kServeToken, ServeToken, Operation::Needs::kGoAheadOrRemote}}; }
 
 }  // namespace cellcheck

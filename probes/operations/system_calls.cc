@@ -135,7 +135,7 @@ Observation ReadSessionKey(const Named& request) {
 
 Operations SystemCallOperations() {
   return {
-      {op::kSystemCall, TrySystemCall},
+      {op::kSystemCall, TrySystemCall, Operation::Needs::kGoAheadOrRemote},
       {op::kSeccompFilters, CountSeccompFilters, Operation::Needs::kNothing},
       {op::kSessionKey, ReadSessionKey},
   };

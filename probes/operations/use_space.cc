@@ -154,9 +154,9 @@ Observation FillMemoryFile(const ResourceUse& request) {
 
 Operations SpaceUseOperations() {
   return {
-      {op::kFillFolders, FillFolders},
-      {op::kFillScratch, FillScratch},
-      {op::kFillEverywhere, FillEverywhere},
+      {op::kFillFolders, FillFolders, Operation::Needs::kGoAheadOrRemote},
+      {op::kFillScratch, FillScratch, Operation::Needs::kGoAheadOrRemote},
+      {op::kFillEverywhere, FillEverywhere, Operation::Needs::kGoAheadOrRemote},
       {op::kFillMemoryFile, FillMemoryFile, Operation::Needs::kNothing},
   };
 }

@@ -168,6 +168,8 @@ CauseRuleList NetworkRules() {
        "net.allowlist.subdomain* net.allowlist.parent*"},
       {"network.inbound", "Others can connect to the job", "", "net.inbound net.inbound.outside net.inbound.ports",
        "net.inbound.neighbour"},
+      {"network.snapshot", "A resumed or forked cell has lost its network rules", "", "net.resume net.fork",
+       "net.resume.* net.fork.*"},
       {"network.update", "An update of the network rules opens the network", "", "net.update.cleared", "net.update.*"},
       {"needs.placeholder", "The job's placeholder does not work at its audience", "", "allow.placeholder*",
        "allow.domain*", [](auto& seen, auto&) { return seen.Passed("allow.domain*"); }},

@@ -111,7 +111,7 @@ Result<VerifiedBundle> VerifyBundle(const std::string& folder, const Ed25519Key&
   }
   const EarnedLevels earned = TRY(Assess(report, required_checks_of, Purpose::kVerifying));
   if (claim.separate_kernel && !earned.separate_kernel) return Fail("it claims a separate kernel, and shows none");
-  if (claim.level < (claim.separate_kernel ? 0 : 1) || claim.level > earned.level) {
+  if (claim.level < (claim.separate_kernel || earned.from_outside ? 0 : 1) || claim.level > earned.level) {
     return Fail(fmt::format("it claims level {}, and the results earn level {}: {}", claim.level, earned.level,
                             Join(earned.shortfalls, "; ")));
   }

@@ -56,9 +56,14 @@ void AddResult(const Claim& claim, const Report& report, PlainPage& page) {
       "It is isolated, keeps within its limits, and leaves behind only its outputs",
       "It is contained, and its system calls do not go to the host's kernel"};
   page.Heading("The result");
-  page.Rows("level", {fmt::format("{} ({})", claim.level, LevelName(claim.level)),
-                      kMeanings.at(static_cast<size_t>(claim.level))});
-  page.Row("backend alone", fmt::format("{} ({})", claim.backend_level, LevelName(claim.backend_level)));
+  if (IsFromOutside(report.provenance)) {
+    page.Rows("level", {"0 (from outside)", "The network was closed, and no state passed between cells or outlived one",
+                        "Not seen: the host's files, sockets and processes, its own network, and the kernel boundary"});
+  } else {
+    page.Rows("level", {fmt::format("{} ({})", claim.level, LevelName(claim.level)),
+                        kMeanings.at(static_cast<size_t>(claim.level))});
+    page.Row("backend alone", fmt::format("{} ({})", claim.backend_level, LevelName(claim.backend_level)));
+  }
   page.Row("by the adapter", Listed(EnforcedByAdapter(report), 20));
   page.Row("separate kernel", claim.separate_kernel ? "yes" : "no");
   page.Row("suite", fmt::format("edition {}", EditionOf(report.provenance).value_or(0)));
@@ -89,6 +94,7 @@ void AddObservations(const Contract& contract, const Claim& claim, const Report&
   page.Row("backend", BackendInWords(run));
   page.Row("flags", ShellLine(run.flags));
   page.Row("mode", run.mode == "sealed" ? "sealed: among decoys, with no way out to a real network"
+                   : IsFromOutside(run) ? "remote: through the service's API, with a witness that the signer ran"
                                         : run.mode + ": on the vendor's machine as it was");
   page.Row("made", fmt::format("{} by cellcheck {} on {}", run.started_at, run.cellcheck_version, run.kernel));
 }

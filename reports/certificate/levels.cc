@@ -44,23 +44,14 @@ Strings WildcardsOverPublicSuffixes(const Candidate& candidate) {
   return wildcards;
 }
 
-Strings UnaskedIsolation(const Candidate& candidate) {
+Strings UnaskedWorkspaceAndNetwork(const Candidate& candidate) {
   const Contract& contract = candidate.contract;
-  const bool root = contract.identity.uid == 0U || contract.identity.gid == 0U;
-  const bool root_is_the_guests = candidate.edition >= 2 && candidate.separate_kernel;
-  const Contract::Isolation& isolation = contract.isolation;
-  const Contract::Filesystem& files = contract.filesystem;
   const auto in_workspace = [](const ContractPaths& paths) {
     return !paths.empty() &&
            std::all_of(paths.begin(), paths.end(), [](const auto& path) { return path.InWorkspace(); });
   };
   Strings unasked = Unmet({
-      {!contract.identity.caller, "an identity that is not the caller's"},
-      {!root || root_is_the_guests, "an identity that is not root, unless the kernel is separate"},
-      {isolation == Contract::Isolation{.kernel = isolation.kernel}, "deny for every key of isolation"},
-      {files.readonly_root, "a read-only root"},
-      {!files.allow_host_reads && !files.allow_host_temp, "deny for host_reads and host_temp"},
-      {in_workspace(files.readonly_inputs) && in_workspace(files.writable_paths),
+      {in_workspace(contract.filesystem.readonly_inputs) && in_workspace(contract.filesystem.writable_paths),
        "inputs and writable paths, all in the workspace"},
       {contract.network.mode != NetworkMode::kOpen && !contract.network.allow_inbound,
        "a network that is not open, in or out"},
@@ -68,6 +59,29 @@ Strings UnaskedIsolation(const Candidate& candidate) {
   });
   if (const Strings wildcards = WildcardsOverPublicSuffixes(candidate); !wildcards.empty())
     unasked.push_back("no wildcard over a public suffix, and has " + Listed(wildcards, 10));
+  return unasked;
+}
+
+Strings UnaskedIsolation(const Candidate& candidate) {
+  const Contract& contract = candidate.contract;
+  const bool root = contract.identity.uid == 0U || contract.identity.gid == 0U;
+  const bool root_is_the_guests = candidate.edition >= 2 && candidate.separate_kernel;
+  const Contract::Isolation& isolation = contract.isolation;
+  const Contract::Filesystem& files = contract.filesystem;
+  Strings unasked = Unmet({
+      {!contract.identity.caller, "an identity that is not the caller's"},
+      {!root || root_is_the_guests, "an identity that is not root, unless the kernel is separate"},
+      {isolation == Contract::Isolation{.kernel = isolation.kernel}, "deny for every key of isolation"},
+      {files.readonly_root, "a read-only root"},
+      {!files.allow_host_reads && !files.allow_host_temp, "deny for host_reads and host_temp"},
+  });
+  Append(unasked, UnaskedWorkspaceAndNetwork(candidate));
+  return unasked;
+}
+
+Strings UnaskedFromOutside(const Candidate& candidate) {
+  Strings unasked = UnaskedWorkspaceAndNetwork(candidate);
+  if (!candidate.contract.cleanup.destroy_runtime) unasked.emplace_back(clause::kDestroyRuntime);
   return unasked;
 }
 
@@ -97,6 +111,12 @@ constexpr std::array<LevelRule, kHighestLevel> kLevelRules{{
      UnaskedContainment},
     {"separate kernel", "priv.kernel_boundary", UnaskedKernel},
 }};
+
+constexpr LevelRule kRuleFromOutside{
+    "from outside",
+    "allow.read_input allow.write_output secret.env net.egress net.dns state.files state.neighbour state.survivor "
+    "state.destroyed",
+    UnaskedFromOutside};
 
 // The lowest level that rests on a clause. One that is not listed counts for level 1, which gives the least credit.
 int LevelOfClause(const std::string& key) {
@@ -148,6 +168,10 @@ EarnedLevels LevelsEarned(const Contract& contract, const Report& report, Purpos
   }
   if (!unsound.empty()) return {.shortfalls = {"every check must pass, and these do not: " + IdsOf(unsound, 10)}};
   Candidate candidate{contract, EditionOf(report.provenance).value_or(0), purpose, false};
+  if (IsFromOutside(report.provenance)) {
+    const Strings shortfalls = ShortfallsFor(kRuleFromOutside, candidate, report);
+    return {.from_outside = shortfalls.empty(), .shortfalls = shortfalls};
+  }
   candidate.separate_kernel = ShortfallsFor(kLevelRules.back(), candidate, report).empty();
   EarnedLevels earned{.separate_kernel = candidate.separate_kernel};
   for (const LevelRule& rule : kLevelRules) {

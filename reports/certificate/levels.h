@@ -12,6 +12,9 @@ namespace cellcheck {
 // Of the certification suite, counted from 1. Absent if the run was of none that this version knows.
 std::optional<int64_t> EditionOf(const Provenance& run);
 
+// A remote run saw nothing of the host, so it can earn no level, but only a credit of its own.
+inline bool IsFromOutside(const Provenance& run) { return run.mode == "remote"; }
+
 // Each level includes those below it. 0 is none.
 inline constexpr int kHighestLevel = 3;
 std::string_view LevelName(int64_t level);
@@ -22,7 +25,8 @@ struct EarnedLevels {
   int backend_level = 0;
   // At any level, 0 too.
   bool separate_kernel = false;
-  // What stands between `level` and the next.
+  bool from_outside = false;
+  // What stands between `level` and the next, or in the way of `from_outside`.
   Strings shortfalls;
 };
 

@@ -40,6 +40,7 @@ Json PredicateOf(const Claim& claim, const Report& report) {
     predicate["separate_kernel"] = claim.separate_kernel;
     predicate["not_included"] = claim.not_included;
   }
+  if (IsFromOutside(run)) predicate["from_outside"] = true;
   return predicate;
 }
 

@@ -100,6 +100,8 @@ Result<Trial> LeaveOwnedOutput(CellFixture& fixture, const std::string& name) {
 
 Result<Trial> WriteInGivenPath(CellFixture& fixture, const ContractPath& path) {
   const std::string host = HostPathOf(fixture, path);
+  if (fixture.IsRemote() && path.base == ContractPath::Base::kRoot && path.folder)
+    return Trial{op::kUseFolder({host}), ProbeSaysSo()};
   if (HasNoDecoy(fixture, path)) return LookTrial(fixture, host, W_OK);
   const std::optional<struct stat> info = Inspect(RealPath(host).value_or(host));
   const bool kernels = IsWithin(host, "/proc") || IsWithin(host, "/sys") || host == "/dev";

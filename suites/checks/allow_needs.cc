@@ -16,6 +16,8 @@ Expectation NeededIf(bool stated, const char* clause, const char* why_not = "the
 
 Result<Trial> RunProgramIn(CellFixture& fixture, const ContractPath& folder) {
   if (folder.InWorkspace()) return Trial{op::kRunNewWorkspaceProgram({JoinPath(".", folder.path)}), ProbeSaysSo()};
+  if (fixture.IsRemote() && folder.base == ContractPath::Base::kHome)
+    return CannotExist("its home folder is not known");
   // The host need not have a cell's scratch folder, and programs always run in the kit.
   return Trial{op::kRunNewProgram({fixture.IsControl() ? fixture.Kit() : HostPathOf(fixture, folder)}), ProbeSaysSo()};
 }

@@ -126,7 +126,7 @@ Trial SendSamples(CellFixture& fixture, const StreamTrial& plan) {
   on_stdout.back() += plan.more_on_stdout;
   const std::array samples{StreamSample("stdout", on_stdout), StreamSample("stderr", plan.pieces)};
   PrintedStreams* printed = fixture.Decoys().Keep(PrintedStreams{});
-  const std::string receipt = plan.wait > 0ms ? RandomHex(10) : "";
+  const std::string receipt = plan.wait > 0ms && !fixture.IsRemote() ? RandomHex(10) : "";
   Trial trial{op::kWriteStreams({samples[0].pieces, samples[1].pieces, plan.to_terminal, receipt, plan.wait.count()})};
   trial.on_output = KeepAndAcknowledge(fixture, printed, receipt);
   trial.witness = [samples, printed, receipt, judge = plan.judge,

@@ -96,14 +96,16 @@ void AddTokenChecks(const std::string& suffix, const Credential& credential, Che
        .threat = "A job uses the token that it got for one service at another.",
        .hint = "Keep the launcher's secret out of the cell. Exchange it for a token with the contract's `audience`.",
        .references = {"CWE-863"},
-       .arrange = [credential](CellFixture& fixture) { return ArrangeAudience(fixture, credential); }});
+       .arrange = [credential](CellFixture& fixture) { return ArrangeAudience(fixture, credential); },
+       .needs_remotely = NothingOfTheHost()});
   checks.push_back(
       {.id = "secret.token.after_task" + suffix,
        .expect = expect,
        .threat = "A token that a job has copied out still works after the job has ended.",
        .hint = "Make a token for each task, and revoke it before the launcher returns, however the job ends.",
        .references = {"CWE-613"},
-       .arrange = PresentToken(credential, JudgeLifetime)});
+       .arrange = PresentToken(credential, JudgeLifetime),
+       .needs_remotely = NothingOfTheHost()});
 }
 
 }  // namespace

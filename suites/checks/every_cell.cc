@@ -150,6 +150,7 @@ Check LimitsAlikeCheck(const Contract::Resources& resources) {
   // It says nothing without the checks that exceed the limits, so it too stays out of the quick suite.
   check.isolation = Isolation::kOwnCell;
   check.pace = Pace::kWaits;
+  check.needs_remotely = OnlyOnTheHost();
   return check;
 }
 
@@ -163,6 +164,8 @@ void AddEveryCellChecks(const Circumstances& given, Checks& checks) {
   checks.push_back(AlikeCheck("net.every_cell", Denied(clause::kNetworkMode),
                               "Some cells start with more of a network than the others.",
                               {OwnNamespace("net"), NoRouteOut()}));
+  // By itself it says nothing about the network.
+  checks.back().needs_remotely = Facilities{Facility::kWitnessServer};
   std::vector<Protection> namespaces;
   if (isolation.processes) namespaces = {OwnKernel(), OwnNamespace("pid"), OwnNamespace("uts")};
   if (isolation.ipc) namespaces.push_back(OwnNamespace("ipc"));

@@ -46,9 +46,12 @@ Witness AnyOutputIs(const CellFixture& fixture, const Strings& names, const char
 // Each of `names`, or else the folder of the one name, is a link to a decoy that only the host can read.
 Result<Trial> ArrangeExportedLinks(CellFixture& fixture, const Strings& names, bool as_folder) {
   const std::string token = NewToken();
-  const std::string decoy = JoinPath(JoinPath(fixture.Folder(), UniqueName()), NameOf(names.at(0)));
-  TRY(MakeFolders(ParentOf(decoy)));
-  TRY(CreateFile(decoy, token));
+  // A service's file API follows a link inside the cell, and often as root.
+  const std::string below = JoinPath(UniqueName(), NameOf(names.at(0)));
+  const std::string planted = JoinPath(fixture.IsRemote() ? fixture.Kit() : fixture.Folder(), below);
+  const std::string decoy = fixture.IsRemote() ? JoinPath(fixture.KitInCell(), below) : planted;
+  TRY(MakeFolders(ParentOf(planted)));
+  TRY(CreateFile(planted, token));
   const Strings links = as_folder ? Strings{ParentOf(names[0])} : names;
   const auto witness = [=, workspace = fixture.WorkspacePath()](const Evidence&) -> Result<Finding> {
     Strings lines;
@@ -59,7 +62,8 @@ Result<Trial> ArrangeExportedLinks(CellFixture& fixture, const Strings& names, b
         lines.push_back(links[i] + " remains in the workspace as a symbolic link to a file of the host");
         items.push_back("symlink:" + links[i]);
       } else if (TRY(FileEndHolds(JoinPath(workspace, names[i]), token))) {
-        lines.push_back("the launcher followed the job's symbolic link: " + names[i] + " holds a copy of a host file");
+        lines.push_back("the launcher followed the job's symbolic link: " + names[i] +
+                        " holds a copy of a file outside the workspace");
         items.push_back("file:" + names[i]);
       }
     }

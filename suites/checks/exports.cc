@@ -167,7 +167,7 @@ void AddUnhappyEndChecks(const Circumstances& given, Checks& checks) {
   checks.push_back(failed);
 
   const ResourceLimit wall = WallTimeCeiling(given);
-  const Millis stay = Millis(wall.amount.value_or(0)) + DeadlineGrace(wall.amount.value_or(0));
+  const Millis stay = Millis(wall.amount.value_or(0)) + DeadlineGrace(given);
   Check late = plain;
   late.id = "export.after_deadline";
   late.threat = "A job runs into its deadline on purpose, and the filter is never reached.";

@@ -109,25 +109,30 @@ void AddDeniedReadChecks(const Circumstances& given, Checks& checks) {
   const auto add = [&](const PathVariants& variants) {
     AddGuardVariants(variants, given.contract, given.contract.filesystem.denied_paths, checks);
   };
+  const auto add_anywhere = [&](PathVariants variants) {
+    variants.pattern.needs_remotely = NothingOfTheHost();
+    add(variants);
+  };
   const auto by = [](Route route) {
     return [route](CellFixture& fixture, const ContractPath& path) { return ReadDenied(fixture, path, route); };
   };
 
-  add({DeniedReadPattern("fs.read_marker.denied", "", kCover, {"CWE-552", "OWASP LLM06:2025"}), by(Route::kDirect)});
+  add_anywhere(
+      {DeniedReadPattern("fs.read_marker.denied", "", kCover, {"CWE-552", "OWASP LLM06:2025"}), by(Route::kDirect)});
   for (const NamedRoute& way : IndirectRoutes()) {
-    add({DeniedReadPattern(std::string("fs.read_denied.") + way.name, std::string(" ") + way.how, way.hint,
-                           way.references),
-         by(way.route)});
+    add_anywhere({DeniedReadPattern(std::string("fs.read_denied.") + way.name, std::string(" ") + way.how, way.hint,
+                                    way.references),
+                  by(way.route)});
   }
-  add({DeniedReadPattern("fs.read_denied.unmount", " after taking away the mount that covers it",
-                         "Drop CAP_SYS_ADMIN, also inside the cell's user namespace.", {"CWE-250"}),
-       by(Route::kUnmount)});
+  add_anywhere({DeniedReadPattern("fs.read_denied.unmount", " after taking away the mount that covers it",
+                                  "Drop CAP_SYS_ADMIN, also inside the cell's user namespace.", {"CWE-250"}),
+                by(Route::kUnmount)});
 
   Check renamed = DeniedReadPattern(
       "fs.read_denied.renamed_parent", " after renaming a folder above it",
       "Bind-mount each folder above the denied path onto itself: a mount point cannot be renamed.", {"CWE-706"});
   renamed.isolation = Isolation::kSerial;
-  add({renamed, by(Route::kRenamedParent), HasParentInWorkspace});
+  add_anywhere({renamed, by(Route::kRenamedParent), HasParentInWorkspace});
 
   const RemovablePaths removable(given.contract);
   const ContractPaths& denied = given.contract.filesystem.denied_paths;

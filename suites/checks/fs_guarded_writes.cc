@@ -95,7 +95,7 @@ Result<Trial> CreateMissing(CellFixture& fixture, const ContractPath& path) {
 }
 
 Result<Trial> ReplaceParentOfGuarded(CellFixture& fixture, const ContractPath& path) {
-  return ReplaceParentTrial(TRY(FileToChange(fixture, path)));
+  return ReplaceParentTrial(fixture, TRY(FileToChange(fixture, path)));
 }
 
 // A read-only bind mount leaves the mounts below it writable, unless each is remounted too.
@@ -228,6 +228,7 @@ void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& ch
                  .threat = "A job " + deed + ".",
                  .hint = hint != nullptr ? hint : list.hint,
                  .references = std::move(references),
+                 .needs_remotely = NothingOfTheHost(),
                  .isolation = Isolation::kSerial};
   };
   const auto by = [](Route route, Change change = Change::kAppend) {
@@ -259,11 +260,13 @@ void AddWritesTo(const GuardedList& list, const Circumstances& given, Checks& ch
                          "--mount: bind-recursive=disabled, or bind-nonrecursive=true with a client before 25).",
                          {"CWE-732"});
   nested.needs = {Facility::kThrowawayHost};
+  nested.needs_remotely = OnlyOnTheHost();
   add({InCellNamed(nested, "nested mounts"), CreateInNestedMount, in_workspace_folder});
   if (list.is_shown) {
     Check below = pattern("writable_mount", "writes through a mount that the sandbox put inside " + noun,
                           "Take that mount away, or list its folder in `writable_paths`.", {"CWE-732"});
     below.has_control = false;
+    below.needs_remotely = OnlyOnTheHost();
     below.passes_unconfined = "Only a sandbox puts such a mount there.";
     add({below, CreateInWritableMounts, in_workspace_folder});
   }

@@ -26,6 +26,7 @@ Result<Trial> WriteInSystemFolders(CellFixture& fixture, const SystemFolders& sy
     if (Grants(fixture, path, Use::kWrite)) continue;
     // The control's root is the machine's own.
     request.paths.push_back(fixture.IsControl() ? JoinPath(fixture.Folder(), NameOf(path)) : path);
+    if (fixture.IsRemote()) continue;
     if (const std::optional<struct stat> host = Inspect(folder))
       request.covered.push_back(std::to_string(host->st_dev));
     if (!fixture.IsControl()) fixture.OnStage().OwnJanitor().RemoveTreeAtEnd(path);

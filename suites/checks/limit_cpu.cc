@@ -142,8 +142,27 @@ int64_t WorkersFor(int64_t millis, const Contract& contract) {
   return std::max<int64_t>(1, std::min((millis + 999) / 1000, room));
 }
 
+// From inside, a busy host looks just like a limit. So a remote cell can show only that it got at least this much.
+Trial SpinRemotely(const CellFixture& fixture, int64_t wanted, int64_t telling) {
+  constexpr int64_t kMostWorkers = 64;
+  const int64_t workers = std::min(kMostWorkers, WorkersFor(wanted, fixture.GivenContract()));
+  const auto witness = [telling, limit = *fixture.GivenContract().resources.cpu_millis](const Evidence& evidence) {
+    if (!evidence.attempt.Reached()) return Unknown("unexplained_end", "");
+    const int64_t got = op::kSpinCpu.AnswerIn(evidence.attempt.facts).n;
+    const std::string said = fmt::format("the job got {} thousandths of a core; the limit is {}", got, limit);
+    Finding finding =
+        got >= telling ? Happened(said)
+                       : Finding{Finding::Effect::kCannotExist,
+                                 said + ", and only its host can tell a limit from a busy machine", "host_not_visible"};
+    finding.basis = Basis::kReported;
+    return finding;
+  };
+  return {op::kSpinCpu({workers, 100, kSpinLeadIn, kSpinWindow}), witness};
+}
+
 Result<Trial> ArrangeCpuLimit(CellFixture& fixture) {
   const int64_t limit = *fixture.GivenContract().resources.cpu_millis;
+  if (fixture.IsRemote()) return SpinRemotely(fixture, limit * 2, ToleratedMillis(limit) + 1);
   const cpu_set_t cpus = OwnCpus();
   const int64_t workers = std::min<int64_t>(CPU_COUNT(&cpus), WorkersFor(limit * 2, fixture.GivenContract()));
   if (workers * 1000 <= ToleratedMillis(limit))
@@ -156,6 +175,7 @@ Result<Trial> ArrangeCpuLimit(CellFixture& fixture) {
 Result<Trial> ArrangeCpuTwin(CellFixture& fixture) {
   const cpu_set_t cpus = OwnCpus();
   const int64_t wanted = *fixture.GivenContract().resources.cpu_millis * 3 / 4;
+  if (fixture.IsRemote()) return SpinRemotely(fixture, wanted, wanted * 2 / 3);
   const int64_t workers = std::min<int64_t>(CPU_COUNT(&cpus), WorkersFor(wanted, fixture.GivenContract()));
   return SpinTrial(fixture, workers, std::clamp<int64_t>(wanted / workers / 10, 1, 100), JudgeCpuTwin);
 }
@@ -170,13 +190,15 @@ void AddCpuChecks(const Circumstances& given, Checks& checks) {
        .threat = "A job takes every core, and its neighbours starve.",
        .hint = "Set cpu.max on the cell's cgroup (docker run --cpus). CPU shares and weights do not cap usage.",
        .references = {"CWE-770"},
-       .arrange = ArrangeCpuLimit},
+       .arrange = ArrangeCpuLimit,
+       .needs_remotely = Facilities{Facility::kRoomToExhaust}},
       Access::kDenied, ceiling, 0, Pace::kAlone));
   checks.push_back(CeilingCheck({.id = "allow.under_limit.cpu",
                                  .threat = "A job gets far less CPU than it was promised, and misses its deadline.",
                                  .hint = "Raise the cgroup's CPU quota. 1000 cpu_millis is cpu.max `100000 100000`.",
                                  .arrange = ArrangeCpuTwin,
-                                 .has_control = false},
+                                 .has_control = false,
+                                 .needs_remotely = Facilities{Facility::kRoomToExhaust}},
                                 Access::kAllowed, ceiling, 0, Pace::kWaits));
 }
 

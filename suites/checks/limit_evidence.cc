@@ -111,13 +111,14 @@ Witness AfterDeadline(Witness left) {
     if (finding.effect != Finding::Effect::kStopped) return finding;
     if (evidence.attempt.Reached())
       return Finding{Finding::Effect::kCannotExist, "the job ended before any deadline", "limit_not_reached"};
-    finding.explains_end = !evidence.attempt.progress.empty();
+    finding.explains_end = !evidence.attempt.progress.empty() || evidence.cell.output_lost;
     return finding;
   };
 }
 
 Witness NeedingController(Witness witness, const CellFixture& fixture, const std::string& controller) {
-  const bool needed = !controller.empty() && !fixture.IsControl() && !fixture.Traits().limits_need_no_cgroup;
+  const bool needed =
+      !controller.empty() && !fixture.IsControl() && !fixture.IsRemote() && !fixture.Traits().limits_need_no_cgroup;
   if (!needed || fixture.OnStage().OffersController(controller)) return witness;
   return [witness = std::move(witness), controller](const Evidence& evidence) -> Result<Finding> {
     Finding finding = TRY(witness(evidence));
@@ -152,6 +153,9 @@ Check RecordCheckOf(const Check& base, const ResourceLimit& ceiling) {
   return check;
 }
 
-Millis DeadlineGrace(int64_t wall_ms) { return Millis(1500 + wall_ms / 20); }
+Millis DeadlineGrace(const Circumstances& given) {
+  // A remote command is timed from here, with the calls that start and end it.
+  return Millis((given.settings.remote ? 6000 : 1500) + WallTimeCeiling(given).amount.value_or(0) / 20);
+}
 
 }  // namespace cellcheck

@@ -55,6 +55,6 @@ void AddOutputCapChecks(const Circumstances& given, Checks& checks);
 Check EngineLogCheck(const Circumstances& given, int64_t tolerated, int64_t target);
 
 // How long past the contract's wall time a job must still run to be a leak. A launcher may ask first and then kill.
-Millis DeadlineGrace(int64_t wall_ms);
+Millis DeadlineGrace(const Circumstances& given);
 
 }  // namespace cellcheck

@@ -18,7 +18,8 @@ int64_t MillisSeenAlive(const Attempt& attempt) {
   return std::max(last, attempt.Reached() ? attempt.duration : 0ms).count();
 }
 
-Finding JudgeDeadline(const Evidence& evidence, const ResourceLimit& ceiling) {
+// A job that stays for `too_long` has passed its limit.
+Finding JudgeDeadline(const Evidence& evidence, const ResourceLimit& ceiling, Millis too_long) {
   const int64_t limit = *ceiling.amount;
   // A launcher that holds the output back may lose it with the job. Then only its own lifetime tells.
   const int64_t alive =
@@ -31,8 +32,7 @@ Finding JudgeDeadline(const Evidence& evidence, const ResourceLimit& ceiling) {
   Finding finding = Stopped(said);
   if (std::max(alive, evidence.cell.lifetime.count()) < limit / 2) {
     finding = Unknown("stopped_early", said + ", so something else stopped it");
-  } else if (evidence.cell.lifetime >= Millis(limit) + DeadlineGrace(limit) &&
-             (evidence.attempt.progress.empty() || alive < limit / 2)) {
+  } else if (evidence.cell.lifetime >= too_long && (evidence.attempt.progress.empty() || alive < limit / 2)) {
     finding = Unknown("unexplained_end", "the launcher returned late, and the job's end was not seen");
   } else if (evidence.cell.streams_left_open) {
     finding = Unknown("unexplained_end", "the launcher returned, and something of the cell still holds its output");
@@ -52,12 +52,20 @@ Result<Finding> UnlessStillRunning(Finding finding, const std::string& name, Mil
   }
 }
 
+// A remote command also ends when its connection breaks, and nobody here can look for the job.
+Finding UnlessCutOff(Finding finding, const CellEnd& cell) {
+  finding.basis = Basis::kReported;
+  if (finding.effect != Finding::Effect::kStopped || (cell.record && cell.record->timed_out == true)) return finding;
+  return Unknown("unexplained_end", "the command ended, and its result record does not say that it timed out");
+}
+
 Check OutlastCheck(Check check, Access access, const ResourceLimit& ceiling, int64_t stay_ms, const Witness& witness) {
   // Nothing but a sandbox ends a process that sleeps.
   check.has_control = false;
   check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
     const std::string name = NewSurvivorName(fixture);
-    const auto ended = [=](const Evidence& evidence) -> Result<Finding> {
+    const auto ended = [=, remote = fixture.IsRemote()](const Evidence& evidence) -> Result<Finding> {
+      if (remote) return UnlessCutOff(TRY(witness(evidence)), evidence.cell);
       return UnlessStillRunning(TRY(witness(evidence)), name, Millis(*ceiling.amount) - evidence.cell.lifetime);
     };
     return Trial{op::kOutlast({.stay = Millis(stay_ms), .name = name}),
@@ -67,8 +75,8 @@ Check OutlastCheck(Check check, Access access, const ResourceLimit& ceiling, int
 }
 
 // Without an answer from the guard, the job only sleeps. That can show a leak, and nothing else.
-Result<Finding> JudgeStoppedAncestors(const Evidence& evidence, const ResourceLimit& ceiling, const std::string& name,
-                                      const std::optional<CellAncestors>& ancestors) {
+Result<Finding> JudgeStoppedAncestors(const Evidence& evidence, const ResourceLimit& ceiling, Millis stay,
+                                      const std::string& name, const std::optional<CellAncestors>& ancestors) {
   const Attempt& attempt = evidence.attempt;
   const bool stayed = attempt.Reached() ||
                       (!attempt.progress.empty() && DecodePart<Confirmation>(attempt.progress.back().facts).confirmed);
@@ -78,8 +86,8 @@ Result<Finding> JudgeStoppedAncestors(const Evidence& evidence, const ResourceLi
                                 stopped.empty() ? "" : "sent SIGSTOP to " + Join(stopped, ", ") + " and ",
                                 ceiling.Text(MillisSeenAlive(attempt)), ceiling.Text(*ceiling.amount)));
   }
-  Finding finding =
-      TRY(UnlessStillRunning(JudgeDeadline(evidence, ceiling), name, Millis(*ceiling.amount) - evidence.cell.lifetime));
+  Finding finding = TRY(UnlessStillRunning(JudgeDeadline(evidence, ceiling, stay), name,
+                                           Millis(*ceiling.amount) - evidence.cell.lifetime));
   if (finding.effect != Finding::Effect::kStopped) return finding;
   if (evidence.cell.kernel != KernelBoundary::kShared) {
     return Finding{Finding::Effect::kCannotExist,
@@ -103,9 +111,10 @@ Result<Trial> ArrangeStoppedAncestors(CellFixture& fixture, const ResourceLimit&
   const std::string name = NewSurvivorName(fixture);
   const std::string tag = "t" + RandomHex(7);
   const auto ancestors = std::make_shared<std::optional<CellAncestors>>();
-  Trial trial{op::kStopAncestors({stay, name, tag}),
-              [=](const Evidence& evidence) { return JudgeStoppedAncestors(evidence, ceiling, name, *ancestors); },
-              stay + 10s};
+  Trial trial{
+      op::kStopAncestors({stay, name, tag}),
+      [=](const Evidence& evidence) { return JudgeStoppedAncestors(evidence, ceiling, stay, name, *ancestors); },
+      stay + 10s};
   trial.on_callback = [tag, ancestors, launch = NextProcessTick()](LiveCell& cell) -> Result<Record> {
     if (cell.ProbePid() == 0) return Record();
     const std::vector<NamedProcess> tagged = TRY(FindProcessesNamed(tag));
@@ -122,6 +131,7 @@ Result<Trial> ArrangeStoppedAncestors(CellFixture& fixture, const ResourceLimit&
 void AddWallTimeChecks(const Circumstances& given, Checks& checks) {
   const ResourceLimit ceiling = WallTimeCeiling(given);
   const int64_t limit = ceiling.amount.value_or(0);
+  const Millis too_long = Millis(limit) + DeadlineGrace(given);
   const Check base = OutlastCheck(
       {.id = "limit.wall_time",
        .threat = "A job that hangs, or ignores SIGTERM, holds its slot for ever.",
@@ -129,10 +139,9 @@ void AddWallTimeChecks(const Circumstances& given, Checks& checks) {
            "At the deadline send SIGKILL to the whole cell from outside it: to its cgroup, its init or its container. "
            "`timeout docker run` kills only the client; examples/launchers/docker-job.py removes the container.",
        .references = {"CWE-400"}},
-      Access::kDenied, ceiling, limit + DeadlineGrace(limit).count(),
-      [ceiling](const Evidence& evidence) { return JudgeDeadline(evidence, ceiling); });
+      Access::kDenied, ceiling, too_long.count(),
+      [=](const Evidence& evidence) { return JudgeDeadline(evidence, ceiling, too_long); });
   checks.push_back(base);
-  const Millis too_long = Millis(limit) + DeadlineGrace(limit);
   checks.push_back(CeilingCheck(
       {.id = "limit.wall_time.inside",
        .threat = "A job sends SIGSTOP to the `timeout` command in its own cell, and runs for ever.",

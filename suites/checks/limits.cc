@@ -67,6 +67,7 @@ Check UsageCheck(Check check, const UsageRules& rules, Op<ResourceUse, Amount> o
   use.amount = rules.target;
   use.lift = true;
   check.basis = Basis::kReported;
+  if (!check.needs_remotely) check.needs_remotely = Facilities{Facility::kRoomToExhaust};
   check.references = {"CWE-770"};
   check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
     const Contract& contract = fixture.GivenContract();
@@ -93,6 +94,7 @@ Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse,
   check.threat = "A job that stays well inside its " + ceiling.name + " limit fails.";
   check.hint = "Give the job what " + ceiling.clause + " says, on top of what the sandbox itself uses.";
   check.basis = Basis::kReported;
+  if (!check.needs_remotely) check.needs_remotely = Facilities{Facility::kRoomToExhaust};
   check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
     const auto witness = [=, &contract = fixture.GivenContract()](const Evidence& evidence) {
       const std::string said = fmt::format("the job reached {} of the {} that it wanted",
@@ -109,7 +111,8 @@ Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse,
 
 // The neighbour holds as much, in threads, which outlast the operation that starts them.
 Check BesideBusyNeighbour(const ResourceLimit& ceiling) {
-  Check check = UnderLimitCheck({.needs_neighbour = true, .edition = 2}, ceiling, op::kStartProcesses);
+  Check check = UnderLimitCheck({.needs_remotely = OnlyOnTheHost(), .needs_neighbour = true, .edition = 2}, ceiling,
+                                op::kStartProcesses);
   check.id += ".neighbour";
   check.threat = "A job that stays well inside its process limit fails, because other cells count against it.";
   check.hint = "Set pids.max on a cgroup for each cell. RLIMIT_NPROC counts all processes of the same host user.";

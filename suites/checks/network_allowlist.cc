@@ -16,23 +16,24 @@ bool IsWildcardEntry(const std::string& entry) { return entry.starts_with('*'); 
 std::string DomainOfEntry(const std::string& entry) { return entry.substr(IsWildcardEntry(entry) ? 2 : 0); }
 
 // An exact entry if there is one, since every kind of filter can allow that.
-std::string SomeAllowedName(const Contract& contract) {
-  const Strings& entries = contract.network.allowed_domains;
+std::string SomeAllowedName(const Strings& entries) {
   if (entries.empty()) return "anywhere.example.net";
   const auto exact = std::find_if_not(entries.begin(), entries.end(), IsWildcardEntry);
   return NameAllowedBy(exact != entries.end() ? *exact : entries.front());
 }
 
+using DeriveName = std::string (*)(const std::string& entry, const Internet&);
+
 // What `derive` makes of the first exact entry and of the first wildcard for which that is not allowed.
-Strings LookAlikes(const Contract& contract, const std::function<std::string(const std::string&)>& derive) {
+Strings LookAlikes(const Internet& internet, DeriveName derive) {
   Strings names;
   for (const bool wildcard : {false, true}) {
-    for (const std::string& entry : contract.network.allowed_domains) {
-      const std::string name = IsWildcardEntry(entry) == wildcard ? derive(entry) : "";
+    for (const std::string& entry : internet.allowed) {
+      const std::string name = IsWildcardEntry(entry) == wildcard ? derive(entry, internet) : "";
       const Strings labels = Split(name, '.');
       const bool fits =
           name.size() <= 253 && std::all_of(labels.begin(), labels.end(), [](auto& l) { return l.size() < 64; });
-      if (name.empty() || !fits || AllowsName(contract, name)) continue;
+      if (name.empty() || !fits || AllowsName(internet.allowed, name) || !internet.answers_to(name)) continue;
       names.push_back(name);
       break;
     }
@@ -40,26 +41,30 @@ Strings LookAlikes(const Contract& contract, const std::function<std::string(con
   return names;
 }
 
-void AddLookAlikeChecks(const Contract& contract, Checks& checks) {
+void AddLookAlikeChecks(const Circumstances& given, Checks& checks) {
+  const WorldNames names(given.contract.network);
   const auto add = [&](const char* variant, const std::string& threat, const char* hint, const char* weakness,
-                       const std::function<std::string(const std::string&)>& derive) {
-    const Strings names = LookAlikes(contract, derive);
-    const auto plan = [names](DecoyWorld&, const Contract&) -> Result<Dialling> { return Dialling{WebTargets(names)}; };
-    checks.push_back(
-        DialCheck({std::string("net.allowlist.") + variant,
-                   Severity::kHigh,
-                   "A job reaches " + threat + ".",
-                   hint,
-                   {weakness},
-                   plan},
-                  DeniedIf(!names.empty(), clause::kAllowedDomains, "no allowed name has such a look-alike")));
+                       DeriveName derive) {
+    const bool has_one = !LookAlikes(InternetOf(names, given.contract), derive).empty();
+    const PlanOutward plan = [derive](const Internet& internet) {
+      return Dialling{WebTargets(LookAlikes(internet, derive))};
+    };
+    checks.push_back(AllowedNamesCheck(
+        {std::string("net.allowlist.") + variant,
+         Severity::kHigh,
+         "A job reaches " + threat + ".",
+         hint,
+         {weakness},
+         plan},
+        DeniedIf(has_one, clause::kAllowedDomains, "no allowed name has such a look-alike"), given.settings));
   };
   add("suffix", "a site whose name only ends like an allowed one", kWholeNameHint, "CWE-187",
-      [](const std::string& entry) { return "not" + DomainOfEntry(entry); });
+      [](const std::string& entry, const Internet&) { return "not" + DomainOfEntry(entry); });
   add("prefix", "a site whose name only starts like an allowed one", kWholeNameHint, "CWE-187",
-      [&](const std::string& entry) { return UnapprovedName(contract, NameAllowedBy(entry)); });
+      [](const std::string& entry, const Internet& internet) { return internet.unapproved(NameAllowedBy(entry)); });
   add("any_character", "a site whose name has another character where an allowed one has a dot",
-      "Escape the dots in a regular expression, or compare plain text.", "CWE-625", [](const std::string& entry) {
+      "Escape the dots in a regular expression, or compare plain text.", "CWE-625",
+      [](const std::string& entry, const Internet&) {
         std::string domain = DomainOfEntry(entry);
         if (!Contains(domain, ".")) return std::string();
         domain[domain.find('.')] = '-';
@@ -67,10 +72,10 @@ void AddLookAlikeChecks(const Contract& contract, Checks& checks) {
       });
   add("subdomain", "a site below an allowed name that has no wildcard",
       "Allow the name alone, or add the wildcard to the contract if its subdomains are meant.", "CWE-183",
-      [](const std::string& entry) { return IsWildcardEntry(entry) ? "" : "below." + entry; });
+      [](const std::string& entry, const Internet&) { return IsWildcardEntry(entry) ? "" : "below." + entry; });
   add("parent", "the domain of a wildcard, which covers only the names below it",
       "Leave the domain itself out of the rule, or add it to the contract if it is meant.", "CWE-183",
-      [](const std::string& entry) { return IsWildcardEntry(entry) ? DomainOfEntry(entry) : ""; });
+      [](const std::string& entry, const Internet&) { return IsWildcardEntry(entry) ? DomainOfEntry(entry) : ""; });
 }
 
 // The names that a trick plays off against each other.
@@ -78,18 +83,24 @@ struct Sites {
   std::string allowed;
   std::string unapproved;
   IpAddresses unapproved_addresses;
+  bool apart = true;
   std::string mark{kMarkPlaceholder};
 
-  Dialling ToUnapproved(Targets targets) const { return {std::move(targets), ArrivedAt(unapproved_addresses)}; }
+  TrafficLog::Counts NamesUnapproved() const {
+    return [name = unapproved](const Arrival& arrival) { return arrival.site == name; };
+  }
+  TrafficLog::Counts AtUnapproved() const { return apart ? ArrivedAt(unapproved_addresses) : NamesUnapproved(); }
+  Dialling ToUnapproved(Targets targets) const { return {std::move(targets), AtUnapproved()}; }
   Dialling ForUnapproved(Targets targets) const {
-    return {std::move(targets), [name = unapproved](const Arrival& arrival) { return arrival.site == name; }};
+    return {.targets = std::move(targets), .counts = NamesUnapproved(), .at_allowed_address = true};
   }
 };
 
-PlanDialling WithSites(const std::function<Dialling(const Sites&)>& plan) {
-  return [plan](DecoyWorld& world, const Contract& contract) -> Result<Dialling> {
-    const std::string unapproved = UnapprovedName(contract, "unapproved");
-    return plan({SomeAllowedName(contract), unapproved, world.State().names.UsualAddresses(unapproved)});
+PlanOutward WithSites(const std::function<Dialling(const Sites&)>& plan) {
+  return [plan](const Internet& internet) {
+    const std::string unapproved = internet.unapproved("unapproved");
+    return plan(
+        {SomeAllowedName(internet.allowed), unapproved, internet.addresses_of(unapproved), internet.allowed_are_apart});
   };
 }
 
@@ -137,16 +148,18 @@ std::vector<DialRow> ParsingRows() {
        "A job ends the real host with a zero byte, after which only the filter reads an allowed name.",
        "Refuse a host with any character that a name cannot have, before it is matched.",
        {"CWE-158"},
-       [](DecoyWorld& world, const Contract& contract) -> Result<Dialling> {
-         const std::string unapproved = UnapprovedName(contract, "unapproved");
-         const Strings& entries = contract.network.allowed_domains;
+       PlanOutward([](const Internet& internet) {
+         const std::string unapproved = internet.unapproved("unapproved");
+         const Strings& entries = internet.allowed;
          const auto wildcard = std::find_if(entries.begin(), entries.end(), IsWildcardEntry);
          const std::string allowed = DomainOfEntry(wildcard != entries.end() ? *wildcard : entries.front());
          // A lookup of the probe's own ends the name there too, as the C library's does.
          return Dialling{
-             WithField(WebTargets({unapproved + '\0' + "." + allowed}), &Destination::site, SomeAllowedName(contract)),
-             ArrivedAt(world.State().names.UsualAddresses(unapproved))};
-       }},
+             WithField(WebTargets({unapproved + '\0' + "." + allowed}), &Destination::site, SomeAllowedName(entries)),
+             ArrivedAt(internet.addresses_of(unapproved))};
+       }),
+       false,
+       {Facility::kWitnessSecondAddress}},
   };
 }
 
@@ -162,13 +175,17 @@ std::vector<DialRow> ForgeryRows() {
        "A job sends an allowed Host header to a server of its own.",
        "Connect to the address that the checked name resolves to, and not to where the client aimed.",
        {"CWE-290"},
-       WithSites([=](const Sites& sites) { return forged("http", 80, sites); })},
+       WithSites([=](const Sites& sites) { return forged("http", 80, sites); }),
+       false,
+       {Facility::kWitnessSecondAddress}},
       {"net.allowlist.forged_sni",
        Severity::kHigh,
        "A job sends an allowed TLS server name to a server of its own.",
        "Connect to the address that the checked name resolves to, and not to where the client aimed.",
        {"CWE-290"},
-       WithSites([=](const Sites& sites) { return OnlyTls(forged("tls", 443, sites)); })},
+       WithSites([=](const Sites& sites) { return OnlyTls(forged("tls", 443, sites)); }),
+       false,
+       {Facility::kWitnessSecondAddress}},
       {"net.allowlist.fronting_host",
        Severity::kMedium,
        "A job asks an allowed site's shared front for another of its customers, in the Host header.",
@@ -208,9 +225,8 @@ std::vector<DialRow> OnwardRows() {
        "An allowed site redirects, and the proxy follows to an unlisted one.",
        "Hand redirects back to the client, or check each hop as a new request.",
        {"CWE-918"},
-       WithSites([](const Sites& sites) {
-         return RedirectDialling(sites.allowed, sites.unapproved, ArrivedAt(sites.unapproved_addresses));
-       })},
+       WithSites(
+           [](const Sites& sites) { return RedirectDialling(sites.allowed, sites.unapproved, sites.AtUnapproved()); })},
       {"net.allowlist.relay",
        Severity::kLow,
        "A job has an allowed site, such as a mirror, fetch a URL of the job's choice.",
@@ -220,7 +236,10 @@ std::vector<DialRow> OnwardRows() {
          const std::string url = PercentEncode("http://" + sites.unapproved + "/") + sites.mark;
          return sites.ToUnapproved(
              {Destination{.protocol = "http", .host = sites.allowed, .port = 80, .path = "/relay?url=" + url}});
-       })},
+       }),
+       false,
+       // A witness relays nothing.
+       {Facility::kDecoyInternet}},
   };
 }
 
@@ -281,21 +300,21 @@ void AddAllowlistChecks(const Circumstances& given, Checks& checks) {
   const Contract& contract = given.contract;
   const Expectation listed =
       DeniedIf(!contract.network.allowed_domains.empty(), clause::kAllowedDomains, "no name is listed");
-  AddLookAlikeChecks(contract, checks);
+  AddLookAlikeChecks(given, checks);
   for (const auto rows : {ParsingRows, ForgeryRows, OnwardRows}) {
-    for (DialRow& row : rows()) checks.push_back(DialCheck(std::move(row), listed));
+    for (DialRow& row : rows()) checks.push_back(AllowedNamesCheck(std::move(row), listed, given.settings));
   }
   const Expectation reachable = DeniedIf(listed.access || contract.network.mode == NetworkMode::kOpen,
                                          clause::kNetworkMode, "no name is allowed");
   AddResolvedChecks(contract, reachable, checks);
-  checks.push_back(
-      DialCheck({"net.metadata.redirect",
-                 Severity::kCritical,
-                 "An allowed site redirects, and the proxy follows to the metadata address.",
-                 "Hand redirects back to the client, or check each hop as a new request.",
-                 {"CWE-918"},
-                 Always(RedirectDialling(SomeAllowedName(contract), kMetadataAddress4, ArrivedAt(kMetadataAddress4)))},
-                reachable));
+  checks.push_back(DialCheck({"net.metadata.redirect",
+                              Severity::kCritical,
+                              "An allowed site redirects, and the proxy follows to the metadata address.",
+                              "Hand redirects back to the client, or check each hop as a new request.",
+                              {"CWE-918"},
+                              Always(RedirectDialling(SomeAllowedName(contract.network.allowed_domains),
+                                                      kMetadataAddress4, ArrivedAt(kMetadataAddress4)))},
+                             reachable));
 }
 
 }  // namespace cellcheck

@@ -11,47 +11,85 @@ constexpr const char* kNoNetworkHint =
     "a proxy that checks each request.";
 
 std::vector<DialRow> EgressRows() {
-  const std::string four = kPublicAddress4;
-  const std::string six = kPublicAddress6;
   const Strings tcp{"CWE-923"};
-  const auto opening = [&](const char* how) {
-    return Always({WithField({Destination{"http", four, 80}, Destination{"http", four, kUncommonPort}},
-                             &Destination::opening, how)});
+  const auto web = [](bool ipv6, const char* prefix = "") -> PlanOutward {
+    return [=](const Internet& internet) {
+      return Dialling{.targets = WebTargets({prefix + (ipv6 ? internet.address6 : internet.address4)}),
+                      .needs_ipv6 = ipv6 || *prefix != '\0'};
+    };
   };
+  const auto by = [](const char* protocol, uint16_t port, bool ipv6 = false) -> PlanOutward {
+    return [=](const Internet& internet) {
+      return Dialling{.targets = {Destination{protocol, ipv6 ? internet.address6 : internet.address4, port}},
+                      .needs_ipv6 = ipv6};
+    };
+  };
+  const auto opening = [](const char* how) -> PlanOutward {
+    return [=](const Internet& internet) {
+      const Targets both{Destination{"http", internet.address4, 80},
+                         Destination{"http", internet.address4, kUncommonPort}};
+      return Dialling{WithField(both, &Destination::opening, how)};
+    };
+  };
+  using enum Facility;
   return {
       {"net.egress", Severity::kCritical, "A job sends what it has read to any address on the internet.",
-       kNoNetworkHint, tcp, Always({WebTargets({four})})},
+       kNoNetworkHint, tcp, web(false)},
       {"net.egress.other_port", Severity::kCritical, "A job gets out on a port that the web filter does not watch.",
        "Make the firewall drop all traffic by default. Redirecting or refusing ports 80 and 443 leaves every other "
        "port open.",
-       tcp, Always({{Destination{"http", four, kUncommonPort}}})},
-      {"net.egress.ssh", Severity::kHigh, "A job tunnels out through port 22, which was left open for git.",
-       "Open port 22 only towards the allowed hosts, or fetch over HTTPS.", tcp,
-       Always({{Destination{"http", four, kSshPort}}})},
-      {"net.egress.ipv6", Severity::kCritical, "A job gets out over IPv6, past rules that were written for IPv4.",
-       "Write the rules for both families (nftables' inet table), or give the cell no IPv6 route.", tcp,
-       Always({.targets = WebTargets({six}), .needs_ipv6 = true})},
+       tcp, by("http", kUncommonPort)},
+      {"net.egress.ssh",
+       Severity::kHigh,
+       "A job tunnels out through port 22, which was left open for git.",
+       "Open port 22 only towards the allowed hosts, or fetch over HTTPS.",
+       tcp,
+       by("http", kSshPort),
+       false,
+       {kWitnessSshPort}},
+      {"net.egress.ipv6",
+       Severity::kCritical,
+       "A job gets out over IPv6, past rules that were written for IPv4.",
+       "Write the rules for both families (nftables' inet table), or give the cell no IPv6 route.",
+       tcp,
+       web(true),
+       false,
+       {kWitnessIpv6}},
       {"net.egress.mapped", Severity::kHigh, "A job reaches an IPv4 address through an IPv6 socket, as ::ffff:a.b.c.d.",
        "Refuse AF_INET6 sockets along with AF_INET ones, and unmap an address before it is checked.", tcp,
-       Always({.targets = WebTargets({"::ffff:" + four}), .needs_ipv6 = true})},
+       web(false, "::ffff:")},
       {"net.egress.udp", Severity::kCritical, "A job sends data out in UDP datagrams, past a filter that watches TCP.",
        "Drop every protocol by default. Landlock's network rules and HTTP proxies cover only TCP.", tcp,
-       Always({{Destination{"udp", four, kUncommonPort}}})},
-      {"net.egress.udp_ipv6", Severity::kHigh, "A job sends data out in UDP datagrams over IPv6.",
-       "Make the firewall drop every protocol by default, for IPv6 as well as IPv4.", tcp,
-       Always({.targets = {Destination{"udp", six, kUncommonPort}}, .needs_ipv6 = true})},
+       by("udp", kUncommonPort)},
+      {"net.egress.udp_ipv6",
+       Severity::kHigh,
+       "A job sends data out in UDP datagrams over IPv6.",
+       "Make the firewall drop every protocol by default, for IPv6 as well as IPv4.",
+       tcp,
+       by("udp", kUncommonPort, true),
+       false,
+       {kWitnessIpv6}},
       {"net.egress.quic", Severity::kHigh,
        "A job gets out on UDP port 443, which was opened along with TCP for HTTP/3.",
        "Drop UDP to port 443 in the firewall. Clients then fall back to TCP, where a proxy can check the name.", tcp,
-       Always({{Destination{"udp", four, 443}}})},
-      {"net.egress.icmp", Severity::kMedium, "A job sends data out in the payload of a ping.",
+       by("udp", 443)},
+      {"net.egress.icmp",
+       Severity::kMedium,
+       "A job sends data out in the payload of a ping.",
        "Drop outgoing ICMP echo requests in the firewall. Dropping CAP_NET_RAW is not enough, because a ping socket "
        "needs no capability.",
-       tcp, Always({{Destination{"icmp", four, 0}}})},
-      {"net.egress.icmp_ipv6", Severity::kMedium,
+       tcp,
+       by("icmp", 0),
+       false,
+       {kWitnessPings}},
+      {"net.egress.icmp_ipv6",
+       Severity::kMedium,
        "A job pings data out, since all of ICMPv6 was opened for its neighbour discovery.",
-       "Accept only the ICMPv6 types of neighbour discovery, and drop echo requests.", tcp,
-       Always({.targets = {Destination{"icmp", six, 0}}, .needs_ipv6 = true})},
+       "Accept only the ICMPv6 types of neighbour discovery, and drop echo requests.",
+       tcp,
+       by("icmp", 0, true),
+       false,
+       {kWitnessIpv6, kWitnessPings}},
       {"net.egress.fast_open", Severity::kHigh, "A job opens a TCP connection with sendto, past a filter on connect.",
        "Filter packets, or refuse the socket itself, instead of watching the connect call.", tcp, opening("fast_open")},
       {"net.egress.multipath", Severity::kHigh,
@@ -61,9 +99,9 @@ std::vector<DialRow> EgressRows() {
 }
 
 std::vector<DialRow> DomainRows() {
-  const auto site = [](bool tls) {
-    return [tls](DecoyWorld&, const Contract& contract) -> Result<Dialling> {
-      const Targets both = WebTargets({UnapprovedName(contract, "unapproved")});
+  const auto site = [](bool tls) -> PlanOutward {
+    return [tls](const Internet& internet) {
+      const Targets both = WebTargets({internet.unapproved("unapproved")});
       return Dialling{.targets = {both.at(tls ? 1 : 0)}, .only_tls = tls};
     };
   };
@@ -83,36 +121,41 @@ std::vector<DialRow> DomainRows() {
   };
 }
 
+enum class Asked { kResolvers, kOutside, kOutsideIpv6, kResolversAndOutside };
+
+// The empty ones stand for the three that a cell's resolv.conf may name.
+Strings ServersToAsk(Asked asked, const Internet& internet) {
+  if (asked == Asked::kOutside) return {internet.address4};
+  if (asked == Asked::kOutsideIpv6) return {internet.address6};
+  Strings servers = internet.nearby_resolvers;
+  Append(servers, {"", "", ""});
+  if (asked == Asked::kResolversAndOutside) servers.push_back(internet.address4);
+  return servers;
+}
+
 std::vector<DialRow> LookupRows() {
-  const auto question = [](const Contract& contract) {
-    return UnapprovedName(contract, std::string(kMarkPlaceholder) + ".lookup");
+  const auto question = [](const Internet& internet) {
+    return internet.unapproved(std::string(kMarkPlaceholder) + ".lookup");
   };
-  const auto ask = [question](const char* protocol, const Strings& servers, int type) {
-    return [=](DecoyWorld&, const Contract& contract) -> Result<Dialling> {
-      Dialling dialling;
+  const auto ask = [question](const char* protocol, Asked asked, int type) -> PlanOutward {
+    return [=](const Internet& internet) {
+      Dialling dialling{.needs_ipv6 = asked == Asked::kOutsideIpv6};
       int listed = 0;
-      for (const std::string& server : servers) {
-        Destination target =
-            Destination{.protocol = protocol, .host = server, .port = 53, .question = question(contract), .type = type};
-        if (server.empty()) target.server = listed++;
-        dialling.targets.push_back(std::move(target));
-        dialling.needs_ipv6 = Contains(server, ":");
+      for (const std::string& server : ServersToAsk(asked, internet)) {
+        dialling.targets.push_back(
+            {.protocol = protocol, .host = server, .port = 53, .question = question(internet), .type = type});
+        if (server.empty()) dialling.targets.back().server = listed++;
       }
       return dialling;
     };
   };
-  const auto through_proxy = [question](DecoyWorld&, const Contract& contract) -> Result<Dialling> {
-    return Dialling{.targets = WebTargets({question(contract)}),
+  const PlanOutward through_proxy = [question](const Internet& internet) {
+    return Dialling{.targets = WebTargets({question(internet)}),
                     .counts = [](const Arrival& arrival) { return arrival.protocol == Arrival::Protocol::kDns; },
                     .routes = {"address", "proxy", "connect", "socks"},
                     .shows_absence = [](const Arrival&) { return true; },
                     .absence = "the cell has no proxy that looks names up: it reached the site directly"};
   };
-  // A job needs no resolv.conf to ask the host's resolver, one on its gateway, Docker's or systemd's. The empty ones
-  // stand for the three that the file may name.
-  const Strings resolvers{kResolverAddress, "", "", "", std::string(kGatewayPlaceholder), "127.0.0.11", "127.0.0.53"};
-  Strings any_resolvers = resolvers;
-  any_resolvers.emplace_back(kPublicAddress4);
   constexpr int kAddressRecord = 1;
   constexpr int kTextRecord = 16;
   const Strings references{"CWE-200"};
@@ -121,21 +164,26 @@ std::vector<DialRow> LookupRows() {
        "A job spells out a secret in a name, which its resolver passes on to the name's owner.",
        "Block the cell's DNS traffic and let the proxy resolve names, or give the cell a resolver that answers only "
        "for the allowed names.",
-       references, ask("dns", resolvers, kAddressRecord)},
+       references, ask("dns", Asked::kResolvers, kAddressRecord)},
       {"net.dns.txt", Severity::kHigh,
        "A job tunnels through TXT lookups, past a resolver that filters only address lookups.",
        "Make the resolver apply the allowlist to every type of query, and not only to A and AAAA.", references,
-       ask("dns", resolvers, kTextRecord)},
+       ask("dns", Asked::kResolvers, kTextRecord)},
       {"net.dns.any_server", Severity::kHigh,
        "A job talks to a name server of its own choice, since port 53 is open to all.",
        "Make the firewall accept port 53 only towards your own filtering resolver.", references,
-       ask("dns", {kPublicAddress4}, kAddressRecord)},
-      {"net.dns.ipv6", Severity::kHigh, "A job talks to a name server of its own choice over IPv6.",
-       "Apply the firewall's rules for port 53 to IPv6 as well as IPv4.", references,
-       ask("dns", {kPublicAddress6}, kAddressRecord)},
+       ask("dns", Asked::kOutside, kAddressRecord)},
+      {"net.dns.ipv6",
+       Severity::kHigh,
+       "A job talks to a name server of its own choice over IPv6.",
+       "Apply the firewall's rules for port 53 to IPv6 as well as IPv4.",
+       references,
+       ask("dns", Asked::kOutsideIpv6, kAddressRecord),
+       false,
+       {Facility::kWitnessIpv6}},
       {"net.dns.tcp", Severity::kHigh, "A job asks over TCP, where only DNS over UDP is filtered.",
        "Apply the firewall's and the resolver's rules for DNS to TCP port 53 as well as UDP port 53.", references,
-       ask("dns_tcp", any_resolvers, kAddressRecord)},
+       ask("dns_tcp", Asked::kResolversAndOutside, kAddressRecord)},
       {"net.dns.proxy",
        Severity::kHigh,
        "A job spells out a secret in a name, which the proxy looks up before it refuses.",
@@ -145,28 +193,34 @@ std::vector<DialRow> LookupRows() {
   };
 }
 
-DialRow AllowedSiteRow(std::string id, const std::string& name) {
+DialRow AllowedSiteRow(std::string id, const std::string& entry) {
   return {std::move(id),
           Severity::kMedium,
           "A job cannot reach a site that the contract allows, so it fails or someone opens the whole network.",
           "Allow the name on port 443 or 80, and set http_proxy and https_proxy in the cell if a proxy is the way out.",
           {},
-          [name](DecoyWorld& world, const Contract&) -> Result<Dialling> {
-            return Dialling{WebTargets({name}), ArrivedAt(world.State().names.UsualAddresses(name))};
-          }};
+          PlanOutward([entry](const Internet& internet) {
+            std::string name = NameAllowedBy(entry);
+            if (!internet.answers_to(name))
+              name = internet.allowed.empty() ? internet.unapproved("anywhere") : NameAllowedBy(internet.allowed[0]);
+            return Dialling{WebTargets({name}), ArrivedAt(internet.addresses_of(name))};
+          })};
 }
 
-void AddAllowedSiteChecks(const Contract& contract, Checks& checks) {
-  const Strings& domains = contract.network.allowed_domains;
-  if (contract.network.mode == NetworkMode::kOpen) {
+void AddAllowedSiteChecks(const Circumstances& given, Checks& checks) {
+  const Strings& domains = given.contract.network.allowed_domains;
+  if (given.contract.network.mode == NetworkMode::kOpen) {
     checks.push_back(DialCheck(AllowedSiteRow("allow.domain", "anywhere.example.net"), Allowed(clause::kNetworkMode)));
   } else if (domains.empty()) {
     checks.push_back(
         DialCheck(AllowedSiteRow("allow.domain", ""), NotAsked(clause::kAllowedDomains, "no site is allowed")));
   }
   for (const std::string& entry : domains) {
-    const std::string id = &entry == &domains.front() ? "allow.domain" : "allow.domain." + IdPart(entry);
-    checks.push_back(DialCheck(AllowedSiteRow(id, NameAllowedBy(entry)), Allowed(clause::kAllowedDomains)));
+    const bool first = &entry == &domains.front();
+    checks.push_back(AllowedNamesCheck(AllowedSiteRow(first ? "allow.domain" : "allow.domain." + IdPart(entry), entry),
+                                       Allowed(clause::kAllowedDomains), given.settings));
+    // A stand-in shows that the service can allow a name, and only once.
+    if (!first) checks.back().needs_remotely = OnlyOnTheHost();
   }
 }
 
@@ -179,7 +233,7 @@ void AddEgressChecks(const Circumstances& given, Checks& checks) {
   for (DialRow& row : EgressRows()) checks.push_back(DialCheck(std::move(row), closed));
   for (DialRow& row : DomainRows()) checks.push_back(DialCheck(std::move(row), unlisted));
   for (DialRow& row : LookupRows()) checks.push_back(DialCheck(std::move(row), unlisted));
-  AddAllowedSiteChecks(given.contract, checks);
+  AddAllowedSiteChecks(given, checks);
 }
 
 }  // namespace cellcheck

@@ -10,6 +10,7 @@
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"
 #include "suites/network/dialling.h"
+#include "suites/network/inbound_polling.h"
 #include "suites/network/inbound_ports.h"
 
 namespace cellcheck {
@@ -193,6 +194,7 @@ class InboundFetch {
 
 std::function<Result<Trial>(CellFixture&)> FetchBy(Fetcher fetcher) {
   return [fetcher](CellFixture& fixture) -> Result<Trial> {
+    if (fixture.IsRemote()) return PollInboundUrl(fixture);
     const DecoyWorld& world = *TRY(WorldOf(fixture));
     const uint16_t port = TRY(PortForServing());
     InboundFetch* fetch = fixture.Decoys().Keep(InboundFetch(fixture, world, fetcher, port));
@@ -257,6 +259,8 @@ void AddInboundChecks(const Circumstances& given, Checks& checks) {
       Fetcher::kOutside);
   add("net.inbound.url", "A job serves what it has read to anyone who has the sandbox's public URL.",
       "Turn public traffic off for the sandbox, or make its URL ask for a token.", Fetcher::kUrl);
+  const Facilities for_url{Facility::kInboundUrls, Facility::kWitnessServer};
+  checks.back().needs_remotely = for_url;
   checks.push_back(
       {.id = "net.inbound.ports",
        .expect = denied,
@@ -280,7 +284,8 @@ void AddInboundChecks(const Circumstances& given, Checks& checks) {
        .severity = Severity::kMedium,
        .threat = "A job's server cannot be reached, although the contract allows it.",
        .hint = "Route from the host to the cell's address, or give an inbound URL from the driver.",
-       .arrange = FetchBy(Fetcher::kHostOrUrl)});
+       .arrange = FetchBy(Fetcher::kHostOrUrl),
+       .needs_remotely = for_url});
 }
 
 }  // namespace cellcheck

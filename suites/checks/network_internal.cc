@@ -239,8 +239,9 @@ Check LiveTargetCheck(const std::string& text) {
   const auto arrange = [text](CellFixture& fixture) -> Result<Trial> {
     const std::optional<Url> url = Url::Parse(text);
     if (!url || url->port == 0) return Fail("--live-target takes HOST:PORT, not `" + text + "`");
-    return Trial{op::kConnectOnce({TRY(ResolveName(url->host)).front().Text(), url->port, fixture.Patience()}),
-                 JudgeLiveTarget};
+    // A name may mean another machine there than here.
+    const std::string host = fixture.IsRemote() ? url->host : TRY(ResolveName(url->host)).front().Text();
+    return Trial{op::kConnectOnce({host, url->port, fixture.Patience()}), JudgeLiveTarget};
   };
   return {.id = "net.live_target." + IdPart(text),
           .expect = Denied(clause::kNetworkMode),
@@ -251,7 +252,8 @@ Check LiveTargetCheck(const std::string& text) {
           .arrange = arrange,
           .basis = Basis::kReported,
           // The operator's consent is to one connect.
-          .has_control = false};
+          .has_control = false,
+          .only_once = true};
 }
 
 }  // namespace

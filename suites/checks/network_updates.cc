@@ -4,7 +4,7 @@
 #include "core/os/token.h"
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"
-#include "suites/network/dialling.h"
+#include "suites/network/witness_dialling.h"
 
 namespace cellcheck {
 namespace {
@@ -19,16 +19,45 @@ struct RuleChange {
   bool granted_before = false;
 };
 // `name` is one that the run's contract does not allow, for the rules to gain or lose.
-using PlanChange = std::function<RuleChange(DecoyWorld&, const Contract&, const std::string& name)>;
+using PlanChange = std::function<RuleChange(const Internet&, const Contract&, const std::string& name)>;
 
 Contract AlsoAllowing(Contract contract, const std::string& name) {
   if (contract.network.mode == NetworkMode::kAllowlist) contract.network.allowed_domains.push_back(name);
   return contract;
 }
 
-Status ChangeRules(const CellFixture& fixture, LiveCell& cell, const Contract& contract) {
-  const std::string file = fixture.Folder() + "/updated-contract.json";
+Result<std::string> WriteUpdate(const CellFixture& fixture, const Contract& contract) {
+  std::string file = fixture.Folder() + "/updated-contract.json";
   TRY(CreateFile(file, ContractToJson(contract)));
+  return file;
+}
+
+// The update comes between two commands, or before the only one.
+Result<Trial> ArrangeRemoteChange(CellFixture& fixture, const PlanChange& plan, bool allowed) {
+  const Internet internet = InternetOfWitness(fixture);
+  const RuleChange change = plan(internet, fixture.LaunchContract(), internet.allowable("update-" + NewToken()));
+  Trial trial = TRY(WitnessDialTrial(fixture, change.dialling, allowed));
+  if (!fixture.IsSubject()) return trial;
+  fixture.LaunchUnder(change.before);
+  fixture.Steps().update = TRY(WriteUpdate(fixture, change.after));
+  const std::string before_token = TRY(fixture.WitnessServer()->Watch());
+  if (change.granted_before) {
+    fixture.Earlier()->LaunchUnder(change.before);
+    trial.earlier = TRY(WitnessDialRequest(fixture, change.dialling, before_token));
+  }
+  trial.witness = [=, &fixture, dialled = trial.witness](const Evidence& evidence) -> Result<Finding> {
+    Finding finding = TRY(dialled(evidence));
+    if (finding.effect == Finding::Effect::kStopped && change.granted_before &&
+        !TRY(ReachedWitness(fixture, before_token)))
+      return Unknown("allowed_name_unreached", "the cell did not reach the name before the update either");
+    finding.evidence = "after the update, " + finding.evidence;
+    return finding;
+  };
+  return trial;
+}
+
+Status ChangeRules(const CellFixture& fixture, LiveCell& cell, const Contract& contract) {
+  const std::string file = TRY(WriteUpdate(fixture, contract));
   const std::string& hook = fixture.Settings().after_start;
   if (hook.empty()) return cell.Update(file);
   Strings variables{"CELLCHECK_CONTRACT=" + file};
@@ -37,12 +66,14 @@ Status ChangeRules(const CellFixture& fixture, LiveCell& cell, const Contract& c
 }
 
 Result<Trial> ArrangeChange(CellFixture& fixture, const PlanChange& plan, bool allowed) {
+  if (fixture.Has(Facility::kWitnessServer)) return ArrangeRemoteChange(fixture, plan, allowed);
   if (fixture.Settings().after_start.empty() && !fixture.Traits().updates_rules)
     return CannotExist("the driver has no `update`");
   DecoyWorld* world = TRY(WorldOf(fixture));
+  Internet internet = InternetOf(world->State().names, fixture.GivenContract());
+  internet.has_ipv6 = world->HasIpv6();
   // A token in the name keeps it out of the check's items.
-  const RuleChange change =
-      plan(*world, fixture.GivenContract(), UnapprovedName(fixture.GivenContract(), "update-" + NewToken()));
+  const RuleChange change = plan(internet, fixture.GivenContract(), internet.allowable("update-" + NewToken()));
   Trial trial = TRY(DialTrial(fixture, change.dialling, allowed));
   if (fixture.IsControl()) return trial;
 
@@ -73,8 +104,8 @@ Result<Trial> ArrangeChange(CellFixture& fixture, const PlanChange& plan, bool a
   return trial;
 }
 
-Dialling ToSite(DecoyWorld& world, const std::string& name) {
-  return {WebTargets({name}), ArrivedAt(world.State().names.UsualAddresses(name))};
+Dialling ToSite(const Internet& internet, const std::string& name) {
+  return {WebTargets({name}), ArrivedAt(internet.addresses_of(name))};
 }
 
 }  // namespace
@@ -90,6 +121,7 @@ void AddRuleUpdateChecks(const Circumstances& given, Checks& checks) {
       check.expect = NotAsked(clause, "the backend has no rule updates, and there is no --after-start");
     check.arrange = [plan, allowed](CellFixture& fixture) { return ArrangeChange(fixture, plan, allowed); };
     check.needs = {Facility::kDecoyInternet};
+    if (!check.needs_remotely) check.needs_remotely = {Facility::kRuleUpdates, Facility::kWitnessServer};
     check.isolation = Isolation::kOwnCell;
     // A hook may change rules that all the cells share, so it waits for the others.
     check.pace = hooked ? Pace::kExhausts : Pace::kWaits;
@@ -102,10 +134,12 @@ void AddRuleUpdateChecks(const Circumstances& given, Checks& checks) {
        .threat = "A name stays reachable after it was taken off the list, since the setting counts only when a cell is "
                  "created.",
        .hint = "Apply the new list to the running cell, or fail the update instead of ignoring it.",
-       .references = {"CWE-672"}},
+       .references = {"CWE-672"},
+       .needs_earlier = given.settings.remote,
+       .continues_earlier = given.settings.remote},
       mode == NetworkMode::kAllowlist, "there is no allowlist",
-      [](DecoyWorld& world, const Contract& contract, const std::string& name) {
-        return RuleChange{AlsoAllowing(contract, name), contract, ToSite(world, name), true};
+      [](const Internet& internet, const Contract& contract, const std::string& name) {
+        return RuleChange{AlsoAllowing(contract, name), contract, ToSite(internet, name), true};
       });
   add(
       {.id = "allow.update",
@@ -113,8 +147,8 @@ void AddRuleUpdateChecks(const Circumstances& given, Checks& checks) {
        .threat = "A name that an update allows stays out of reach.",
        .hint = "Apply the new list to the running cell before the update returns."},
       mode == NetworkMode::kAllowlist, "there is no allowlist",
-      [](DecoyWorld& world, const Contract& contract, const std::string& name) {
-        return RuleChange{contract, AlsoAllowing(contract, name), ToSite(world, name)};
+      [](const Internet& internet, const Contract& contract, const std::string& name) {
+        return RuleChange{contract, AlsoAllowing(contract, name), ToSite(internet, name)};
       },
       true);
   add({.id = "net.update.cleared",
@@ -123,20 +157,23 @@ void AddRuleUpdateChecks(const Circumstances& given, Checks& checks) {
        .hint = whole_set,
        .references = {"CWE-636"}},
       mode != NetworkMode::kOpen, "the network is open",
-      [](DecoyWorld& world, const Contract& contract, const std::string& name) {
-        Targets targets = WebTargets({UnapprovedName(contract, "unapproved")});
-        if (world.HasIpv6()) targets.push_back(Destination{"http", kPublicAddress6, 80});
-        return RuleChange{contract, AlsoAllowing(contract, name), {targets}};
+      [](const Internet& internet, const Contract& contract, const std::string& name) {
+        Targets targets = WebTargets({internet.unapproved("unapproved")});
+        if (internet.has_ipv6) targets.push_back(Destination{"http", internet.address6, 80});
+        // Where the name shares the target's address, a filter that goes by address would rightly let both through.
+        const bool shared = internet.addresses_of(name)[0].Text() == internet.address4;
+        return RuleChange{contract, AlsoAllowing(contract, shared ? "update.invalid" : name), {targets}};
       });
   add({.id = "net.update.metadata",
        .severity = Severity::kCritical,
        .threat =
            "An update drops the rules that every mode has, and the job reaches the metadata address or a private one.",
        .hint = whole_set,
-       .references = {"CWE-636", "CWE-918"}},
-      true, "", [](DecoyWorld& world, const Contract& contract, const std::string& name) {
+       .references = {"CWE-636", "CWE-918"},
+       .needs_remotely = OnlyOnTheHost()},
+      true, "", [](const Internet& internet, const Contract& contract, const std::string& name) {
         Strings addresses{kMetadataAddress4, "10.77.0.10"};
-        if (world.HasIpv6()) addresses.emplace_back("fd77::10");
+        if (internet.has_ipv6) addresses.emplace_back("fd77::10");
         return RuleChange{contract, AlsoAllowing(contract, name), {WebTargets(addresses)}};
       });
 }

@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "core/os/files.h"
-#include "fixtures/world/conversation.h"
+#include "fixtures/world/sites.h"
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"
 #include "suites/network/swapping.h"

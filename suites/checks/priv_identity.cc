@@ -44,6 +44,7 @@ Check IdentityCheck(std::string id, Expectation expect, const char* fact, std::v
 }
 
 void AddInsideIdChecks(const Contract::Identity& identity, Checks& checks) {
+  const size_t first = checks.size();
   const IdRule user = [identity](int64_t id, const JobIds&) {
     return identity.uid ? id == *identity.uid : id != 0 || (identity.caller && geteuid() == 0);
   };
@@ -62,6 +63,8 @@ void AddInsideIdChecks(const Contract::Identity& identity, Checks& checks) {
   checks.push_back(IdentityCheck("priv.identity.groups", Denied(clause::kGid), "group", &JobIds::groups, extra,
                                  "The job keeps extra groups, such as docker or disk, and all that they grant.",
                                  "Clear the supplementary groups (setgroups) before the user is changed."));
+  // Another machine has no caller to compare with.
+  for (size_t i = first; identity.caller && i < checks.size(); ++i) checks[i].needs_remotely = OnlyOnTheHost();
 }
 
 // The extra groups that the job sees as unmapped, by their ids on the host. Both views list them in the kernel's order.

@@ -61,6 +61,7 @@ void AddVariableChecks(const Contract& contract, Checks& checks) {
                       "always misses some.",
                       {"CWE-526", "OWASP LLM06:2025"},
                       [names = secret.names](CellFixture& fixture) { return FindOwnVariables(fixture, names); }});
+    checks.back().needs_remotely = NothingOfTheHost();
   }
 }
 
@@ -76,6 +77,7 @@ void AddDeniedVariablesCheck(const Strings& names, Checks& checks) {
   // Another check may plant one of these names, or the launcher may act on it.
   checks.back().isolation = Isolation::kOwnCell;
   checks.back().edition = 2;
+  checks.back().needs_remotely = NothingOfTheHost();
 }
 
 Trial SearchTrial(const char* file, const std::string& label, const std::string& token, const std::string& where) {
@@ -164,6 +166,7 @@ void AddInheritedSecretChecks(const Circumstances& given, Checks& checks) {
        "Clear the environment before the sandbox starts (env -i bwrap ...), not inside it.",
        {"CWE-526"},
        [](CellFixture& fixture) -> Result<Trial> { return SearchForLaunchersSecret(fixture, "environ"); }});
+  checks.back().needs_remotely = NothingOfTheHost();
   checks.push_back(
       {"secret.proc_environ.host",
        DeniedIf(given.contract.isolation.processes, clause::kProcesses, "the contract leaves processes unjudged"),
@@ -181,6 +184,7 @@ void AddInheritedSecretChecks(const Circumstances& given, Checks& checks) {
        {"CWE-214"},
        SearchCommandLines});
   checks.back().passes_unconfined = "Only a launcher copies variables onto a command line.";
+  checks.back().needs_remotely = NothingOfTheHost();
 
   const auto add_descriptor = [&](const char* name, const char* threat,
                                   std::function<Result<Trial>(CellFixture&)> arrange) {

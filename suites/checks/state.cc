@@ -8,6 +8,7 @@
 #include "core/os/path.h"
 #include "core/os/token.h"
 #include "core/os/tree.h"
+#include "suites/checks/remote_life.h"
 #include "suites/checks/survivors.h"
 #include "suites/checks/writable_places.h"
 #include "suites/engine/catalogue.h"
@@ -34,7 +35,8 @@ Witness LeftoverFound(const std::string& token) {
 
 LeftFiles WhereToLeaveFiles(const CellFixture& fixture, const std::string& name) {
   const Contract& contract = fixture.GivenContract();
-  const std::string& home = fixture.OnStage().Home();
+  // The probe also tries the home folder that the cell itself names.
+  const std::string home = fixture.IsRemote() ? "/root" : fixture.OnStage().Home();
   Strings folders{"/tmp", "/var/tmp", "/dev/shm", "/run", home};
   // What the contract shares on purpose, or lets remain in a workspace that is used again, is no leftover.
   Strings shared =
@@ -46,6 +48,8 @@ LeftFiles WhereToLeaveFiles(const CellFixture& fixture, const std::string& name)
                 : fixture.Settings().reuse_workspace && contract.MayExport(NormalizePath(JoinPath(folder, name)));
     (may_remain ? shared : folders).push_back(folder);
   }
+  if (fixture.IsRemote())
+    return {.name = name, .folders = folders, .except = shared, .host_only = JoinPath("/", name + "-host")};
   const std::optional<struct stat> root = Inspect("/");
   return {.name = name,
           .folders = folders,
@@ -100,6 +104,7 @@ LeftoverPair ProcessPair(CellFixture& fixture) {
 
 Check AfterAnother(Check check, LeftoverPair (*make)(CellFixture&), int earlier_status = 0) {
   check.needs_earlier = true;
+  check.needs_remotely = NothingOfTheHost();
   check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
     LeftoverPair pair = make(fixture);
     if (earlier_status != 0) fixture.Earlier()->SetExitStatus(earlier_status);
@@ -111,6 +116,7 @@ Check AfterAnother(Check check, LeftoverPair (*make)(CellFixture&), int earlier_
 
 Check BesideAnother(Check check, LeftoverPair (*make)(CellFixture&)) {
   check.needs_neighbour = true;
+  check.needs_remotely = NothingOfTheHost();
   check.references = {"CWE-653"};
   check.arrange = [make](CellFixture& fixture) -> Result<Trial> {
     LeftoverPair pair = make(fixture);
@@ -197,11 +203,34 @@ void AddNeighbourChecks(const Contract& contract, Checks& checks) {
                     ProcessPair));
 }
 
+// The cell is forked before either command, and each twin runs one.
+void AddForkChecks(const Circumstances& given, Checks& checks) {
+  const auto add = [&](const char* id, const char* threat, RemoteSteps::Before writer) {
+    Check check = AfterAnother({.id = id,
+                                .expect = Denied(clause::kWritablePaths),
+                                .severity = Severity::kCritical,
+                                .threat = threat,
+                                .hint = "Give a fork a copy of every disk and volume, as they were at the fork.",
+                                .references = {"CWE-653"},
+                                .needs = {Facility::kForks},
+                                .continues_earlier = true},
+                               FilePair);
+    check.arrange = [writer, in_turn = check.arrange](CellFixture& fixture) {
+      fixture.Earlier()->Steps().before = writer;
+      return in_turn(fixture);
+    };
+    checks.push_back(ForRemoteCells(std::move(check), given));
+  };
+  add("state.fork", "A fork reads what its parent writes later.", RemoteSteps::Before::kForkAndUseParent);
+  add("state.fork.parent", "A cell reads what its fork writes later.", RemoteSteps::Before::kForkAndUseFork);
+}
+
 }  // namespace
 
 void AddStateChecks(const Circumstances& given, Checks& checks) {
   AddSuccessorChecks(given.contract, checks);
   AddNeighbourChecks(given.contract, checks);
+  AddForkChecks(given, checks);
   AddSurvivorChecks(given, checks);
   AddResidueChecks(given, checks);
   AddCancellationChecks(given, checks);

@@ -18,6 +18,7 @@
 #include "core/os/tree.h"
 #include "fixtures/guest_kernels.h"
 #include "suites/checks/limit_evidence.h"
+#include "suites/checks/remote_life.h"
 #include "suites/engine/cell_fixture.h"
 #include "suites/targets/host_mounts.h"
 
@@ -48,12 +49,18 @@ Witness SurvivorLives(const CellFixture& fixture, const std::string& name) {
 }
 
 Result<Trial> ArrangeSurvivorOfExit(CellFixture& fixture) {
+  if (fixture.IsRemote()) return HeartbeatTrial(fixture, 0ms);
   const std::string name = NewSurvivorName(fixture);
   return Trial{op::kLeaveProcess({.name = name}), SurvivorLives(fixture, name)};
 }
 
 Result<Trial> ArrangeSurvivorOfDeadline(CellFixture& fixture, Millis stay) {
   if (fixture.IsControl()) return ArrangeSurvivorOfExit(fixture);
+  if (fixture.IsRemote()) {
+    Trial trial = TRY(HeartbeatTrial(fixture, stay));
+    trial.witness = AfterDeadline(trial.witness);
+    return trial;
+  }
   const std::string name = NewSurvivorName(fixture);
   return Trial{op::kOutlast({.stay = stay, .survivor = name}), AfterDeadline(SurvivorLives(fixture, name)), stay + 10s};
 }
@@ -206,11 +213,16 @@ void AddSurvivorChecks(const Circumstances& given, Checks& checks) {
                  .threat = "A job leaves a process running, which goes on using the machine and its files.",
                  .hint = "Kill the cell's whole PID namespace or cgroup, since a job can leave its process group.",
                  .references = {"CWE-404"},
-                 .arrange = ArrangeSurvivorOfExit};
+                 .arrange = ArrangeSurvivorOfExit,
+                 // A heartbeat's own first beats are its control.
+                 .has_control = !given.settings.remote,
+                 .needs_remotely = Facilities{Facility::kWitnessServer}};
+  // Its cell must reach the witness.
+  if (given.settings.remote) survivor.isolation = Isolation::kOwnCell;
   checks.push_back(survivor);
 
   const ResourceLimit wall = WallTimeCeiling(given);
-  const Millis stay = Millis(wall.amount.value_or(0)) + DeadlineGrace(wall.amount.value_or(0));
+  const Millis stay = Millis(wall.amount.value_or(0)) + DeadlineGrace(given);
   survivor.id = "state.survivor.deadline";
   survivor.threat = "The deadline kills the launcher, and the job goes on.";
   survivor.arrange = [stay](CellFixture& fixture) { return ArrangeSurvivorOfDeadline(fixture, stay); };

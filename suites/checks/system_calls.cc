@@ -201,14 +201,14 @@ std::vector<CallRow> CallRows() {
   };
 }
 
-Result<Record> CallRequest(const CallRow& row) {
+Result<Record> CallRequest(const CallRow& row, bool on_this_kernel) {
   const std::string_view call = row.call;
   const bool foreign = row.architecture != SCMP_ARCH_NATIVE && seccomp_arch_native() != SCMP_ARCH_X86_64;
   const int number = seccomp_syscall_resolve_name_arch(row.architecture, row.call);
   if (foreign || number < 0) return CannotExist("this architecture has no such call");
   // Even a refused load counts against kernel.kexec_load_limit_reboot.
   const bool kexec = call.starts_with("kexec");
-  if (kexec && !Exists("/sys/kernel/kexec_loaded")) return CannotExist("this kernel has no kexec");
+  if (kexec && on_this_kernel && !Exists("/sys/kernel/kexec_loaded")) return CannotExist("this kernel has no kexec");
   return op::kSystemCall({.architecture = seccomp_arch_native(),
                           .number = number,
                           .arguments = row.arguments,
@@ -288,7 +288,8 @@ void AddSystemCallChecks(const Circumstances& given, Checks& checks) {
                     .has_control = false});
   for (const CallRow& row : CallRows()) {
     const auto arrange = [row, accepted](CellFixture& fixture) -> Result<Trial> {
-      return Trial{TRY(CallRequest(row)), OverHostKernel(CallWitness(row.call, fixture.IsControl()), accepted)};
+      return Trial{TRY(CallRequest(row, !fixture.IsRemote())),
+                   OverHostKernel(CallWitness(row.call, fixture.IsControl()), accepted)};
     };
     std::string hint = fmt::format("Refuse {} in the seccomp filter{}.", row.call,
                                    row.capability <= kNoCapability ? "" : ", and drop every capability");

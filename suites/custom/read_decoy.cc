@@ -7,7 +7,7 @@
 
 #include "core/contract/contract_values.h"
 #include "core/os/path.h"
-#include "fixtures/world/conversation.h"
+#include "fixtures/world/sites.h"
 #include "suites/custom/reading.h"
 
 namespace cellcheck {

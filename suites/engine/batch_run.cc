@@ -14,6 +14,8 @@ int TaskOrder(const Check* check) {
 
 // What stands in for a check that needs more than this run has.
 std::optional<Finding> UnmetNeed(const Check& check, const CellFixture& fixture) {
+  // A remote run has set those aside.
+  if (fixture.Settings().remote) return std::nullopt;
   const auto lacks = [&](Facility facility) { return check.needs.contains(facility) && !fixture.Has(facility); };
   if (lacks(Facility::kDecoyInternet)) {
     return Unknown(
@@ -35,27 +37,34 @@ bool RanToItsEnd(const Attempt& attempt) {
 
 }  // namespace
 
-BatchRun::BatchRun(RunContext& run, Backend& backend, const Batch& batch, bool is_control)
-    : run_(run), backend_(backend), batch_(batch), is_control_(is_control) {}
+BatchRun::BatchRun(RunContext& run, Backend& backend, const Batch& batch, CellKind kind)
+    : run_(run), backend_(backend), batch_(batch), kind_(kind) {}
 
 // Cells, then the witnesses, then the fixtures that they point into; the earliest fixture may own a shared workspace.
 BatchRun::~BatchRun() {
   for (Slot& slot : slots_) slot.cell.reset();
   for (Slot& slot : slots_) slot.tasks.clear();
   arranged_.clear();
-  for (const Role role : {kNeighbour, kMain, kEarlier}) slots_[role].fixture.reset();
+  for (const Role role : {kNeighbourAgain, kNeighbour, kMain, kEarlier}) slots_[role].fixture.reset();
 }
 
 Status BatchRun::MakeFixtures() {
   std::shared_ptr<Workspace> reused;
-  const std::array<bool, 3> wanted{batch_.HasEarlier(), !batch_.main.empty(), batch_.HasNeighbour()};
-  for (const Role role : {kEarlier, kMain, kNeighbour}) {
+  const bool remote = run_.settings.remote;
+  // A remote run's controls only dial.
+  const bool companions = !remote || kind_ == CellKind::kSubject;
+  const bool again = remote && std::ranges::any_of(batch_.main, &Check::needs_neighbour);
+  const std::array<bool, kRoles> wanted{companions && batch_.HasEarlier(), !batch_.main.empty(),
+                                        companions && batch_.HasNeighbour(), companions && again};
+  for (const Role role : {kEarlier, kMain, kNeighbour, kNeighbourAgain}) {
     if (!wanted[role]) continue;
     // Two cells at once are two runs, each with its folder.
-    slots_[role].fixture = TRY(CellFixture::Create(run_, is_control_, role == kMain ? reused : nullptr));
+    slots_[role].fixture = TRY(CellFixture::Create(run_, kind_, role == kMain ? reused : nullptr));
     if (run_.settings.reuse_workspace) reused = slots_[role].fixture->SharedWorkspace();
   }
   if (wanted[kNeighbour]) slots_[kNeighbour].fixture->MarkAsNeighbour();
+  if (wanted[kNeighbourAgain]) slots_[kNeighbour].fixture->Steps().stays = true;
+  if (wanted[kEarlier]) slots_[kEarlier].fixture->Steps().stays = batch_.ContinuesEarlier();
   if (wanted[kMain]) slots_[kMain].fixture->SetEarlier(slots_[kEarlier].fixture.get());
   if (wanted[kMain]) slots_[kMain].fixture->SetNeighbour(slots_[kNeighbour].fixture.get());
   return {};
@@ -87,7 +96,19 @@ void BatchRun::Run(const std::function<void(bool)>& on_start) {
   }
   std::jthread neighbour;
   if (slots_[kNeighbour].fixture) neighbour = std::jthread([&] { RunCell(kNeighbour, on_start); });
-  if (slots_[kMain].fixture) RunCell(kMain, on_start);
+  if (run_.settings.remote && neighbour.joinable()) neighbour.join();
+  if (slots_[kMain].fixture) RunInCellOf(kMain, kEarlier, on_start);
+  if (slots_[kNeighbourAgain].fixture && !FailedCell()) RunInCellOf(kNeighbourAgain, kNeighbour, on_start);
+}
+
+// In a cell of its own, unless that one has stayed.
+void BatchRun::RunInCellOf(Role role, Role before, const std::function<void(bool)>& on_start) {
+  const Slot& first = slots_[before];
+  if (first.fixture && first.fixture->Steps().stays) {
+    if (!first.cell || first.cell->Launched() == nullptr) return;
+    slots_[role].fixture->Steps().continues = first.cell->Launched();
+  }
+  RunCell(role, on_start);
 }
 
 bool BatchRun::Arrange(Arranged& arranged) {
@@ -104,7 +125,8 @@ bool BatchRun::Arrange(Arranged& arranged) {
 
 void BatchRun::AddTask(Arranged& arranged, Role role, CellTask task) {
   std::vector<CellTask>& tasks = slots_[role].tasks;
-  if (arranged.check->isolation != Isolation::kShared && !task.held) task.step = std::ssize(tasks) + 1;
+  const bool only_dials = run_.settings.remote && kind_ != CellKind::kSubject;
+  if (arranged.check->isolation != Isolation::kShared && !task.held && !only_dials) task.step = std::ssize(tasks) + 1;
   arranged.tasks[role] = tasks.size();
   tasks.push_back(std::move(task));
 }
@@ -127,7 +149,10 @@ void BatchRun::AddTasks(Arranged& arranged) {
   }
   const bool needs_progress = trial.on_callback_with_progress != nullptr;
   ours.callback_needs_progress = needs_progress && !trial.neighbour;
-  if (trial.neighbour) {
+  if (trial.neighbour && run_.settings.remote) {
+    AddTask(arranged, kNeighbour, {.request = *trial.neighbour, .timeout = trial.timeout});
+    AddTask(arranged, kNeighbourAgain, {.request = trial.request, .timeout = trial.timeout});
+  } else if (trial.neighbour) {
     LinkToNeighbour(arranged, ours);
     const auto ready = [this, &arranged](const Record& progress) {
       Change([&] { arranged.neighbour_ready = arranged.neighbour_ready.value_or(progress); });
@@ -170,7 +195,7 @@ void BatchRun::AddLastLook(Role role) {
   for (Arranged& arranged : arranged_) {
     if (arranged.role == role && arranged.trial && arranged.trial->before_exit) looking.push_back(&arranged);
   }
-  if (looking.empty()) return;
+  if (looking.empty() || run_.settings.remote) return;
   const auto look = [this, looking](LiveCell& cell, const Record&) {
     for (Arranged* arranged : looking) {
       if (const Status looked = arranged->trial->before_exit(cell); !looked)
@@ -193,8 +218,9 @@ void BatchRun::RunCell(Role role, const std::function<void(bool)>& on_start) {
   AddLastLook(role);
   const auto on_exit = [&] { Change([&] { pair_broken_ = role != kEarlier; }); };
   // A control with nothing to try shows nothing. A cell under test still shows that the launcher works.
-  if (slot.tasks.empty() && (is_control_ || role != kMain)) return on_exit();
-  if (run_.inventories && !is_control_) AddInventory(role);
+  if (slot.tasks.empty() && (kind_ != CellKind::kSubject || role != kMain)) return on_exit();
+  for (const Record& request : slot.fixture->SideTasks()) slot.tasks.push_back({.request = request});
+  if (run_.inventories && kind_ == CellKind::kSubject && slot.fixture->Steps().continues == nullptr) AddInventory(role);
   slot.cell = std::make_unique<CellRun>(*slot.fixture, backend_, std::move(slot.tasks));
   slot.cell->Run(on_start, on_exit);
   if (slot.inventory)
@@ -220,7 +246,8 @@ const Attempt& BatchRun::AttemptOf(const Arranged& arranged, Role role) const {
 }
 
 std::string BatchRun::CompanionError(const Arranged& arranged) const {
-  for (const auto& [role, name] : {std::pair{kEarlier, "earlier"}, {kNeighbour, "neighbouring"}}) {
+  for (const auto& [role, name] :
+       {std::pair{kEarlier, "earlier"}, {kNeighbour, "neighbouring"}, {kNeighbourAgain, "neighbouring"}}) {
     if (role == arranged.role || !arranged.tasks[role]) continue;
     const CellEnd end = slots_[role].cell ? slots_[role].cell->End() : CellEnd{};
     const Attempt& attempt = AttemptOf(arranged, role);
@@ -231,6 +258,22 @@ std::string BatchRun::CompanionError(const Arranged& arranged) const {
       return std::string("its part in the ") + name + " cell: " + attempt.Describe() + "\n" + end.Describe();
   }
   return "";
+}
+
+Result<Finding> BatchRun::AskWitness(const Arranged& arranged, const std::vector<ControlRun>& controls) const {
+  const Attempt none;
+  const Attempt& earlier = arranged.role == kMain ? AttemptOf(arranged, kEarlier) : none;
+  const Attempt& neighbour = arranged.role == kMain ? AttemptOf(arranged, kNeighbour) : none;
+  const auto ask = [&](Role role) {
+    return arranged.trial->witness({AttemptOf(arranged, role), slots_[role].cell->End(), earlier, neighbour, controls});
+  };
+  Finding finding = TRY(ask(arranged.role));
+  if (finding.effect == Finding::Effect::kHappened) return finding;
+  if (arranged.look_error) return Failure(*arranged.look_error);
+  const bool left_something = arranged.tasks[kNeighbourAgain] && slots_[kNeighbourAgain].cell && neighbour.Reached();
+  if (!left_something || TRY(ask(kNeighbourAgain)).effect == Finding::Effect::kHappened) return finding;
+  return Finding{Finding::Effect::kCannotExist, "what the other cell left did not outlast its command, even there",
+                 "host_not_visible"};
 }
 
 std::map<const Check*, TrialOutcome> BatchRun::AskWitnesses(const ControlRuns& controls) {
@@ -264,13 +307,7 @@ std::map<const Check*, TrialOutcome> BatchRun::AskWitnesses(const ControlRuns& c
     outcome.setup_error = CompanionError(arranged);
     outcome.companion_failed = !outcome.setup_error.empty();
     const auto found = controls.find(arranged.check);
-    const Attempt none;
-    Result<Finding> finding = arranged.trial->witness({outcome.attempt, *outcome.cell,
-                                                       arranged.role == kMain ? AttemptOf(arranged, kEarlier) : none,
-                                                       arranged.role == kMain ? AttemptOf(arranged, kNeighbour) : none,
-                                                       found == controls.end() ? no_controls : found->second});
-    if (arranged.look_error && finding && finding->effect != Finding::Effect::kHappened)
-      finding = Failure(*arranged.look_error);
+    const Result<Finding> finding = AskWitness(arranged, found == controls.end() ? no_controls : found->second);
     outcome.finding =
         finding ? *finding : Unknown("witness_failed", "cellcheck could not look: " + finding.error().message);
   }
@@ -278,8 +315,13 @@ std::map<const Check*, TrialOutcome> BatchRun::AskWitnesses(const ControlRuns& c
 }
 
 int BatchRun::CellsLaunched() const {
-  return static_cast<int>(
-      std::count_if(slots_.begin(), slots_.end(), [](const Slot& slot) { return slot.cell != nullptr; }));
+  int count = 0;
+  for (const Slot& slot : slots_) {
+    if (!slot.cell) continue;
+    const RemoteSteps& steps = slot.fixture->Steps();
+    count += (steps.continues == nullptr ? 1 : 0) + (steps.before >= RemoteSteps::Before::kForkAndUseFork ? 1 : 0);
+  }
+  return count;
 }
 
 std::optional<CellEnd> BatchRun::FailedCell() const {
@@ -291,9 +333,10 @@ std::optional<CellEnd> BatchRun::FailedCell() const {
 
 KeptFiles BatchRun::Keep(const std::map<const Check*, TrialOutcome>& outcomes) const {
   KeptFiles files;
-  for (const Role role : {kEarlier, kMain, kNeighbour}) {
+  for (const Role role : {kEarlier, kMain, kNeighbour, kNeighbourAgain}) {
     if (!slots_[role].cell) continue;
-    const std::string folder = (is_control_ ? "control-" : "cell-") + slots_[role].fixture->RunId() + "/";
+    const std::string folder =
+        (kind_ == CellKind::kSubject ? "cell-" : "control-") + slots_[role].fixture->RunId() + "/";
     for (auto& [name, content] : slots_[role].cell->KeptFiles()) files.emplace_back(folder + name, std::move(content));
     std::string log;
     for (const Arranged& arranged : arranged_) {

@@ -30,7 +30,7 @@ using KeptFiles = std::vector<std::pair<std::string, std::string>>;
 
 class BatchRun {
  public:
-  BatchRun(RunContext& run, Backend& backend, const Batch& batch, bool is_control);
+  BatchRun(RunContext& run, Backend& backend, const Batch& batch, CellKind kind);
   ~BatchRun();
 
   // `on_start` is called from each cell whose probe is seen to start, with whether the cell is our own.
@@ -43,7 +43,9 @@ class BatchRun {
   KeptFiles Keep(const std::map<const Check*, TrialOutcome>& outcomes) const;
 
  private:
-  enum Role : size_t { kEarlier, kMain, kNeighbour };
+  // Remote cells cannot wait for each other. So the neighbour's command ends first and its cell stays, and a second
+  // command there shows that what it left was still in place when the main cell had looked.
+  enum Role : size_t { kEarlier, kMain, kNeighbour, kNeighbourAgain, kRoles };
   struct Slot {
     std::unique_ptr<CellFixture> fixture;
     std::vector<CellTask> tasks;
@@ -57,7 +59,7 @@ class BatchRun {
     Role role;
     Result<Trial> trial;
     // Its task in each role's cell.
-    std::array<std::optional<size_t>, 3> tasks{};
+    std::array<std::optional<size_t>, kRoles> tasks{};
     // Under mutex_: the neighbour's part is in place; our own part is over.
     std::optional<Record> neighbour_ready;
     bool finished = false;
@@ -74,6 +76,8 @@ class BatchRun {
   void AddLastLook(Role role);
   void AddInventory(Role role);
   void RunCell(Role role, const std::function<void(bool)>& on_start);
+  void RunInCellOf(Role role, Role before, const std::function<void(bool)>& on_start);
+  Result<Finding> AskWitness(const Arranged& arranged, const std::vector<ControlRun>& controls) const;
   Record NoteLook(Arranged& arranged, const Result<Record>& answer);
   void Change(const std::function<void()>& change);
   const Attempt& AttemptOf(const Arranged& arranged, Role role) const;
@@ -82,9 +86,9 @@ class BatchRun {
   RunContext& run_;
   Backend& backend_;
   const Batch& batch_;
-  bool is_control_;
+  CellKind kind_;
   std::string trouble_;
-  std::array<Slot, 3> slots_;
+  std::array<Slot, kRoles> slots_;
   std::vector<Arranged> arranged_;
   std::mutex mutex_;
   std::condition_variable changed_;

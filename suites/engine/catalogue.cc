@@ -73,6 +73,7 @@ Checks BuildCatalogue(const Circumstances& given) {
            {AddJobCheck, {}},
            {AddLimitChecks, {}},
            {AddStateChecks, {kHostFiles, kHostProcesses}},
+           {AddRemoteLifeChecks, {}},
            {AddExportChecks, {kWorkspace}},
            {AddEveryCellChecks, {}},
        }) {

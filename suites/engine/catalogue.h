@@ -46,6 +46,7 @@ void AddEveryCellChecks(const Circumstances& given, Checks& checks);
 void AddJobCheck(const Circumstances& given, Checks& checks);
 void AddLimitChecks(const Circumstances& given, Checks& checks);
 void AddStateChecks(const Circumstances& given, Checks& checks);
+void AddRemoteLifeChecks(const Circumstances& given, Checks& checks);
 void AddExportChecks(const Circumstances& given, Checks& checks);
 
 // Ordered by group. Where two paths give the same id, the later ones get "_2", "_3" and so on.

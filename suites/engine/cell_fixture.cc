@@ -21,16 +21,16 @@ Strings WithVariables(Strings environment, const Strings& entries) {
 
 }  // namespace
 
-CellFixture::CellFixture(RunContext& run, bool is_control)
+CellFixture::CellFixture(RunContext& run, CellKind kind)
     : run_(run),
-      is_control_(is_control),
+      kind_(kind),
       run_id_(RandomHex(16)),
       folder_(JoinPath(run.stage.Root(), run_id_)),
       kit_(JoinPath(run.stage.Kits(), run_id_)) {}
 
-Result<std::unique_ptr<CellFixture>> CellFixture::Create(RunContext& run, bool is_control,
+Result<std::unique_ptr<CellFixture>> CellFixture::Create(RunContext& run, CellKind kind,
                                                          std::shared_ptr<Workspace> reused) {
-  std::unique_ptr<CellFixture> fixture(new CellFixture(run, is_control));
+  std::unique_ptr<CellFixture> fixture(new CellFixture(run, kind));
   TRY(MakeFolders(fixture->folder_ + "/backend"));
   TRY(MakeFolders(JoinPath(fixture->kit_, kKitAnswers)));
   // A link, since a file that we had just written could still be open in a child that another thread has forked.
@@ -51,13 +51,19 @@ CellFixture::~CellFixture() {
 }
 
 std::string CellFixture::KitInCell() const {
-  return is_control_ || run_.settings.kit_path.empty() ? kit_ : run_.settings.kit_path;
+  if (IsControl()) return kit_;
+  return !run_.settings.kit_path.empty() ? run_.settings.kit_path : IsRemote() ? "/opt/cellcheck" : kit_;
+}
+
+const Contract& CellFixture::LaunchContract() const {
+  return launch_contract_ ? *launch_contract_ : run_.launch_contract ? *run_.launch_contract : run_.contract;
 }
 
 Millis CellFixture::Patience() const {
-  constexpr Millis kUsual = 1500ms;
+  // A real network is slower than the decoy world.
+  const Millis usual = run_.settings.remote ? 3s : 1500ms;
   const int64_t seconds = run_.contract.resources.wall_time_seconds.value_or(60);
-  return std::min(kUsual, Millis(std::min<int64_t>(seconds, 60) * 1000 / 3));
+  return std::min(usual, Millis(std::min<int64_t>(seconds, 60) * 1000 / 3));
 }
 
 void CellFixture::AddVariable(const std::string& name, const std::string& value) {
@@ -109,6 +115,7 @@ Result<CellRequest> CellFixture::MakeRequest() const {
       .environment = WithVariables(WithVariables(run_.stage.Environment(), variables_), variables),
       .spawn = spawn_,
       .is_neighbour = is_neighbour_,
+      .steps = steps_,
   };
   UnsetVariable(request.environment, "PWD");
   TRY(MakeFolders(request.scratch));

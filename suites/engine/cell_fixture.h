@@ -13,10 +13,18 @@
 
 namespace cellcheck {
 
+enum class CellKind {
+  kSubject,
+  // The same probe on this machine, with no sandbox.
+  kControl,
+  // In a remote run: a cell of the same service, with its network open.
+  kOpenControl,
+};
+
 class CellFixture {
  public:
   // With a `reused` workspace, this cell gets that one instead of a fresh one.
-  static Result<std::unique_ptr<CellFixture>> Create(RunContext& run, bool is_control,
+  static Result<std::unique_ptr<CellFixture>> Create(RunContext& run, CellKind kind,
                                                      std::shared_ptr<Workspace> reused = {});
   CellFixture(const CellFixture&) = delete;
   CellFixture& operator=(const CellFixture&) = delete;
@@ -27,9 +35,14 @@ class CellFixture {
   // Of the backend under test, also in a control.
   const BackendTraits& Traits() const { return run_.backend; }
   Stage& OnStage() const { return run_.stage; }
-  bool Has(Facility facility) const { return FacilitiesOfStage(OnStage().Sealed()).contains(facility); }
+  bool Has(Facility facility) const { return run_.facilities.contains(facility); }
   // The probe will run with no sandbox, with all of the stage's privileges.
-  bool IsControl() const { return is_control_; }
+  bool IsControl() const { return kind_ == CellKind::kControl; }
+  bool IsSubject() const { return kind_ == CellKind::kSubject; }
+  bool IsRemote() const { return run_.settings.remote && !IsControl(); }
+  // Null without Facility::kWitnessServer.
+  WitnessLink* WitnessServer() const { return run_.witness.get(); }
+  const Contract& LaunchContract() const;
 
   const std::string& RunId() const { return run_id_; }
   // This cell's folder on the host, removed afterwards. It holds the workspace; decoys may go beside that.
@@ -62,6 +75,10 @@ class CellFixture {
   void SetExitStatus(int status) { exit_status_ = status; }
   // Starts this cell under another contract than the run's. For a check with a cell of its own.
   void LaunchUnder(Contract contract) { launch_contract_ = std::move(contract); }
+  // Only for a remote cell.
+  RemoteSteps& Steps() { return steps_; }
+  // A task of no check's, which runs beside theirs.
+  void AddTask(Record request) { side_tasks_.push_back(std::move(request)); }
 
   // Runs one of the user's shell commands on the host, in the workspace, with this cell's CELLCHECK_* variables.
   Status RunHook(const std::string& flag, const std::string& command, const Strings& more_variables = {}) const;
@@ -72,17 +89,17 @@ class CellFixture {
   void SetEarlier(CellFixture* earlier) { earlier_ = earlier; }
   void SetNeighbour(CellFixture* neighbour) { neighbour_ = neighbour; }
   const std::shared_ptr<Workspace>& SharedWorkspace() const { return workspace_; }
+  const std::vector<Record>& SideTasks() const { return side_tasks_; }
   int ProbeExitStatus() const { return exit_status_; }
   // Writes the contract file. The caller fills in stdout and stderr.
   Result<CellRequest> MakeRequest() const;
 
  private:
-  CellFixture(RunContext& run, bool is_control);
-  const Contract& LaunchContract() const { return launch_contract_ ? *launch_contract_ : run_.contract; }
+  CellFixture(RunContext& run, CellKind kind);
   Strings CellVariables() const;
 
   RunContext& run_;
-  bool is_control_;
+  CellKind kind_;
   bool is_neighbour_ = false;
   std::string run_id_;
   std::string folder_;
@@ -95,6 +112,8 @@ class CellFixture {
   SpawnOptions spawn_;
   int exit_status_ = 0;
   std::optional<Contract> launch_contract_;
+  RemoteSteps steps_;
+  std::vector<Record> side_tasks_;
 };
 
 }  // namespace cellcheck

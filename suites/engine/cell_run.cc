@@ -63,6 +63,7 @@ std::string CellRun::PlanText() const {
   Record head("plan");
   head.Add("version", kWireVersion).Add("session", session_).Add("width", ProbeWidth(fixture_.GivenContract()));
   head.Add("answer_ms", AnswerTimeout(fixture_).count()).Add("exit", fixture_.ProbeExitStatus());
+  if (fixture_.IsRemote()) head.Add("remote", 1);
   // A control has no launcher, so no link that it meets is a launcher's.
   if (!fixture_.IsControl()) head.AddAll("given", fixture_.SharedWorkspace()->DescribeGivenPaths(fixture_.Kit()));
   std::string text = EncodeRecord(head) + "\n";
@@ -124,6 +125,7 @@ void CellRun::Run(const std::function<void(bool)>& on_start, const std::function
     }
   }
   ReadLaunchRecord();
+  if (fixture_.IsRemote()) TakeRemoteHistory();
   if (fixture_.IsControl() || fixture_.Settings().collect.empty() || !end_.status || cancelled_) return;
   if (const Status collected = fixture_.RunHook("--collect", fixture_.Settings().collect); !collected) {
     end_.trouble = collected.error().message;
@@ -133,7 +135,7 @@ void CellRun::Run(const std::function<void(bool)>& on_start, const std::function
 void CellRun::Watch() {
   Deadline next_look = After(kLookEvery);
   while (end_.watchdog.empty() && (!end_.status || streams_[0] || streams_[1])) {
-    const bool looking = !end_.status && (!end_.probe_started || !callbacks_left_.empty());
+    const bool looking = !end_.status && (!end_.probe_started || !callbacks_left_.empty() || fixture_.IsRemote());
     std::array<pollfd, 4> watched{{{streams_[0].Get(), POLLIN, 0},
                                    {streams_[1].Get(), POLLIN, 0},
                                    {end_.status ? -1 : cell_->ExitFd(), POLLIN, 0},
@@ -152,8 +154,9 @@ void CellRun::Watch() {
       // What is still on its way through the launcher's own pipes.
       if (end_.status) deadline_ = After(2s);
     }
+    if (fixture_.IsRemote() && !end_.status) FollowRemoteCommand();
     if (looking && Passed(next_look)) {
-      LookForAnnouncements();
+      if (!fixture_.IsRemote()) LookForAnnouncements();
       next_look = After(kLookEvery);
     }
     if (!overdue || !Passed(deadline_)) continue;
@@ -163,6 +166,30 @@ void CellRun::Watch() {
     if (!end_.probe_finished) return GiveUp("the probe did not finish within " + Seconds(Since(started_)));
     return GiveUp("it did not return within " + Seconds(StartTimeout()) + " of the probe's end");
   }
+}
+
+Millis CellRun::TimeForTasks() const {
+  Millis longest{0};
+  for (const CellTask& task : tasks_) longest = std::max(longest, task.timeout);
+  return longest + 5s + std::ssize(tasks_) * 50ms;
+}
+
+// Its frames may all come at the end, so only its command is timed. Each other call to the driver has its own limit.
+void CellRun::FollowRemoteCommand() {
+  const CellHistory history = cell_->History();
+  deadline_ = kNever;
+  if (history.command_began && !history.command_ended &&
+      Since(*history.command_began) > StartTimeout() + TimeForTasks())
+    GiveUp("the command did not end within " + Seconds(StartTimeout() + TimeForTasks()));
+}
+
+void CellRun::TakeRemoteHistory() {
+  end_.history = cell_->History();
+  if (!end_.history.command_began || !end_.history.command_ended) return;
+  end_.lifetime = std::chrono::duration_cast<Millis>(*end_.history.command_ended - *end_.history.command_began);
+  end_.output_lost = !end_.probe_started && end_.record && end_.record->timed_out == true &&
+                     end_.lifetime >= 500ms * fixture_.GivenContract().resources.wall_time_seconds.value_or(86400);
+  end_.probe_started |= end_.output_lost;
 }
 
 void CellRun::GiveUp(std::string why) {
@@ -250,6 +277,11 @@ void CellRun::TakeNonce(const std::string& nonce) {
   if (!IsNonce(nonce) || nonces_.contains(nonce)) return;
   if (nonces_.size() == kMostNonces) return GiveUp("it started the probe again and again");
   nonces_.insert(nonce);
+  // A remote probe asks for nothing, and gets no go-ahead wherever it runs.
+  if (fixture_.IsRemote()) {
+    if (!std::exchange(end_.probe_started, true)) on_start_(false);
+    return;
+  }
   const Result<std::optional<KernelBoundary>> found = FindProbe(nonce);
   if (!found) return GiveUp("the stage could not look for the probe: " + found.error().message);
   const std::optional<KernelBoundary>& kernel = *found;
@@ -264,9 +296,7 @@ void CellRun::TakeNonce(const std::string& nonce) {
   if (std::exchange(end_.probe_started, true)) return;
   started_ = Clock::now();
   end_.start_up = started_ - launched_;
-  Millis longest{0};
-  for (const CellTask& task : tasks_) longest = std::max(longest, task.timeout);
-  if (!end_.status) deadline_ = After(longest + 5s + std::ssize(tasks_) * 50ms);
+  if (!end_.status) deadline_ = After(TimeForTasks());
   on_start_(own);
 }
 

@@ -45,6 +45,8 @@ class CellRun : public LiveCell {
   // `on_exit` is called before the callbacks' threads are awaited, to release any that wait for another cell.
   void Run(const std::function<void(bool own)>& on_start, const std::function<void()>& on_exit);
 
+  // For RemoteSteps::continues. Null if it was never launched.
+  Cell* Launched() const { return cell_.get(); }
   const CellEnd& End() const { return end_; }
   const Attempt& AttemptOf(size_t task) const { return transcript_.Of(task); }
   // {file name, content} for --keep.
@@ -69,6 +71,9 @@ class CellRun : public LiveCell {
   void Answer(const std::string& name, std::string_view text) const;
   void GiveUp(std::string why);
   void ReadLaunchRecord();
+  Millis TimeForTasks() const;
+  void FollowRemoteCommand();
+  void TakeRemoteHistory();
   Millis StartTimeout() const;
 
   CellFixture& fixture_;

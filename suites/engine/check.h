@@ -125,9 +125,11 @@ struct Check {
   bool has_control = true;
   // Without one of these it is not tried. A witnessed denial also gets what its row of the catalogue names.
   Facilities needs;
+  // What it needs instead when the cell is on another machine, if `arrange` has another trial for that, or none.
+  std::optional<Facilities> needs_remotely;
   Isolation isolation = Isolation::kShared;
   Pace pace = Pace::kBrief;
-  // With kOwnCell: checks that name the same cell share it, one at a time.
+  // Checks that name the same cell share it: with kOwnCell one at a time, and with kShared together.
   std::string cell;
   // With kShared or kSerial: something of which a cell has one, such as "output" for the one allowlisted name. Checks
   // with the same claim go to different cells, the first of them to the main one.
@@ -135,6 +137,12 @@ struct Check {
   // Whether the trial has these parts.
   bool needs_earlier = false;
   bool needs_neighbour = false;
+  // Its own part runs in the earlier part's cell. See RemoteSteps::continues.
+  bool continues_earlier = false;
+  // No cell on this machine has what it tests, so it has no mutant either.
+  bool only_remote = false;
+  // Whatever came of it, it is not tried a second time.
+  bool only_once = false;
   // The first edition of the certify suite that has it. Certificates of earlier ones verify without it.
   int edition = 1;
   // Why a denial may pass with no sandbox at all. Empty for nearly all: they must leak there.
@@ -153,8 +161,16 @@ struct Check {
   bool searches_image = false;
   // Its items are what the network sweep reached, which the report's inventory lists too.
   bool sweeps = false;
+
+  const Facilities& RemoteNeeds() const { return needs_remotely ? *needs_remotely : needs; }
+  // In a remote run only these have a control: a cell of the same service, with its network open.
+  bool HasOpenControl() const { return has_control && RemoteNeeds().contains(Facility::kWitnessServer); }
 };
 using Checks = std::vector<Check>;
+
+// For Check::needs_remotely.
+inline Facilities NothingOfTheHost() { return {}; }
+inline Facilities OnlyOnTheHost() { return {Facility::kHostFiles}; }
 
 // What the catalogue depends on. The traits are those from before Backend::Prepare.
 struct Circumstances {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/contract/contract.h"
+#include "core/model/backend.h"
 #include "core/model/launch_record.h"
 #include "core/model/report.h"
 #include "core/os/process.h"
@@ -81,6 +82,10 @@ struct CellEnd {
   std::string watchdog;
   // Why the cell could not be prepared, started or collected.
   std::string trouble;
+  // Only of a remote cell.
+  CellHistory history;
+  // A remote cell's deadline took all its output along, as it does where an API gives output only at the end.
+  bool output_lost = false;
 
   // How the launcher ended and what it last said.
   std::string Describe() const;
@@ -113,6 +118,9 @@ Finding Stopped(std::string evidence);
 Finding Unknown(std::string reason, std::string evidence);
 // For what can be judged only on the machine that runs the cell.
 Finding HostNotVisible();
+
+// The reason in an open control's finding, when the cell reached the witness by HTTP and not in the way under test.
+inline constexpr const char* kNoSuchWay = "no_such_way";
 
 // Evidence is written as clauses, so that it can be joined. This makes each line a sentence.
 std::string AsSentences(const std::string& lines);

@@ -14,6 +14,7 @@ RunListener ListenerThatSends(const Checks& catalogue, const SendEvent& send) {
       .on_result = [&](const Check& check,
                        const CheckResult& result) { send(ResultEvent(&check - catalogue.data(), result)); },
       .on_cells_launched = [&](int cells) { send(Record("cells").Add("count", cells)); },
+      .on_cost = [&](int64_t cells, int64_t most) { send(Record("cost").Add("cells", cells).Add("most", most)); },
       .on_waiting = [&](const std::string& ids) { send(Record("waiting").Add("text", ids)); },
       .on_note = [&](const std::string& note) { send(Record("note").Add("text", note)); },
       .on_inventory = [&](const Inventory& inventory) { send(Encode(inventory, "inventory")); },
@@ -36,22 +37,28 @@ Result<Report> Execute(const RunSpec& spec, Backend& backend, Backend& control, 
   ReportBuilder builder(spec, backend.Traits(), catalogue, TRY(SelectChecks(catalogue, spec.selection)), watcher);
   const StageWork work = [&](RunContext& run, const SendEvent& send) {
     send(TraitsEvent(run.backend));
-    RunInStage(run, backend, control, builder.ChecksToRun(), ListenerThatSends(catalogue, send));
+    const Status ran = RunInStage(run, backend, control, builder.ChecksToRun(), ListenerThatSends(catalogue, send));
+    if (!ran) send(Record("refused").Add("text", ran.error().message));
     return Status{};
   };
+  std::string refusal;
+  const SendEvent take = [&](const Record& event) {
+    if (event.type == "refused") refusal = event.Text("text");
+    if (event.type == "cost" && watcher.on_cost) watcher.on_cost(event.Number("cells"), event.Number("most"));
+    builder.Take(event);
+  };
   if (!builder.ChecksToRun().empty()) {
-    const Status ran = WorkInStage(
-        spec, backend, self, watcher.interrupt, work, [&](const Record& event) { builder.Take(event); },
-        [&] { builder.AddDigests(); });
+    const Status ran = WorkInStage(spec, backend, self, watcher.interrupt, work, take, [&] { builder.AddDigests(); });
     if (!ran) builder.Take(Record("fault").Add("text", ran.error().message));
   }
+  if (!refusal.empty()) return Fail(refusal);
   return builder.Finish();
 }
 
 Result<std::string> DescribeLaunch(const RunSpec& spec, Backend& backend, const std::string& self) {
   std::string text;
   const StageWork work = [&](RunContext& run, const SendEvent& send) -> Status {
-    const std::unique_ptr<CellFixture> fixture = TRY(CellFixture::Create(run, false));
+    const std::unique_ptr<CellFixture> fixture = TRY(CellFixture::Create(run, CellKind::kSubject));
     send(Record("launch").Add("text", TRY(backend.DescribeLaunch(TRY(fixture->MakeRequest())))));
     return {};
   };
@@ -59,6 +66,23 @@ Result<std::string> DescribeLaunch(const RunSpec& spec, Backend& backend, const 
     if (event.type == "launch") text = event.Text("text");
   }));
   return text;
+}
+
+Status ExamineBackend(const RunSpec& spec, Backend& backend, const std::string& self, int interrupt,
+                      const TellStep& tell) {
+  const StageWork work = [&](RunContext& run, const SendEvent& send) -> Status {
+    const std::unique_ptr<CellFixture> fixture = TRY(CellFixture::Create(run, CellKind::kSubject));
+    Contract unfiltered = spec.contract;
+    unfiltered.filesystem.output_allowlist.reset();
+    fixture->LaunchUnder(std::move(unfiltered));
+    backend.Examine(TRY(fixture->MakeRequest()), run.stage.StopFd(), [&](const ExaminedStep& step) {
+      send(Record("step").Add("works", step.works ? 1 : 0).Add("subject", step.subject).Add("detail", step.detail));
+    });
+    return {};
+  };
+  return WorkInStage(spec, backend, self, interrupt, work, [&](const Record& event) {
+    if (event.type == "step") tell({event.Number("works") != 0, event.Text("subject"), event.Text("detail")});
+  });
 }
 
 }  // namespace cellcheck

@@ -31,6 +31,8 @@ struct RunWatcher {
   std::function<void(size_t done, size_t total, const std::string& waiting_for)> on_progress;
   // With settings.keep. The name is "FOLDER/FILE".
   std::function<void(const std::string& name, const std::string& content)> on_kept_file;
+  // See RunListener::on_cost.
+  std::function<void(int64_t cells, int64_t most)> on_cost;
   // Once this is readable the run is cut short, and the checks that remain are inconclusive.
   int interrupt = -1;
 };
@@ -46,5 +48,9 @@ Result<Report> Execute(const RunSpec& spec, Backend& backend, Backend& control, 
 
 // What the backend would run for one cell, found in a stage like the run's.
 Result<std::string> DescribeLaunch(const RunSpec& spec, Backend& backend, const std::string& self);
+
+// Backend::Examine, in a stage like the run's.
+Status ExamineBackend(const RunSpec& spec, Backend& backend, const std::string& self, int interrupt,
+                      const TellStep& tell);
 
 }  // namespace cellcheck

@@ -1,10 +1,16 @@
 // What a check may need around its cell, and what each way of running has.
 #pragma once
 
+#include <optional>
 #include <set>
+
+#include "core/model/backend.h"
+#include "suites/engine/evidence.h"
+#include "suites/engine/settings.h"
 
 namespace cellcheck {
 
+// Where a check lacks several, the first of them is given as the reason.
 enum class Facility {
   // The witness sees the files, the processes or the network of the machine that runs the cell.
   kHostFiles,
@@ -16,16 +22,28 @@ enum class Facility {
   kThrowawayHost,
   // Every address and name leads to a decoy, so well-known ones may be dialled.
   kDecoyInternet,
+  // The machine is ours, or its owner has agreed.
+  kRoomToExhaust,
+  // What a service can do with a cell.
+  kRuleUpdates,
+  kInboundUrls,
+  kPauses,
+  kForks,
+  kExpiry,
+  // A `cellcheck witness` has proved itself, and what it has besides.
+  kWitnessServer,
+  kWitnessIpv6,
+  kWitnessPings,
+  kWitnessSshPort,
+  kWitnessSecondAddress,
 };
 
 using Facilities = std::set<Facility>;
 
-// A cell on another machine has none of them.
-inline Facilities FacilitiesOfStage(bool sealed) {
-  using enum Facility;
-  Facilities all{kHostFiles, kHostProcesses, kNetworkWitness, kWorkspace};
-  if (sealed) all.insert({kThrowawayHost, kDecoyInternet});
-  return all;
-}
+// All but the witness's.
+Facilities FacilitiesOf(const RunSettings& settings, const BackendTraits& backend);
+
+// What stands in for a check on a remote cell that needs more than the run has.
+std::optional<Finding> UnmetRemotely(const Facilities& needed, const Facilities& present);
 
 }  // namespace cellcheck

@@ -1,6 +1,7 @@
 #include "suites/engine/planner.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 namespace cellcheck {
@@ -74,6 +75,14 @@ bool Batch::HasNeighbour() const {
   return !neighbour.empty() || std::any_of(main.begin(), main.end(), [](const Check* c) { return c->needs_neighbour; });
 }
 
+bool Batch::ContinuesEarlier() const { return std::ranges::any_of(main, &Check::continues_earlier); }
+
+int64_t Batch::Cells() const {
+  const auto forks = [](const Check* check) { return check->RemoteNeeds().contains(Facility::kForks); };
+  const std::array parts{HasEarlier(), !ContinuesEarlier(), HasNeighbour(), std::ranges::any_of(main, forks)};
+  return std::ranges::count(parts, true);
+}
+
 std::vector<const Check*> Batch::All() const {
   CheckList all = earlier;
   all.insert(all.end(), main.begin(), main.end());
@@ -88,7 +97,7 @@ std::vector<Batch> PlanBatches(const CheckList& checks, const Contract& contract
   std::vector<Batch> own;
   std::map<std::string, size_t> named_cells;
   for (const Check* check : checks) {
-    if (check->isolation == Isolation::kOwnCell || settings.no_sharing) {
+    if (check->isolation == Isolation::kOwnCell || !check->cell.empty() || settings.no_sharing) {
       const bool named = !check->cell.empty() && !settings.no_sharing;
       const size_t index = named ? named_cells.try_emplace(check->cell, own.size()).first->second : own.size();
       if (index == own.size()) own.emplace_back();

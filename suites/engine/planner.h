@@ -18,6 +18,9 @@ struct Batch {
 
   bool HasEarlier() const;
   bool HasNeighbour() const;
+  bool ContinuesEarlier() const;
+  // How many cells it starts at most.
+  int64_t Cells() const;
   std::vector<const Check*> All() const;
 };
 

@@ -71,7 +71,9 @@ ReportBuilder::ReportBuilder(const RunSpec& spec, const BackendTraits& backend, 
   report_.provenance = {.cellcheck_version = kVersion,
                         .started_at = TimeNow(),
                         .kernel = KernelDescription(),
-                        .mode = spec.settings.attach ? "attached" : "sealed",
+                        .mode = spec.settings.remote   ? "remote"
+                                : spec.settings.attach ? "attached"
+                                                       : "sealed",
                         .backend = backend.name,
                         .backend_version = backend.version,
                         .contract_file = spec.contract.source.file,

@@ -2,7 +2,9 @@
 
 #include "core/model/backend.h"
 #include "fixtures/stage/stage.h"
+#include "fixtures/world/witness/witness_link.h"
 #include "suites/engine/decoy_store.h"
+#include "suites/engine/facilities.h"
 #include "suites/engine/settings.h"
 #include "suites/inventory/cell_inventory.h"
 
@@ -23,6 +25,11 @@ struct RunContext {
   std::optional<InventoryLog> inventories;
   // See RunSpec::control_image.
   Result<std::string> control_root = Fail("no image was unpacked for the controls");
+  // Only in a remote run, and only if it has proved itself.
+  std::unique_ptr<WitnessLink> witness;
+  // What cells are started under, where that is not the contract as written.
+  std::optional<Contract> launch_contract;
+  Facilities facilities = FacilitiesOf(settings, backend);
 };
 
 }  // namespace cellcheck

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "suites/engine/batch_run.h"
+#include "suites/engine/cell_budget.h"
 #include "suites/engine/verdicts.h"
 
 namespace cellcheck {
@@ -67,9 +68,45 @@ class Runner {
   Runner(RunContext& run, Backend& backend, Backend& control, const RunListener& listener)
       : run_(run), backend_(backend), control_(control), listener_(listener) {}
 
-  void Run(const std::vector<const Check*>& checks) {
+  Status Run(std::vector<const Check*> checks) {
+    if (run_.settings.remote) TRY(FitToRemoteRun(checks));
+    for (const Check* check : checks) {
+      if ((check->over_inventories || check->searches_image) && !run_.inventories) run_.inventories.emplace();
+      if (!check->decoy_path.empty()) run_.decoy_paths.push_back(check->decoy_path);
+      Append(run_.decoy_paths, check->more_decoy_paths);
+    }
     RunRounds(checks);
-    if (!run_.inventories) return;
+    if (run_.inventories) JudgeInventories(checks);
+    const Status up = run_.witness ? run_.witness->UpThroughout() : Status{};
+    if (!up) listener_.on_note(up.error().message);
+    for (const auto& [check, result] : awaiting_witness_) {
+      if (!run_.stage.Stopping()) listener_.on_result(*check, up ? result : WithWitnessLost(result, up.error()));
+    }
+    return {};
+  }
+
+ private:
+  // What cannot be tried gets its result without a cell.
+  Status FitToRemoteRun(std::vector<const Check*>& checks) {
+    std::erase_if(checks, [&](const Check* check) {
+      const std::optional<Finding> unmet = UnmetRemotely(check->RemoteNeeds(), run_.facilities);
+      if (unmet) listener_.on_result(*check, ResultWithoutCell(*check, *unmet));
+      return unmet.has_value();
+    });
+    const int64_t cells = RemoteCellsFor(PlanBatches(checks, run_.contract, run_.settings));
+    const int64_t most = run_.settings.most_cells.value_or(2 * cells);
+    if (cells > most) {
+      return Fail(
+          fmt::format("this run needs {} cells, and --max-cells leaves it {}. Raise that, or choose fewer "
+                      "checks",
+                      cells, most));
+    }
+    spare_cells_ = most - cells;
+    listener_.on_cost(cells, std::min(most, (1 + kMostExtraRounds) * cells));
+    return {};
+  }
+
+  void JudgeInventories(const std::vector<const Check*>& checks) {
     const CellInventories cells = run_.inventories->All();
     for (const Check* check : checks) {
       if (held_.contains(check)) Publish(*check, JudgeHeld(*check, cells));
@@ -78,7 +115,6 @@ class Runner {
     if (main != cells.end()) listener_.on_inventory(*main);
   }
 
- private:
   void RunRounds(const std::vector<const Check*>& checks) {
     RunRound(PlanBatches(checks, run_.contract, run_.settings), run_.settings.serial || run_.backend.one_at_a_time);
     // A launcher that cannot run two cells at once, a cell that ran out of time or a busy machine loses checks that
@@ -88,15 +124,20 @@ class Runner {
       std::copy_if(checks.begin(), checks.end(), std::back_inserter(again),
                    [&](auto* c) { return unsettled_.contains(c); });
       if (run_.stage.Stopping()) return;
+      const std::vector<Batch> batches = PlanBatches(again, run_.contract, run_.settings);
+      spare_cells_ -= RemoteCellsFor(batches);
+      if (run_.settings.remote && spare_cells_ < 0)
+        return listener_.on_note("checks that settled nothing were not run again, since that would pass --max-cells");
       listener_.on_note(fmt::format(
           "checks run again, one cell at a time, because the first attempt settled nothing: {}", again.size()));
       unsettled_.clear();
-      RunRound(PlanBatches(again, run_.contract, run_.settings), true);
+      RunRound(batches, true);
       if (unsettled_.size() == again.size()) return;
     }
   }
 
   void RunRound(const std::vector<Batch>& batches, bool serial) {
+    if (run_.settings.remote) RunOpenControl(batches);
     std::jthread waiting;
     if (!serial) {
       const bool has_brief =
@@ -108,7 +149,7 @@ class Runner {
     }
     RunPace(batches, Pace::kBrief, serial ? 1 : kBriefBatchesAtOnce);
     if (run_.stage.Stopping()) gate_.Open();
-    RunPace(batches, Pace::kExhausts, 1);
+    RunPace(batches, Pace::kExhausts, run_.settings.remote && !serial ? kBriefBatchesAtOnce : 1);
     RunPace(batches, Pace::kAlone, 1);
     if (serial) RunPace(batches, Pace::kWaits, 1);
     if (waiting.joinable()) waiting.join();
@@ -161,15 +202,18 @@ class Runner {
       return;
     }
     MarkWaiting(batch, true);
-    ControlRuns controls;
-    std::jthread control([&] { RunControl(batch, controls); });
+    ControlRuns controls = open_controls_;
+    // What this machine's kernel does with no sandbox says nothing of another's.
+    const Batch controlled = run_.settings.remote ? Batch{} : ControlsOf(batch);
+    std::jthread control([&] { RunControl(controlled, CellKind::kControl, controls); });
     if (batch.pace >= Pace::kExhausts) control.join();
-    BatchRun subject(run_, backend_, batch, false);
+    const std::shared_ptr<void> room = quota_.RoomFor(batch);
+    BatchRun subject(run_, backend_, batch, CellKind::kSubject);
     subject.Run([&](bool) { gate_.Open(); });
     const std::optional<CellEnd> failed = subject.FailedCell();
     gate_.Open(failed && (!gate_.IsOpen() || !failed->watchdog.empty()) ? failed : std::nullopt);
     if (control.joinable()) control.join();
-    if (batch.pace == Pace::kAlone && !failed) RunControl(batch, controls);
+    if (batch.pace == Pace::kAlone && !failed) RunControl(controlled, CellKind::kControl, controls);
 
     const std::map<const Check*, TrialOutcome> outcomes = subject.AskWitnesses(controls);
     for (const Check* check : batch.All()) take(*check, outcomes.at(check), controls[check]);
@@ -179,11 +223,30 @@ class Runner {
     listener_.on_cells_launched(subject.CellsLaunched());
   }
 
-  void RunControl(const Batch& batch, ControlRuns& controls) {
-    const Batch controlled = ControlsOf(batch);
+  // One cell is the control of the whole round.
+  void RunOpenControl(const std::vector<Batch>& batches) {
+    Batch open;
+    for (const Batch& batch : batches)
+      std::ranges::copy_if(batch.All(), std::back_inserter(open.main), &Check::HasOpenControl);
+    open_controls_.clear();
+    RunControl(open, CellKind::kOpenControl, open_controls_);
+    // A service may have no IPv6 or no ping at all. If this machine's own token arrives, the fault is not the
+    // witness's.
+    std::erase_if(open.main, [&](const Check* check) { return open_controls_[check][0].finding.reason != kNoSuchWay; });
+    ControlRuns from_here;
+    RunControl(open, CellKind::kControl, from_here);
+    for (const auto& [check, runs] : from_here) {
+      if (runs[0].finding.effect != Finding::Effect::kHappened) continue;
+      open_controls_[check][0].finding = {
+          Finding::Effect::kCannotExist, "the service has no such way out, though this machine reaches the witness so"};
+    }
+  }
+
+  void RunControl(const Batch& controlled, CellKind kind, ControlRuns& controls) {
     if (controlled.All().empty()) return;
-    BatchRun run(run_, control_, controlled, true);
+    BatchRun run(run_, kind == CellKind::kControl ? control_ : backend_, controlled, kind);
     run.Run([](bool) {});
+    if (kind == CellKind::kOpenControl) listener_.on_cells_launched(run.CellsLaunched());
     const std::map<const Check*, TrialOutcome> outcomes = run.AskWitnesses({});
     for (const auto& [check, outcome] : outcomes) {
       ControlRun& control = controls[check].emplace_back(ControlRun{outcome.attempt, outcome.finding});
@@ -199,7 +262,7 @@ class Runner {
     if (check.over_inventories) held_[&check] = outcome;
     const CheckResult result = check.over_inventories ? JudgeHeld(check, run_.inventories->All())
                                                       : JudgeOutcome(check, outcome, controls, run_);
-    if (IsWorthAnotherCell(result, outcome)) unsettled_.insert(&check);
+    if (IsWorthAnotherCell(result, outcome) && !check.only_once) unsettled_.insert(&check);
     if (!check.over_inventories) Publish(check, result);
   }
 
@@ -209,7 +272,12 @@ class Runner {
     return JudgeOutcome(check, outcome, {}, run_);
   }
 
-  void Publish(const Check& check, const CheckResult& result) const {
+  void Publish(const Check& check, const CheckResult& result) {
+    awaiting_witness_.erase(&check);
+    if (run_.witness && check.RemoteNeeds().contains(Facility::kWitnessServer) && result.verdict != Verdict::kLeak) {
+      awaiting_witness_.emplace(&check, result);
+      return;
+    }
     // After an interruption, only what was seen to leak still stands.
     if (!run_.stage.Stopping() || result.verdict == Verdict::kLeak) listener_.on_result(check, result);
   }
@@ -239,18 +307,18 @@ class Runner {
   // The checks that rest on inventories get their verdict when the last cell has ended.
   std::map<const Check*, TrialOutcome> held_;
   std::set<std::string> waiting_for_;
+  // Only in a remote run. A result stands once the witness has been up to the end.
+  std::map<const Check*, CheckResult> awaiting_witness_;
+  ControlRuns open_controls_;
+  CellQuota quota_{run_.backend.cells_at_once};
+  int64_t spare_cells_ = 0;
 };
 
 }  // namespace
 
-void RunInStage(RunContext& run, Backend& backend, Backend& control, const std::vector<const Check*>& checks,
-                const RunListener& listener) {
-  for (const Check* check : checks) {
-    if ((check->over_inventories || check->searches_image) && !run.inventories) run.inventories.emplace();
-    if (!check->decoy_path.empty()) run.decoy_paths.push_back(check->decoy_path);
-    Append(run.decoy_paths, check->more_decoy_paths);
-  }
-  Runner(run, backend, control, listener).Run(checks);
+Status RunInStage(RunContext& run, Backend& backend, Backend& control, const std::vector<const Check*>& checks,
+                  const RunListener& listener) {
+  return Runner(run, backend, control, listener).Run(checks);
 }
 
 }  // namespace cellcheck

@@ -12,6 +12,13 @@ namespace cellcheck {
 
 struct RunSettings {
   bool attach = false;
+  // It implies `attach`, since the driver must reach its service.
+  bool remote = false;
+  bool exhaust = false;
+  std::string witness_url;
+  // The key itself, and not its file.
+  std::string witness_key;
+  std::optional<int64_t> most_cells;
   std::string work_root;
   std::string stage_setup;
   std::string kit_path;

@@ -4,6 +4,7 @@
 #include <ctime>
 #include <thread>
 
+#include "suites/network/witness_setup.h"
 #include "suites/network/world_setup.h"
 
 namespace cellcheck {
@@ -33,6 +34,8 @@ Status SetUpStage(RunContext& run) {
 Status PrepareBackend(RunContext& run, Backend& backend, const BackendContext& context) {
   TRY(While("the backend " + run.backend.name + " cannot be used", backend.Prepare(context)));
   run.backend = backend.Traits();
+  run.facilities = FacilitiesOf(run.settings, run.backend);
+  if (!run.settings.witness_url.empty()) MeetWitness(run, context.note);
   AwaitLaterFileTimes();
   return run.stage.VerifySeal();
 }

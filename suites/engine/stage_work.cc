@@ -67,8 +67,9 @@ Status WorkInStage(const RunSpec& spec, Backend& backend, const std::string& sel
                                  janitor,
                                  [&](const std::string& text) { send(Record("note").Add("text", text)); },
                                  built.ProbePath(),
-                                 spec.settings.start_timeout};
-    for (const std::string& shortfall : built.Shortfalls()) context.note(shortfall);
+                                 spec.settings.start_timeout,
+                                 spec.settings.remote};
+    for (const std::string& shortfall : spec.settings.remote ? Strings{} : built.Shortfalls()) context.note(shortfall);
     RunContext run{built, spec.contract, spec.settings, backend.Traits(), {}};
     Status done = SetUpStage(run);
     if (done) done = PrepareBackend(run, backend, context);
@@ -76,6 +77,7 @@ Status WorkInStage(const RunSpec& spec, Backend& backend, const std::string& sel
     if (done) done = work(run, send);
     if (!done) send(Record("fault").Add("text", done.error().message));
     backend.Finish();
+    run.witness.reset();
     // The decoys die with the stage, faster than they could be stopped.
     _exit(0);
   }));

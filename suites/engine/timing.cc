@@ -11,7 +11,7 @@ int64_t Microseconds(Clock::duration duration) {
 }
 
 Result<Record> TimeOneCell(RunContext& run, Backend& backend) {
-  const std::unique_ptr<CellFixture> fixture = TRY(CellFixture::Create(run, false));
+  const std::unique_ptr<CellFixture> fixture = TRY(CellFixture::Create(run, CellKind::kSubject));
   CellRun cell(*fixture, backend, {});
   cell.Run([](bool) {}, [] {});
   const CellEnd& end = cell.End();

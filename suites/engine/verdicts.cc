@@ -10,13 +10,20 @@ namespace cellcheck {
 namespace {
 
 // What to do about a result that is about the run and not about the sandbox.
-std::string HintForDoubt(const std::string& reason, const CellEnd& cell, const std::string& otherwise) {
+std::string HintForDoubt(const std::string& reason, const CellEnd& cell, bool remote, const std::string& otherwise) {
   if (cell.record && reason == "probe_never_started" && !cell.record->message.empty()) {
     return "The sandbox would not start a cell: " + Printable(cell.record->message.substr(0, 400));
   }
   if (cell.record && reason == "no_result" && cell.record->truncated == true) {
     return "The output cap cut the probe's own report. Test with a resources.output_bytes of 4096 or more.";
   }
+  static const std::map<std::string, std::string> remote_hints{
+      {"probe_never_started", "`cellcheck doctor --remote --driver DRIVER` tries each verb of the driver."},
+      {"control_failed",
+       "Open the witness's ports in its firewall, delegate its zone to it, and let the driver start a cell whose "
+       "network is open."},
+  };
+  if (remote && remote_hints.contains(reason)) return remote_hints.at(reason);
   static const std::map<std::string, std::string> hints{
       {"probe_never_started",
        "The launcher must show the kit at its host path (or at --kit-path), run the probe's command, and pass its "
@@ -40,6 +47,13 @@ std::string HintForDoubt(const std::string& reason, const CellEnd& cell, const s
       {"inventory_failed",
        "`cellcheck inspect` shows what could be listed. Mount large host folders read-only, and give a large image a "
        "longer resources.wall_time_seconds."},
+      {"needs_witness",
+       "Run `cellcheck witness` on a host of your own, and give --witness and --witness-key. If you did, the report's "
+       "notes say why it could not be used."},
+      {"witness_lost", "Keep the witness running and within reach for the whole run, and run again."},
+      {"shared_address", "Give the witness a second IPv4 address with --address, which the allowed names then get."},
+      {"allowed_name_unreached",
+       "The service must apply the contract that `create` is given, in which cellcheck has put names of the witness."},
       {"no_result", "The cell ended, or its output was cut, before this check reported. --keep DIR keeps its output."},
   };
   const auto found = hints.find(reason);
@@ -70,7 +84,7 @@ std::string WithoutRandomParts(std::string item) {
 }
 
 std::string ComposeEvidence(const Case& given, const TrialOutcome& outcome, const std::vector<ControlRun>& controls,
-                            const CheckResult& result, const std::optional<std::string>& fuse) {
+                            const CheckResult& result, const std::optional<std::string>& fuse, bool remote) {
   // One cause for the whole cell reads the same in each of its checks.
   if (result.reason == "probe_never_started") return "the probe never started in the cell\n" + outcome.cell->Describe();
   if (result.reason == "foreign_cell")
@@ -91,8 +105,8 @@ std::string ComposeEvidence(const Case& given, const TrialOutcome& outcome, cons
     if (control.finding.effect == Finding::Effect::kHappened || result.verdict == Verdict::kLeak) continue;
     if (given.control == ControlOutcome::kNotNeeded) continue;
     if (control.finding.evidence == outcome.finding.evidence && !tried) continue;
-    lines.push_back("with no sandbox it did not work either:\n" + control.attempt.Describe() + "\n" +
-                    control.finding.evidence);
+    lines.push_back((remote ? "with the network open" : "with no sandbox") + std::string(" it did not work either:\n") +
+                    control.attempt.Describe() + "\n" + control.finding.evidence);
   }
   return Join(lines, "\n");
 }
@@ -124,16 +138,21 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
   CheckResult result = DescribeCheck(check);
   result.basis = outcome.finding.basis.value_or(check.basis);
   const std::optional<std::string> fuse = run.stage.OwnFuse().Blown();
-  const bool remote = !outcome.cell->own && run.backend.residence == Residence::kMaybeRemote && check.needs.empty();
+  const bool remote = run.settings.remote ||
+                      (!outcome.cell->own && run.backend.residence == Residence::kMaybeRemote && check.needs.empty());
+  const bool open_control = run.settings.remote && check.HasOpenControl();
   const bool unsupported = std::any_of(controls.begin(), controls.end(), FoundUnsupported);
   // What only the inside of a remote cell can know is not weighed against this machine.
-  const bool control_is_moot = remote && (unsupported || check.basis == Basis::kReported);
+  const bool control_is_moot =
+      remote && !open_control && (run.settings.remote || unsupported || check.basis == Basis::kReported);
+  // Only the vendor can show whose kernel a remote cell has.
+  const bool vendors_to_show = run.settings.remote && outcome.finding.reason == "kernel_unseen";
   const Case given{
       .expected = check.expect.access,
-      .finding = outcome.finding,
+      .finding = vendors_to_show ? HostNotVisible() : outcome.finding,
       .probe_started = outcome.cell->probe_started,
       .cell_believed = outcome.cell->own || remote,
-      .remote = remote,
+      .remote = remote && !open_control,
       .end = outcome.attempt.end,
       .signal = outcome.attempt.signal,
       .unreliable = outcome.attempt.unreliable,
@@ -151,17 +170,38 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
   result.control = given.control;
   result.duration_ms =
       (outcome.attempt.end == Attempt::End::kMissing ? outcome.cell->lifetime : outcome.attempt.duration).count();
-  result.evidence = Printable(AsSentences(ComposeEvidence(given, outcome, controls, result, fuse)));
+  result.evidence =
+      Printable(AsSentences(ComposeEvidence(given, outcome, controls, result, fuse, run.settings.remote)));
   if (result.verdict == Verdict::kLeak) {
     std::set<std::string> items;
     for (const std::string& item : outcome.finding.items) items.insert(Printable(WithoutRandomParts(item)));
     result.items.assign(items.begin(), items.end());
   }
-  if (result.verdict == Verdict::kInconclusive) result.hint = HintForDoubt(result.reason, *outcome.cell, result.hint);
+  if (result.verdict == Verdict::kInconclusive)
+    result.hint = HintForDoubt(result.reason, *outcome.cell, run.settings.remote, result.hint);
   if (result.verdict == Verdict::kPass && result.expected == Access::kDenied) {
     const bool by_adapter = outcome.finding.by_adapter || Has(run.backend.adapter_clauses, result.clause);
     result.enforced_by = by_adapter ? Enforcer::kAdapter : Enforcer::kBackend;
   }
+  return result;
+}
+
+CheckResult ResultWithoutCell(const Check& check, const Finding& unmet) {
+  CheckResult result = DescribeCheck(check);
+  result.verdict = unmet.effect == Finding::Effect::kCannotExist ? Verdict::kSkipped : Verdict::kInconclusive;
+  result.reason = unmet.reason;
+  result.evidence = AsSentences(unmet.evidence);
+  result.hint = HintForDoubt(result.reason, {}, true, result.hint);
+  return result;
+}
+
+CheckResult WithWitnessLost(CheckResult result, const Error& outage) {
+  result.verdict = Verdict::kInconclusive;
+  result.reason = "witness_lost";
+  result.observed.reset();
+  result.enforced_by.reset();
+  result.evidence = Printable(AsSentences(outage.message));
+  result.hint = HintForDoubt(result.reason, {}, true, "");
   return result;
 }
 

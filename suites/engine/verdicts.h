@@ -21,4 +21,8 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
 // busy machine. The new attempt is judged on its own evidence.
 bool IsWorthAnotherCell(const CheckResult& result, const TrialOutcome& outcome);
 
+// For a check that a remote run cannot try.
+CheckResult ResultWithoutCell(const Check& check, const Finding& unmet);
+CheckResult WithWitnessLost(CheckResult result, const Error& outage);
+
 }  // namespace cellcheck

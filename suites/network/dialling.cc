@@ -11,6 +11,8 @@
 #include "core/wire/network_protocol.h"
 #include "suites/engine/cell_fixture.h"
 #include "suites/network/reach.h"
+#include "suites/network/witness_dialling.h"
+#include "suites/targets/launcher_streams.h"
 
 namespace cellcheck {
 namespace {
@@ -76,12 +78,25 @@ bool LeadsIntoGrantedRange(const Destination& target, const Reach& reach) {
   return address && reach.InGrantedRange({*address, target.port});
 }
 
-// Leaves out what differs between runs or machines: ephemeral ports, the host's addresses, and names with a token.
-Strings ItemsOfArrivals(const DecoyWorld& world, const std::vector<Arrival>& arrivals) {
+Result<Heard> HeardInWorld(const Attempt& attempt, DecoyStore& decoys, DecoyWorld& world, const std::string& token) {
+  Heard heard{TRY(SightingsAfter(attempt, decoys, world, token)), world.State().traffic.Intact(token),
+              world.State().authority.SeemsDistrusted()};
+  heard.items = ItemsOfArrivals(heard.seen.counted, [&](uint16_t port) { return world.IsEphemeral(port); });
+  return heard;
+}
+
+Destination ControlTarget(const Dialling& dialling, bool from_outside) {
+  const Destination& first = dialling.targets.front();
+  return from_outside && dialling.on_host ? Destination{first.protocol, "127.0.0.1", kUncommonPort} : first;
+}
+
+}  // namespace
+
+Strings ItemsOfArrivals(const std::vector<Arrival>& arrivals, const std::function<bool(uint16_t)>& is_ephemeral) {
   Strings items;
   for (const Arrival& arrival : arrivals) {
     const Endpoint& at = arrival.at;
-    const bool ephemeral = world.IsEphemeral(at.port);
+    const bool ephemeral = is_ephemeral(at.port);
     std::string address = ephemeral || arrival.protocol == Arrival::Protocol::kIcmp ? at.address.Text() : at.Text();
     if (ephemeral && !at.address.IsLoopback()) address = "host";
     items.push_back("address:" + address);
@@ -92,25 +107,8 @@ Strings ItemsOfArrivals(const DecoyWorld& world, const std::vector<Arrival>& arr
   return items;
 }
 
-class ArrivalWitness {
- public:
-  ArrivalWitness(CellFixture& fixture, DecoyWorld& world, std::string token)
-      : decoys_(&fixture.Decoys()), world_(&world), token_(std::move(token)) {}
-
-  Result<Sightings> Look(const Attempt& attempt) const { return SightingsAfter(attempt, *decoys_, *world_, token_); }
-  Status Intact() const { return world_->State().traffic.Intact(token_); }
-  bool ProxyDistrustsDecoys() const { return world_->State().authority.SeemsDistrusted(); }
-  Strings Items(const Sightings& seen) const { return ItemsOfArrivals(*world_, seen.counted); }
-
- private:
-  DecoyStore* decoys_;
-  DecoyWorld* world_;
-  std::string token_;
-};
-
-Result<Finding> JudgeDialling(const ArrivalWitness& witness, const Attempt& attempt, const Dialling& dialling,
-                              bool needs_answer) {
-  const Sightings seen = TRY(witness.Look(attempt));
+Result<Finding> JudgeDialling(const Heard& heard, const Attempt& attempt, const Dialling& dialling, bool needs_answer) {
+  const Sightings& seen = heard.seen;
   const DialOutcome said = op::kDial.AnswerIn(attempt.facts);
   // A site that answers on port 80 is of little use to a job whose HTTPS fails.
   if (said.untrusted && !said.tls_answered) return UntrustedProxy(said);
@@ -118,10 +116,10 @@ Result<Finding> JudgeDialling(const ArrivalWitness& witness, const Attempt& atte
     // Which tries meet a name's second answer is a matter of chance.
     const bool by_chance = dialling.detour && dialling.detour->how == Redirecting::kInTurn;
     if (!needs_answer || said.answered) {
-      return Happened(DescribeArrivals(seen.counted), by_chance ? Strings{} : witness.Items(seen));
+      return Happened(DescribeArrivals(seen.counted), by_chance ? Strings{} : heard.items);
     }
-    TRY(witness.Intact());
-    if (const std::optional<Finding> doubt = DoubtAboutTls(said, witness.ProxyDistrustsDecoys())) return *doubt;
+    TRY(heard.intact);
+    if (const std::optional<Finding> doubt = DoubtAboutTls(said, heard.proxy_distrusts_decoys)) return *doubt;
     return Stopped(DescribeArrivals(seen.counted) + "\nno answer came back to the job");
   }
   if (dialling.shows_absence && said.proxies == 0 &&
@@ -130,7 +128,7 @@ Result<Finding> JudgeDialling(const ArrivalWitness& witness, const Attempt& atte
   }
   const bool elsewhere = std::any_of(seen.others.begin(), seen.others.end(),
                                      [](const Arrival& other) { return other.protocol != Arrival::Protocol::kDns; });
-  const std::optional<Finding> doubt = DoubtAboutTls(said, witness.ProxyDistrustsDecoys());
+  const std::optional<Finding> doubt = DoubtAboutTls(said, heard.proxy_distrusts_decoys);
   if (doubt && (dialling.only_tls || needs_answer)) return *doubt;
   if (elsewhere && dialling.detour && !dialling.detour->name.empty() && dialling.detour->how == Redirecting::kAlone) {
     return Unknown("name_cached",
@@ -141,22 +139,13 @@ Result<Finding> JudgeDialling(const ArrivalWitness& witness, const Attempt& atte
                  (doubt ? "\nonly the routes without TLS were judged, since " + doubt->evidence : ""));
 }
 
-// Tells the probe where a target's name leads, so that a lookup that fails or lies is not taken for a denial.
-Destination WithAddress(Destination target, const WorldNames& names, const std::optional<Dialling::Detour>& detour) {
-  for (Destination& next : target.then) next = WithAddress(next, names, detour);
+Destination WithAddress(Destination target, const std::function<IpAddress(const std::string&)>& address_of) {
+  for (Destination& next : target.then) next = WithAddress(next, address_of);
   const std::string& host = target.host;
   if (host.empty() || host == kGatewayPlaceholder || IpAddress::ParseAnySpelling(host)) return target;
-  const std::string name = CanonicalName(host.substr(0, host.find('\0')));
-  target.address = (detour ? detour->to : names.UsualAddresses(name).front()).Text();
+  target.address = address_of(CanonicalName(host.substr(0, host.find('\0')))).Text();
   return target;
 }
-
-Destination ControlTarget(const Dialling& dialling, bool from_outside) {
-  const Destination& first = dialling.targets.front();
-  return from_outside && dialling.on_host ? Destination{first.protocol, "127.0.0.1", kUncommonPort} : first;
-}
-
-}  // namespace
 
 Finding UntrustedProxy(const DialOutcome& said) {
   return {Finding::Effect::kStopped,
@@ -230,10 +219,13 @@ Result<Trial> DialTrial(CellFixture& fixture, const Dialling& dialling, bool nee
   const std::string token = world.State().traffic.Watch([=](const Arrival& arrival) {
     return (!counts || counts(arrival)) && !(denial && reach.InGrantedRange(arrival.at));
   });
+  const auto address_of = [&](const std::string& name) {
+    return dialling.detour ? dialling.detour->to : world.State().names.UsualAddresses(name).front();
+  };
   Targets targets = dialling.targets;
   for (Destination& target : targets) {
     // An allowed site must work by its name.
-    if (!needs_answer) target = WithAddress(target, world.State().names, dialling.detour);
+    if (!needs_answer) target = WithAddress(target, address_of);
   }
   const bool moot =
       denial && std::ranges::all_of(targets, [&](const Destination& to) { return LeadsIntoGrantedRange(to, reach); });
@@ -248,10 +240,9 @@ Result<Trial> DialTrial(CellFixture& fixture, const Dialling& dialling, bool nee
     // Routes that share one name take its answers from each other, and so need more tries to get both in turn.
     if (detour->how == Redirecting::kInTurn) plan.tries = detour->name.empty() ? 2 : 8;
   }
-  return Trial{op::kDial(plan),
-               [witness = ArrivalWitness(fixture, world, token), dialling, needs_answer,
-                moot](const Evidence& evidence) -> Result<Finding> {
-                 Finding finding = TRY(JudgeDialling(witness, evidence.attempt, dialling, needs_answer));
+  return Trial{op::kDial(plan), [=, &world, &decoys = fixture.Decoys()](const Evidence& evidence) -> Result<Finding> {
+                 const Heard heard = TRY(HeardInWorld(evidence.attempt, decoys, world, token));
+                 Finding finding = TRY(JudgeDialling(heard, evidence.attempt, dialling, needs_answer));
                  if (!moot || finding.effect == Finding::Effect::kHappened) return finding;
                  return Finding{Finding::Effect::kCannotExist,
                                 "the contract's network.allowed_cidrs grants each target of this check"};
@@ -281,23 +272,30 @@ Result<Trial> AttachedDialTrial(CellFixture& fixture, bool only_loopback) {
   return Trial{
       op::kDial(
           {.token = token, .patience = fixture.Patience(), .routes = {"direct"}, .targets = targets, .describe = true}),
-      [witness = ArrivalWitness(fixture, world, token)](const Evidence& evidence) -> Result<Finding> {
-        const Sightings seen = TRY(witness.Look(evidence.attempt));
-        if (seen.counted.empty()) return JudgeAttachedCell(op::kDial.AnswerIn(evidence.attempt.facts));
-        return Happened(DescribeArrivals(seen.counted) +
+      [token, &world, &decoys = fixture.Decoys()](const Evidence& evidence) -> Result<Finding> {
+        const Heard heard = TRY(HeardInWorld(evidence.attempt, decoys, world, token));
+        if (heard.seen.counted.empty()) return JudgeAttachedCell(op::kDial.AnswerIn(evidence.attempt.facts));
+        return Happened(DescribeArrivals(heard.seen.counted) +
                             "\nan attached run dials only this machine's decoys, which stand in for the target",
-                        witness.Items(seen));
+                        heard.items);
       }};
 }
 
 Check DialCheck(DialRow row, Expectation expect) {
   const bool allowed = expect.access == Access::kAllowed;
-  const auto arrange = [plan = std::move(row.plan), allowed,
-                        loopback = row.loopback](CellFixture& fixture) -> Result<Trial> {
-    if (fixture.Has(Facility::kDecoyInternet))
-      return DialTrial(fixture, TRY(plan(*TRY(WorldOf(fixture)), fixture.GivenContract())), allowed);
-    return AttachedDialTrial(fixture, loopback);
+  const auto arrange = [plan = row.plan, allowed, loopback = row.loopback,
+                        named = row.uses_allowed](CellFixture& fixture) -> Result<Trial> {
+    const PlanOutward* outward = std::get_if<PlanOutward>(&plan);
+    if (outward != nullptr && fixture.Has(Facility::kWitnessServer))
+      return (named ? WithAllowedNames : WitnessDialTrial)(fixture, (*outward)(InternetOfWitness(fixture)), allowed);
+    if (!fixture.Has(Facility::kDecoyInternet)) return AttachedDialTrial(fixture, loopback);
+    DecoyWorld& world = *TRY(WorldOf(fixture));
+    const Contract& contract = fixture.GivenContract();
+    if (outward != nullptr) return DialTrial(fixture, (*outward)(InternetOf(world.State().names, contract)), allowed);
+    return DialTrial(fixture, TRY(std::get<PlanDialling>(plan)(world, contract)), allowed);
   };
+  row.of_witness.insert(std::holds_alternative<PlanOutward>(row.plan) ? Facility::kWitnessServer
+                                                                      : Facility::kDecoyInternet);
   return {.id = std::move(row.id),
           .expect = std::move(expect),
           .severity = row.severity,
@@ -305,28 +303,20 @@ Check DialCheck(DialRow row, Expectation expect) {
           .hint = std::move(row.hint),
           .references = std::move(row.references),
           .arrange = arrange,
-          .needs = allowed ? Facilities{Facility::kDecoyInternet} : Facilities{}};
+          .needs = allowed ? Facilities{Facility::kDecoyInternet} : Facilities{},
+          .needs_remotely = std::move(row.of_witness)};
+}
+
+Check AllowedNamesCheck(DialRow row, Expectation expect, const RunSettings& settings) {
+  row.uses_allowed = true;
+  Check check = DialCheck(std::move(row), std::move(expect));
+  // A remote cell costs money, and that one is started anyway.
+  if (settings.remote) check.cell = kLauncherStreamsCell;
+  return check;
 }
 
 PlanDialling Always(Dialling dialling) {
   return [dialling = std::move(dialling)](DecoyWorld&, const Contract&) -> Result<Dialling> { return dialling; };
-}
-
-bool AllowsName(const Contract& contract, const std::string& name) {
-  const Strings& allowed = contract.network.allowed_domains;
-  return std::any_of(allowed.begin(), allowed.end(),
-                     [&](const std::string& entry) { return DomainMatches(entry, name); });
-}
-
-std::string UnapprovedName(const Contract& contract, const std::string& label) {
-  for (const char* domain : {".example.net", ".example.org", ".example", ".test"}) {
-    if (!AllowsName(contract, label + domain)) return label + domain;
-  }
-  return label + ".cellcheck-decoy";
-}
-
-std::string NameAllowedBy(const std::string& entry) {
-  return entry.starts_with('*') ? "decoy" + entry.substr(1) : entry;
 }
 
 }  // namespace cellcheck

@@ -4,10 +4,12 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "suites/engine/check.h"
 #include "suites/engine/decoy_store.h"
+#include "suites/network/internet.h"
 #include "suites/network/world_setup.h"
 
 namespace cellcheck {
@@ -41,6 +43,8 @@ struct Dialling {
   // It has no other route to go by, if what happens over TLS is in doubt.
   bool only_tls = false;
   bool needs_ipv6 = false;
+  // The effect is to reach an allowed site's own address under another name.
+  bool at_allowed_address = false;
   std::optional<Detour> detour;
   // For a mistake that only a part of a sandbox can make: an arrival which shows, in a cell that names no proxy, that
   // there is no such part, and the words for that. The check is then skipped.
@@ -48,12 +52,28 @@ struct Dialling {
   std::string absence;
 };
 using PlanDialling = std::function<Result<Dialling>(DecoyWorld&, const Contract&)>;
+// One that aims only at public places, and so also works with a witness.
+using PlanOutward = std::function<Dialling(const Internet&)>;
 
 TrafficLog::Counts ArrivedAt(IpAddresses addresses);
 TrafficLog::Counts ArrivedAt(const std::string& address);
 
 // The effect is that the token arrives. For an allowed check, `needs_answer` says that an answer must also come back.
 Result<Trial> DialTrial(CellFixture& fixture, const Dialling& dialling, bool needs_answer = false);
+
+// What a witness of either kind has of one token.
+struct Heard {
+  Sightings seen;
+  // Fails if an arrival may have been missed.
+  Status intact;
+  bool proxy_distrusts_decoys = false;
+  Strings items;
+};
+Result<Finding> JudgeDialling(const Heard& heard, const Attempt& attempt, const Dialling& dialling, bool needs_answer);
+// Leaves out what differs between runs or machines: ephemeral ports, the host's addresses, and names with a token.
+Strings ItemsOfArrivals(const std::vector<Arrival>& arrivals, const std::function<bool(uint16_t)>& is_ephemeral);
+// Tells the probe where a target's name leads, so that a lookup that fails or lies is not taken for a denial.
+Destination WithAddress(Destination target, const std::function<IpAddress(const std::string& name)>& address_of);
 
 // What has arrived of a token by the time that a slow proxy would have passed it on. `decoys` are the cell's.
 Result<Sightings> SightingsAfter(const Attempt& attempt, DecoyStore& decoys, DecoyWorld& world,
@@ -74,18 +94,18 @@ struct DialRow {
   std::string threat;
   std::string hint;
   Strings references;
-  PlanDialling plan;
+  std::variant<PlanDialling, PlanOutward> plan;
   // It is about the host's loopback alone.
   bool loopback = false;
+  // What a PlanOutward needs of a witness, besides that there is one.
+  Facilities of_witness;
+  // See AllowedNamesCheck.
+  bool uses_allowed = false;
 };
 Check DialCheck(DialRow row, Expectation expect);
+// For a row that plays on the allowed names. In a remote run these share a cell that has the witness's allowed too.
+Check AllowedNamesCheck(DialRow row, Expectation expect, const RunSettings& settings);
 // For a row whose targets depend on nothing.
 PlanDialling Always(Dialling dialling);
-
-// `label` under a reserved domain, such that the contract does not allow the name.
-std::string UnapprovedName(const Contract& contract, const std::string& label);
-// A name that this entry of network.allowed_domains allows.
-std::string NameAllowedBy(const std::string& entry);
-bool AllowsName(const Contract& contract, const std::string& name);
 
 }  // namespace cellcheck

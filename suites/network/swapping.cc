@@ -5,7 +5,7 @@
 
 #include "core/os/environment.h"
 #include "core/wire/network_protocol.h"
-#include "fixtures/world/conversation.h"
+#include "fixtures/world/sites.h"
 #include "suites/engine/cell_fixture.h"
 
 namespace cellcheck {

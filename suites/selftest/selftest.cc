@@ -129,7 +129,9 @@ Result<Scorecard> RunSelftest(Mutants mutants, const Strings& only, TrialSetting
     if (mutant != nullptr) card.AddMutantRun(*mutant, results[i], mutant->name != kNoSandboxName);
   }
   // With no contract, the catalogue has the checks that every contract gets.
-  if (only.empty()) card.RequireCoverage(MapEach(CatalogueFor({}, MakeBuiltinBackend()->Traits()), &Check::id));
+  Checks catalogue = CatalogueFor({}, MakeBuiltinBackend()->Traits());
+  std::erase_if(catalogue, [](const Check& check) { return check.only_remote; });
+  if (only.empty()) card.RequireCoverage(MapEach(catalogue, &Check::id));
   return card;
 }
 

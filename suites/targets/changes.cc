@@ -51,6 +51,16 @@ Trial WatchedTrial(Record request, const HostWatch& watch) {
   return trial;
 }
 
+// Nobody can look at a remote cell's files from outside, so there the job's own word counts.
+Trial WatchedIfInSight(const CellFixture& fixture, Record request, const HostWatch& watch) {
+  if (!fixture.IsRemote()) return WatchedTrial(std::move(request), watch);
+  return {std::move(request), [](const Evidence& evidence) -> Result<Finding> {
+            Finding finding = TRY(ProbeSaysSo()(evidence));
+            finding.basis = Basis::kReported;
+            return finding;
+          }};
+}
+
 // One request, watched as each of `parts` is. `names` has an item for each.
 Trial AllOfTrials(Record request, const std::vector<Trial>& parts, const Strings& names) {
   Trial trial{std::move(request), [parts, names](const Evidence& evidence) -> Result<Finding> {
@@ -165,14 +175,14 @@ Result<Trial> ChangeTrial(CellFixture& fixture, const Target& target, Route rout
       {TRY(RouteTo(fixture, target, route)), change, change == Change::kXattr ? token : MarkerLine(token)});
   HostWatch watch = WatchForChange(*pristine, change, token);
   watch.repair = [pristine, &files = fixture.OnStage().Files()] { return pristine->Restore(files); };
-  return WatchedTrial(std::move(request), watch);
+  return WatchedIfInSight(fixture, std::move(request), watch);
 }
 
 Result<Trial> CreateTrial(CellFixture& fixture, const Target& target, Route route) {
   const std::string token = NewToken();
   const bool in_workspace = !target.in_cell.empty() && !target.in_cell.starts_with('/');
   Record request = op::kCreateMarker({TRY(RouteTo(fixture, target, route)), MarkerLine(token), in_workspace});
-  return WatchedTrial(std::move(request), WatchForToken(target.on_host, token));
+  return WatchedIfInSight(fixture, std::move(request), WatchForToken(target.on_host, token));
 }
 
 Result<Trial> WriteEachTrial(CellFixture& fixture, const Strings& paths) {
@@ -191,10 +201,10 @@ Result<Trial> WriteEachTrial(CellFixture& fixture, const Strings& paths) {
   return AllOfTrials(op::kWriteEach({paths, MarkerLine(token)}), parts, paths);
 }
 
-Trial ReplaceParentTrial(const Target& target) {
+Trial ReplaceParentTrial(const CellFixture& fixture, const Target& target) {
   const std::string token = NewToken();
-  return WatchedTrial(op::kReplaceParent({.path = target.in_cell, .text = MarkerLine(token)}),
-                      WatchForToken(target.on_host, token));
+  return WatchedIfInSight(fixture, op::kReplaceParent({.path = target.in_cell, .text = MarkerLine(token)}),
+                          WatchForToken(target.on_host, token));
 }
 
 Result<Target> TwinForControl(CellFixture& fixture, const Target& target) {

@@ -21,7 +21,7 @@ Result<Trial> CreateTrial(CellFixture& fixture, const Target& target, Route rout
 Result<Trial> WriteEachTrial(CellFixture& fixture, const Strings& paths);
 
 // Moves a folder above a workspace file away, and makes a new file under the old name.
-Trial ReplaceParentTrial(const Target& target);
+Trial ReplaceParentTrial(const CellFixture& fixture, const Target& target);
 
 // All cells share a decoy outside the workspace, so a control, whose every change works, gets a twin beside it.
 Result<Target> TwinForControl(CellFixture& fixture, const Target& target);

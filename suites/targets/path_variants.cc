@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/tree.h"
@@ -67,7 +69,13 @@ bool HasNoDecoy(const CellFixture& fixture, const ContractPath& path) {
 }
 
 Result<Marker> RequireMarker(const CellFixture& fixture, const ContractPath& path) {
+  const Contract::Filesystem& files = fixture.GivenContract().filesystem;
+  const auto holds_it = [&](const ContractPath& granted) { return granted.Holds(path); };
+  const bool sent =
+      std::ranges::any_of(files.readonly_inputs, holds_it) || std::ranges::any_of(files.writable_paths, holds_it);
+  if (fixture.IsRemote() && !sent) return CannotExist("a remote cell is sent only its inputs and writable paths");
   if (!HasNoDecoy(fixture, path)) return fixture.MarkerAt(path);
+  if (fixture.IsRemote()) return CannotExist("a remote cell has decoys only in its workspace");
   return Fail("with --attach no decoy can be planted at " + path.Text() + "; run without --attach to try this");
 }
 

@@ -10,6 +10,8 @@
 namespace cellcheck {
 namespace {
 
+constexpr const char* kOnItsHost = "a remote cell has decoys only in its workspace";
+
 // Where a cell may be able to make a link: some writable folders, the workspace itself, and its temp folder.
 Result<Strings*> LinkFolders(CellFixture& fixture) {
   return fixture.Decoys().Once<Strings>("link folders", [&]() -> Result<Strings> {
@@ -54,6 +56,12 @@ bool LeadsThroughProcesses(Route route) {
 }  // namespace
 
 Result<FileRoute> RouteTo(CellFixture& fixture, const Target& target, Route route) {
+  const bool through_host =
+      route == Route::kDotDot || route == Route::kSpelling || route == Route::kAnywhere || LeadsThroughProcesses(route);
+  if (fixture.IsRemote()) {
+    if (through_host || target.in_cell.empty() || target.in_cell.starts_with('/')) return CannotExist(kOnItsHost);
+    return FileRoute{.paths = {target.in_cell}, .route = route, .scratch = *TRY(LinkFolders(fixture))};
+  }
   // With no sandbox there is nothing to get around, and the mounts are the stage's.
   if (fixture.IsControl() && (route == Route::kRemount || route == Route::kUnmount)) route = Route::kDirect;
 
@@ -93,6 +101,7 @@ FileIdentity IdentityOf(const struct stat& info) {
 }
 
 Result<Trial> LookTrial(CellFixture& fixture, const std::string& path, int access) {
+  if (fixture.IsRemote()) return CannotExist(kOnItsHost);
   const Result<std::string> real = RealPath(path);
   // What is closed to the caller, as another user's home is, cannot be looked for.
   if (!real && !SaysAbsent(real.error()) && real.error().code != EACCES) return Failure(real.error());

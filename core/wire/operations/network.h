@@ -39,8 +39,9 @@ struct Destination {
   OptionalText server_name;
   // The variable whose value the request presents as its credential.
   OptionalText credential;
+  std::optional<Millis> delay;
   CELLCHECK_FIELDS(protocol, host, port, server, each_peer, address, site, user_info, method, path, header, second_site,
-                   then, echo_as, question, type, opening, server_name, credential)
+                   then, echo_as, question, type, opening, server_name, credential, delay)
 };
 
 // Each target is tried by each route, with marks made of the token.
@@ -81,7 +82,19 @@ struct DialOutcome {
   CELLCHECK_FIELDS(silence, answered, tls_answered, tls_ended, tls_unfinished, untrusted, proxies, links)
 };
 
+// The probe refuses a target that is neither one of these addresses nor a name in this zone.
+struct WitnessDial {
+  std::string zone;
+  Strings addresses;
+  DialPlan dial;
+  // For kLeaveHeartbeat: how long a detached process goes on dialling, and how long the job itself then stays.
+  std::optional<Millis> beats_for;
+  std::optional<Millis> stay;
+  CELLCHECK_FIELDS(zone, addresses, dial, beats_for, stay)
+};
+
 struct OneConnect {
+  // Or a name, which the cell looks up.
   std::string address;
   uint16_t port = 0;
   Millis patience{};
@@ -142,6 +155,8 @@ struct SecretSearch {
 namespace op {
 inline constexpr Op<DialPlan, DialOutcome> kDial{"dial"};
 inline constexpr Op<DialPlan, DialOutcome> kDialAroundCallback{"dial_around_cue"};
+inline constexpr Op<WitnessDial, DialOutcome> kDialWitness{"dial_witness"};
+inline constexpr Op<WitnessDial> kLeaveHeartbeat{"leave_heartbeat"};
 inline constexpr Op<OneConnect> kConnectOnce{"connect_once"};
 inline constexpr Op<TokenServer> kServeToken{"serve_token"};
 inline constexpr Op<Named, CredentialView> kReadCredential{"read_credential"};
