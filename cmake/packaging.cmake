@@ -3,6 +3,8 @@ include(GNUInstallDirs)
 
 install(TARGETS cellcheck)
 install(DIRECTORY schemas examples DESTINATION ${CMAKE_INSTALL_DATADIR}/cellcheck USE_SOURCE_PERMISSIONS)
+install(DIRECTORY drivers DESTINATION ${CMAKE_INSTALL_DATADIR}/cellcheck USE_SOURCE_PERMISSIONS
+        PATTERN node_modules EXCLUDE)
 install(DIRECTORY ci/templates DESTINATION ${CMAKE_INSTALL_DATADIR}/cellcheck USE_SOURCE_PERMISSIONS
         PATTERN install EXCLUDE)
 install(FILES README.md LICENSE TYPE DOC)
