@@ -26,6 +26,7 @@ jobs:
           path: |
             build/packages/*.deb
             build/packages/*.tar.gz
+            build/packages/*.oci.tar
             build/packages/SHA256SUMS
             build/packages/SOURCE
 
