@@ -49,7 +49,8 @@ class GuestMachine : public testing::Test {
 std::string LsmLabelIn(const Report& report) { return report.inventory ? report.inventory->identity.lsm_label : ""; }
 
 TEST_F(GuestMachine, WithSystemdCgroupV2AndAppArmorGivesTheRightVerdicts) {
-  Boot("apparmor", {"action", "shared-cgroup", "rootless", "reference-cell", "kvm-left", "systemd-unit"});
+  Boot("apparmor",
+       {"action", "shared-cgroup", "rootless", "reference-cell", "kvm-left", "systemd-unit", "witness-unit"});
 
   ExpectLine("gate: 1");
   ExpectLine("the machine is as it was");
@@ -74,6 +75,9 @@ TEST_F(GuestMachine, WithSystemdCgroupV2AndAppArmorGivesTheRightVerdicts) {
   EXPECT_THAT(console_,
               testing::ContainsRegex("priv-nothing-masked +killed .*priv.writable.sysrq priv.unmasked.kcore"));
   EXPECT_THAT(console_, testing::Not(HasSubstr("left a cgroup behind")));
+
+  ExpectLine("the witness says: HTTP/1.1 200 OK");
+  ExpectLine("the witness ended with: success");
 
   const Report kvm = ExpectVerdicts("kvm-left-report.json", {{"state.survivor", Verdict::kLeak}});
   EXPECT_THAT(kvm.checks, testing::Contains(testing::Field(&CheckResult::evidence, HasSubstr("guest kernel"))));

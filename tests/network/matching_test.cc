@@ -3,6 +3,7 @@
 
 #include "core/http/http.h"
 #include "fixtures/world/conversation.h"
+#include "fixtures/world/sites.h"
 #include "sandbox/broker/broker.h"
 #include "sandbox/egress/rules.h"
 #include "tests/support/harness.h"
