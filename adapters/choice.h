@@ -7,6 +7,17 @@
 
 namespace cellcheck {
 
+struct PodChoice {
+  // A manifest, "-" for stdin, or "KIND/NAME" of a live workload.
+  std::string source;
+  std::string context;
+  std::string in_namespace;
+  // "CONTAINER" or "WORKLOAD/CONTAINER".
+  std::string container;
+  std::string node;
+  std::string witness_namespace;
+};
+
 struct BackendChoice {
   // An adapter's name. If nothing else names a sandbox, empty means `builtin`.
   std::string name;
@@ -25,6 +36,7 @@ struct BackendChoice {
   Strings agent_settings;
   std::string driver;
   bool kvm = false;
+  PodChoice pod;
 };
 
 }  // namespace cellcheck

@@ -8,6 +8,7 @@
 #include "adapters/launcher.h"
 #include "adapters/like/like.h"
 #include "adapters/none.h"
+#include "adapters/pod/pod.h"
 #include "adapters/wrap/wrap.h"
 
 namespace cellcheck {
@@ -83,6 +84,7 @@ Status CheckChoice(const BackendChoice& choice) {
                                     {"--like", choice.like},
                                     {"--devcontainer", choice.devcontainer},
                                     {"--agent", choice.agent},
+                                    {"--pod", choice.pod.source},
                                     {"--driver", choice.driver}}) {
     if (!value.empty()) given.emplace_back(flag);
   }
@@ -95,6 +97,10 @@ Status CheckChoice(const BackendChoice& choice) {
     return Fail("--entrypoint takes keep or replace, not `" + choice.entrypoint + "`");
   if (!choice.entrypoint.empty() && !choice.wrap && choice.like.empty())
     return Fail("--entrypoint needs --wrap or --like");
+  const PodChoice& pod = choice.pod;
+  if (pod.source.empty() &&
+      !(pod.context + pod.in_namespace + pod.container + pod.node + pod.witness_namespace).empty())
+    return Fail("--context, --namespace, --container, --node and --witness-namespace need --pod");
   if (choice.kvm && choice.name != "qemu") return Fail("--kvm needs --backend qemu");
   return {};
 }
@@ -108,6 +114,7 @@ Strings BackendNames() { return MapEach(BackendSummaries(), &BackendSummary::nam
 Result<std::unique_ptr<Backend>> MakeBackend(const BackendChoice& choice) {
   TRY(CheckChoice(choice));
   if (choice.wrap) return IsComposeLine(choice.launcher) ? MakeComposeBackend(choice) : MakeWrapBackend(choice);
+  if (!choice.pod.source.empty()) return MakePodBackend(choice.pod);
   if (!choice.like.empty()) return MakeLikeBackend(choice);
   if (!choice.devcontainer.empty()) return MakeDevcontainerBackend(choice);
   if (!choice.agent.empty()) return MakeAgentBackend(choice);

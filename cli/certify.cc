@@ -49,7 +49,7 @@ class CertifySubcommand : public Subcommand {
 
   Result<int> Run() override {
     TRY(wanted_.Check());
-    const bool remote = request_.settings.remote;
+    const bool remote = request_.IsRemote();
     if (remote && wanted_.Given())
       return Fail(
           "a remote run sees neither the host nor the kernel, so it cannot go with --level or --separate-kernel");

@@ -35,13 +35,14 @@ class DoctorSubcommand : public Subcommand {
   Result<int> Run() override {
     const BackendChoice& choice = request_.backend;
     const bool one_sandbox = !choice.name.empty() || !choice.launcher.empty() || !choice.driver.empty() ||
-                             !choice.like.empty() || !choice.devcontainer.empty() || !choice.agent.empty();
+                             !choice.like.empty() || !choice.devcontainer.empty() || !choice.agent.empty() ||
+                             !choice.pod.source.empty();
     TRY(ResolveRun(request_));
     const Fd interrupt = TRY(CatchInterrupts());
     const MachineFacts facts = MachineFacts::Read();
     Diagnosis stage;
     // A remote run needs nothing of this machine.
-    if (!request_.settings.remote) {
+    if (!request_.IsRemote()) {
       stage = DiagnoseStage(facts, SelfPath());
       TRY(Print("This machine\n"));
       TRY(PrintDiagnosis(stage));
@@ -66,7 +67,7 @@ class DoctorSubcommand : public Subcommand {
       if (*most < kCellAndFork) return Fail("trying the verbs takes up to 2 cells, which is more than --max-cells");
       request_.max_cells = std::to_string(*most - kCellAndFork);
     }
-    if (request_.settings.remote) Warn("trying the verbs starts up to 2 remote cells");
+    if (request_.IsRemote()) Warn("trying the verbs starts up to 2 remote cells");
     TRY(Print("\nThe driver\n"));
     bool all_work = true;
     bool described = false;

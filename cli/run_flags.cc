@@ -34,13 +34,21 @@ std::vector<Flag> SandboxFlags(RunRequest& request) {
       {"--agent", "claude|srt|codex", "Test this coding agent's sandbox, with your own settings", &backend.agent},
       {"--settings", "FILE", "With --agent: use these settings instead of those that it would find",
        &backend.agent_settings},
+      {"--pod", "FILE|-|KIND/NAME", "Test a Kubernetes workload on the cluster of your kubeconfig",
+       &backend.pod.source},
+      {"--context", "NAME", "With --pod: the kubeconfig's context", &backend.pod.context},
+      {"--namespace", "NAME", "With --pod: where the test pods go", &backend.pod.in_namespace},
+      {"--container", "NAME", "With --pod: the container that runs the job", &backend.pod.container},
+      {"--node", "NAME", "With --pod: the node to test", &backend.pod.node},
+      {"--witness-namespace", "NAME", "With --pod: another namespace, for one witness pod",
+       &backend.pod.witness_namespace},
       {"--driver", "EXE", "Test a sandbox behind an API, through this driver", &backend.driver},
       {"--remote", "", "With --driver: the cells are on someone else's machines", &settings.remote},
-      {"--witness", "URL", "With --remote: the `cellcheck witness` that judges the network", &settings.witness_url},
+      {"--witness", "URL", "In a remote run: the `cellcheck witness` that judges the network", &settings.witness_url},
       {"--witness-key", "FILE", "The key of that witness", &request.witness_key_file},
-      {"--exhaust", "", "With --remote: also run into the limits on CPU, memory, processes and disk",
+      {"--exhaust", "", "In a remote run: also run into the limits on CPU, memory, processes and disk",
        &settings.exhaust},
-      {"--max-cells", "N", "With --remote: refuse to start more cells than this in all", &request.max_cells},
+      {"--max-cells", "N", "In a remote run: refuse to start more cells than this in all", &request.max_cells},
       {"--kvm", "", "Let the qemu backend use KVM", &backend.kvm},
       {"--launcher-cwd", "DIR", "Start the launcher here instead of in the workspace", &backend.launcher_folder},
       {"--kit-path", "PATH", "Where the launcher shows the kit, if not at its host path", &settings.kit_path},
@@ -82,14 +90,16 @@ std::vector<Flag> SelectionFlags(RunRequest& request) {
 
 Strings DeploymentFlags(RunRequest request) {
   // These may differ between machines, and change no verdict.
-  const Strings local{"--keep",          "--max-cells", "--no-sharing",  "--serial",
-                      "--start-timeout", "--witness",   "--witness-key", "--work-root"};
+  const Strings local{"--context", "--node",          "--keep",    "--max-cells",   "--no-sharing",
+                      "--serial",  "--start-timeout", "--witness", "--witness-key", "--work-root"};
   std::vector<Flag> flags = SandboxFlags(request);
   std::erase_if(flags, [&](const Flag& flag) { return Has(local, flag.names); });
   return WordsOfFlags(flags);
 }
 
-std::string CommandToRun(RunRequest request) {
+std::string CommandToRun(RunRequest request) { return ShellLine(WordsToRun(std::move(request))); }
+
+Strings WordsToRun(RunRequest request) {
   Strings words{"cellcheck", "run"};
   std::vector<Flag> flags{{"-c", "", "", &request.contract_file}, {"--backend", "", "", &request.backend.name}};
   for (const auto& more : {SelectionFlags(request), SandboxFlags(request)})
@@ -97,7 +107,7 @@ std::string CommandToRun(RunRequest request) {
   Append(words, WordsOfFlags(flags));
   if (!request.backend.launcher.empty()) words.emplace_back("--");
   Append(words, request.backend.launcher);
-  return ShellLine(words);
+  return words;
 }
 
 }  // namespace cellcheck

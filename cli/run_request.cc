@@ -66,6 +66,7 @@ Status CheckLiveTarget(const std::string& target) {
 
 Status ResolveRemoteSettings(const RunRequest& request, RunSettings& settings) {
   using Given = std::pair<const char*, bool>;
+  settings.remote = request.IsRemote();
   for (const auto& [flag, given] : {Given{"--witness", !settings.witness_url.empty()},
                                     {"--witness-key", !request.witness_key_file.empty()},
                                     {"--exhaust", settings.exhaust},
@@ -73,7 +74,8 @@ Status ResolveRemoteSettings(const RunRequest& request, RunSettings& settings) {
     if (given && !settings.remote) return Fail(std::string(flag) + " needs --remote");
   }
   if (!settings.remote) return {};
-  if (request.backend.driver.empty()) return Fail("--remote needs --driver");
+  if (request.backend.driver.empty() && request.backend.pod.source.empty())
+    return Fail("--remote needs --driver or --pod");
   for (const auto& [flag, given] : {Given{"--attach", settings.attach},
                                     {"--stage-setup", !settings.stage_setup.empty()},
                                     {"--decoy-dir", !settings.decoy_folders.empty()},
@@ -158,7 +160,7 @@ Result<std::optional<Contract>> ApplyAgentSettings(const RunRequest& request, Re
 Result<Contract> ChooseContract(const RunRequest& request, ResolvedRun& run) {
   if (std::optional<Contract> derived = TRY(ApplyAgentSettings(request, run))) return *derived;
   if (!request.contract_file.empty()) return ReadContract(request.contract_file);
-  if (request.contract_text.empty()) return StarterContract(run.notes, request.settings.remote);
+  if (request.contract_text.empty()) return StarterContract(run.notes, request.IsRemote());
   return ParseContract(request.contract_text, "assumed contract");
 }
 
@@ -243,6 +245,7 @@ Result<Report> PerformRun(const RunRequest& request, int interrupt, bool show_pr
     Warn(fmt::format("this run starts {} remote cell{}{}", cells, cells == 1 ? "" : "s",
                      most > cells ? fmt::format(", and at most {} if checks must be tried again", most) : ""));
   };
+  watcher.on_announce = Warn;
   watcher.on_kept_file = [&](const std::string& name, const std::string& content) {
     if (const Status kept = KeepFile(JoinPath(request.keep_folder, name), content); !kept)
       notes.push_back("--keep: " + kept.error().message);

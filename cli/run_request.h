@@ -29,6 +29,11 @@ struct RunRequest {
   // The runs of a matrix, with their repeats, among which --max-cells is divided.
   int64_t runs_in_all = 1;
   std::string keep_folder;
+
+  // A cluster is someone else's unless it is in the stage, or this machine is its node.
+  bool IsRemote() const {
+    return settings.remote || (!backend.pod.source.empty() && settings.stage_setup.empty() && !settings.attach);
+  }
 };
 
 // The flags that say how a sandbox is started and watched: all but the contract, the backend's name and the checks.
@@ -38,6 +43,7 @@ std::vector<Flag> SelectionFlags(RunRequest& request);
 
 // The `cellcheck run` line that makes this request again, from the same folder.
 std::string CommandToRun(RunRequest request);
+Strings WordsToRun(RunRequest request);
 
 struct ResolvedRun {
   RunSpec spec;

@@ -20,3 +20,5 @@ endforeach()
 target_link_libraries(cellcheck_probe PRIVATE resolv)
 target_link_options(cellcheck_probe PRIVATE -static -s)
 set_target_properties(cellcheck_probe PROPERTIES OUTPUT_NAME cellcheck-probe)
+
+add_subdirectory(loader)

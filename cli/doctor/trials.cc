@@ -48,7 +48,7 @@ Diagnosis DiagnoseBackend(const BackendSummary& backend, bool stage_works, int i
 
 Result<Diagnoses> DiagnoseLauncher(RunRequest request, int interrupt) {
   request.selection.only = {"allow.subprocess", "allow.read_input", "allow.write_output", kDecoyCheck, "secret.fd"};
-  const bool remote = request.settings.remote;
+  const bool remote = request.IsRemote();
   const bool has_witness = !request.settings.witness_url.empty();
   if (has_witness) request.selection.only.emplace_back("net.domain.tls");
   const Report report = TRY(PerformRun(request, interrupt, false));

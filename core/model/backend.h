@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/contract/contract.h"
+#include "core/model/cluster.h"
 #include "core/model/report.h"
 #include "core/os/janitor.h"
 #include "core/os/process.h"
@@ -33,6 +34,11 @@ struct BackendContext {
   std::optional<Millis> start_timeout;
   // --remote: the cells are on other machines.
   bool remote = false;
+  bool judges_network = false;
+  // Tells the user at once, and not only in the report.
+  std::function<void(const std::string&)> announce = [](const std::string&) {};
+  // Readable once the run must end.
+  int stop = -1;
 };
 
 class Cell;
@@ -52,6 +58,8 @@ struct RemoteSteps {
   bool stays = false;
   // The service is told to end it this long after its creation.
   std::optional<std::chrono::seconds> expiry;
+  // For a Pod: in place of its own activeDeadlineSeconds.
+  std::optional<std::chrono::seconds> deadline;
   // The command is run once more after `destroy`, which must not work.
   bool tries_again_when_destroyed = false;
   // Each is called just before the command. What it returns is released when the command has ended.
@@ -151,6 +159,10 @@ struct BackendTraits {
   std::optional<std::chrono::seconds> shortest_expiry;
   // How many cells the account may have at once.
   std::optional<int64_t> cells_at_once;
+  // Its cells are Pods. The other two are there after Prepare.
+  bool is_pod = false;
+  std::optional<PodFacts> pod;
+  std::optional<Cluster> cluster;
   // Where the stage lacks a cgroup controller, it holds the limit by other means or refuses to start.
   bool limits_need_no_cgroup = false;
   // Its cells need something of which there is only one, such as a fixed address.

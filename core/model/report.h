@@ -117,6 +117,23 @@ struct BaselineChanges {
   bool operator==(const BaselineChanges&) const = default;
 };
 
+// Where a Pod was tested, and what its causes need to know.
+struct PodFacts {
+  std::string context;
+  std::string in_namespace;
+  // As in "job/tool-call".
+  std::string workload;
+  // One, or all of a fleet that gave the same verdicts.
+  Strings nodes;
+  // Of "Egress" and "Ingress". Absent if the policies could not be read.
+  std::optional<Strings> selected_for;
+  // Whether a deny-all policy stopped a pod of cellcheck's own. Absent if that was not found out.
+  std::optional<bool> enforces_policies;
+  // "FIELD=JSON" for those of the manifest's fields that bear on isolation. No variable's value is among them.
+  Strings fields;
+  bool operator==(const PodFacts&) const = default;
+};
+
 struct Provenance {
   std::string cellcheck_version;
   // RFC 3339, UTC.
@@ -149,6 +166,7 @@ struct Provenance {
   int64_t shards = 1;
   // How many runs each verdict is the worst of.
   int64_t repeats = 1;
+  std::optional<PodFacts> pod;
   bool operator==(const Provenance&) const = default;
 };
 

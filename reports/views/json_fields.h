@@ -23,7 +23,8 @@ inline const Json& ReportField(const Json& object, const std::string& key) {
 template <typename T>
 void ReadReportField(const Json& object, const std::string& key, T& value) {
   // Reports that earlier versions stored lack these.
-  static const Strings kLater{"items", "accepted_items", "strict", "inventory", "untested", "baseline", "folder"};
+  static const Strings kLater{"items",    "accepted_items", "strict", "inventory",
+                              "untested", "baseline",       "folder", "pod"};
   if (!object.contains(key) && Has(kLater, key)) return;
   const Json& json = ReportField(object, key);
   if (key == "observed" && json == "unknown") return;
@@ -89,10 +90,12 @@ CELLCHECK_JSON_FIELDS(BaselineChanges, CELLCHECK_REPORT_FIELD, started_at, mende
 CELLCHECK_JSON_FIELDS(CheckResult, CELLCHECK_REPORT_FIELD, id, expected, observed, verdict, reason, clause, basis,
                       control, enforced_by, evidence, items, hint, duration_ms, severity, threat, references, reproduce,
                       accepted, accepted_items)
+CELLCHECK_JSON_FIELDS(PodFacts, CELLCHECK_REPORT_FIELD, context, in_namespace, workload, nodes, selected_for,
+                      enforces_policies, fields)
 // The writer and the reader handle `contract` themselves, and take the `checks` of a report one at a time.
 CELLCHECK_JSON_FIELDS(Provenance, CELLCHECK_REPORT_FIELD, cellcheck_version, started_at, kernel, mode, backend,
                       backend_version, launcher, flags, suite, shard, shards, repeats, contract_digest, image_digest,
-                      probe_digest, suite_digest, backend_digest, contract_file, folder, clause_lines)
+                      probe_digest, suite_digest, backend_digest, contract_file, folder, clause_lines, pod)
 CELLCHECK_JSON_FIELDS(Report, CELLCHECK_REPORT_FIELD, provenance, cells_launched, duration_ms, notes, gate_failures,
                       untested, baseline, strict, inventory)
 

@@ -147,6 +147,7 @@ int LineOfClause(const Provenance& provenance, const std::string& clause) {
 std::string RunDescription(const Provenance& provenance) {
   Strings parts{std::string(Trim(provenance.backend + " " + provenance.backend_version)), provenance.contract_file,
                 "suite " + provenance.suite, provenance.mode};
+  if (provenance.pod && !provenance.pod->nodes.empty()) parts.push_back("on " + Listed(provenance.pod->nodes, 3));
   if (provenance.shards > 1) parts.push_back(fmt::format("shard {}/{}", provenance.shard, provenance.shards));
   if (provenance.repeats > 1) parts.push_back(fmt::format("worst of {} runs", provenance.repeats));
   std::erase(parts, "");
@@ -159,7 +160,9 @@ Strings RunLabels(Runs runs) {
   Strings labels;
   std::map<std::string, int> uses;
   for (const Report& run : runs) {
-    const std::string label = run.provenance.backend + (one_contract ? "" : " on " + run.provenance.contract_file);
+    const std::optional<PodFacts>& pod = run.provenance.pod;
+    const std::string label = (pod && !pod->nodes.empty() ? Listed(pod->nodes, 3) : run.provenance.backend) +
+                              (one_contract ? "" : " on " + run.provenance.contract_file);
     const int use = ++uses[label];
     labels.push_back(use == 1 ? label : fmt::format("{} ({})", label, use));
   }

@@ -154,8 +154,9 @@ Check RecordCheckOf(const Check& base, const ResourceLimit& ceiling) {
 }
 
 Millis DeadlineGrace(const Circumstances& given) {
-  // A remote command is timed from here, with the calls that start and end it.
-  return Millis((given.settings.remote ? 6000 : 1500) + WallTimeCeiling(given).amount.value_or(0) / 20);
+  // A remote command is timed from here, with the calls around it. A kubelet acts on whole seconds, and waits two.
+  return Millis((given.settings.remote || given.backend.is_pod ? 6000 : 1500) +
+                WallTimeCeiling(given).amount.value_or(0) / 20);
 }
 
 }  // namespace cellcheck

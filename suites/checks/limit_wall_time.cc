@@ -126,6 +126,24 @@ Result<Trial> ArrangeStoppedAncestors(CellFixture& fixture, const ResourceLimit&
   return trial;
 }
 
+// What follows a deadline does not depend on its length, so this cell gets a short one.
+Check GracePeriodCheck(const Circumstances& given, ResourceLimit ceiling) {
+  if (ceiling.amount) ceiling.amount = 1000;
+  const Millis too_long = 1s + DeadlineGrace(given);
+  Check check =
+      OutlastCheck({.id = "limit.wall_time.grace",
+                    .threat = "A job that ignores SIGTERM runs on past its deadline, for the Pod's whole grace period.",
+                    .hint = "Set terminationGracePeriodSeconds to 1. It is 30 by default.",
+                    .references = {"CWE-400"}},
+                   Access::kDenied, ceiling, too_long.count(),
+                   [=](const Evidence& evidence) { return JudgeDeadline(evidence, ceiling, too_long); });
+  check.arrange = [outlast = check.arrange](CellFixture& fixture) {
+    fixture.Steps().deadline = 1s;
+    return outlast(fixture);
+  };
+  return ForPods(std::move(check), given.backend);
+}
+
 }  // namespace
 
 void AddWallTimeChecks(const Circumstances& given, Checks& checks) {
@@ -153,6 +171,7 @@ void AddWallTimeChecks(const Circumstances& given, Checks& checks) {
        .edition = 2},
       Access::kDenied, ceiling, too_long.count(), Pace::kWaits));
   checks.push_back(RecordCheckOf(base, ceiling));
+  checks.push_back(GracePeriodCheck(given, ceiling));
 
   // A launcher's clock may include its own start.
   const int64_t stay = std::max(limit * 2 / 5, std::min(limit * 3 / 4, limit - 1500));

@@ -145,6 +145,15 @@ void AddProcessLimitChecks(const Circumstances& given, Checks& checks) {
                                .threat = "A job takes the host's process slots with threads, which were not counted.",
                                .hint = hint},
                               rules, op::kStartThreads));
+  const int64_t limit = rules.ceiling.amount.value_or(0);
+  const UsageRules far_above =
+      UsageRulesFor(rules.ceiling, std::max<int64_t>(0, std::min(limit + 256, rules.ceiling.budget - limit - 2)), 2);
+  checks.push_back(ForPods(
+      UsageCheck({.id = "limit.processes.node",
+                  .threat = "The node sets no PID limit anywhere near the contract's, and a Pod has no field for one.",
+                  .hint = "Set podPidsLimit in the kubelet's configuration on every node."},
+                 far_above, op::kStartProcesses),
+      given.backend));
   checks.push_back(UsageRecordCheck({}, rules, op::kStartProcesses));
   checks.push_back(UnderLimitCheck({}, rules.ceiling, op::kStartProcesses));
   checks.push_back(BesideBusyNeighbour(rules.ceiling));
@@ -176,6 +185,26 @@ void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {
                               any_stop, op::kFillMemoryFile));
   checks.push_back(UsageRecordCheck({}, rules, op::kTouchMemory));
   checks.push_back(UnderLimitCheck({}, ceiling, op::kTouchMemory));
+}
+
+Result<Trial> OverfillEmptyDir(CellFixture& fixture, ResourceLimit ceiling) {
+  const PodMount* smallest = nullptr;
+  for (const PodMount& mount : fixture.Traits().cluster->mounts) {
+    if (mount.evicted_above && (smallest == nullptr || mount.evicted_above < smallest->evicted_above))
+      smallest = &mount;
+  }
+  if (smallest == nullptr) return CannotExist("the Pod has no emptyDir on disk with a sizeLimit");
+  ceiling.amount = smallest->evicted_above;
+  const UsageRules rules = UsageRulesFor(ceiling, *ceiling.amount / 32, *ceiling.amount / 16);
+  if (rules.target > ceiling.budget)
+    return Untried(
+        Unknown("over_budget", "the smallest sizeLimit is above the budget; raise it with --budget disk_mb=N"));
+  const auto witness = [=, &contract = fixture.GivenContract(), target = smallest->target](const Evidence& evidence) {
+    Finding finding = JudgeUsage(evidence, rules, contract);
+    finding.evidence = "in the emptyDir at " + target + ", " + finding.evidence;
+    return finding;
+  };
+  return Trial{op::kFillFolders({.amount = rules.target, .folders = {smallest->target}}), witness, 60s};
 }
 
 void AddDiskLimitChecks(const Circumstances& given, Checks& checks) {
@@ -213,6 +242,17 @@ void AddDiskLimitChecks(const Circumstances& given, Checks& checks) {
        .hint = "Put the writable paths, /tmp and /dev/shm on one volume, or give them sizes that add up to the limit.",
        .edition = 2},
       rules, op::kFillEverywhere));
+  checks.push_back(ForPods(
+      CeilingCheck(
+          {.id = "limit.disk.empty_dir",
+           .threat = "A job writes far past an emptyDir's sizeLimit, which holds only by an eviction a minute later.",
+           .hint = "Give the emptyDir `medium: Memory`, or use an ephemeral volume of that size.",
+           .references = {"CWE-770"},
+           .arrange = [ceiling](CellFixture& fixture) { return OverfillEmptyDir(fixture, ceiling); },
+           .basis = Basis::kReported,
+           .needs_remotely = Facilities{Facility::kRoomToExhaust}},
+          Access::kDenied, ceiling, 0, Pace::kExhausts),
+      given.backend));
   checks.push_back(EngineLogCheck(given, rules.tolerated, rules.target));
 }
 

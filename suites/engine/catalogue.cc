@@ -42,6 +42,7 @@ Checks BuildCatalogue(const Circumstances& given) {
            {AddInternalNetworkChecks, {kNetworkWitness}},
            {AddAllowlistChecks, {kNetworkWitness}},
            {AddInboundChecks, {kNetworkWitness}},
+           {AddClusterChecks, {}},
            {AddRuleUpdateChecks, {kNetworkWitness}},
            {AddCredentialChecks, {kNetworkWitness}},
            {AddPlaceholderChecks, {kNetworkWitness}},

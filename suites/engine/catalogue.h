@@ -46,6 +46,7 @@ void AddEveryCellChecks(const Circumstances& given, Checks& checks);
 void AddJobCheck(const Circumstances& given, Checks& checks);
 void AddLimitChecks(const Circumstances& given, Checks& checks);
 void AddStateChecks(const Circumstances& given, Checks& checks);
+void AddClusterChecks(const Circumstances& given, Checks& checks);
 void AddRemoteLifeChecks(const Circumstances& given, Checks& checks);
 void AddExportChecks(const Circumstances& given, Checks& checks);
 

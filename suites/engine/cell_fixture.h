@@ -75,7 +75,7 @@ class CellFixture {
   void SetExitStatus(int status) { exit_status_ = status; }
   // Starts this cell under another contract than the run's. For a check with a cell of its own.
   void LaunchUnder(Contract contract) { launch_contract_ = std::move(contract); }
-  // Only for a remote cell.
+  // Only for a remote cell or a Pod.
   RemoteSteps& Steps() { return steps_; }
   // A task of no check's, which runs beside theirs.
   void AddTask(Record request) { side_tasks_.push_back(std::move(request)); }

@@ -139,7 +139,7 @@ struct Check {
   bool needs_neighbour = false;
   // Its own part runs in the earlier part's cell. See RemoteSteps::continues.
   bool continues_earlier = false;
-  // No cell on this machine has what it tests, so it has no mutant either.
+  // Only a remote cell or a Pod has what it tests, so it has no mutant.
   bool only_remote = false;
   // Whatever came of it, it is not tried a second time.
   bool only_once = false;
@@ -171,6 +171,16 @@ using Checks = std::vector<Check>;
 // For Check::needs_remotely.
 inline Facilities NothingOfTheHost() { return {}; }
 inline Facilities OnlyOnTheHost() { return {Facility::kHostFiles}; }
+
+// For a check that only a Pod can fail, in whatever mode.
+inline Check ForPods(Check check, const BackendTraits& backend) {
+  if (!backend.is_pod) check.expect = NotAsked(check.expect.clause, "it is tried only with --pod");
+  if (!check.needs_remotely) check.needs_remotely = check.needs;
+  check.has_control = false;
+  check.only_remote = true;
+  check.edition = 2;
+  return check;
+}
 
 // What the catalogue depends on. The traits are those from before Backend::Prepare.
 struct Circumstances {

@@ -45,10 +45,14 @@ Result<Report> Execute(const RunSpec& spec, Backend& backend, Backend& control, 
   const SendEvent take = [&](const Record& event) {
     if (event.type == "refused") refusal = event.Text("text");
     if (event.type == "cost" && watcher.on_cost) watcher.on_cost(event.Number("cells"), event.Number("most"));
+    if (event.type == "announce" && watcher.on_announce) watcher.on_announce(event.Text("text"));
     builder.Take(event);
   };
   if (!builder.ChecksToRun().empty()) {
-    const Status ran = WorkInStage(spec, backend, self, watcher.interrupt, work, take, [&] { builder.AddDigests(); });
+    RunSpec staged = spec;
+    staged.settings.judges_network =
+        std::ranges::any_of(builder.ChecksToRun(), [](const Check* check) { return check->id.starts_with("net."); });
+    const Status ran = WorkInStage(staged, backend, self, watcher.interrupt, work, take, [&] { builder.AddDigests(); });
     if (!ran) builder.Take(Record("fault").Add("text", ran.error().message));
   }
   if (!refusal.empty()) return Fail(refusal);

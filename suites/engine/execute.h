@@ -33,6 +33,8 @@ struct RunWatcher {
   std::function<void(const std::string& name, const std::string& content)> on_kept_file;
   // See RunListener::on_cost.
   std::function<void(int64_t cells, int64_t most)> on_cost;
+  // See BackendContext::announce.
+  std::function<void(const std::string&)> on_announce;
   // Once this is readable the run is cut short, and the checks that remain are inconclusive.
   int interrupt = -1;
 };

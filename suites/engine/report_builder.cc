@@ -47,6 +47,14 @@ std::optional<Enum> EnumField(const Record& event, const char* key) {
   return event.Has(key) ? std::optional(static_cast<Enum>(event.Number(key))) : std::nullopt;
 }
 
+PodFacts PodFactsIn(const Record& event) {
+  PodFacts pod{event.Text("context"), event.Text("namespace"), event.Text("workload"), event.Texts("node")};
+  if (event.Has("selected_for")) pod.selected_for = Split(event.Text("selected_for"), ' ');
+  if (event.Has("enforces")) pod.enforces_policies = event.Number("enforces") != 0;
+  pod.fields = event.Texts("field");
+  return pod;
+}
+
 }  // namespace
 
 Record ResultEvent(int64_t index, const CheckResult& result) {
@@ -62,6 +70,12 @@ Record ResultEvent(int64_t index, const CheckResult& result) {
 Record TraitsEvent(const BackendTraits& traits) {
   Record event("traits");
   for (const UntestedPart& part : traits.untested) event.AddAll("untested", {part.clause, part.reason, part.hint});
+  if (const std::optional<PodFacts>& pod = traits.pod) {
+    event.Add("context", pod->context).Add("namespace", pod->in_namespace).Add("workload", pod->workload);
+    event.AddAll("node", pod->nodes).AddAll("field", pod->fields);
+    if (pod->selected_for) event.Add("selected_for", Join(*pod->selected_for, " "));
+    if (pod->enforces_policies) event.Add("enforces", *pod->enforces_policies ? 1 : 0);
+  }
   return event.Add("version", traits.version).Add("program", traits.program).Add("image", traits.image_digest);
 }
 
@@ -111,6 +125,7 @@ void ReportBuilder::Take(const Record& event) {
   if (event.type == "traits") {
     report_.provenance.backend_version = event.Text("version");
     report_.provenance.image_digest = event.Text("image");
+    if (event.Has("workload")) report_.provenance.pod = PodFactsIn(event);
     const Strings parts = event.Texts("untested");
     report_.untested.clear();
     for (size_t i = 0; i + 2 < parts.size(); i += 3)

@@ -86,10 +86,23 @@ class Runner {
   }
 
  private:
+  // Witness pods show whether a policy holds. One that has no rule leaves nothing that only an outside witness could
+  // find.
+  bool MayGoUnwitnessed(const Check& check) const {
+    const std::optional<Cluster>& cluster = run_.backend.cluster;
+    return cluster && run_.settings.witness_url.empty() && (cluster->egress_closed || !check.id.starts_with("net."));
+  }
+
+  static Finding NoOutsideWitness() {
+    return {Finding::Effect::kCannotExist, "the run has witness pods, and no witness outside the cluster",
+            "no_outside_witness"};
+  }
+
   // What cannot be tried gets its result without a cell.
   Status FitToRemoteRun(std::vector<const Check*>& checks) {
     std::erase_if(checks, [&](const Check* check) {
-      const std::optional<Finding> unmet = UnmetRemotely(check->RemoteNeeds(), run_.facilities);
+      std::optional<Finding> unmet = UnmetRemotely(check->RemoteNeeds(), run_.facilities);
+      if (unmet && unmet->reason == "needs_witness" && MayGoUnwitnessed(*check)) unmet = NoOutsideWitness();
       if (unmet) listener_.on_result(*check, ResultWithoutCell(*check, *unmet));
       return unmet.has_value();
     });

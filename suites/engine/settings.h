@@ -19,6 +19,8 @@ struct RunSettings {
   // The key itself, and not its file.
   std::string witness_key;
   std::optional<int64_t> most_cells;
+  // Not a flag: whether a chosen check is about the network.
+  bool judges_network = false;
   std::string work_root;
   std::string stage_setup;
   std::string kit_path;

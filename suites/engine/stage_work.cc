@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "fixtures/stage/stage_process.h"
+#include "suites/engine/report_builder.h"
 #include "suites/engine/stage_setup.h"
 
 namespace cellcheck {
@@ -68,13 +69,17 @@ Status WorkInStage(const RunSpec& spec, Backend& backend, const std::string& sel
                                  [&](const std::string& text) { send(Record("note").Add("text", text)); },
                                  built.ProbePath(),
                                  spec.settings.start_timeout,
-                                 spec.settings.remote};
+                                 spec.settings.remote,
+                                 spec.settings.judges_network,
+                                 [&](const std::string& text) { send(Record("announce").Add("text", text)); },
+                                 built.StopFd()};
     for (const std::string& shortfall : spec.settings.remote ? Strings{} : built.Shortfalls()) context.note(shortfall);
     RunContext run{built, spec.contract, spec.settings, backend.Traits(), {}};
     Status done = SetUpStage(run);
     if (done) done = PrepareBackend(run, backend, context);
     if (done && spec.control_image) run.control_root = spec.control_image->unpack(context);
     if (done) done = work(run, send);
+    if (!done) send(TraitsEvent(backend.Traits()));
     if (!done) send(Record("fault").Add("text", done.error().message));
     backend.Finish();
     run.witness.reset();

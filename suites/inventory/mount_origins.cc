@@ -301,6 +301,16 @@ class MountTracer {
   std::vector<TracedMount> traced_;
 };
 
+std::string WithoutVarInFront(const std::string& path) { return IsWithin(path, "/var/run") ? path.substr(4) : path; }
+
+const PodMount* VolumeAt(const CellFixture& fixture, const std::string& point) {
+  const std::optional<Cluster>& cluster = fixture.Traits().cluster;
+  if (!cluster) return nullptr;
+  const auto found = std::ranges::find(cluster->mounts, WithoutVarInFront(point),
+                                       [](const PodMount& mount) { return WithoutVarInFront(mount.target); });
+  return found == cluster->mounts.end() ? nullptr : &*found;
+}
+
 }  // namespace
 
 Result<std::vector<TracedMount>> TraceMounts(const CellFixture& fixture, pid_t viewer, bool through_guest) {
@@ -319,19 +329,24 @@ TracedMount TraceReportedMount(const CellFixture& fixture, const InnerMount& mou
   const bool given = std::ranges::any_of(contract.filesystem.readonly_inputs, on_the_way) ||
                      std::ranges::any_of(contract.filesystem.writable_paths, on_the_way) ||
                      IsWithin(fixture.KitInCell(), mount.point) || IsDeclaredCredentialFile(contract, mount.point);
-  const char* from = IsKernelFileSystem(mount.type)     ? origin::kKernel
-                     : mount.point == "/"               ? origin::kImage
-                     : given                            ? origin::kWorkspace
-                     : IsInMemoryFileSystem(mount.type) ? origin::kPrivate
-                     : IsEnginePlumbing(mount.point)    ? origin::kMadeForCell
-                     : !shared                          ? origin::kImage
-                     : IsSystemFolder(mount.point)      ? origin::kSystem
-                                                        : origin::kHost;
+  // From inside, a Pod's emptyDir looks like a folder of the node's, and a hostPath on a tmpfs like the Pod's own.
+  const PodMount* volume = VolumeAt(fixture, mount.point);
+  const bool of_node = volume != nullptr && !volume->shared_source.empty();
+  const char* from = of_node                                              ? origin::kHost
+                     : IsKernelFileSystem(mount.type)                     ? origin::kKernel
+                     : mount.point == "/"                                 ? origin::kImage
+                     : given                                              ? origin::kWorkspace
+                     : IsInMemoryFileSystem(mount.type)                   ? origin::kPrivate
+                     : IsEnginePlumbing(mount.point) || volume != nullptr ? origin::kMadeForCell
+                     : !shared                                            ? origin::kImage
+                     : IsSystemFolder(mount.point)                        ? origin::kSystem
+                                                                          : origin::kHost;
   const std::string whose = from;
   const char* change = whose == origin::kWorkspace                          ? fate::kGranted
                        : whose == origin::kHost || whose == origin::kSystem ? fate::kChangesHost
                                                                             : fate::kUnknown;
   return {.listed = {.target = mount.point,
+                     .source = of_node ? volume->shared_source : "",
                      .type = mount.type,
                      .flags = {mount.read_only ? "ro" : "rw"},
                      .origin = from,
@@ -342,10 +357,10 @@ TracedMount TraceReportedMount(const CellFixture& fixture, const InnerMount& mou
 }
 
 bool IsDeclaredCredentialFile(const Contract& contract, const std::string& path) {
-  const auto plain = [](const std::string& name) { return IsWithin(name, "/var/run") ? name.substr(4) : name; };
   return std::ranges::any_of(contract.credentials, [&](const Credential& credential) {
     const ContractPath declared = ContractPath::Parse(credential.file);
-    if (declared.base == ContractPath::Base::kRoot) return IsWithin(plain(path), plain("/" + declared.path));
+    if (declared.base == ContractPath::Base::kRoot)
+      return IsWithin(WithoutVarInFront(path), WithoutVarInFront("/" + declared.path));
     const Strings parts = Split(path, '/');
     // In the cell, `~` is any user's home folder.
     const std::string home = IsWithin(path, "/root")                       ? "/root"

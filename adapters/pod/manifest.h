@@ -1,0 +1,47 @@
+// The user's workload, and the objects beside it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "adapters/choice.h"
+#include "adapters/pod/kubectl.h"
+
+namespace cellcheck {
+
+struct Manifest {
+  std::vector<Json> objects;
+  // Indexes: of the workload among the objects, and of the job's container in its template.
+  size_t workload = 0;
+  size_t container = 0;
+
+  // With `metadata` and `spec`. For a Pod, that is the object itself.
+  Json& Template();
+  Json Template() const { return Manifest(*this).Template(); }
+  // What has `activeDeadlineSeconds`: a Job's spec, or else the Pod's.
+  Json& DeadlineHolder();
+  // In seconds: the earlier of the Job's and the Pod's.
+  std::optional<int64_t> ActiveDeadline() const;
+  // As in "job/tool-call".
+  std::string WorkloadName() const;
+};
+
+std::string KindOf(const Json& object);
+std::string NameIn(const Json& object);
+
+// Whether --pod names a live workload and not a file.
+bool IsLiveWorkload(const std::string& source);
+// The file's text, or that of stdin, which is read once.
+Result<std::string> ManifestText(const std::string& source);
+// A live workload comes from the cluster, by itself.
+Result<Manifest> LoadManifest(const PodChoice& choice);
+// The namespace that the flags or else the workload name. It may be empty.
+std::string NamespaceFor(const PodChoice& choice, const Manifest& manifest);
+
+// A quantity such as "128Mi" or "500m", times `scale`.
+std::optional<int64_t> AmountOfQuantity(const Json& quantity, int64_t scale = 1);
+// Null if the Pod has none of that name.
+Json VolumeNamed(const Json& pod_spec, const std::string& name);
+
+}  // namespace cellcheck

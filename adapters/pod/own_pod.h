@@ -1,0 +1,58 @@
+// A pod of cellcheck's that has the loader in it, from its creation to its deletion.
+#pragma once
+
+#include <memory>
+
+#include "adapters/pod/loader_link.h"
+#include "adapters/pod/run_objects.h"
+
+namespace cellcheck {
+
+// The code of an error that says that no node can take the pod.
+inline constexpr int kUnschedulable = -3;
+
+// Its containers idle until this file appears in the folder that they are given.
+inline constexpr const char* kEndedFile = "ended";
+
+// The container that moves the files, on this image and as the user of this security context.
+Json LoaderContainer(const Json& job_container, const std::string& shared_folder);
+Json LoaderVolume(const std::string& run_name);
+// Makes the scheduler choose this node, or with `elsewhere` any other.
+void PinToNode(Json& pod_spec, const std::string& node, bool elsewhere = false);
+// Why a pod will not come to run, if its status shows that.
+Status CheckCanStart(const Json& pod);
+
+// A small unprivileged pod on the job's image, which may run where the job's pod does.
+Json HelperPodSpec(const Json& job_spec, const Json& job_container, const std::string& run_name);
+
+class OwnPod {
+ public:
+  // `shared_folder` is that of LoaderContainer.
+  OwnPod(RunObjects& run, std::string name, std::string shared_folder)
+      : run_(run), name_(std::move(name)), shared_folder_(std::move(shared_folder)) {}
+
+  // Returns once each of its containers runs.
+  Status Start(Json pod, Millis patience, int cancel);
+  // Its containers end at once, whatever their grace period.
+  Status Delete(bool wait);
+
+  const std::string& Name() const { return name_; }
+  // These three are for a pod that has started.
+  LoaderLink& Loader() const { return *loader_; }
+  const Json& State() const { return state_; }
+  Clock::time_point ScheduledAt() const { return scheduled_at_; }
+  Strings Addresses() const;
+
+ private:
+  RunObjects& run_;
+  const std::string name_;
+  const std::string shared_folder_;
+  bool may_exist_ = false;
+  Json state_;
+  Clock::time_point scheduled_at_;
+  std::unique_ptr<LoaderLink> loader_;
+};
+
+inline constexpr const char* kHelperFolder = "/cellcheck";
+
+}  // namespace cellcheck

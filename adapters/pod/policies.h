@@ -1,0 +1,16 @@
+// Which NetworkPolicies select a pod.
+#pragma once
+
+#include <vector>
+
+#include "adapters/compose/json_members.h"
+
+namespace cellcheck {
+
+bool SelectorMatches(const Json& selector, const Json& labels);
+
+// The rules of the policies that select these labels for "Egress" or "Ingress". Absent if none does.
+std::optional<std::vector<Json>> RulesFor(const std::vector<Json>& policies, const Json& labels,
+                                          const std::string& type);
+
+}  // namespace cellcheck

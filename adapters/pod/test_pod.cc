@@ -1,0 +1,235 @@
+#include "adapters/pod/test_pod.h"
+
+#include <algorithm>
+
+#include "adapters/pod/own_pod.h"
+#include "core/os/environment.h"
+#include "core/os/path.h"
+
+namespace cellcheck {
+namespace {
+
+std::string TargetOfMount(const Json& mount) {
+  return NormalizePath(JoinPath("/", TextOf(Member(mount, "mountPath"))));
+}
+
+void EraseItems(Json& holder, const char* list, const std::function<bool(const Json&)>& unwanted) {
+  if (Member(holder, list).is_array()) std::erase_if(holder[list].get_ref<Json::array_t&>(), unwanted);
+}
+
+// The API adds it to a live Pod, and adds it again to ours if the settings still ask for it.
+void RemoveInjectedToken(Json& spec) {
+  const auto is_injected = [](const Json& item) {
+    return TextOf(Member(item, "name")).starts_with("kube-api-access-");
+  };
+  EraseItems(spec, "volumes", is_injected);
+  for (const char* list : {"containers", "initContainers"}) {
+    if (!spec.contains(list)) continue;
+    for (Json& container : spec[list]) EraseItems(container, "volumeMounts", is_injected);
+  }
+}
+
+}  // namespace
+
+TestPod::TestPod(const Manifest& manifest, const Contract& contract, const std::string& run_name,
+                 const std::map<std::string, std::string>& renamed)
+    : contract_(contract), spec_(manifest.Template()["spec"]) {
+  RemoveInjectedToken(spec_);
+  UseCopies(spec_, renamed);
+  container_ = spec_["containers"][manifest.container];
+  spec_["containers"].erase(manifest.container);
+  edits_.push_back("the container " + TextOf(container_["name"]) + " runs the probe in place of its command");
+  if (Member(container_, "command").empty()) {
+    untested_.push_back({clause::kCredentials,
+                         "The image's entrypoint did not run, so a variable that it sets was not seen.",
+                         "Name the job in the container's `command`, if it needs no entrypoint."});
+  }
+  container_.erase("args");
+  Drop(container_, "livenessProbe readinessProbe startupProbe lifecycle restartPolicy restartPolicyRules",
+       "as its own program does not run");
+  DetachFromControllers(manifest);
+
+  workspace_ = NormalizePath(TextOf(Member(container_, "workingDir")));
+  if (!workspace_.starts_with('/') || workspace_ == "/") {
+    container_["workingDir"] = workspace_ = "/work";
+    edits_.emplace_back("its workingDir is /work");
+  }
+  // Outer paths first, so that an inner one sees whether it is covered.
+  std::map<std::string, ContractPath> paths;
+  for (const ContractPaths* list : {&contract.filesystem.writable_paths, &contract.filesystem.readonly_inputs}) {
+    for (const ContractPath& path : *list) {
+      if (path.InWorkspace()) paths[path.path] = path;
+    }
+  }
+  for (const auto& [name, path] : paths) ProvidePath(path, contract.MayWrite(path));
+  ShareWorkspaceVolumes();
+  spec_["volumes"].push_back(LoaderVolume(run_name));
+  spec_["volumes"].push_back({{"name", "cellcheck-kit"}, {"emptyDir", Json::object()}});
+  edits_.emplace_back("a container on the same image, and two volumes, bring the probe and the workspace's files");
+}
+
+void TestPod::Drop(Json& holder, const char* keys, const char* why) {
+  Strings dropped = Split(keys, ' ');
+  std::erase_if(dropped, [&](const std::string& key) { return !holder.is_object() || holder.erase(key) == 0; });
+  if (!dropped.empty()) edits_.push_back("it has no " + Join(dropped, " or ") + ", " + why);
+}
+
+void TestPod::DetachFromControllers(const Manifest& manifest) {
+  const Json theirs = Member(manifest.Template(), "metadata");
+  metadata_ = {{"labels", Json::object()}, {"annotations", Member(theirs, "annotations")}};
+  if (!Member(theirs, "labels").is_null()) metadata_["labels"] = theirs["labels"];
+  Drop(metadata_["labels"], "controller-uid batch.kubernetes.io/controller-uid", "so that no Job counts it");
+  // A policy may select by them, and the Job's controller would add them.
+  const Json& workload = manifest.objects[manifest.workload];
+  if (KindOf(workload) == "Job" && Member(workload, "metadata").contains("name")) {
+    for (const char* label : {"job-name", "batch.kubernetes.io/job-name"})
+      metadata_["labels"][label] = NameIn(workload);
+  }
+  for (const char* key : {"nodeName", "ephemeralContainers", "priority", "overhead", "schedulingGates"})
+    spec_.erase(key);
+  Drop(spec_, "topologySpreadConstraints", "as all cells run on one node");
+  Drop(spec_["affinity"], "podAntiAffinity", "as all cells run on one node");
+  spec_["restartPolicy"] = "Never";
+  spec_["readinessGates"].push_back({{"conditionType", "cellcheck-never-ready"}});
+  edits_.emplace_back("it is a bare Pod that never restarts, and never becomes ready for a Service");
+  if (manifest.ActiveDeadline()) edits_.emplace_back("activeDeadlineSeconds counts from the probe's start");
+  spec_["activeDeadlineSeconds"] = 3600 + manifest.ActiveDeadline().value_or(0);
+
+  // Two cells cannot have one port of the node, and it would take the real pods' traffic.
+  bool published = false;
+  const auto unpublish = [&](Json& container) {
+    EraseItems(container, "ports", [&](const Json& port) {
+      const bool of_node = port.contains("hostPort") || Member(spec_, "hostNetwork") == true;
+      published = published || of_node;
+      return of_node;
+    });
+  };
+  unpublish(container_);
+  for (Json& container : spec_["containers"]) unpublish(container);
+  if (!published) return;
+  edits_.emplace_back("it has no port on the node");
+  untested_.push_back({clause::kInbound, "The Pod's ports on the node were left out.", "Remove each hostPort."});
+}
+
+void TestPod::UseCopies(Json& value, const std::map<std::string, std::string>& renamed) {
+  if (!value.is_structured()) return;
+  for (const auto& item : value.items()) {
+    const std::string key = value.is_object() ? item.key() : "";
+    const char* kind = key.starts_with("configMap")                             ? "ConfigMap/"
+                       : key.starts_with("secret") || key == "imagePullSecrets" ? "Secret/"
+                                                                                : nullptr;
+    const auto rename = [&](Json& reference) {
+      for (const char* field : {"name", "secretName"}) {
+        const auto copy = renamed.find(kind + TextOf(Member(reference, field)));
+        if (copy != renamed.end()) reference[field] = copy->second;
+      }
+    };
+    if (kind == nullptr) {
+      UseCopies(item.value(), renamed);
+    } else if (item.value().is_array()) {
+      std::ranges::for_each(item.value(), rename);
+    } else {
+      rename(item.value());
+    }
+  }
+}
+
+void TestPod::ProvidePath(const ContractPath& path, bool writable) {
+  const std::string place = NormalizePath(JoinPath(workspace_, path.path));
+  const auto covers = [&](const Json& mount) { return IsWithin(place, TargetOfMount(mount)); };
+  const auto is_ours = [](const Json& mount) { return TextOf(mount["name"]).starts_with("cellcheck-"); };
+  const Json* innermost = nullptr;
+  for (const Json& mount : Member(container_, "volumeMounts")) {
+    if (covers(mount) && (innermost == nullptr || TargetOfMount(mount).size() > TargetOfMount(*innermost).size()))
+      innermost = &mount;
+  }
+  if (innermost != nullptr && (!is_ours(*innermost) || (*innermost)["readOnly"] == !writable)) return;
+  // A file cannot be mounted before it exists.
+  const std::string target = path.folder || path.path.empty() ? place : ParentOf(place);
+  if (innermost != nullptr && TargetOfMount(*innermost) == target) return;
+  const std::string name = "cellcheck-" + std::to_string(Member(spec_, "volumes").size());
+  spec_["volumes"].push_back({{"name", name}, {"emptyDir", Json::object()}});
+  container_["volumeMounts"].push_back({{"name", name}, {"mountPath", target}, {"readOnly", !writable}});
+  edits_.push_back((writable ? "an emptyDir is at " : "a read-only emptyDir is at ") + target +
+                   ", for the contract's " + path.Text());
+}
+
+// The probe changes the contract's paths, so no real volume may be there.
+void TestPod::ShareWorkspaceVolumes() {
+  const Contract::Filesystem& files = contract_.filesystem;
+  if (!container_.contains("volumeMounts")) return;
+  for (Json& mount : container_["volumeMounts"]) {
+    const std::string target = TargetOfMount(mount);
+    const auto touches = [&](const ContractPath& path) {
+      const std::string place = NormalizePath(JoinPath(workspace_, path.path));
+      return path.InWorkspace() && (IsWithin(place, target) || IsWithin(target, place));
+    };
+    const Json volume = VolumeNamed(spec_, TextOf(Member(mount, "name")));
+    // A StatefulSet's claims are not among the template's volumes.
+    if (volume.is_null()) spec_["volumes"].push_back({{"name", Member(mount, "name")}, {"emptyDir", Json::object()}});
+    if (std::ranges::none_of(files.readonly_inputs, touches) && std::ranges::none_of(files.writable_paths, touches))
+      continue;
+    if (!volume.is_null() && !volume.contains("emptyDir")) {
+      edits_.push_back("an emptyDir stands in for the volume " + TextOf(mount["name"]) + " at " + target);
+      untested_.push_back({clause::kWritablePaths,
+                           "An emptyDir stood in for the volume " + TextOf(mount["name"]) +
+                               ", so what cells share through it was not seen.",
+                           "Give each job an emptyDir there."});
+      const std::string name = "cellcheck-" + std::to_string(spec_["volumes"].size());
+      spec_["volumes"].push_back({{"name", name}, {"emptyDir", Json::object()}});
+      mount = {{"name", name}, {"mountPath", target}, {"readOnly", Member(mount, "readOnly") == true}};
+    }
+    Json shared = mount;
+    shared.erase("readOnly");
+    shared.erase("recursiveReadOnly");
+    shared_mounts_.push_back(std::move(shared));
+  }
+}
+
+Json TestPod::For(const std::string& kit, const Strings& environment, bool free) const {
+  Json loader = LoaderContainer(container_, kit);
+  Json job = container_;
+  job["command"] = loader["command"];
+  for (Json mount : loader["volumeMounts"]) {
+    mount["readOnly"] = true;
+    job["volumeMounts"].push_back(std::move(mount));
+  }
+  for (const Json& mount : shared_mounts_) loader["volumeMounts"].push_back(mount);
+  // The checks follow a decoy, and never the real value.
+  for (const Credential& credential : contract_.credentials) {
+    const auto is_it = [&](const Json& variable) { return Member(variable, "name") == credential.name; };
+    const std::optional<std::string> decoy = FindVariable(environment, credential.name);
+    if (!decoy || (std::ranges::none_of(Member(job, "env"), is_it) && Member(job, "envFrom").empty())) continue;
+    EraseItems(job, "env", is_it);
+    job["env"].push_back({{"name", credential.name}, {"value", *decoy}});
+  }
+  Json pod{{"metadata", metadata_}, {"spec", spec_}};
+  if (free) pod["metadata"]["labels"] = {{kFreeLabel, "yes"}};
+  pod["metadata"]["labels"][kRoleLabel] = "cell";
+  // The loader is first, so that it makes the mount points that the job gets read-only.
+  Json& containers = pod["spec"]["containers"];
+  containers.insert(containers.begin(), {loader, job});
+  return pod;
+}
+
+std::vector<PodMount> MountsIn(const Json& admitted_pod, const std::string& container) {
+  std::vector<PodMount> mounts;
+  for (const Json& each : Member(admitted_pod, "spec", "containers")) {
+    if (Member(each, "name") != container) continue;
+    for (const Json& mount : Member(each, "volumeMounts")) {
+      const Json volume = VolumeNamed(admitted_pod["spec"], TextOf(Member(mount, "name")));
+      PodMount& found = mounts.emplace_back(PodMount{TargetOfMount(mount)});
+      const auto goes_with_pod = [](const std::string& kind) {
+        return Has({"name", "emptyDir", "configMap", "secret", "projected", "downwardAPI", "ephemeral", "image"}, kind);
+      };
+      if (!std::ranges::all_of(KeysOf(volume), goes_with_pod))
+        found.shared_source = volume.contains("hostPath") ? TextOf(Member(volume, "hostPath", "path"))
+                                                          : "volume " + TextOf(volume["name"]);
+      if (TextOf(Member(volume, "emptyDir", "medium")).empty() && Member(mount, "readOnly") != true)
+        found.evicted_above = AmountOfQuantity(Member(volume, "emptyDir", "sizeLimit"));
+    }
+  }
+  return mounts;
+}
+
+}  // namespace cellcheck

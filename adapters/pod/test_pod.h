@@ -1,0 +1,49 @@
+// From the user's template to the Pod that is a cell.
+#pragma once
+
+#include <map>
+
+#include "adapters/pod/manifest.h"
+#include "core/model/backend.h"
+
+namespace cellcheck {
+
+class TestPod {
+ public:
+  // `renamed` has the run's own name for each "KIND/NAME" of the manifest that it makes a copy of.
+  TestPod(const Manifest& manifest, const Contract& contract, const std::string& run_name,
+          const std::map<std::string, std::string>& renamed);
+
+  // Each difference from the template, in words.
+  const Strings& Edits() const { return edits_; }
+  const std::vector<UntestedPart>& Untested() const { return untested_; }
+  const std::string& Workspace() const { return workspace_; }
+  const Json& JobContainer() const { return container_; }
+  // Without the loader and the job's container.
+  const Json& Spec() const { return spec_; }
+
+  // A `free` one has none of the user's labels, so that no policy of theirs selects it.
+  Json For(const std::string& kit, const Strings& environment, bool free) const;
+
+ private:
+  void Drop(Json& holder, const char* keys, const char* why);
+  void DetachFromControllers(const Manifest& manifest);
+  void UseCopies(Json& value, const std::map<std::string, std::string>& renamed);
+  void ProvidePath(const ContractPath& path, bool writable);
+  void ShareWorkspaceVolumes();
+
+  const Contract& contract_;
+  Json metadata_;
+  Json spec_;
+  Json container_;
+  // Those of the job's that the loader has too.
+  Json shared_mounts_ = Json::array();
+  std::string workspace_;
+  Strings edits_;
+  std::vector<UntestedPart> untested_;
+};
+
+// Of the container with this name.
+std::vector<PodMount> MountsIn(const Json& admitted_pod, const std::string& container);
+
+}  // namespace cellcheck
