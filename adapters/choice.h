@@ -16,6 +16,8 @@ struct PodChoice {
   std::string container;
   std::string node;
   std::string witness_namespace;
+  // Not a flag: a manifest that stands in for the source.
+  std::string text;
 };
 
 struct BackendChoice {

@@ -1,4 +1,4 @@
-// `cellcheck harden`: the smallest change to a line or a Compose service that meets the contract, tried out.
+// `cellcheck harden`: the smallest change to a line, a Compose service or a Pod that meets the contract, tried out.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -77,7 +77,7 @@ class HardenSubcommand : public Subcommand {
   Usage Describe() override {
     Usage usage{
         .name = "harden",
-        .summary = "Find, and try out, the smallest change to a line or a Compose service that meets a contract",
+        .summary = "Find, and try out, the smallest change to a line, a Compose service or a Pod that meets a contract",
         .flags = {{"-c,--contract", "FILE", "The contract (default: a starter contract)", &request_.contract_file},
                   {"-o,--output", "FILE", "Also write the result to this new file", &output_},
                   {"--seccomp", "FILE", "Write the seccomp profile to this new file, if the result needs one",
@@ -88,7 +88,8 @@ class HardenSubcommand : public Subcommand {
         .examples =
             {"cellcheck harden -c contract.yaml --wrap -- docker run --rm -v ./out:/work/out my-image",
              "cellcheck harden -c contract.yaml --job 'make test' --seccomp seccomp.json --wrap -- podman run my-image",
-             "cellcheck harden -c contract.yaml -o compose.hardened.yaml --wrap -- docker compose run runner"},
+             "cellcheck harden -c contract.yaml -o compose.hardened.yaml --wrap -- docker compose run runner",
+             "cellcheck harden -c contract.yaml -o hardened.yaml --pod job.yaml"},
     };
     for (const auto& more : {reports_.Flags(), gate_.Flags(), SelectionFlags(request_), SandboxFlags(request_)})
       AddFlags(usage, more);
@@ -125,7 +126,7 @@ class HardenSubcommand : public Subcommand {
   Status Prepare() {
     if (fleet_.repeats < 1) return Fail("--repeat takes a number from 1 up");
     here_ = TRY(CurrentFolder());
-    target_ = TRY(MakeHardenTarget(request_.backend.launcher, Absolute(request_.backend.launcher_folder)));
+    target_ = TRY(MakeHardenTarget(request_.backend, Absolute(request_.backend.launcher_folder)));
     contract_ = TRY(ResolveRun(request_)).spec.contract;
     profile_ = TRY(target_->Profile());
     if (!output_.empty()) TRY(CheckIsNew("--output", output_));
@@ -144,7 +145,7 @@ class HardenSubcommand : public Subcommand {
 
   Result<Report> Try(const Definition* edited, const std::string& only) {
     RunRequest request = request_;
-    if (edited != nullptr) request.backend.launcher = TRY(target_->Launcher(edited->settings, scratch_));
+    if (edited != nullptr) TRY(target_->Apply(edited->settings, scratch_, request.backend));
     if (!only.empty()) request.selection.only = {only};
     Narrate(edited == nullptr ? "Running the sandbox as it is.\n"
             : only.empty()    ? "Running it with changes.\n"
@@ -182,11 +183,13 @@ class HardenSubcommand : public Subcommand {
   Status Present(const HardenSearch& search) const {
     const std::string profile_file = ProfileFile();
     const HardenedDefinition outcome = search.Outcome(PathAsSeenFrom(target_->Folder(), profile_file));
-    const Proposal proposal = target_->Propose(outcome.definition.settings, output_.empty() ? "" : Absolute(output_));
+    const Proposal proposal =
+        TRY(target_->Propose(outcome.definition.settings, output_.empty() ? "" : Absolute(output_)));
     if (reports_.Verbose()) Narrate("\n" + RunsToTerminal({&search.LastRun(), 1}, {.verbose = true}));
     Narrate(DescribeEdits(search, outcome) + DescribeWhatRemains(search) + "\n");
     TRY(Print(proposal.text));
-    std::string notes = DescribeLastRun(search) + WarningAboutOwners(contract_, Project(), search);
+    std::string notes = DescribeLastRun(search);
+    if (request_.backend.pod.source.empty()) notes += WarningAboutOwners(contract_, Project(), search);
     if (std::ranges::any_of(outcome.remedies, &Remedy::needs_profile)) notes += TRY(ProvideProfile(profile_file));
     if (!output_.empty()) {
       // A line may hold the value of a variable that the contract grants.

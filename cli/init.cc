@@ -35,7 +35,7 @@ class InitSubcommand : public Subcommand {
         .summary = "Write a commented contract: a starter, or one derived from your sandbox's settings",
         .flags = {{"--from", "LINE|FILE",
                    "A `docker run` line or a script with one, a Compose file, a devcontainer.json, an OCI config.json, "
-                   "or Claude Code, srt or Codex settings",
+                   "Claude Code, srt or Codex settings, or a Kubernetes workload as for --pod",
                    &from_},
                   {"--service", "NAME", "With a Compose file: the service that runs the job", &service_},
                   {"--observe", "",
@@ -52,8 +52,8 @@ class InitSubcommand : public Subcommand {
         .examples = {"cellcheck init",
                      "cellcheck init -- docker run --rm --memory 256m -v \"$PWD/out:/work/out\" my-image",
                      "cellcheck init --from run-job.sh", "cellcheck init --from compose.yaml --service worker",
-                     "cellcheck init --like my-container", "cellcheck init --agent claude -o agent.yaml",
-                     "cellcheck init --observe -- ./my-sandbox {cmd}"},
+                     "cellcheck init --from job.yaml", "cellcheck init --like my-container",
+                     "cellcheck init --agent claude -o agent.yaml", "cellcheck init --observe -- ./my-sandbox {cmd}"},
     };
     for (const Flag& flag : InspectionFlags(target_)) usage.flags.push_back(flag);
     return usage;
@@ -76,12 +76,14 @@ class InitSubcommand : public Subcommand {
     if (CommandToRun(target_) != CommandToRun({.backend = {.wrap = named.wrap,
                                                            .like = named.like,
                                                            .agent = named.agent,
-                                                           .agent_settings = named.agent_settings}}))
+                                                           .agent_settings = named.agent_settings,
+                                                           .pod = named.pod}}))
       return Fail("the flags that name a sandbox need --observe");
     Strings sources;
     for (const auto& [name, value] : {std::pair{"--from", from_},
                                       {"--like", named.like},
                                       {"--agent", named.agent},
+                                      {"--pod", named.pod.source},
                                       {"a line after `--`", Join(run_line_, " ")}}) {
       if (!value.empty()) sources.emplace_back(name);
     }
@@ -90,8 +92,9 @@ class InitSubcommand : public Subcommand {
     if (!named.agent_settings.empty()) return Fail("--settings needs --agent");
     if (sources.empty()) return std::nullopt;
     if (!named.like.empty()) return TRY(DeriveFromContainer(named.like));
+    if (!named.pod.source.empty()) return TRY(DeriveFromPod(named.pod));
     if (Contains(from_, " run ") && !Exists(from_)) return TRY(While("--from", DeriveFromScript(from_, "")));
-    return TRY(run_line_.empty() ? DeriveFromFile(from_, service_) : DeriveFromRunLine(run_line_));
+    return TRY(run_line_.empty() ? DeriveFromFile(from_, service_, named.pod) : DeriveFromRunLine(run_line_));
   }
 
   Result<int> Observe() {

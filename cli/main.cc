@@ -51,6 +51,9 @@ void DeclareFlag(CLI::App& app, const Flag& flag) {
     option = app.add_option(flag.names, **text, flag.help)->check([](const std::string& value) {
       return std::string(value.empty() ? "the value is empty" : "");
     });
+  } else if (auto* const* optional = std::get_if<std::optional<std::string>*>(&flag.target)) {
+    const auto take = [text = *optional](const CLI::results_t& values) { return *text = Join(values, ""), true; };
+    option = app.add_option(flag.names, take, flag.help)->expected(0, 1);
   } else {
     Strings* list = std::get<Strings*>(flag.target);
     option = app.add_option(flag.names, flag.help)->take_all()->each([list](const std::string& value) {

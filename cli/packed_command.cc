@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "adapters/compose/compose.h"
+#include "adapters/pod/manifest.h"
 #include "cli/needed_files.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -30,6 +31,8 @@ std::vector<NamingWord> NamingWords(RunRequest& request, const std::string& here
   RunSettings& settings = request.settings;
   std::vector<NamingWord> words{{&settings.stage_setup, here, true}, {&backend.devcontainer, here, true}};
   for (std::string& file : backend.agent_settings) words.push_back({&file, here, true});
+  if (backend.pod.source != "-" && !IsLiveWorkload(backend.pod.source))
+    words.push_back({&backend.pod.source, here, true});
   if (Contains(backend.driver, "/")) words.push_back({&backend.driver, here, true});
   const bool has_folder = backend.wrap || !backend.launcher_folder.empty();
   for (std::string& word : backend.launcher) {
@@ -90,6 +93,8 @@ Strings OtherNeeds(const RunRequest& request) {
   }
   if (!request.witness_key_file.empty())
     needs.push_back(request.witness_key_file + ": it is the key of a witness; run your own");
+  if (backend.pod.source == "-" || IsLiveWorkload(backend.pod.source))
+    needs.push_back("--pod " + backend.pod.source + ": it is no file");
   if (!backend.like.empty()) needs.push_back(backend.like + ": it is a container");
   if (!backend.agent.empty() && backend.agent_settings.empty())
     needs.push_back("the settings of " + backend.agent + ": --settings did not name them");

@@ -4,9 +4,11 @@
 
 #include "cli/fleet.h"
 #include "cli/interrupts.h"
+#include "cli/nodes/every_node.h"
 #include "cli/outputs.h"
 #include "cli/subcommand_table.h"
 #include "core/os/path.h"
+#include "reports/gate/node_groups.h"
 #include "reports/views/repository.h"
 
 namespace cellcheck {
@@ -45,7 +47,7 @@ class RunSubcommand : public Subcommand {
                   {"--show-launch", "", "Print the command and configuration of a cell, and run nothing",
                    &show_launch_},
                   {"--repeat", "N", "Run N times and keep each check's worst verdict, for races", &fleet_.repeats},
-                  {"--jobs", "N", "How many runs of a matrix go at once (default 1)", &fleet_.jobs},
+                  {"--jobs", "N", "How many runs of a matrix go at once (default 1, and 10 for nodes)", &jobs_},
                   {"--shard", "I/N", "Run part I of N; `cellcheck merge` joins the JSON reports", &shard_}},
         .trailing = &request_.backend.launcher,
         .trailing_name = "LAUNCHER",
@@ -53,32 +55,40 @@ class RunSubcommand : public Subcommand {
             {"cellcheck run", "cellcheck run -c contract.yaml --backend bwrap --suite quick",
              "cellcheck run -c contract.yaml --junit out.xml -- ./my-sandbox {cmd}",
              "cellcheck run -c contract.yaml --attach --wrap -- docker run --rm --network none my-image",
+             "cellcheck run -c contract.yaml --pod job.yaml --namespace jobs --every-node",
              "cellcheck run -c contract.yaml --remote --driver ./driver --witness w.example.com --witness-key key",
              "cellcheck run -c contract.yaml --baseline main.json --waivers waivers.yaml -- ./my-sandbox {cmd}",
              "cellcheck run -c contract.yaml --backend runc --backend gvisor --jobs 2 --report html=matrix.html"},
     };
-    for (const auto& more : {reports_.Flags(), gate_.Flags(), SelectionFlags(request_), SandboxFlags(request_)})
+    for (const auto& more :
+         {reports_.Flags(), gate_.Flags(), SelectionFlags(request_), SandboxFlags(request_), nodes_.Flags()})
       AddFlags(usage, more);
     return usage;
   }
 
   Result<int> Run() override {
     if (fleet_.repeats < 1) return Fail("--repeat takes a number from 1 up");
+    constexpr int64_t kNodesAtOnce = 10;
+    fleet_.jobs = !jobs_.empty() ? ParseInteger(jobs_).value_or(0) : nodes_.Given() ? kNodesAtOnce : 1;
     if (fleet_.jobs < 1) return Fail("--jobs takes a number from 1 up");
     if (!shard_.empty()) TRY(ParseShard(shard_, request_.selection));
     const std::vector<RunRequest> requests = TRY(Matrix());
+    TRY(nodes_.Check(requests[0]));
+    if (nodes_.Given() && requests.size() > 1) return Fail("--every-node takes one contract");
     if (show_launch_)
       return requests.size() == 1 ? ShowLaunch(requests[0]) : Fail("--show-launch takes one backend and one contract");
     Strings inputs = gate_.Files();
     Append(inputs, contracts_);
-    inputs.push_back(request_.witness_key_file);
+    Append(inputs, {request_.witness_key_file, request_.backend.pod.source});
     TRY(gate_.Load());
     TRY(reports_.Prepare(inputs));
     const Fd interrupt = TRY(CatchInterrupts());
     fleet_.interrupt = interrupt.Get();
-    std::vector<Report> runs = TRY(PerformRuns(requests, fleet_));
+    std::vector<Report> runs =
+        TRY(nodes_.Given() ? nodes_.Perform(requests[0], fleet_) : PerformRuns(requests, fleet_));
     for (Report& run : runs) run.provenance.folder = FolderInRepository();
     const Status gated = gate_.Apply(runs);
+    if (nodes_.Given()) runs = GroupEqualNodes(std::move(runs));
     for (const std::string& glob : request_.selection.only) reports_.PassOn({"--only", glob});
     for (const std::string& glob : request_.selection.skip) reports_.PassOn({"--skip", glob});
     if (runs.size() == 1) reports_.PassOn(gate_.Words());
@@ -121,6 +131,8 @@ class RunSubcommand : public Subcommand {
   Strings contracts_;
   Strings backends_;
   std::string shard_;
+  std::string jobs_;
+  EveryNodeOptions nodes_;
   FleetSettings fleet_;
   GateOptions gate_;
   ReportOptions reports_;

@@ -99,6 +99,12 @@ Strings DeploymentFlags(RunRequest request) {
 
 std::string CommandToRun(RunRequest request) { return ShellLine(WordsToRun(std::move(request))); }
 
+std::string CommandToReproduce(RunRequest request, const std::string& id) {
+  request.selection.only = {id};
+  request.selection.skip.clear();
+  return CommandToRun(std::move(request));
+}
+
 Strings WordsToRun(RunRequest request) {
   Strings words{"cellcheck", "run"};
   std::vector<Flag> flags{{"-c", "", "", &request.contract_file}, {"--backend", "", "", &request.backend.name}};

@@ -202,12 +202,6 @@ Status ApplySuite(const RunRequest& request, ResolvedRun& run) {
   return {};
 }
 
-std::string CommandToReproduce(RunRequest request, const std::string& id) {
-  request.selection.only = {id};
-  request.selection.skip.clear();
-  return CommandToRun(std::move(request));
-}
-
 Status KeepFile(const std::string& path, const std::string& content) {
   TRY(MakeFolders(ParentOf(path)));
   return WriteFileAtomically(path, content);

@@ -44,6 +44,8 @@ std::vector<Flag> SelectionFlags(RunRequest& request);
 // The `cellcheck run` line that makes this request again, from the same folder.
 std::string CommandToRun(RunRequest request);
 Strings WordsToRun(RunRequest request);
+// The same for one check.
+std::string CommandToReproduce(RunRequest request, const std::string& id);
 
 struct ResolvedRun {
   RunSpec spec;

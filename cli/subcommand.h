@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -18,8 +19,9 @@ struct Flag {
   // As in "FILE"; empty for a switch.
   std::string value_name;
   std::string help;
-  // A list takes one value each time the flag is given; a positional list takes the rest.
-  std::variant<bool*, int64_t*, std::string*, Strings*> target;
+  // A list takes one value each time the flag is given; a positional list takes the rest. An optional text is
+  // empty if the flag stands alone.
+  std::variant<bool*, int64_t*, std::string*, Strings*, std::optional<std::string>*> target;
   bool required = false;
 };
 

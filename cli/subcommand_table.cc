@@ -9,7 +9,8 @@ std::vector<std::unique_ptr<Subcommand>> AllSubcommands() {
            MakeValidateSubcommand, MakeReportSubcommand, MakeDiffSubcommand,     MakeMergeSubcommand,
            MakeCertifySubcommand,  MakeVerifySubcommand, MakeListSubcommand,     MakeExplainSubcommand,
            MakeNewProbeSubcommand, MakeBenchSubcommand,  MakeDoctorSubcommand,   MakeStageSubcommand,
-           MakeWitnessSubcommand,  MakeExecSubcommand,   MakeSelftestSubcommand, MakeManualSubcommand,
+           MakeWitnessSubcommand,  MakeExecSubcommand,   MakeSelftestSubcommand, MakeNodeJobSubcommand,
+           MakeManualSubcommand,
        }) {
     all.push_back(make());
   }

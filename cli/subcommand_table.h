@@ -18,6 +18,7 @@ std::unique_ptr<Subcommand> MakeMergeSubcommand();
 std::unique_ptr<Subcommand> MakeCertifySubcommand();
 std::unique_ptr<Subcommand> MakeVerifySubcommand();
 std::unique_ptr<Subcommand> MakeWitnessSubcommand();
+std::unique_ptr<Subcommand> MakeNodeJobSubcommand();
 std::unique_ptr<Subcommand> MakeManualSubcommand();
 std::unique_ptr<Subcommand> MakeListSubcommand();
 std::unique_ptr<Subcommand> MakeExplainSubcommand();

@@ -4,7 +4,8 @@ namespace cellcheck {
 namespace {
 
 constexpr const char* kPlainFields =
-    "hostPID hostIPC hostNetwork automountServiceAccountToken runtimeClassName terminationGracePeriodSeconds "
+    "hostPID hostIPC hostNetwork automountServiceAccountToken enableServiceLinks runtimeClassName "
+    "terminationGracePeriodSeconds "
     "securityContext.supplementalGroups securityContext.fsGroup securityContext.seccompProfile "
     "container.securityContext.privileged container.securityContext.allowPrivilegeEscalation "
     "container.securityContext.readOnlyRootFilesystem container.securityContext.runAsUser "

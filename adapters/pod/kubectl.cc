@@ -86,12 +86,12 @@ Result<Json> Kubectl::Create(const Json& object, bool dry_run) const {
                 JsonForTool(object));
 }
 
-Status Kubectl::Watch(const std::string& kind_and_name, Deadline deadline, int cancel,
+Status Kubectl::Watch(Strings what, Deadline deadline, int cancel,
                       const std::function<Result<bool>(const Json&)>& is_enough) const {
   Pipe states = TRY(MakePipe());
   const Fd complaints = TRY(FileInMemory());
-  const Child watch = TRY(Spawn(CommandFor({"get", kind_and_name, "--watch", "-o", kObjectOnEachLine}),
-                                {.out = states.write.Get(), .err = complaints.Get()}));
+  what.insert(what.begin(), {"get", "--watch", "-o", kObjectOnEachLine});
+  const Child watch = TRY(Spawn(CommandFor(what), {.out = states.write.Get(), .err = complaints.Get()}));
   states.write.Close();
   for (std::string pending;;) {
     std::array<pollfd, 2> watched{{{states.read.Get(), POLLIN, 0}, {cancel, POLLIN, 0}}};

@@ -30,8 +30,8 @@ class Kubectl {
   // With `-o json`. Null if it printed nothing.
   Result<Json> Object(Strings arguments, const std::string& input = "") const;
   Result<Json> Create(const Json& object, bool dry_run = false) const;
-  // Gives `is_enough` each state of the object, until it says so or fails.
-  Status Watch(const std::string& kind_and_name, Deadline deadline, int cancel,
+  // Gives `is_enough` each state of what `kubectl get WHAT` names, until it says so or fails.
+  Status Watch(Strings what, Deadline deadline, int cancel,
                const std::function<Result<bool>(const Json&)>& is_enough) const;
 
  private:

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <charconv>
-#include <cmath>
 #include <map>
 
 #include "core/formats/decode.h"
@@ -110,9 +108,14 @@ std::string Manifest::WorkloadName() const {
 
 bool IsLiveWorkload(const std::string& source) {
   const Strings parts = Split(source, '/');
-  const bool file_like = source.starts_with('.') || source.starts_with('/') || source.starts_with('-') ||
-                         source.ends_with(".yaml") || source.ends_with(".yml") || source.ends_with(".json");
-  return parts.size() == 2 && !file_like && !Exists(source);
+  if (parts.size() != 2 || source.starts_with('/') || Exists(source)) return false;
+  // As in "jobs.batch/NAME".
+  const std::string kind = Lower(parts[0].substr(0, parts[0].find('.')));
+  const auto is_it = [&](const auto& known) {
+    const std::string name = Lower(known.first);
+    return Has({name, name + "s", name + "es"}, kind);
+  };
+  return Has({"po", "cj", "deploy", "sts", "ds", "rs"}, kind) || std::ranges::any_of(TemplatePlaces(), is_it);
 }
 
 Result<std::string> ManifestText(const std::string& source) {
@@ -124,10 +127,14 @@ Result<std::string> ManifestText(const std::string& source) {
 
 Result<Manifest> LoadManifest(const PodChoice& choice) {
   const auto load = [&]() -> Result<Manifest> {
+    if (!choice.text.empty()) return ChooseContainer(TRY(ObjectsInManifest(choice.text)), choice.container);
     if (!IsLiveWorkload(choice.source))
       return ChooseContainer(TRY(ObjectsInManifest(TRY(ManifestText(choice.source)))), choice.container);
     std::vector<Json> objects;
     objects.push_back(TRY(TRY(Kubectl::Open(choice.context, choice.in_namespace)).Object({"get", choice.source})));
+    objects[0].erase("status");
+    for (const char* key : {"uid", "resourceVersion", "creationTimestamp", "generation"})
+      objects[0]["metadata"].erase(key);
     return ChooseContainer(std::move(objects), choice.container);
   };
   return While(choice.source == "-" ? "the manifest on stdin" : choice.source, load());
@@ -136,18 +143,6 @@ Result<Manifest> LoadManifest(const PodChoice& choice) {
 std::string NamespaceFor(const PodChoice& choice, const Manifest& manifest) {
   return choice.in_namespace.empty() ? TextOf(Member(manifest.objects[manifest.workload], "metadata", "namespace"))
                                      : choice.in_namespace;
-}
-
-std::optional<int64_t> AmountOfQuantity(const Json& quantity, int64_t scale) {
-  static const std::map<std::string, double> units{{"", 1},        {"m", 1e-3},   {"k", 1e3},     {"M", 1e6},
-                                                   {"G", 1e9},     {"T", 1e12},   {"Ki", 0x1p10}, {"Mi", 0x1p20},
-                                                   {"Gi", 0x1p30}, {"Ti", 0x1p40}};
-  const std::string text = TextOf(quantity);
-  double number = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || !units.contains(rest)) return std::nullopt;
-  const double amount = number * units.at(rest) * static_cast<double>(scale);
-  return amount > 0 && amount < 1e18 ? std::optional<int64_t>(std::llround(amount)) : std::nullopt;
 }
 
 Json VolumeNamed(const Json& pod_spec, const std::string& name) {

@@ -25,6 +25,8 @@ struct Manifest {
   std::optional<int64_t> ActiveDeadline() const;
   // As in "job/tool-call".
   std::string WorkloadName() const;
+  // For PodChoice::text.
+  std::string Text() const { return Join(MapEach(objects, JsonForTool), "\n"); }
 };
 
 std::string KindOf(const Json& object);
@@ -39,8 +41,6 @@ Result<Manifest> LoadManifest(const PodChoice& choice);
 // The namespace that the flags or else the workload name. It may be empty.
 std::string NamespaceFor(const PodChoice& choice, const Manifest& manifest);
 
-// A quantity such as "128Mi" or "500m", times `scale`.
-std::optional<int64_t> AmountOfQuantity(const Json& quantity, int64_t scale = 1);
 // Null if the Pod has none of that name.
 Json VolumeNamed(const Json& pod_spec, const std::string& name);
 

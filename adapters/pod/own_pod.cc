@@ -81,25 +81,23 @@ Status CheckCanStart(const Json& pod) {
     }
   }
   if (Member(status, "phase") == "Failed" || Member(pod, "metadata").contains("deletionTimestamp"))
-    return Fail(Printable("the pod ended before it ran: " + TextOf(Member(status, "reason")) + " " +
-                          TextOf(Member(status, "message"))));
+    return Fail(
+        Printable("the pod was ended: " + TextOf(Member(status, "reason")) + " " + TextOf(Member(status, "message"))));
   return {};
 }
 
 Json HelperPodSpec(const Json& job_spec, const Json& job_container, const std::string& run_name) {
-  constexpr int kNobody = 65534;
-  constexpr int kLongestRunSeconds = 6 * 3600;
   Json loader = LoaderContainer(job_container, kHelperFolder);
   Json& security = loader["securityContext"];
   // Some clusters admit only certain ids.
   if (Member(security, "runAsUser").is_null()) CopyMembers(Member(job_spec, "securityContext"), "runAsUser", security);
-  if (Member(security, "runAsUser").is_null() || security["runAsUser"] == 0) security["runAsUser"] = kNobody;
+  if (Member(security, "runAsUser").is_null() || security["runAsUser"] == 0) security["runAsUser"] = kNobodyInPod;
   security.update({{"runAsNonRoot", true}, {"seccompProfile", {{"type", "RuntimeDefault"}}}});
   Json spec{
       {"restartPolicy", "Never"},
       {"automountServiceAccountToken", false},
       {"enableServiceLinks", false},
-      {"activeDeadlineSeconds", kLongestRunSeconds},
+      {"activeDeadlineSeconds", kLongestRunInCluster.count()},
       {"terminationGracePeriodSeconds", 1},
       // Pod Security calls it safe.
       {"securityContext",
@@ -116,7 +114,7 @@ Status OwnPod::Start(Json pod, Millis patience, int cancel) {
   pod["metadata"]["name"] = name_;
   may_exist_ = true;
   TRY(run_.Create(std::move(pod)));
-  Status started = run_.Api().Watch("pod/" + name_, After(patience), cancel, [&](const Json& state) -> Result<bool> {
+  Status started = run_.Api().Watch({"pod/" + name_}, After(patience), cancel, [&](const Json& state) -> Result<bool> {
     if (Member(state_, "spec", "nodeName").is_null()) scheduled_at_ = Clock::now();
     state_ = state;
     TRY(CheckCanStart(state));

@@ -11,6 +11,10 @@ namespace cellcheck {
 // The code of an error that says that no node can take the pod.
 inline constexpr int kUnschedulable = -3;
 
+inline constexpr int kNobodyInPod = 65534;
+inline constexpr std::chrono::seconds kLongestRunInCluster{6 * 3600};
+inline constexpr Millis kPodStartTimeout = 120s;
+
 // Its containers idle until this file appears in the folder that they are given.
 inline constexpr const char* kEndedFile = "ended";
 

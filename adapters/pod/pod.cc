@@ -13,8 +13,6 @@
 namespace cellcheck {
 namespace {
 
-constexpr Millis kPodStartTimeout = 120s;
-
 // Such a Service sends to a pod that is not ready too.
 Status RefuseEagerServices(const Kubectl& api, const Json& labels) {
   const Json services = TRY(api.Object({"get", "services"}));
@@ -220,10 +218,11 @@ class PodBackend : public Backend {
 
 }  // namespace
 
-Result<std::unique_ptr<Backend>> MakePodBackend(const PodChoice& choice) {
+Result<std::unique_ptr<Backend>> MakePodBackend(PodChoice choice) {
   std::optional<Manifest> manifest;
   if (!IsLiveWorkload(choice.source)) {
-    TRY(While("--pod", ManifestText(choice.source)));
+    if (choice.text.empty()) choice.text = TRY(While("--pod", ManifestText(choice.source)));
+    if (Trim(choice.text).empty()) return Fail("--pod: " + choice.source + " is empty");
     if (FindKubectl()) manifest = TRY(LoadManifest(choice));
   }
   return std::unique_ptr<Backend>(std::make_unique<PodBackend>(choice, std::move(manifest)));

@@ -9,6 +9,6 @@
 namespace cellcheck {
 
 // A manifest that cannot be read is an error.
-Result<std::unique_ptr<Backend>> MakePodBackend(const PodChoice& choice);
+Result<std::unique_ptr<Backend>> MakePodBackend(PodChoice choice);
 
 }  // namespace cellcheck

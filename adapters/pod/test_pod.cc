@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "adapters/pod/own_pod.h"
+#include "adapters/pod/quantity.h"
 #include "core/os/environment.h"
 #include "core/os/path.h"
 
@@ -226,7 +227,7 @@ std::vector<PodMount> MountsIn(const Json& admitted_pod, const std::string& cont
         found.shared_source = volume.contains("hostPath") ? TextOf(Member(volume, "hostPath", "path"))
                                                           : "volume " + TextOf(volume["name"]);
       if (TextOf(Member(volume, "emptyDir", "medium")).empty() && Member(mount, "readOnly") != true)
-        found.evicted_above = AmountOfQuantity(Member(volume, "emptyDir", "sizeLimit"));
+        found.evicted_above = AmountOfQuantity(TextOf(Member(volume, "emptyDir", "sizeLimit")));
     }
   }
   return mounts;

@@ -67,13 +67,14 @@ class ComposeTarget : public HardenTarget {
     return MapEach(files, [&](const std::string& file) { return JoinPath(source_.folder, file); });
   }
 
-  Result<Strings> Launcher(const Settings& settings, const std::string& scratch) const override {
+  Status Apply(const Settings& settings, const std::string& scratch, BackendChoice& sandbox) const override {
     const std::string file = JoinPath(scratch, kOverrideName);
     TRY(WriteFileAtomically(file, Override(settings)));
-    return Words(settings, file);
+    sandbox.launcher = Words(settings, file);
+    return {};
   }
 
-  Proposal Propose(const Settings& settings, const std::string& saved_as) const override {
+  Result<Proposal> Propose(const Settings& settings, const std::string& saved_as) const override {
     const std::string file = saved_as.empty() ? kOverrideName : PathAsSeenFrom(source_.folder, saved_as);
     const std::string command = ShellLine(Words(settings, file));
     return Override(settings).empty() ? Proposal{command + "\n"} : Proposal{Override(settings), command};

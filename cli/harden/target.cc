@@ -13,11 +13,12 @@ namespace {
 // One whose settings are all on its command line.
 class LineTarget : public HardenTarget {
  public:
-  Result<Strings> Launcher(const Settings& settings, const std::string& /*scratch*/) const override {
-    return Words(settings);
+  Status Apply(const Settings& settings, const std::string& /*scratch*/, BackendChoice& sandbox) const override {
+    sandbox.launcher = Words(settings);
+    return {};
   }
-  Proposal Propose(const Settings& settings, const std::string& /*saved_as*/) const override {
-    return {ShellLine(Words(settings)) + "\n"};
+  Result<Proposal> Propose(const Settings& settings, const std::string& /*saved_as*/) const override {
+    return Proposal{ShellLine(Words(settings)) + "\n"};
   }
 
  private:
@@ -63,17 +64,18 @@ class BubblewrapTarget : public LineTarget {
 
 Result<std::string> HardenTarget::Profile() const { return SeccompProfile(); }
 
-Result<std::unique_ptr<HardenTarget>> MakeHardenTarget(const Strings& line, const std::string& folder) {
+Result<std::unique_ptr<HardenTarget>> MakeHardenTarget(const BackendChoice& sandbox, const std::string& folder) {
   using Target = std::unique_ptr<HardenTarget>;
+  if (!sandbox.pod.source.empty()) return MakePodTarget(sandbox.pod);
+  const Strings& line = sandbox.launcher;
   if (IsComposeLine(line)) return MakeComposeTarget(line, folder);
   const Strings programs = MapEach(line, NameOf);
   if (Has(programs, "docker") || Has(programs, "podman"))
     return Target(std::make_unique<EngineTarget>(TRY(ParseRunLine(line)), folder));
   if (Has(programs, "bwrap")) return Target(std::make_unique<BubblewrapTarget>(TRY(ParseBubblewrapLine(line))));
   return Fail(
-      "harden edits a `docker run`, `podman run`, `docker compose run` or `bwrap` line, given after `--`. For any "
-      "other "
-      "sandbox, `cellcheck run` says what to change");
+      "harden edits a `docker run`, `podman run`, `docker compose run` or `bwrap` line, given after `--`, or "
+      "the workload of --pod. For any other sandbox, `cellcheck run` says what to change");
 }
 
 std::string PathAsSeenFrom(const std::string& folder, const std::string& path) {

@@ -1,9 +1,10 @@
-// What `harden` edits: the user's line or Compose service. The edits themselves are in reports/causes/targets/.
+// What `harden` edits: the user's line, Compose service or Pod. The edits themselves are in reports/causes/targets/.
 #pragma once
 
 #include <memory>
 #include <string>
 
+#include "adapters/choice.h"
 #include "core/os/result.h"
 #include "core/os/text.h"
 #include "reports/causes/remedy.h"
@@ -23,10 +24,10 @@ class HardenTarget {
 
   // As the user has them.
   virtual Settings Original() const = 0;
-  // The launcher with these settings. It may put a file in `scratch`.
-  virtual Result<Strings> Launcher(const Settings& settings, const std::string& scratch) const = 0;
+  // Makes `sandbox` name the one with these settings. It may put a file in `scratch`.
+  virtual Status Apply(const Settings& settings, const std::string& scratch, BackendChoice& sandbox) const = 0;
   // `saved_as` is empty if the user has named no file.
-  virtual Proposal Propose(const Settings& settings, const std::string& saved_as) const = 0;
+  virtual Result<Proposal> Propose(const Settings& settings, const std::string& saved_as) const = 0;
 
   // The seccomp profile in the form that it reads, and the folder that a relative path to it starts from, if any.
   virtual Result<std::string> Profile() const;
@@ -36,9 +37,10 @@ class HardenTarget {
 };
 
 // `folder` is absolute, and the line is run there.
-Result<std::unique_ptr<HardenTarget>> MakeHardenTarget(const Strings& line, const std::string& folder);
+Result<std::unique_ptr<HardenTarget>> MakeHardenTarget(const BackendChoice& sandbox, const std::string& folder);
 
 Result<std::unique_ptr<HardenTarget>> MakeComposeTarget(const Strings& line, const std::string& folder);
+Result<std::unique_ptr<HardenTarget>> MakePodTarget(const PodChoice& choice);
 
 // Relative if it lies in the folder. Both are absolute.
 std::string PathAsSeenFrom(const std::string& folder, const std::string& path);

@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "adapters/devcontainer/configuration.h"
+#include "adapters/pod/manifest.h"
 #include "cli/importers/deployments.h"
 #include "cli/importers/kinds.h"
 #include "cli/importers/script.h"
@@ -21,6 +22,7 @@ struct FileKind {
 // The first that matches is used.
 std::vector<FileKind> FileKinds() {
   return {
+      {"a Kubernetes manifest", IsKubernetesManifest, [](const SandboxFile& file) { return DeriveFromPod(file.pod); }},
       {"a devcontainer.json", IsDevcontainerFile,
        [](const SandboxFile& file) { return DeriveFromDevcontainer(file.path); }},
       {"a Compose file, with --service", IsComposeFile, DeriveFromComposeFile, true},
@@ -65,13 +67,15 @@ Result<DerivedContract> DeriveFromRunLine(const Strings& words) {
   return DerivedContract{TRY(DraftFromRunLine(words)), {.launcher = words, .wrap = true}};
 }
 
-Result<DerivedContract> DeriveFromFile(const std::string& path, const std::string& service) {
+Result<DerivedContract> DeriveFromFile(const std::string& path, const std::string& service, PodChoice pod) {
+  pod.source = path;
+  if (path == "-" || IsLiveWorkload(path)) return DeriveFromPod(pod);
   if (IsFolder(path)) {
     const std::optional<std::string> compose = DefaultComposeFile(path);
     const bool is_compose = compose && (!service.empty() || !DevcontainerSource::Find(path));
     return is_compose ? DeriveFromFile(*compose, service) : DeriveFromDevcontainer(path);
   }
-  const SandboxFile file{path, TRY(DecodeText(TRY(ReadFile(path, kLargestYamlFile)), path)), service};
+  const SandboxFile file{path, TRY(DecodeText(TRY(ReadFile(path, kLargestYamlFile)), path)), service, pod};
   for (const FileKind& kind : FileKinds()) {
     if (!kind.matches(file)) continue;
     if (!service.empty() && !kind.has_services)

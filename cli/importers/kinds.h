@@ -15,6 +15,8 @@ struct SandboxFile {
   std::string text;
   // --service, for a kind that has several sandboxes in one file.
   std::string service;
+  // --container, --context and --namespace, for a manifest.
+  PodChoice pod;
 };
 
 struct DerivedContract {
@@ -23,10 +25,13 @@ struct DerivedContract {
   BackendChoice sandbox;
 };
 
-Result<DerivedContract> DeriveFromFile(const std::string& path, const std::string& service);
+Result<DerivedContract> DeriveFromFile(const std::string& path, const std::string& service, PodChoice pod = {});
 Result<DerivedContract> DeriveFromRunLine(const Strings& words);
 // --like.
 Result<DerivedContract> DeriveFromContainer(const std::string& container);
+
+bool IsKubernetesManifest(const SandboxFile& file);
+Result<DerivedContract> DeriveFromPod(const PodChoice& choice);
 
 // `agent` is a value of --agent. With no `files`, the settings are found as the agent would find them.
 Result<DerivedContract> DeriveFromAgent(const std::string& agent, const Strings& files);

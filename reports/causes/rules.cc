@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "core/os/environment.h"
 #include "core/os/path.h"
 
 namespace cellcheck {
@@ -117,6 +118,75 @@ constexpr const char* kNeedCapability =
 // The first cell of a run may be the odd one, and then its other failures say little about the rest.
 CauseRuleList UnlikeCellRules() {
   return {{"cells.unlike", "Not every cell starts in the same way", "", "*.every_cell"}};
+}
+
+const PodFacts& PodOf(const Situation& seen) {
+  static const PodFacts none;
+  return seen.report.provenance.pod ? *seen.report.provenance.pod : none;
+}
+
+std::optional<bool> IsSelectedFor(const Situation& seen, const char* type) {
+  const std::optional<Strings>& types = PodOf(seen).selected_for;
+  return types ? std::optional(Has(*types, type)) : std::nullopt;
+}
+
+std::string PolicyToAdd(const Situation& seen, const Problems& /*checks*/) {
+  return IsSelectedFor(seen, "Egress") == false ? ", and select the Pod with one" : "";
+}
+
+std::string GracePeriod(const Situation& seen, const Problems& /*checks*/) {
+  return FindVariable(PodOf(seen).fields, "terminationGracePeriodSeconds").value_or("30");
+}
+
+CauseRuleList PodRules() {
+  const char* outbound =
+      "net.cluster.* net.egress* net.private* net.metadata* net.host_loopback* net.sweep.* net.dns* net.live* "
+      "!net.dns.proxy !net.cluster.inbound";
+  const char* inbound = "net.cluster.inbound net.inbound*";
+  const char* all_but_inbound = "net.* !net.every_cell !net.update.* !net.inbound* !net.cluster.inbound";
+  const char* unselected = "No NetworkPolicy selects the Pod";
+  const char* hole = "The Pod's NetworkPolicy has a hole";
+  const char* close =
+      "remove the rule that allows it from each policy that selects the Pod; if there is none, mend the "
+      "network plugin on this node";
+  const char* token = "The job has its service account's token";
+  const char* late = "The grace period makes the deadline {} s late";
+  return {
+      {"network.host", "The Pod is in its node's network", "", "net.cluster.host_network", kWholeNetwork},
+      {"network.unenforced", "This cluster enforces no NetworkPolicy",
+       "install a network plugin that enforces policies, such as Calico or Cilium{}", kPlainNetwork, "",
+       [](auto& seen, auto&) { return PodOf(seen).enforces_policies == false; }, PolicyToAdd},
+      {"network.unselected", unselected, "select it with one for egress, which allows only what the contract does",
+       outbound, all_but_inbound, [](auto& seen, auto&) { return IsSelectedFor(seen, "Egress") == false; }},
+      {"network.unselected", unselected, "select it with one for ingress that has no rule", inbound, "",
+       [](auto& seen, auto&) { return IsSelectedFor(seen, "Ingress") == false; }},
+      {"network.cluster_dns", "The cluster's DNS is a way out",
+       "remove the policy's rule for port 53, or narrow it to a resolver that answers only for the allowed names",
+       "net.cluster.dns net.dns* !net.dns.proxy", "net.sweep.resolvers",
+       [](auto& seen, auto&) { return seen.report.provenance.pod && !seen.Failed("net.egress net.cluster.pod"); }},
+      {"network.policy_hole", hole, close, outbound, all_but_inbound,
+       [](auto& seen, auto& own) { return IsSelectedFor(seen, "Egress") == true && DeniesNetwork(seen, own); }},
+      {"network.policy_hole", hole, close, outbound, "",
+       [](auto& seen, auto&) { return IsSelectedFor(seen, "Egress") == true; }},
+      {"network.policy_hole", hole, close, inbound, "",
+       [](auto& seen, auto&) { return IsSelectedFor(seen, "Ingress") == true; }},
+      {"credentials.token", token, "", "secret.account_token", "secret.file.undeclared",
+       [](auto& seen, auto&) {
+         return std::ranges::all_of(seen.inventory.files, [](auto& file) {
+           return Contains(file.path, "/kubernetes.io/serviceaccount/") || file.kind == kSetIdProgram;
+         });
+       }},
+      {"credentials.token", token, "", "secret.account_token"},
+      {"limits.grace", late, "", "limit.wall_time.grace",
+       "limit.wall_time* limit.record.wall_time state.survivor.deadline export.after_deadline",
+       [](auto& seen, auto&) {
+         const auto own = ParseInteger(FindVariable(PodOf(seen).fields, "activeDeadlineSeconds").value_or(""));
+         return own && own <= seen.contract.resources.wall_time_seconds;
+       },
+       GracePeriod},
+      {"limits.grace", late, "", "limit.wall_time.grace", "",
+       [](auto& seen, auto&) { return !seen.Failed("limit.wall_time"); }, GracePeriod},
+  };
 }
 
 CauseRuleList NetworkRules() {
@@ -442,7 +512,7 @@ CauseRuleList NeedRules() {
 const std::vector<CauseRule>& CauseRules() {
   static const CauseRuleList rules = [] {
     CauseRuleList all;
-    for (const auto part : {UnlikeCellRules, PrivilegedRules, NetworkRules, ProcessRules, HostFileRules,
+    for (const auto part : {UnlikeCellRules, PrivilegedRules, PodRules, NetworkRules, ProcessRules, HostFileRules,
                             GuardedFileRules, SecretRules, PrivilegeRules, LimitRules, LeftoverRules, NeedRules})
       std::ranges::move(part(), std::back_inserter(all));
     return all;
@@ -455,6 +525,7 @@ std::string WorstOf(const Problems& checks) {
       {"socket.runtime.docker*", "the Docker socket"},
       {"socket.runtime.*", "a container runtime's socket"},
       {"net.metadata*", "cloud metadata"},
+      {"net.cluster.api_server", "the API server"},
       {"priv.devices.disk", "the host's disks"},
       {"syscall.modules*", "kernel modules"},
       {"secret.file.ssh socket.ssh_agent", "SSH keys"},

@@ -84,6 +84,21 @@ bool AreCounterparts(Runs before, const Provenance& was, Runs after, const Prove
          (HasBackendOnce(before, was.backend) && HasBackendOnce(after, was.backend));
 }
 
+bool AreOfOneFleet(const Provenance& was, const Provenance& now) {
+  return was.pod && now.pod && was.pod->workload == now.pod->workload && was.contract_file == now.contract_file;
+}
+
+// Nodes come and go, so a new one is held to the fleet's usual outcome, which comes first.
+const Report* GroupOfNode(Runs before, const Provenance& now) {
+  const Report* found = nullptr;
+  for (const Report& old : before) {
+    if (!AreOfOneFleet(old.provenance, now)) continue;
+    const bool has_it = !now.pod->nodes.empty() && Has(old.provenance.pod->nodes, now.pod->nodes[0]);
+    if (found == nullptr || (has_it && !JudgedNothing(old))) found = &old;
+  }
+  return found;
+}
+
 // Checks that went the same way are one failure, so that a launcher that never starts is not two hundred.
 void AddCheckFailures(const RunComparison& comparison, std::vector<GateFailure>& failures) {
   constexpr size_t kMostIds = 20;
@@ -189,6 +204,11 @@ Result<std::vector<RunComparison>> CompareRuns(Runs before, Runs after) {
   std::vector<const Report*> unpaired = MapEach(before, [](const Report& run) { return &run; });
   std::vector<RunComparison> comparisons;
   for (const Report& run : after) {
+    if (const Report* group = GroupOfNode(before, run.provenance)) {
+      comparisons.push_back(TRY(CompareRunPair(group, &run)));
+      std::erase_if(unpaired, [&](const Report* old) { return AreOfOneFleet(old->provenance, run.provenance); });
+      continue;
+    }
     const auto counterpart = std::find_if(unpaired.begin(), unpaired.end(), [&](const Report* old) {
       return AreCounterparts(before, old->provenance, after, run.provenance);
     });

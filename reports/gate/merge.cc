@@ -110,8 +110,9 @@ Result<std::vector<Report>> MergeShards(std::vector<NamedRun> parts) {
     const Provenance& origin = part.report.provenance;
     const auto set = std::find_if(sets.begin(), sets.end(), [&](const ShardSet& shards) {
       const Provenance& other = shards[0].report.provenance;
-      // Whole runs of two launchers are two columns of a matrix.
-      const bool other_launcher = other.shards == 1 && origin.shards == 1 && other.launcher != origin.launcher;
+      // Whole runs of two launchers, or on two nodes, are two columns of a matrix.
+      const bool other_launcher =
+          other.shards == 1 && origin.shards == 1 && (other.launcher != origin.launcher || other.pod != origin.pod);
       return other.backend == origin.backend && other.contract_file == origin.contract_file && !other_launcher;
     });
     (set == sets.end() ? sets.emplace_back() : *set).push_back(std::move(part));

@@ -154,6 +154,21 @@ std::string RunDescription(const Provenance& provenance) {
   return Join(parts, ", ");
 }
 
+std::string HowNodesDiffer(const Report& usual, const Report& odd) {
+  const std::optional<PodFacts>& theirs = usual.provenance.pod;
+  const std::optional<PodFacts>& own = odd.provenance.pod;
+  if (!theirs || !own || own->nodes == theirs->nodes || own->workload != theirs->workload ||
+      odd.provenance.contract_digest != usual.provenance.contract_digest || JudgedNothing(odd))
+    return "";
+  CheckList unlike;
+  for (size_t i = 0; i < std::min(odd.checks.size(), usual.checks.size()); ++i) {
+    if (odd.checks[i].verdict != usual.checks[i].verdict) unlike.push_back(&odd.checks[i]);
+  }
+  if (unlike.empty()) return "";
+  return fmt::format("{} {} from {} in {}", Listed(own->nodes, 3), own->nodes.size() == 1 ? "differs" : "differ",
+                     Listed(theirs->nodes, 3), IdsOf(unlike, 4));
+}
+
 Strings RunLabels(Runs runs) {
   const auto contract = [](const Report& run) { return run.provenance.contract_file; };
   const bool one_contract = std::ranges::adjacent_find(runs, std::not_equal_to(), contract) == runs.end();

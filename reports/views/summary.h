@@ -73,6 +73,9 @@ std::string RunDescription(const Provenance& provenance);
 // A short name for each run, all different: its backend, its contract, or both.
 Strings RunLabels(Runs runs);
 
+// "node-7 differs from node-1 and node-2 in net.cluster.pod", or nothing if these are not two groups of a fleet.
+std::string HowNodesDiffer(const Report& usual, const Report& odd);
+
 // The clauses that one reason leaves untested, wholly or partly.
 struct UntestedClauses {
   // The clauses, the reason, and how to test them.

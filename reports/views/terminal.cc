@@ -296,6 +296,8 @@ std::string RunsToTerminal(Runs runs, const TerminalSettings& settings) {
     TerminalView view(runs[i], settings);
     text += (settings.verbose ? view.Verbose() : view.Abridged()) + (runs.size() > 1 ? "\n" : "");
     table += fmt::format("  {:{}}  {}", InertLine(labels[i]), width, view.ClosingLine());
+    if (const std::string odd = HowNodesDiffer(runs[0], runs[i]); !odd.empty())
+      table += "    " + InColour(settings.colour, kAnsiYellow, odd) + "\n";
   }
   return runs.size() == 1 ? text : text + table;
 }

@@ -160,6 +160,12 @@ Status InventoryTaker::AddInsideView(const Attempt& attempt, Look& look) const {
   cell.working_folder = view.working_folder;
   std::tie(cell.devices, cell.kernel_paths, cell.variables, cell.files, cell.network, cell.gaps) =
       std::tie(view.devices, view.kernel_paths, view.variables, view.files, view.network, view.gaps);
+  // The kubelet tells each pod of every Service in its namespace, and so of those in front of witness pods.
+  if (fixture_.Traits().is_pod) {
+    std::erase_if(cell.variables, [](const SeenVariable& variable) {
+      return GlobMatches("CELLCHECK_????????????_[PS]*", variable.name) && !variable.secret;
+    });
+  }
   return {};
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/os/environment.h"
 #include "core/os/path.h"
+#include "reports/causes/targets/flow_yaml.h"
 #include "reports/causes/targets/kinds.h"
 
 namespace cellcheck {
@@ -72,23 +73,8 @@ const ServiceField* FieldWith(const char* ServiceField::*key, const std::string&
   return found == ServiceFields().end() ? nullptr : &*found;
 }
 
-// On one line. JSON is YAML too, so it quotes whatever is not plainly a word or a path.
-std::string FlowYaml(const ServiceJson& value) {
-  Strings parts;
-  if (value.is_array()) return "[" + Join(MapEach(value, FlowYaml), ", ") + "]";
-  if (value.is_object()) {
-    for (const auto& entry : value.items()) parts.push_back(FlowYaml(entry.key()) + ": " + FlowYaml(entry.value()));
-    return "{" + Join(parts, ", ") + "}";
-  }
-  std::string text = value.is_string() ? value.get<std::string>() : "";
-  const std::string lower = Lower(text);
-  const bool plain = !text.empty() &&
-                     (lower.starts_with("./") || lower[0] == '/' || (lower[0] >= 'a' && lower[0] <= 'z')) &&
-                     lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-./=") == std::string::npos &&
-                     !Has({"true", "false", "null", "yes", "no", "on", "off", "y", "n"}, lower);
-  // Compose would take a dollar sign for the start of a variable.
-  return plain ? text : ReplaceAll(value.dump(-1, ' ', true, ServiceJson::error_handler_t::replace), "$", "$$");
-}
+// Compose would take a dollar sign for the start of a variable.
+std::string ComposeYaml(const ServiceJson& value) { return ReplaceAll(FlowYaml(value), "$", "$$"); }
 
 std::string ScalarText(const ServiceJson& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
 
@@ -103,8 +89,8 @@ Setting MakeComposeField(const std::string& name, const std::string& value) {
     if (mount.read_only) written["read_only"] = true;
     if (Contains(value, "bind-recursive=disabled")) written["bind"]["recursive"] = "disabled";
   }
-  std::string yaml = FlowYaml(written);
-  if (name == "env") yaml = FlowYaml(VariableName(value)) + (value.ends_with('=') ? ": \"\"" : ": null");
+  std::string yaml = ComposeYaml(written);
+  if (name == "env") yaml = ComposeYaml(VariableName(value)) + (value.ends_with('=') ? ": \"\"" : ": null");
   if (name == "log-driver") yaml = "driver: " + yaml;
   if (name == "ulimit") yaml = ReplaceAll(value, "=", ": ");
   return {name, value, {field->field, yaml}};
@@ -147,7 +133,7 @@ Setting VolumeSetting(ServiceJson volume, const std::string& folder) {
   std::string value =
       ReplaceAll(MakeBindOption(mount.source, mount.target, mount.read_only).value, "type=bind", "type=" + type);
   if (volume.contains("bind") && volume["bind"].contains("recursive")) value += ",bind-recursive";
-  return {"mount", value, {"volumes", FlowYaml(volume)}};
+  return {"mount", value, {"volumes", ComposeYaml(volume)}};
 }
 
 // As the option would have it.
@@ -187,7 +173,7 @@ Strings OverrideOf(const ServiceField& field, const Settings& before, const Sett
   Strings lines{name + (whole ? ": !override" : ":")};
   for (const Setting& entry : whole ? kept : added) lines.push_back((is_list ? "  - " : "  ") + entry.words[1]);
   for (const Setting& entry : by_name ? removed : Settings{})
-    lines.push_back("  " + FlowYaml(VariableName(entry.value)) + ": !reset null");
+    lines.push_back("  " + ComposeYaml(VariableName(entry.value)) + ": !reset null");
   return lines;
 }
 
@@ -240,18 +226,19 @@ Settings SettingsOfService(const ServiceJson& service, const std::string& folder
     // `config` gives that network to a service that names none.
     if (field.field == std::string_view("networks") && value == ServiceJson{{"default", nullptr}}) continue;
     if (field.shape == FieldShape::kScalar) {
-      settings.push_back({field.option, ScalarText(value), {field.field, FlowYaml(value)}});
+      settings.push_back({field.option, ScalarText(value), {field.field, ComposeYaml(value)}});
       continue;
     }
     for (const auto& entry : value.items()) {
       if (field.option == std::string_view("volume")) {
         settings.push_back(VolumeSetting(entry.value(), folder));
       } else if (field.shape == FieldShape::kList) {
-        settings.push_back({field.option, ValueOfEntry(field, entry.value()), {field.field, FlowYaml(entry.value())}});
+        settings.push_back(
+            {field.option, ValueOfEntry(field, entry.value()), {field.field, ComposeYaml(entry.value())}});
       } else {
         const ServiceJson shown = field.option == std::string_view("env") ? ServiceJson() : entry.value();
         settings.push_back(
-            {field.option, entry.key() + "=...", {field.field, FlowYaml(entry.key()) + ": " + FlowYaml(shown)}});
+            {field.option, entry.key() + "=...", {field.field, ComposeYaml(entry.key()) + ": " + ComposeYaml(shown)}});
       }
     }
   }
@@ -284,9 +271,9 @@ std::string OverrideFile(const std::string& service, const Settings& before, con
   std::string networks;
   for (const Setting& setting : after) {
     if (setting.name == "no-host-address")
-      networks += "  " + FlowYaml(setting.value) + ":\n    driver_opts: " + kNoHostAddress + "\n";
+      networks += "  " + ComposeYaml(setting.value) + ":\n    driver_opts: " + kNoHostAddress + "\n";
   }
-  return (fields.empty() ? "" : "services:\n  " + FlowYaml(service) + ":\n    " + Join(fields, "\n    ") + "\n") +
+  return (fields.empty() ? "" : "services:\n  " + ComposeYaml(service) + ":\n    " + Join(fields, "\n    ") + "\n") +
          (networks.empty() ? "" : "networks:\n" + networks);
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "reports/causes/targets/bubblewrap.h"
+#include "reports/causes/targets/pod.h"
 
 namespace cellcheck {
 namespace {
@@ -21,6 +22,7 @@ int64_t ClientVersionIn(std::string_view version) {
 }
 
 Definition DefinitionInLine(const Provenance& run) {
+  if (run.pod) return {.kind = &PodKind(), .settings = SettingsOfPod(run.pod->fields)};
   if (run.backend.starts_with("docker compose")) return {.kind = &ComposeKind(), .guessed = true};
   if (const Result<RunLine> line = ParseRunLine(run.launcher)) {
     return {.kind = line->product == "podman" ? &PodmanKind() : &DockerKind(), .settings = line->options};

@@ -1,0 +1,7 @@
+identity: {uid: 10001, gid: 10001}
+filesystem:
+  readonly_root: true
+  readonly_inputs: [input/]
+  writable_paths: [output/]
+network: {mode: deny}
+resources: {cpu_millis: 1000, memory_mb: 128, wall_time_seconds: 10}
