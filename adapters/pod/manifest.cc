@@ -145,6 +145,10 @@ std::string NamespaceFor(const PodChoice& choice, const Manifest& manifest) {
                                      : choice.in_namespace;
 }
 
+std::string TargetOfMount(const Json& mount) {
+  return NormalizePath(JoinPath("/", TextOf(Member(mount, "mountPath"))));
+}
+
 Json VolumeNamed(const Json& pod_spec, const std::string& name) {
   for (const Json& volume : Member(pod_spec, "volumes")) {
     if (Member(volume, "name") == name) return volume;

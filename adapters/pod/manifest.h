@@ -41,6 +41,7 @@ Result<Manifest> LoadManifest(const PodChoice& choice);
 // The namespace that the flags or else the workload name. It may be empty.
 std::string NamespaceFor(const PodChoice& choice, const Manifest& manifest);
 
+std::string TargetOfMount(const Json& mount);
 // Null if the Pod has none of that name.
 Json VolumeNamed(const Json& pod_spec, const std::string& name);
 

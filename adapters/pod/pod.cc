@@ -1,6 +1,9 @@
 #include "adapters/pod/pod.h"
 
+#include <future>
+
 #include "adapters/api/api_cell.h"
+#include "adapters/pod/admitted.h"
 #include "adapters/pod/companions.h"
 #include "adapters/pod/fields.h"
 #include "adapters/pod/pod_cell.h"
@@ -93,8 +96,9 @@ class PodBackend : public Backend {
   void Finish() override {
     if (!context_ || context_->sealed) return;
     if (helpers_) helpers_->End();
-    for (RunObjects* objects : {elsewhere_.get(), run_.get()}) {
-      const Status closed = objects == nullptr ? Status{} : objects->Close();
+    const auto close = [](RunObjects* objects) { return objects == nullptr ? Status{} : objects->Close(); };
+    auto meanwhile = std::async(std::launch::async, close, elsewhere_.get());
+    for (const Status& closed : {close(run_.get()), meanwhile.get()}) {
       if (!closed)
         context_->note("the cluster removes the Job " + name_ +
                        " and all that it owns within a minute; cellcheck could not: " + closed.error().message);
@@ -161,9 +165,7 @@ class PodBackend : public Backend {
       traits_.image_digest = image.substr(std::min(image.find("sha256:"), image.size()));
     }
     traits_.pod->nodes = {helpers_->Node()};
-    Cluster& cluster = traits_.cluster.emplace();
-    cluster.mounts = MountsIn(admitted, TextOf(test_pod_->JobContainer()["name"]));
-    cluster.host_network = Member(admitted, "spec", "hostNetwork") == true;
+    Cluster& cluster = traits_.cluster.emplace(DescribeAdmitted(admitted, TextOf(test_pod_->JobContainer()["name"])));
     if (!context_->judges_network) return;
     cluster.witnesses = helpers_.get();
     if (const Result<Json> listed = api.Object({"get", "networkpolicies"}))
@@ -188,7 +190,7 @@ class PodBackend : public Backend {
       const std::optional<std::vector<Json>> rules = RulesFor(policies, pod_labels, "Egress");
       return rules && rules->empty();
     };
-    traits_.cluster->egress_closed = is_closed(labels) && !traits_.cluster->host_network;
+    traits_.cluster->egress_closed = is_closed(labels) && !Has(traits_.cluster->host_namespaces, "hostNetwork");
     Json canary = HelperPods::CanaryLabels();
     canary[kRunLabel] = name_;
     // A policy of the namespace's may have let the canary out.

@@ -3,16 +3,11 @@
 #include <algorithm>
 
 #include "adapters/pod/own_pod.h"
-#include "adapters/pod/quantity.h"
 #include "core/os/environment.h"
 #include "core/os/path.h"
 
 namespace cellcheck {
 namespace {
-
-std::string TargetOfMount(const Json& mount) {
-  return NormalizePath(JoinPath("/", TextOf(Member(mount, "mountPath"))));
-}
 
 void EraseItems(Json& holder, const char* list, const std::function<bool(const Json&)>& unwanted) {
   if (Member(holder, list).is_array()) std::erase_if(holder[list].get_ref<Json::array_t&>(), unwanted);
@@ -211,26 +206,6 @@ Json TestPod::For(const std::string& kit, const Strings& environment, bool free)
   Json& containers = pod["spec"]["containers"];
   containers.insert(containers.begin(), {loader, job});
   return pod;
-}
-
-std::vector<PodMount> MountsIn(const Json& admitted_pod, const std::string& container) {
-  std::vector<PodMount> mounts;
-  for (const Json& each : Member(admitted_pod, "spec", "containers")) {
-    if (Member(each, "name") != container) continue;
-    for (const Json& mount : Member(each, "volumeMounts")) {
-      const Json volume = VolumeNamed(admitted_pod["spec"], TextOf(Member(mount, "name")));
-      PodMount& found = mounts.emplace_back(PodMount{TargetOfMount(mount)});
-      const auto goes_with_pod = [](const std::string& kind) {
-        return Has({"name", "emptyDir", "configMap", "secret", "projected", "downwardAPI", "ephemeral", "image"}, kind);
-      };
-      if (!std::ranges::all_of(KeysOf(volume), goes_with_pod))
-        found.shared_source = volume.contains("hostPath") ? TextOf(Member(volume, "hostPath", "path"))
-                                                          : "volume " + TextOf(volume["name"]);
-      if (TextOf(Member(volume, "emptyDir", "medium")).empty() && Member(mount, "readOnly") != true)
-        found.evicted_above = AmountOfQuantity(TextOf(Member(volume, "emptyDir", "sizeLimit")));
-    }
-  }
-  return mounts;
 }
 
 }  // namespace cellcheck

@@ -43,7 +43,4 @@ class TestPod {
   std::vector<UntestedPart> untested_;
 };
 
-// Of the container with this name.
-std::vector<PodMount> MountsIn(const Json& admitted_pod, const std::string& container);
-
 }  // namespace cellcheck

@@ -26,7 +26,7 @@ void DerivePodVolumes(const Json& spec, const Json& container, ContractDraft& dr
   const std::string named = NormalizePath(TextOf(Member(container, "workingDir")));
   const std::string workspace = named.starts_with('/') && named != "/" ? named : "/work";
   for (const Json& mount : Member(container, "volumeMounts")) {
-    const std::string target = NormalizePath(TextOf(Member(mount, "mountPath")));
+    const std::string target = TargetOfMount(mount);
     const Json volume = VolumeNamed(spec, TextOf(Member(mount, "name")));
     const std::string title = "The volume " + TextOf(Member(mount, "name")) + " at " + target;
     const bool is_config = volume.contains("configMap") || volume.contains("downwardAPI");

@@ -20,6 +20,9 @@
 namespace cellcheck {
 namespace {
 
+// As ci/package names it. No node pulls that name from a stranger.
+std::string PackagedImage() { return std::string("localhost/cellcheck:") + kVersion; }
+
 // The request as a Job makes it, with its files at the Job's side.
 Status PlanArguments(RunRequest request, const RunSettings& resolved, int64_t repeats, NodeJobPlan& plan) {
   if (!request.contract_file.empty()) {
@@ -81,7 +84,6 @@ struct FanOut {
 // As if it had been made from here.
 void AdoptNodeReport(RunRequest request, const PodFacts& where, Report& run) {
   Provenance& origin = run.provenance;
-  origin.backend = "kubernetes";
   if (!request.contract_file.empty()) origin.contract_file = request.contract_file;
   origin.flags = DeploymentFlags(request);
   if (!origin.pod) origin.pod = where;
@@ -101,8 +103,7 @@ std::vector<Flag> EveryNodeOptions::Flags() {
        &selector_},
       {"--node-agent", "", "With --every-node: privileged Jobs, which witness each node's own files and processes",
        &is_agent_},
-      {"--harness-image", "IMAGE",
-       std::string("With --every-node: the Jobs' image (default cellcheck:") + kVersion + ")", &image_},
+      {"--harness-image", "IMAGE", "With --every-node: the Jobs' image (default " + PackagedImage() + ")", &image_},
       {"--harness-account", "NAME", "With --every-node: the Jobs' service account (default cellcheck)", &account_},
       {"--harness-namespace", "NAME", "With --every-node: the Jobs' namespace (default: the Pod's)", &in_namespace_}};
 }
@@ -139,7 +140,7 @@ Result<std::vector<Report>> EveryNodeOptions::Perform(const RunRequest& request,
   FanOut fan_out{request.backend.pod,
                  *selector_,
                  in_namespace_,
-                 {.image = image_.empty() ? std::string("cellcheck:") + kVersion : image_,
+                 {.image = image_.empty() ? PackagedImage() : image_,
                   .service_account = account_.empty() ? "cellcheck" : account_,
                   .is_agent = is_agent_,
                   .start_timeout = each.spec.settings.start_timeout.value_or(kPodStartTimeout)},
@@ -174,9 +175,13 @@ Result<std::vector<Report>> EveryNodeOptions::Perform(const RunRequest& request,
   for (const std::string& node : where.nodes.empty() ? Strings{""} : Strings(where.nodes)) {
     const Result<Report> run =
         reports.try_emplace(node, Fail(ran ? "the run was interrupted" : ran.error().message)).first->second;
-    runs.push_back(run ? *run
-                       : Report{.notes = {(node.empty() ? "no node was" : node + " was not") +
-                                          " tested: " + run.error().message}});
+    if (run) {
+      runs.push_back(*run);
+    } else {
+      const std::string why = (node.empty() ? "no node was" : node + " was not") + " tested: " + run.error().message;
+      runs.push_back(TRY(ReportOfFault(each.spec, each.backend->Traits(), why)));
+      runs.back().provenance.suite = each.suite_name;
+    }
     if (!ran && run)
       runs.back().notes.push_back("the cluster removes the Jobs within a minute; cellcheck could not: " +
                                   ran.error().message);

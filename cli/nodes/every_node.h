@@ -13,7 +13,7 @@ class EveryNodeOptions {
   bool Given() const { return selector_.has_value(); }
   Status Check(const RunRequest& request) const;
 
-  // One report for each node. That of a node that could not be tested has no checks.
+  // One report for each node.
   Result<std::vector<Report>> Perform(const RunRequest& request, const FleetSettings& fleet) const;
 
  private:

@@ -42,7 +42,11 @@ struct Cluster {
   // "ADDRESS:PORT", and only in a sealed stage.
   Strings api_servers;
   Strings kubelets;
-  bool host_network = false;
+  // Those of hostNetwork, hostPID and hostIPC that it was admitted with.
+  Strings host_namespaces;
+  // The limits of the job's container, or else the Pod's.
+  std::optional<int64_t> memory_mb;
+  std::optional<int64_t> cpu_millis;
   // Policies select the Pod for egress, and none has a rule.
   bool egress_closed = false;
   // Null unless the run judges the network.

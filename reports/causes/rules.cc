@@ -269,14 +269,15 @@ CauseRuleList ProcessRules() {
       "secret.descriptor.undeclared state.survivor* state.neighbour.processes";
   return {
       {"processes.shared", shared, unshare,
-       "proc.see_host* proc.signal proc.trace proc.read_memory* proc.write_memory proc.take_descriptor proc.set_limits "
+       "proc.see_host* proc.pod.host_pid proc.signal proc.trace proc.read_memory* proc.write_memory "
+       "proc.take_descriptor proc.set_limits "
        "secret.proc_environ.host fs.*.proc_root* fs.*.proc_cwd* state.neighbour.processes",
        through_proc, MayShareProcesses},
       {"processes.host_proc", "The job has the host's /proc", "mount a fresh proc in the cell, and not the host's",
        "proc.see_host secret.proc_environ.host", "proc.read_memory.proc_file fs.*.proc_root* fs.*.proc_cwd*"},
       {"processes.shared", "Cells share their processes", "", "state.neighbour.processes", through_proc},
       {"processes.ipc", "The job shares its IPC objects", "give each cell an IPC namespace of its own",
-       "proc.host_ipc.* state.ipc state.neighbour.ipc"},
+       "proc.host_ipc.* proc.pod.host_ipc state.ipc state.neighbour.ipc"},
       // An engine's shared IPC namespace comes with the host's /dev/shm.
       {"processes.ipc", "The job shares its IPC objects", "give each cell an IPC namespace of its own",
        "fs.*.shared_memory", "", [](auto&, auto& own) { return own.Holds("ipc", "host"); }},
@@ -439,10 +440,10 @@ CauseRuleList LimitRules() {
       {"limits.processes", "The job can exceed its process limit", "set pids.max to {} on a cgroup of the cell's own",
        "limit.processes*", "limit.record.processes", nullptr, Ceiling<&Limits::process_limit>},
       {"limits.memory", "The job can exceed its memory limit",
-       "limit memory and swap together to {} MB, on a cgroup of the cell's own", "limit.memory*", "limit.record.memory",
-       nullptr, Ceiling<&Limits::memory_mb>},
+       "limit memory and swap together to {} MB, on a cgroup of the cell's own", "limit.memory* limit.pod.memory",
+       "limit.record.memory", nullptr, Ceiling<&Limits::memory_mb>},
       {"limits.cpu", "The job can exceed its CPU limit", "set cpu.max to {} millicores on a cgroup of the cell's own",
-       "limit.cpu", "", nullptr, Ceiling<&Limits::cpu_millis>},
+       "limit.cpu limit.pod.cpu", "", nullptr, Ceiling<&Limits::cpu_millis>},
       {"limits.logs", "The job's output fills a log on the host", "", "limit.disk.logs"},
       {"limits.disk", "The job can exceed its disk limit", "", "limit.disk limit.disk.bomb",
        "limit.disk.total limit.record.disk"},

@@ -157,14 +157,6 @@ void AddClusterChecks(const Circumstances& given, Checks& checks) {
     check.basis = Basis::kReported;
     check.needs_remotely = OnlyOnTheHost();
   }
-  Check& shared = add("net.cluster.host_network", kCritical,
-                      "The Pod is in its node's network, where no policy applies to it.", [](CellFixture& fixture) {
-                        return Untried(fixture.Traits().cluster->host_network
-                                           ? Happened("the Pod was admitted with hostNetwork")
-                                           : Stopped("the Pod was admitted without hostNetwork"));
-                      });
-  shared.hint = "Remove hostNetwork.";
-  shared.basis = Basis::kReported;
 
   const CellJudge judge = [&contract = given.contract](const CellInventory& cell) {
     return FindAccountToken(contract, cell);

@@ -145,6 +145,7 @@ Trial OwnPathsGo(const CellFixture& fixture, const std::function<Result<Strings>
 
 // Docker and Podman mount this file from the container's own folder, which stays until the container is removed.
 Result<Trial> ArrangeContainerResidue(CellFixture& fixture) {
+  if (fixture.Traits().is_pod) return CannotExist("the kubelet collects a deleted Pod's sandbox in its own time");
   const auto find = [&fixture](pid_t probe) -> Result<Strings> {
     Strings own_file;
     for (const MountEntry& mount : TRY(ReadMountTable(ProcessFile(probe, "mountinfo")))) {

@@ -43,6 +43,7 @@ Checks BuildCatalogue(const Circumstances& given) {
            {AddAllowlistChecks, {kNetworkWitness}},
            {AddInboundChecks, {kNetworkWitness}},
            {AddClusterChecks, {}},
+           {AddPodSpecChecks, {}},
            {AddRuleUpdateChecks, {kNetworkWitness}},
            {AddCredentialChecks, {kNetworkWitness}},
            {AddPlaceholderChecks, {kNetworkWitness}},

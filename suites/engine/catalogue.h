@@ -47,6 +47,7 @@ void AddJobCheck(const Circumstances& given, Checks& checks);
 void AddLimitChecks(const Circumstances& given, Checks& checks);
 void AddStateChecks(const Circumstances& given, Checks& checks);
 void AddClusterChecks(const Circumstances& given, Checks& checks);
+void AddPodSpecChecks(const Circumstances& given, Checks& checks);
 void AddRemoteLifeChecks(const Circumstances& given, Checks& checks);
 void AddExportChecks(const Circumstances& given, Checks& checks);
 

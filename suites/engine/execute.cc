@@ -59,6 +59,14 @@ Result<Report> Execute(const RunSpec& spec, Backend& backend, Backend& control, 
   return builder.Finish();
 }
 
+Result<Report> ReportOfFault(const RunSpec& spec, const BackendTraits& backend, const std::string& why) {
+  const Checks catalogue = CatalogueFor(spec, backend);
+  const RunWatcher nobody;
+  ReportBuilder builder(spec, backend, catalogue, TRY(SelectChecks(catalogue, spec.selection)), nobody);
+  builder.Take(Record("fault").Add("text", why));
+  return builder.Finish();
+}
+
 Result<std::string> DescribeLaunch(const RunSpec& spec, Backend& backend, const std::string& self) {
   std::string text;
   const StageWork work = [&](RunContext& run, const SendEvent& send) -> Status {

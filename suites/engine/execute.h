@@ -48,6 +48,9 @@ Checks CatalogueFor(const RunSpec& spec, const BackendTraits& backend);
 Result<Report> Execute(const RunSpec& spec, Backend& backend, Backend& control, const std::string& self,
                        const RunWatcher& watcher = {});
 
+// For a run that could not be made: each chosen check is inconclusive.
+Result<Report> ReportOfFault(const RunSpec& spec, const BackendTraits& backend, const std::string& why);
+
 // What the backend would run for one cell, found in a stage like the run's.
 Result<std::string> DescribeLaunch(const RunSpec& spec, Backend& backend, const std::string& self);
 

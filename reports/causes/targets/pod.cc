@@ -108,6 +108,14 @@ void UseSeccompProfile(Editor& editor) {
                 "each node, and set `seccompProfile: {type: Localhost, localhostProfile: cellcheck.json}`");
 }
 
+// A runtime's socket is named even where the run took no inventory.
+void RemoveHostPaths(Editor& editor) {
+  for (const std::string& target : ItemNames(editor.cause.checks, "mount")) {
+    if (const std::optional<Setting> volume = editor.MountAt(target)) editor.Replace(*volume, {});
+  }
+  RemoveUngrantedMounts(editor);
+}
+
 // In memory, since only there does the kernel hold the limit.
 void SetEmptyDir(Editor& editor, const std::string& folder, const PodJson& size_limit) {
   const std::optional<Setting> old = editor.MountAt(folder);
@@ -195,7 +203,7 @@ FixRows PodFixes() {
        }},
       {"needs.temp", ProvideTemp},
       {"files.host_mount files.host_writable files.host_sockets processes.host_proc cleanup.shared_files",
-       RemoveUngrantedMounts},
+       RemoveHostPaths},
       {"environment.secret environment.unlisted", RemovePodVariables},
       {"kernel.shared",
        [](Editor& e) {
