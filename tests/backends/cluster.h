@@ -26,7 +26,8 @@ class Kubernetes : public testing::Test {
   // Gives the nodes cellcheck's own image.
   void PackImage();
 
-  const Scratch folder_;
+  // The nodes cover /var/lib.
+  const Scratch folder_ = IsRoot() ? Scratch("/srv") : Scratch();
   Strings variables_;
 
  private:

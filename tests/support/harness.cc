@@ -30,7 +30,8 @@ std::string SourcePath(const std::string& relative) { return JoinPath(CELLCHECK_
 std::string BuildPath(const std::string& relative) { return JoinPath(CELLCHECK_BINARY_DIR, relative); }
 std::string CellcheckPath() { return BuildPath("cellcheck"); }
 
-Scratch::Scratch() : tree_(Must(TempTree::Create(ScratchParent(), 0777))) {}
+Scratch::Scratch() : Scratch(ScratchParent()) {}
+Scratch::Scratch(const std::string& parent) : tree_(Must(TempTree::Create(parent, 0777))) {}
 
 std::string Scratch::operator/(const std::string& name) const { return JoinPath(Path(), name); }
 

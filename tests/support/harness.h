@@ -44,6 +44,7 @@ T Must(Result<T> result) {
 class Scratch {
  public:
   Scratch();
+  explicit Scratch(const std::string& parent);
   const std::string& Path() const { return tree_.Path(); }
   std::string operator/(const std::string& name) const;
   // Creates the folders on the way, and returns the file's path.
