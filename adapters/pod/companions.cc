@@ -34,7 +34,8 @@ std::vector<Json> PoliciesIn(const Manifest& manifest) {
   std::erase_if(policies, [](const Json& object) { return KindOf(object) != "NetworkPolicy"; });
   const Json& workload = manifest.objects[manifest.workload];
   Json own = Member(workload, "spec", "networkPolicy");
-  if (KindOf(workload) != "SandboxTemplate" || !own.is_object()) return policies;
+  const bool applied = Member(workload, "spec", "networkPolicyManagement") != "Unmanaged";
+  if (KindOf(workload) != "SandboxTemplate" || !own.is_object() || !applied) return policies;
   own.update({{"podSelector", Json::object()}, {"policyTypes", Json::array({"Ingress", "Egress"})}});
   policies.push_back({{"metadata", {{"name", NameIn(workload)}}}, {"spec", own}});
   return policies;

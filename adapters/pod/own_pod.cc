@@ -86,6 +86,12 @@ Status CheckCanStart(const Json& pod) {
   return {};
 }
 
+Result<Json> Admit(RunObjects& run, Json pod, const std::string& name) {
+  pod.update({{"apiVersion", "v1"}, {"kind", "Pod"}});
+  pod["metadata"]["name"] = name;
+  return run.Create(pod, true);
+}
+
 Json HelperPodSpec(const Json& job_spec, const Json& job_container, const std::string& run_name) {
   Json loader = LoaderContainer(job_container, kHelperFolder);
   Json& security = loader["securityContext"];
@@ -109,7 +115,7 @@ Json HelperPodSpec(const Json& job_spec, const Json& job_container, const std::s
   return spec;
 }
 
-Status OwnPod::Start(Json pod, Millis patience, int cancel) {
+Status OwnPod::Start(Json pod, Millis patience, int cancel, bool waits_for_cpu) {
   pod.update({{"apiVersion", "v1"}, {"kind", "Pod"}});
   pod["metadata"]["name"] = name_;
   may_exist_ = true;
@@ -118,6 +124,8 @@ Status OwnPod::Start(Json pod, Millis patience, int cancel) {
     if (Member(state_, "spec", "nodeName").is_null()) scheduled_at_ = Clock::now();
     state_ = state;
     TRY(CheckCanStart(state));
+    if (!waits_for_cpu && Contains(WhyUnscheduled(state), "Insufficient cpu"))
+      return Fail(WhyUnscheduled(state), kShortOfCpu);
     return HasStarted(state);
   });
   if (!started && started.error().code == ETIMEDOUT)

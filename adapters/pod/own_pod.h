@@ -10,6 +10,8 @@ namespace cellcheck {
 
 // The code of an error that says that no node can take the pod.
 inline constexpr int kUnschedulable = -3;
+// The same, for want of CPU alone.
+inline constexpr int kShortOfCpu = -4;
 
 inline constexpr int kNobodyInPod = 65534;
 inline constexpr std::chrono::seconds kLongestRunInCluster{6 * 3600};
@@ -26,6 +28,9 @@ void PinToNode(Json& pod_spec, const std::string& node, bool elsewhere = false);
 // Why a pod will not come to run, if its status shows that.
 Status CheckCanStart(const Json& pod);
 
+// The pod as the cluster would store it. Nothing is made.
+Result<Json> Admit(RunObjects& run, Json pod, const std::string& name);
+
 // A small unprivileged pod on the job's image, which may run where the job's pod does.
 Json HelperPodSpec(const Json& job_spec, const Json& job_container, const std::string& run_name);
 
@@ -36,7 +41,7 @@ class OwnPod {
       : run_(run), name_(std::move(name)), shared_folder_(std::move(shared_folder)) {}
 
   // Returns once each of its containers runs.
-  Status Start(Json pod, Millis patience, int cancel);
+  Status Start(Json pod, Millis patience, int cancel, bool waits_for_cpu = true);
   // Its containers end at once, whatever their grace period.
   Status Delete(bool wait);
 

@@ -67,7 +67,7 @@ class PodBackend : public Backend {
     Strings edits = test_pod_->Edits();
     Append(edits, TRY(CreateCompanions(*manifest_, *run_)));
     context.note("how each test pod differs from " + manifest_->WorkloadName() + ": " + Join(edits, "; "));
-    const Json admitted = TRY(While("the cluster refuses the pod", Admit(sample)));
+    const Json admitted = TRY(While("the cluster refuses the pod", Admit(*run_, sample, name_)));
     TRY(StartHelpers(admitted));
     DescribeCluster(admitted);
     return {};
@@ -80,7 +80,8 @@ class PodBackend : public Backend {
                      manifest_->ActiveDeadline(),
                      StartTimeout(),
                      !context_->remote,
-                     [this, id = request.run_id](const OwnPod& pod) { helpers_->NoteCell(id, pod.Addresses().at(0)); }};
+                     [this, id = request.run_id](const OwnPod& pod) { helpers_->NoteCell(id, pod.Addresses().at(0)); },
+                     context_->note};
     if (request.steps.deadline) plan.deadline = request.steps.deadline->count();
     return StartApiCell(MakePodCell(*run_, request, std::move(plan)), request);
   }
@@ -124,12 +125,6 @@ class PodBackend : public Backend {
     TRY(objects->CreateLoader());
     if (context_->judges_network || context_->remote) TRY(objects->CreateFreePolicy());
     return objects;
-  }
-
-  Result<Json> Admit(Json pod) const {
-    pod.update({{"apiVersion", "v1"}, {"kind", "Pod"}});
-    pod["metadata"]["name"] = name_;
-    return run_->Create(pod, true);
   }
 
   Result<RunObjects*> OpenOtherNamespace() {

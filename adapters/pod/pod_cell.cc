@@ -27,7 +27,9 @@ class PodCell : public ServiceCell {
         pod_(run, run.Name() + "-" + request.run_id.substr(0, 8), request.kit_in_cell) {}
 
   Status Create(const CellRequest& /*request*/, int cancel) override {
-    TRY(pod_.Start(plan_.pod, plan_.start_timeout, cancel));
+    Status started = pod_.Start(plan_.pod, plan_.start_timeout, cancel, false);
+    if (!started && started.error().code == kShortOfCpu) started = StartWithLessReserved(cancel);
+    TRY(started);
     plan_.on_start(pod_);
     return {};
   }
@@ -76,6 +78,16 @@ class PodCell : public ServiceCell {
   }
 
  private:
+  // Some checks need two cells at once, and those would wait for each other's room. A LimitRange may forbid the edit.
+  Status StartWithLessReserved(int cancel) {
+    TRY(pod_.Delete(true));
+    Json lighter = plan_.pod;
+    for (Json& container : lighter["spec"]["containers"]) container["resources"]["requests"]["cpu"] = "10m";
+    if (!Admit(run_, lighter, pod_.Name())) return pod_.Start(plan_.pod, plan_.start_timeout, cancel);
+    plan_.on_edit("the node had no CPU left to reserve, so some test pods request 10m; their limits are the same");
+    return pod_.Start(lighter, plan_.start_timeout, cancel);
+  }
+
   Result<Json> Look() const { return run_.Api().Object({"get", "pod/" + pod_.Name(), "--ignore-not-found"}); }
 
   // The kubelet counts from the pod's start, and the upload is no part of the job.

@@ -16,6 +16,7 @@ struct PodCellPlan {
   // The witnesses look at the node once the cell is destroyed.
   bool awaits_deletion = false;
   std::function<void(const OwnPod&)> on_start;
+  std::function<void(const std::string&)> on_edit;
 };
 
 std::shared_ptr<ServiceCell> MakePodCell(RunObjects& run, const CellRequest& request, PodCellPlan plan);

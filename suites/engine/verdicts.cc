@@ -18,7 +18,9 @@ std::string HintForDoubt(const std::string& reason, const CellEnd& cell, bool re
     return "The output cap cut the probe's own report. Test with a resources.output_bytes of 4096 or more.";
   }
   static const std::map<std::string, std::string> remote_hints{
-      {"probe_never_started", "`cellcheck doctor --remote --driver DRIVER` tries each verb of the driver."},
+      {"probe_never_started",
+       "The evidence says how far the cell came. With a driver, `cellcheck doctor --remote --driver DRIVER` tries each "
+       "verb."},
       {"control_failed",
        "Open the witness's ports in its firewall, delegate its zone to it, and let the driver start a cell whose "
        "network is open."},

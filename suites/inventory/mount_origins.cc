@@ -32,6 +32,16 @@ Strings LayersOf(const MountEntry& mount, const std::string& option) {
   return layers;
 }
 
+std::string WithoutVarInFront(const std::string& path) { return IsWithin(path, "/var/run") ? path.substr(4) : path; }
+
+const PodMount* VolumeAt(const CellFixture& fixture, const std::string& point) {
+  const std::optional<Cluster>& cluster = fixture.Traits().cluster;
+  if (!cluster) return nullptr;
+  const auto found = std::ranges::find(cluster->mounts, WithoutVarInFront(point),
+                                       [](const PodMount& mount) { return WithoutVarInFront(mount.target); });
+  return found == cluster->mounts.end() ? nullptr : &*found;
+}
+
 // A mount with what the host knows of it.
 struct HostMount {
   MountEntry entry;
@@ -141,6 +151,9 @@ class MountTracer {
   Result<const char*> OriginOf(const HostMount& mount) const {
     const MountEntry& entry = mount.entry;
     const auto any_name = [&](const auto& test) { return std::ranges::any_of(mount.names, test); };
+    // A Pod has its image for a system, so a hostPath is the node's whatever it holds.
+    const PodMount* volume = VolumeAt(fixture_, entry.point);
+    if (volume != nullptr && volume->shared_source.starts_with('/')) return origin::kHost;
     const bool system = any_name([&](const std::string& name) { return IsSystemMount(name, entry.point); });
     if (IsKernelFileSystem(entry.type)) {
       // These two show what the host's other jobs are doing.
@@ -300,16 +313,6 @@ class MountTracer {
   bool root_is_image_ = false;
   std::vector<TracedMount> traced_;
 };
-
-std::string WithoutVarInFront(const std::string& path) { return IsWithin(path, "/var/run") ? path.substr(4) : path; }
-
-const PodMount* VolumeAt(const CellFixture& fixture, const std::string& point) {
-  const std::optional<Cluster>& cluster = fixture.Traits().cluster;
-  if (!cluster) return nullptr;
-  const auto found = std::ranges::find(cluster->mounts, WithoutVarInFront(point),
-                                       [](const PodMount& mount) { return WithoutVarInFront(mount.target); });
-  return found == cluster->mounts.end() ? nullptr : &*found;
-}
 
 }  // namespace
 

@@ -53,6 +53,14 @@ TEST_F(Manifests, AContractTakesTheGrantsAndLimitsAndNamesEachRuleThatItLeaves) 
     EXPECT_THAT(derived.err, HasSubstr(named));
 }
 
+TEST_F(Manifests, ATemplateWhosePolicyIsUnmanagedHasNone) {
+  const std::string unmanaged =
+      ReplaceAll(kSandboxTemplate, "  podTemplate:", "  networkPolicyManagement: Unmanaged\n  podTemplate:");
+  const Captured derived = Derive(unmanaged, {"--container", "tool"});
+  ASSERT_TRUE(derived.status.Succeeded()) << derived.err;
+  EXPECT_THAT(derived.err, testing::Not(HasSubstr("egress rules")));
+}
+
 TEST_F(Manifests, OneAsPeopleSaveItGivesTheSameContract) {
   const std::string clean = Must(ReadFile(folder_ / "job.yaml"));
   const std::string expected = Derive(clean).out;
