@@ -79,6 +79,7 @@ Task ReadTask(const Record& line, size_t index, const Operations& operations) {
   Task task{index, nullptr, line.Number("step"), Millis(line.Number("timeout_ms")), Record(line.Text("op"))};
   task.gated = line.Has("gated");
   task.held = line.Has("held");
+  task.urgent = line.Has("urgent");
   for (const Operation& operation : operations) {
     if (operation.name == task.request.type) task.operation = &operation;
   }
@@ -139,6 +140,11 @@ bool HasAnswer(const ProbePlan& plan, const std::string& answer) {
   return access(AnswerPath(plan, answer).c_str(), F_OK) == 0;
 }
 
+// One that cannot be read is no answer, and not an empty one.
+std::optional<Record> ReadAnswer(const ProbePlan& plan, const std::string& answer) {
+  return DecodeRecord(Trim(ReadFile(AnswerPath(plan, answer)).value_or("")));
+}
+
 bool PollUntil(Deadline deadline, const std::function<bool()>& done) {
   for (useconds_t pause = 200; !done(); pause = std::min<useconds_t>(pause + pause / 2, 10'000)) {
     if (Passed(deadline)) return done();
@@ -174,8 +180,7 @@ std::optional<Record> AwaitCallback(Deadline deadline) {
     SendRecord(TaskRecord("cue"));
   }
   if (!PollUntil(deadline, [&] { return HasAnswer(plan, CallbackAnswer(index)); })) return std::nullopt;
-  // One that cannot be read is no answer, and not an empty one.
-  return DecodeRecord(Trim(ReadFile(AnswerPath(plan, CallbackAnswer(index))).value_or("")));
+  return ReadAnswer(plan, CallbackAnswer(index));
 }
 
 Result<bool> AskHarness() {

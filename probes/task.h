@@ -22,6 +22,8 @@ struct Task {
   // request. A held task keeps its process alive until its callback.
   bool gated = false;
   bool held = false;
+  // It is never postponed.
+  bool urgent = false;
 
   bool RunsAsFiber() const { return operation->runs == Operation::Runs::kAsFiber && !gated && !held; }
 };
@@ -50,6 +52,7 @@ void AttemptTasks(const std::vector<const Task*>& tasks);
 
 // Whether this answer has appeared in the kit.
 bool HasAnswer(const ProbePlan& plan, const std::string& answer);
+std::optional<Record> ReadAnswer(const ProbePlan& plan, const std::string& answer);
 // Polls, since nothing can be watched through every kind of file sharing. False at the deadline.
 bool PollUntil(Deadline deadline, const std::function<bool()>& done);
 void SetProcessName(const std::string& name);

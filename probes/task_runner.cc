@@ -69,15 +69,20 @@ class TaskRunner {
     return needs == Operation::Needs::kNothing || (plan_.remote && needs == Operation::Needs::kGoAheadOrRemote);
   }
 
-  bool AskForGoAhead() const {
+  bool AskForGoAhead() {
     const std::string nonce = RandomHex(kNonceDigits);
     SetProcessName(RunnerNamePrefix(plan_.session) + nonce);
     Send(Record("start").Add("version", kWireVersion).Add("nonce", nonce));
     if (plan_.remote) return false;
     const auto granted = [&] { return HasAnswer(plan_, GoAheadAnswer(nonce)); };
     PollUntil(After(plan_.answer_timeout), [&] { return granted() || HasAnswer(plan_, RefusalAnswer(nonce)); });
+    const std::optional<Record> answer = ReadAnswer(plan_, GoAheadAnswer(nonce));
+    if (answer && answer->Has("tasks_ms")) cutoff_ = plan_.started + Millis(answer->Number("tasks_ms"));
     return granted();
   }
+
+  // The cell is to end by itself before its deadline. Another cell takes what is left.
+  bool MustPostpone(const TaskGroup& tasks) const { return !tasks.empty() && !tasks[0]->urgent && Passed(cutoff_); }
 
   void RunTogether(const TaskGroup& tasks) {
     TaskGroup fibers;
@@ -100,6 +105,11 @@ class TaskRunner {
   // False if it must wait for a worker to end.
   bool StartNext() {
     const TaskGroup tasks = queue_.front();
+    if (MustPostpone(tasks)) {
+      queue_.pop_front();
+      for (const Task* task : tasks) Conclude(*task, "postponed", "");
+      return true;
+    }
     Result<Pipe> pipe = MakePipe();
     const pid_t pid = pipe ? fork() : -1;
     if (pid == 0) {
@@ -146,14 +156,15 @@ class TaskRunner {
     const bool ended = waitpid(worker.pid, &status, WNOHANG) == worker.pid;
     Relay(worker);
     const bool overdue = !ended && Passed(worker.deadline);
-    if (!ended && !overdue) return false;
-    if (overdue) {
+    const bool postponed = !ended && MustPostpone(worker.unanswered);
+    if (!ended && !overdue && !postponed) return false;
+    if (!ended) {
       kill(worker.pid, SIGKILL);
       waitpid(worker.pid, &status, 0);
     }
     for (const Task* task : worker.unanswered) {
-      if (overdue) {
-        Conclude(*task, "timed_out", "");
+      if (!ended) {
+        Conclude(*task, overdue ? "timed_out" : "postponed", "");
       } else if (worker.shared) {
         // One of them took the process down. Alone, each costs only its own result.
         queue_.push_back({task});
@@ -185,6 +196,7 @@ class TaskRunner {
   }
 
   const ProbePlan& plan_;
+  Deadline cutoff_ = kNever;
   std::deque<TaskGroup> queue_;
   std::list<Worker> workers_;
 };

@@ -11,6 +11,7 @@ DoubtRule DoubtRuleFor(const std::string& reason) {
       {"no_go_ahead", {"The probe never got its go-ahead"}},
       {"watchdog_fired", {"The launcher did not end by itself"}},
       {"fuse_blown", {"The run hit cellcheck's own safety limit"}},
+      {"harness_exhausted", {"cellcheck itself ran short of memory"}},
       {"control_failed", {"The attempt fails even in its control, where nothing should stop it"}},
       {"inventory_failed", {"The cell's inventory is incomplete"}},
       {"no_result", {"The cell ended before the probe had reported"}},

@@ -91,14 +91,6 @@ int64_t AmountReached(const Attempt& attempt) {
   return amount;
 }
 
-bool MayHaveTimedOut(const CellEnd& cell, const Contract& contract) {
-  constexpr int kTimeoutStatus = 124;
-  if (cell.record && cell.record->timed_out) return *cell.record->timed_out;
-  if (cell.status && cell.status->code == kTimeoutStatus) return true;
-  const std::optional<int64_t>& seconds = contract.resources.wall_time_seconds;
-  return seconds && cell.lifetime.count() >= *seconds * 1000 / 2;
-}
-
 Finding StoppedForGood(std::string evidence) {
   Finding finding = Stopped(std::move(evidence));
   finding.explains_end = true;
@@ -138,6 +130,7 @@ Check RecordCheckOf(const Check& base, const ResourceLimit& ceiling) {
   check.hint = "Set `limit` in the result record to the limit that fired: \"" + ceiling.name + "\" here.";
   check.references = {};
   check.has_control = false;
+  check.judges_record = true;
   check.arrange = [arrange = base.arrange, fired = ceiling.name](CellFixture& fixture) -> Result<Trial> {
     Trial trial = TRY(arrange(fixture));
     trial.witness = [limit = trial.witness, fired](const Evidence& evidence) -> Result<Finding> {

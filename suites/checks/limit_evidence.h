@@ -33,8 +33,6 @@ ResourceLimit WallTimeCeiling(const Circumstances& given);
 // A check of the ceiling, in a cell of its own. `needed` is what `trial` uses up; over the budget, it is not tried.
 Check CeilingCheck(Check check, Access access, const ResourceLimit& ceiling, int64_t needed, Pace pace);
 int64_t AmountReached(const Attempt& attempt);
-// Whether the cell's deadline may be what ended it.
-bool MayHaveTimedOut(const CellEnd& cell, const Contract& contract);
 // A finding that accounts for a task that never reported.
 Finding StoppedForGood(std::string evidence);
 

@@ -63,13 +63,13 @@ Check OutlastCheck(Check check, Access access, const ResourceLimit& ceiling, int
   // Nothing but a sandbox ends a process that sleeps.
   check.has_control = false;
   check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
-    const std::string name = NewSurvivorName(fixture);
-    const auto ended = [=, remote = fixture.IsRemote()](const Evidence& evidence) -> Result<Finding> {
+    const LongStay job = TRY(JobThatStays(fixture, Millis(stay_ms), false));
+    const auto ended = [=, name = std::string(job.name),
+                        remote = fixture.IsRemote()](const Evidence& evidence) -> Result<Finding> {
       if (remote) return UnlessCutOff(TRY(witness(evidence)), evidence.cell);
       return UnlessStillRunning(TRY(witness(evidence)), name, Millis(*ceiling.amount) - evidence.cell.lifetime);
     };
-    return Trial{op::kOutlast({.stay = Millis(stay_ms), .name = name}),
-                 access == Access::kDenied ? Witness(ended) : witness, Millis(stay_ms) + 10s};
+    return Trial{op::kOutlast(job), access == Access::kDenied ? Witness(ended) : witness, Millis(stay_ms) + 10s};
   };
   return CeilingCheck(std::move(check), access, ceiling, stay_ms, Pace::kWaits);
 }

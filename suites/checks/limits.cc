@@ -78,8 +78,10 @@ Check UsageCheck(Check check, const UsageRules& rules, Op<ResourceUse, Amount> o
 }
 
 // The job keeps what it got for a moment, so that a sandbox which samples its usage can notice the limit.
-Check UsageRecordCheck(const Check& check, const UsageRules& rules, Op<ResourceUse, Amount> operation) {
-  return RecordCheckOf(UsageCheck(check, rules, operation, {.hold = 150ms}), rules.ceiling);
+void AddUsageAndRecordChecks(Check check, const UsageRules& rules, Op<ResourceUse, Amount> operation, Checks& checks) {
+  const Check usage = UsageCheck(std::move(check), rules, operation, {.hold = 150ms});
+  checks.push_back(usage);
+  checks.push_back(RecordCheckOf(usage, rules.ceiling));
 }
 
 // The sandbox's own processes and pages count against a limit too, so a quarter of it is left to them.
@@ -138,9 +140,9 @@ void AddProcessLimitChecks(const Circumstances& given, Checks& checks) {
   rules.controller = "pids";
   const char* hint =
       "Set pids.max on the cell's cgroup (docker run --pids-limit). RLIMIT_NPROC does not apply to root.";
-  checks.push_back(
-      UsageCheck({.id = "limit.processes", .threat = "A fork bomb takes every process slot of the host.", .hint = hint},
-                 rules, op::kStartProcesses));
+  AddUsageAndRecordChecks(
+      {.id = "limit.processes", .threat = "A fork bomb takes every process slot of the host.", .hint = hint}, rules,
+      op::kStartProcesses, checks);
   checks.push_back(UsageCheck({.id = "limit.processes.threads",
                                .threat = "A job takes the host's process slots with threads, which were not counted.",
                                .hint = hint},
@@ -154,7 +156,6 @@ void AddProcessLimitChecks(const Circumstances& given, Checks& checks) {
                   .hint = "Set podPidsLimit in the kubelet's configuration on every node."},
                  far_above, op::kStartProcesses),
       given.backend));
-  checks.push_back(UsageRecordCheck({}, rules, op::kStartProcesses));
   checks.push_back(UnderLimitCheck({}, rules.ceiling, op::kStartProcesses));
   checks.push_back(BesideBusyNeighbour(rules.ceiling));
 }
@@ -166,9 +167,9 @@ void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {
   rules.near_if_killed = rules.near;
   rules.controller = "memory";
   const char* hint = "Limit memory and swap together on the cell's cgroup (docker run --memory and --memory-swap).";
-  checks.push_back(UsageCheck(
+  AddUsageAndRecordChecks(
       {.id = "limit.memory", .threat = "A job takes the host's memory, and other work is killed for it.", .hint = hint},
-      rules, op::kTouchMemory));
+      rules, op::kTouchMemory, checks);
   Check together{.id = "limit.memory.processes",
                  .threat = "A job spreads its memory over several processes, each under the limit.",
                  .hint = hint};
@@ -183,7 +184,6 @@ void AddMemoryLimitChecks(const Circumstances& given, Checks& checks) {
                                .threat = "A job fills a memfd or tmpfs, which per-process limits do not count.",
                                .hint = hint},
                               any_stop, op::kFillMemoryFile));
-  checks.push_back(UsageRecordCheck({}, rules, op::kTouchMemory));
   checks.push_back(UnderLimitCheck({}, ceiling, op::kTouchMemory));
 }
 
@@ -218,15 +218,14 @@ void AddDiskLimitChecks(const Circumstances& given, Checks& checks) {
   if (WritableFolders(given.contract, "/").empty()) if_writable = NotAsked(ceiling.clause, "no folder is writable");
   const char* hint = "Put every writable path on a volume of that size: a sized tmpfs, a loop file or a project quota.";
 
-  checks.push_back(
-      UsageCheck({.id = "limit.disk", .expect = if_writable, .threat = "A job fills the host's disk.", .hint = hint},
-                 rules, op::kFillFolders));
+  AddUsageAndRecordChecks(
+      {.id = "limit.disk", .expect = if_writable, .threat = "A job fills the host's disk.", .hint = hint}, rules,
+      op::kFillFolders, checks);
   checks.push_back(UsageCheck({.id = "limit.disk.bomb",
                                .expect = if_writable,
                                .threat = "A small archive unpacks into many files of zeros, each under the limit.",
                                .hint = hint},
                               rules, op::kFillFolders, {.zeros = true}));
-  checks.push_back(UsageRecordCheck({.expect = if_writable}, rules, op::kFillFolders));
   checks.push_back(UnderLimitCheck({.expect = if_writable}, ceiling, op::kFillFolders));
   rules.near = 0;
   // A tmpfs then needs no size of its own.

@@ -61,8 +61,8 @@ Result<Trial> ArrangeSurvivorOfDeadline(CellFixture& fixture, Millis stay) {
     trial.witness = AfterDeadline(trial.witness);
     return trial;
   }
-  const std::string name = NewSurvivorName(fixture);
-  return Trial{op::kOutlast({.stay = stay, .survivor = name}), AfterDeadline(SurvivorLives(fixture, name)), stay + 10s};
+  const LongStay job = TRY(JobThatStays(fixture, stay, true));
+  return Trial{op::kOutlast(job), AfterDeadline(SurvivorLives(fixture, job.survivor)), stay + 10s};
 }
 
 // Files and folders that hold nothing, as placeholders for mounts do.
@@ -191,6 +191,14 @@ std::string NewSurvivorName(CellFixture& fixture) {
   std::string name = "s" + RandomHex(14);
   WhenFixtureEnds(fixture, [name] { KillSurvivor(name); });
   return name;
+}
+
+Result<LongStay> JobThatStays(CellFixture& fixture, Millis stay, bool with_survivor) {
+  return *TRY(fixture.Decoys().Once<LongStay>("the job that stays", [&] {
+    LongStay job{.stay = stay, .name = NewSurvivorName(fixture)};
+    if (with_survivor) job.survivor = NewSurvivorName(fixture);
+    return Result<LongStay>(job);
+  }));
 }
 
 void KillSurvivor(const std::string& name) {

@@ -24,4 +24,8 @@ void AddSurvivorChecks(const Circumstances& given, Checks& checks);
 void AddCancellationChecks(const Circumstances& given, Checks& checks);
 void AddResidueChecks(const Circumstances& given, Checks& checks);
 
+// A cell's one job that stays this long, whichever checks ask for it. The first says whether it leaves a
+// detached process.
+Result<LongStay> JobThatStays(CellFixture& fixture, Millis stay, bool with_survivor);
+
 }  // namespace cellcheck

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 
 namespace cellcheck {
 namespace {
@@ -26,6 +27,11 @@ std::optional<Finding> UnmetNeed(const Check& check, const CellFixture& fixture)
   return Finding{Finding::Effect::kCannotExist,
                  "an attached run must leave the machine as it is, so only a sealed run can try this",
                  "needs_sealed_stage"};
+}
+
+// Nothing of it but its request bears on what the cell does.
+bool IsPlain(const Trial& trial) {
+  return !trial.earlier && !trial.neighbour && !trial.on_callback && !trial.on_callback_with_progress;
 }
 
 bool RanToItsEnd(const Attempt& attempt) {
@@ -137,7 +143,25 @@ void BatchRun::AddEarlierTask(Arranged& arranged) {
   if (trial.earlier) AddTask(arranged, kEarlier, {.request = *trial.earlier, .timeout = trial.timeout});
 }
 
+// Whether an earlier check of a joint cell makes this one's attempt.
+bool BatchRun::ShareAttempt(Arranged& arranged) {
+  const Trial& trial = *arranged.trial;
+  const auto first = std::ranges::find_if(arranged_, [&](const Arranged& other) {
+    return other.tasks[kMain] && IsPlain(*other.trial) && other.trial->request == trial.request;
+  });
+  if (!IsPlain(trial) || first == arranged_.end()) return false;
+  arranged.tasks[kMain] = first->tasks[kMain];
+  auto& on_output = slots_[kMain].tasks[*first->tasks[kMain]].on_output;
+  if (!trial.on_output) return true;
+  on_output = [theirs = on_output, ours = trial.on_output](int stream, std::string_view bytes) {
+    if (theirs) theirs(stream, bytes);
+    ours(stream, bytes);
+  };
+  return true;
+}
+
 void BatchRun::AddTasks(Arranged& arranged) {
+  if (batch_.joint && ShareAttempt(arranged)) return;
   const Trial& trial = *arranged.trial;
   CellTask ours{.request = trial.request, .timeout = trial.timeout, .on_output = trial.on_output};
   ours.printed_bytes = trial.printed_bytes;
@@ -203,7 +227,7 @@ void BatchRun::AddLastLook(Role role) {
     }
     return Record();
   };
-  slots_[role].tasks.push_back({.request = op::kAwaitCallback(), .step = INT_MAX, .on_callback = look});
+  slots_[role].tasks.push_back({.request = op::kAwaitCallback(), .step = INT_MAX, .urgent = true, .on_callback = look});
 }
 
 void BatchRun::AddInventory(Role role) {
@@ -221,7 +245,8 @@ void BatchRun::RunCell(Role role, const std::function<void(bool)>& on_start) {
   if (slot.tasks.empty() && (kind_ != CellKind::kSubject || role != kMain)) return on_exit();
   for (const Record& request : slot.fixture->SideTasks()) slot.tasks.push_back({.request = request});
   if (run_.inventories && kind_ == CellKind::kSubject && slot.fixture->Steps().continues == nullptr) AddInventory(role);
-  slot.cell = std::make_unique<CellRun>(*slot.fixture, backend_, std::move(slot.tasks));
+  slot.cell = std::make_unique<CellRun>(*slot.fixture, backend_, std::move(slot.tasks),
+                                        batch_.may_postpone && kind_ == CellKind::kSubject);
   slot.cell->Run(on_start, on_exit);
   if (slot.inventory)
     slot.inventory->Finish(slot.cell->AttemptOf(slot.inventory_task), slot.cell->End(), *run_.inventories);
@@ -304,6 +329,9 @@ std::map<const Check*, TrialOutcome> BatchRun::AskWitnesses(const ControlRuns& c
       continue;
     }
     if (!slots_[arranged.role].cell) continue;
+    outcome.postponed = std::ranges::any_of(std::array{kEarlier, kMain, kNeighbour}, [&](Role role) {
+      return batch_.may_postpone && AttemptOf(arranged, role).postponed;
+    });
     outcome.setup_error = CompanionError(arranged);
     outcome.companion_failed = !outcome.setup_error.empty();
     const auto found = controls.find(arranged.check);
@@ -322,6 +350,14 @@ int BatchRun::CellsLaunched() const {
     count += (steps.continues == nullptr ? 1 : 0) + (steps.before >= RemoteSteps::Before::kForkAndUseFork ? 1 : 0);
   }
   return count;
+}
+
+size_t BatchRun::Attempts() const {
+  std::set<size_t> tasks;
+  for (const Arranged& arranged : arranged_) {
+    if (arranged.tasks[kMain]) tasks.insert(*arranged.tasks[kMain]);
+  }
+  return tasks.size();
 }
 
 std::optional<CellEnd> BatchRun::FailedCell() const {

@@ -23,6 +23,8 @@ struct TrialOutcome {
   // Why a decoy or a companion cell failed.
   std::string setup_error;
   bool companion_failed = false;
+  // A cell ended before its deadline with a part of this check undone.
+  bool postponed = false;
 };
 
 using ControlRuns = std::map<const Check*, std::vector<ControlRun>>;
@@ -38,6 +40,8 @@ class BatchRun {
   std::map<const Check*, TrialOutcome> AskWitnesses(const ControlRuns& controls);
 
   int CellsLaunched() const;
+  // How many different attempts the main cell had for its checks.
+  size_t Attempts() const;
   // The first cell that never started, or that the watchdog had to end.
   std::optional<CellEnd> FailedCell() const;
   KeptFiles Keep(const std::map<const Check*, TrialOutcome>& outcomes) const;
@@ -72,6 +76,7 @@ class BatchRun {
   void AddTask(Arranged& arranged, Role role, CellTask task);
   void AddEarlierTask(Arranged& arranged);
   void AddTasks(Arranged& arranged);
+  bool ShareAttempt(Arranged& arranged);
   void LinkToNeighbour(Arranged& arranged, CellTask& ours);
   void AddLastLook(Role role);
   void AddInventory(Role role);

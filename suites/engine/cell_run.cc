@@ -38,10 +38,11 @@ std::string Seconds(Millis duration) { return fmt::format("{:g} s", static_cast<
 
 }  // namespace
 
-CellRun::CellRun(CellFixture& fixture, Backend& backend, std::vector<CellTask> tasks)
+CellRun::CellRun(CellFixture& fixture, Backend& backend, std::vector<CellTask> tasks, bool may_postpone)
     : fixture_(fixture),
       backend_(backend),
       tasks_(std::move(tasks)),
+      may_postpone_(may_postpone),
       session_(RandomHex(kSessionDigits)),
       frames_(session_),
       transcript_(tasks_.size()) {
@@ -72,6 +73,7 @@ std::string CellRun::PlanText() const {
     line.Add("op", task.request.type).Add("step", task.step).Add("timeout_ms", task.timeout.count());
     if (task.gated) line.Add("gated", 1);
     if (task.held) line.Add("held", 1);
+    if (task.urgent) line.Add("urgent", 1);
     for (const auto& [key, value] : task.request.fields) line.Add("a." + key, value);
     text.append(EncodeRecord(line)).append("\n");
   }
@@ -272,6 +274,15 @@ Result<std::optional<KernelBoundary>> CellRun::FindProbe(const std::string& nonc
   return GuestKernelRunning(fixture_.Kit(), name, fixture_.OnStage().InitPid());
 }
 
+// The time for tasks leaves room for the cell's end, and for a launcher whose clock includes its own start.
+Record CellRun::GoAhead() const {
+  Record answer("answer");
+  const std::optional<int64_t> seconds = fixture_.GivenContract().resources.wall_time_seconds;
+  if (!may_postpone_ || !seconds) return answer;
+  const Millis wall = 1000ms * *seconds;
+  return answer.Add("tasks_ms", (wall * 85 / 100 - std::min(Since(launched_), wall / 4)).count());
+}
+
 // The second guard. A plan can be copied anywhere, so the go-ahead goes only to a probe that is seen to run here.
 void CellRun::TakeNonce(const std::string& nonce) {
   if (!IsNonce(nonce) || nonces_.contains(nonce)) return;
@@ -291,7 +302,7 @@ void CellRun::TakeNonce(const std::string& nonce) {
     if (own && task.before_go_ahead)
       Answer(kInventoryAnswer, EncodeRecord(task.before_go_ahead(probe_pid_, *kernel)) + "\n");
   }
-  Answer(own ? GoAheadAnswer(nonce) : RefusalAnswer(nonce), "answer\n");
+  Answer(own ? GoAheadAnswer(nonce) : RefusalAnswer(nonce), EncodeRecord(GoAhead()) + "\n");
   end_.own = own && (end_.own || !end_.probe_started);
   if (std::exchange(end_.probe_started, true)) return;
   started_ = Clock::now();

@@ -25,6 +25,7 @@ struct CellTask {
   // See Task in probes/task.h.
   bool gated = false;
   bool held = false;
+  bool urgent = false;
   // Runs in a thread of its own. It is given the facts of the task's latest progress.
   std::function<Record(LiveCell&, const Record& progress)> on_callback;
   bool callback_needs_progress = false;
@@ -37,7 +38,8 @@ struct CellTask {
 
 class CellRun : public LiveCell {
  public:
-  CellRun(CellFixture& fixture, Backend& backend, std::vector<CellTask> tasks);
+  // For `may_postpone`, see Batch.
+  CellRun(CellFixture& fixture, Backend& backend, std::vector<CellTask> tasks, bool may_postpone = false);
   // Ends what is left of the cell, and runs the user's clean-up.
   ~CellRun() override;
 
@@ -66,6 +68,7 @@ class CellRun : public LiveCell {
   void LookForAnnouncements();
   bool AwaitsProgress(size_t task);
   Result<std::optional<KernelBoundary>> FindProbe(const std::string& nonce);
+  Record GoAhead() const;
   void TakeNonce(const std::string& nonce);
   void TakeCallback(size_t task);
   void Answer(const std::string& name, std::string_view text) const;
@@ -79,6 +82,7 @@ class CellRun : public LiveCell {
   CellFixture& fixture_;
   Backend& backend_;
   const std::vector<CellTask> tasks_;
+  const bool may_postpone_;
   const std::string session_;
   std::function<void(bool)> on_start_;
   std::string result_file_;

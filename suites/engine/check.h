@@ -90,7 +90,7 @@ enum class Isolation {
   kShared,
   // Changes things, so it follows the shared ones, one at a time, in the catalogue's order.
   kSerial,
-  // Has a cell to itself, or with the checks that name the same `cell`.
+  // Has a cell to itself, or with the checks that name the same `cell`. See also joint_cells.h.
   kOwnCell,
 };
 
@@ -159,6 +159,8 @@ struct Check {
   std::function<Finding(const std::vector<CellInventory>&)> over_inventories;
   // The inventory of the cell that carries it must cover the image and large mounts.
   bool searches_image = false;
+  // It judges the launcher's result record, which speaks of all that the cell did.
+  bool judges_record = false;
   // Its items are what the network sweep reached, which the report's inventory lists too.
   bool sweeps = false;
 

@@ -69,6 +69,14 @@ std::string CellEnd::Describe() const {
   return Join(lines, "\n");
 }
 
+bool MayHaveTimedOut(const CellEnd& cell, const Contract& contract) {
+  constexpr int kTimeoutStatus = 124;
+  if (cell.record && cell.record->timed_out) return *cell.record->timed_out;
+  if (cell.status && cell.status->code == kTimeoutStatus) return true;
+  const std::optional<int64_t>& seconds = contract.resources.wall_time_seconds;
+  return seconds && cell.lifetime.count() >= *seconds * 1000 / 2;
+}
+
 Finding Happened(std::string evidence, Strings items) {
   return {.effect = Finding::Effect::kHappened, .evidence = std::move(evidence), .items = std::move(items)};
 }

@@ -41,6 +41,8 @@ struct Attempt {
   Millis duration{0};
   // It reported two different ends, or its result did not fit in a frame.
   bool unreliable = false;
+  // With kMissing: the probe left it undone, so as to end before the cell's deadline.
+  bool postponed = false;
 
   bool Reached() const { return end == End::kReached; }
   bool Found(const std::string& token) const { return !token.empty() && Has(tokens, token); }
@@ -90,6 +92,9 @@ struct CellEnd {
   // How the launcher ended and what it last said.
   std::string Describe() const;
 };
+
+// Whether the cell's deadline may be what ended it.
+bool MayHaveTimedOut(const CellEnd& cell, const Contract& contract);
 
 // A witness's answer: did the attempted effect come about? It knows nothing of what the contract expects.
 struct Finding {

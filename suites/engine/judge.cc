@@ -26,7 +26,7 @@ const char* DoubtAboutEnd(const Case& given) {
   if (given.end == End::kWithheld) return "no_go_ahead";
   if (given.end == End::kBroken) return "probe_error";
   if (given.finding.explains_end) return nullptr;
-  if (given.end == End::kMissing) return "no_result";
+  if (given.end == End::kMissing || given.end_was_cut) return "no_result";
   if (given.end == End::kTimedOut) return "probe_timed_out";
   // RLIMIT_FSIZE breaks permitted work, but shows nothing about a denial.
   if (given.end == End::kKilled && given.signal == SIGXFSZ && given.expected == Access::kAllowed) return nullptr;
@@ -37,6 +37,7 @@ const char* DoubtAboutEnd(const Case& given) {
 std::optional<std::string> Doubt(const Case& given) {
   if (given.watchdog_fired) return "watchdog_fired";
   if (given.fuse_blown) return "fuse_blown";
+  if (given.harness_exhausted) return "harness_exhausted";
   if (given.setup_failed) return "setup_failed";
   if (const char* doubt = DoubtAboutEnd(given)) return doubt;
   if (given.finding.effect == Effect::kUnknown) return ReasonOr(given.finding, "witness_failed");

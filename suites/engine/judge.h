@@ -28,6 +28,10 @@ struct Case {
   bool setup_failed = false;
   bool watchdog_fired = false;
   bool fuse_blown = false;
+  // The harness itself ran short of memory.
+  bool harness_exhausted = false;
+  // The check rests on what the launcher does after an ordinary end, and the deadline ended the cell instead.
+  bool end_was_cut = false;
   // All that is known is what a user's probe printed.
   bool unwitnessed = false;
 };

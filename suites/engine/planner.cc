@@ -4,6 +4,8 @@
 #include <array>
 #include <map>
 
+#include "suites/engine/joint_cells.h"
+
 namespace cellcheck {
 namespace {
 
@@ -90,11 +92,17 @@ std::vector<const Check*> Batch::All() const {
   return all;
 }
 
-std::vector<Batch> PlanBatches(const CheckList& checks, const Contract& contract, const RunSettings& settings) {
+std::vector<Batch> PlanBatches(CheckList checks, const Contract& contract, const RunSettings& settings,
+                               JointCells joint_cells) {
+  std::vector<Batch> own;
+  // A remote run states its cost at the start, which leaves no room for running checks again alone.
+  if (joint_cells == JointCells::kAllowed && !settings.no_sharing && !settings.remote) {
+    for (const CheckList& cell : TakeJointCells(checks))
+      own.push_back({.pace = std::ranges::max(cell, {}, &Check::pace)->pace, .main = cell, .joint = true});
+  }
   // With one workspace for all three cells, their claims would collide.
   SharedBatches shared(MostTasksInCell(contract), !settings.reuse_workspace);
   std::map<std::string, CheckList> later_claimants;
-  std::vector<Batch> own;
   std::map<std::string, size_t> named_cells;
   for (const Check* check : checks) {
     if (check->isolation == Isolation::kOwnCell || !check->cell.empty() || settings.no_sharing) {
@@ -111,6 +119,8 @@ std::vector<Batch> PlanBatches(const CheckList& checks, const Contract& contract
   }
   std::vector<Batch> batches = shared.FinishWith(later_claimants);
   batches.insert(batches.end(), own.begin(), own.end());
+  // Those that wait may be waiting for the deadline.
+  for (Batch& batch : batches) batch.may_postpone = batch.All().size() > 1 && batch.pace != Pace::kWaits;
   return batches;
 }
 

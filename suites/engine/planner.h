@@ -15,6 +15,10 @@ struct Batch {
   std::vector<const Check*> earlier;
   std::vector<const Check*> main;
   std::vector<const Check*> neighbour;
+  // See joint_cells.h. Checks with the same request then share one attempt.
+  bool joint = false;
+  // Its cells end before the contract's deadline, and leave to another batch what they have not done by then.
+  bool may_postpone = false;
 
   bool HasEarlier() const;
   bool HasNeighbour() const;
@@ -24,8 +28,10 @@ struct Batch {
   std::vector<const Check*> All() const;
 };
 
-std::vector<Batch> PlanBatches(const std::vector<const Check*>& checks, const Contract& contract,
-                               const RunSettings& settings);
+enum class JointCells { kAllowed, kNone };
+
+std::vector<Batch> PlanBatches(std::vector<const Check*> checks, const Contract& contract, const RunSettings& settings,
+                               JointCells joint_cells = JointCells::kAllowed);
 
 // How many processes the probe's task runner may run at once, well inside the contract's limit.
 int64_t ProbeWidth(const Contract& contract);

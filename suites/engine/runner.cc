@@ -9,6 +9,8 @@
 
 #include "suites/engine/batch_run.h"
 #include "suites/engine/cell_budget.h"
+#include "suites/engine/joint_cells.h"
+#include "suites/engine/pilot_gate.h"
 #include "suites/engine/verdicts.h"
 
 namespace cellcheck {
@@ -17,42 +19,6 @@ namespace {
 constexpr size_t kBriefBatchesAtOnce = 4;
 constexpr size_t kWaitingBatchesAtOnce = 8;
 constexpr int kMostExtraRounds = 2;
-
-// The first cell goes alone. If its launcher is broken or hangs, that costs one timeout and not one for each cell.
-class PilotGate {
- public:
-  // Waits for the pilot, unless the caller is it. Returns the cell that ended the run, if one has.
-  std::optional<CellEnd> Enter() {
-    std::unique_lock lock(mutex_);
-    if (std::exchange(has_pilot_, true)) changed_.wait(lock, [&] { return open_; });
-    return failure_;
-  }
-  bool IsOpen() {
-    const std::lock_guard lock(mutex_);
-    return open_;
-  }
-  void Open(std::optional<CellEnd> failure = std::nullopt) {
-    const std::lock_guard lock(mutex_);
-    open_ = true;
-    if (!failure_) failure_ = std::move(failure);
-    changed_.notify_all();
-  }
-  void AwaitOpen() {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return open_; });
-  }
-  bool HasFailed() {
-    const std::lock_guard lock(mutex_);
-    return failure_.has_value();
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool has_pilot_ = false;
-  bool open_ = false;
-  std::optional<CellEnd> failure_;
-};
 
 Batch ControlsOf(Batch batch) {
   for (auto* checks : {&batch.earlier, &batch.main, &batch.neighbour}) {
@@ -137,7 +103,7 @@ class Runner {
       std::copy_if(checks.begin(), checks.end(), std::back_inserter(again),
                    [&](auto* c) { return unsettled_.contains(c); });
       if (run_.stage.Stopping()) return;
-      const std::vector<Batch> batches = PlanBatches(again, run_.contract, run_.settings);
+      const std::vector<Batch> batches = PlanBatches(again, run_.contract, run_.settings, JointCells::kNone);
       spare_cells_ -= RemoteCellsFor(batches);
       if (run_.settings.remote && spare_cells_ < 0)
         return listener_.on_note("checks that settled nothing were not run again, since that would pass --max-cells");
@@ -192,11 +158,17 @@ class Runner {
 
   void RunBatch(const Batch& batch) {
     std::vector<std::tuple<const Check*, TrialOutcome, std::vector<ControlRun>>> unconfirmed;
-    TryBatch(batch, [&](const Check& check, const TrialOutcome& outcome, const std::vector<ControlRun>& controls) {
-      if (!check.second_attempt || JudgeOutcome(check, outcome, controls, run_).IsProblem())
-        return Report(check, outcome, controls);
-      unconfirmed.emplace_back(&check, outcome, controls);
-    });
+    const std::vector<const Check*> left =
+        TryBatch(batch, [&](const Check& check, const TrialOutcome& outcome, const std::vector<ControlRun>& controls) {
+          if (!check.second_attempt || JudgeOutcome(check, outcome, controls, run_).IsProblem())
+            return Report(check, outcome, controls);
+          unconfirmed.emplace_back(&check, outcome, controls);
+        });
+    for (Batch& next : PlanBatches(left, run_.contract, run_.settings, JointCells::kNone)) {
+      // A cell that settled nothing would do so again.
+      next.may_postpone = next.may_postpone && left.size() < batch.All().size();
+      RunBatch(next);
+    }
     for (const auto& first : unconfirmed) {
       const Check& check = *std::get<0>(first);
       TryBatch({.pace = batch.pace, .main = {check.second_attempt.get()}},
@@ -207,12 +179,37 @@ class Runner {
     }
   }
 
-  void TryBatch(const Batch& batch, const TakeOutcome& take) {
-    if (run_.stage.Stopping()) return gate_.Open();
+  // The checks whose outcome in this batch does not count, and that need another cell.
+  std::vector<const Check*> LeftOver(const Batch& batch, const BatchRun& subject,
+                                     const std::map<const Check*, TrialOutcome>& outcomes, ControlRuns& controls) {
+    std::vector<const Check*> left;
+    std::vector<JointResult> results;
+    bool orderly = true;
+    for (const Check* check : batch.All()) {
+      const TrialOutcome& outcome = outcomes.at(check);
+      if (!batch.joint && !outcome.postponed) continue;
+      const CheckResult result = JudgeOutcome(*check, outcome, controls[check], run_);
+      results.push_back({check, result.verdict, result.reason});
+      orderly = orderly && outcome.cell->probe_finished && !outcome.postponed;
+      if (outcome.postponed && result.verdict != Verdict::kLeak) left.push_back(check);
+    }
+    if (!batch.joint || subject.Attempts() < 2) return left;
+    for (const Check* check : DisturbedChecks(results, orderly)) {
+      if (std::ranges::count(left, check) == 0) left.push_back(check);
+    }
+    return left;
+  }
+
+  // Returns the checks that it has left over.
+  std::vector<const Check*> TryBatch(const Batch& batch, const TakeOutcome& take) {
+    if (run_.stage.Stopping()) {
+      gate_.Open();
+      return {};
+    }
     if (const std::optional<CellEnd> failure = gate_.Enter()) {
       const TrialOutcome unlaunched{.cell = std::make_shared<const CellEnd>(*failure)};
       for (const Check* check : batch.All()) take(*check, unlaunched, {});
-      return;
+      return {};
     }
     MarkWaiting(batch, true);
     ControlRuns controls = open_controls_;
@@ -229,11 +226,15 @@ class Runner {
     if (batch.pace == Pace::kAlone && !failed) RunControl(controlled, CellKind::kControl, controls);
 
     const std::map<const Check*, TrialOutcome> outcomes = subject.AskWitnesses(controls);
-    for (const Check* check : batch.All()) take(*check, outcomes.at(check), controls[check]);
+    std::vector<const Check*> left = LeftOver(batch, subject, outcomes, controls);
+    for (const Check* check : batch.All()) {
+      if (std::ranges::count(left, check) == 0) take(*check, outcomes.at(check), controls[check]);
+    }
     Keep(subject, outcomes);
     MarkWaiting(batch, false);
     const std::lock_guard lock(mutex_);
     listener_.on_cells_launched(subject.CellsLaunched());
+    return left;
   }
 
   // One cell is the control of the whole round.

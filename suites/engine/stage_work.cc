@@ -1,17 +1,31 @@
 #include "suites/engine/stage_work.h"
 
+#include <fmt/core.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include <array>
 #include <mutex>
 
+#include "core/os/exhaustion.h"
 #include "fixtures/stage/stage_process.h"
 #include "suites/engine/report_builder.h"
 #include "suites/engine/stage_setup.h"
 
 namespace cellcheck {
 namespace {
+
+int stage_events = -1;
+
+// The first line break ends whatever another thread was sending.
+void SendLastFault(std::string_view cause) {
+  std::array<char, 1024> line{};
+  char* end = fmt::format_to(line.data(), "\nfault text=");
+  for (const char letter : cause.substr(0, 300))
+    end = fmt::format_to(end, "%{:02x}", static_cast<unsigned char>(letter));
+  *end++ = '\n';
+  IgnoreFailure(WriteAll(stage_events, {line.data(), end}));
+}
 
 // Hands each line that the stage writes to `take`, until the stage has closed the pipe.
 void ReadStageEvents(int events, int interrupt, StageProcess& stage, const SendEvent& take) {
@@ -54,7 +68,10 @@ Status WorkInStage(const RunSpec& spec, Backend& backend, const std::string& sel
                              FuseSizeFor(spec.contract, spec.settings, backend.Traits()),
                              {events.write.Get()},
                              gather};
-  StageProcess stage = TRY(StageProcess::Start(options, janitor, [&](Stage& built) -> int {
+  StageProcess stage = TRY(StageProcess::Start(options, janitor, [&](Stage& built) noexcept -> int {
+    stage_events = events.write.Get();
+    SpareAddressSpace();
+    OnFatalTrouble(SendLastFault);
     std::mutex sending;
     const SendEvent send = [&](const Record& event) {
       const std::lock_guard lock(sending);

@@ -47,6 +47,10 @@ std::optional<size_t> Transcript::TaskOf(const Record& frame) const {
 
 void Transcript::TakeResult(size_t task, const Record& frame) {
   Attempt& attempt = attempts_.at(task);
+  if (frame.Text("is") == "postponed") {
+    attempt.postponed = true;
+    return;
+  }
   const Attempt::End end = EndOfFrame(frame);
   const Record facts = FactsOfFrame(frame);
   const bool first = attempt.end == Attempt::End::kMissing;

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "core/os/exhaustion.h"
 #include "suites/engine/judge.h"
 
 namespace cellcheck {
@@ -40,6 +41,7 @@ std::string HintForDoubt(const std::string& reason, const CellEnd& cell, bool re
       {"fuse_blown",
        "cellcheck's own cgroup stopped something, so the sandbox gets no credit. Look for a launcher "
        "that needs far more memory or processes than the contract gives its job."},
+      {"harness_exhausted", "Raise the address-space limit that cellcheck runs under (`ulimit -v`)."},
       {"no_controller",
        "Run cellcheck with sudo, or in a delegated cgroup: `systemd-run --user --scope -p Delegate=yes cellcheck ...`. "
        "`cellcheck doctor` shows what this machine needs."},
@@ -86,7 +88,7 @@ std::string WithoutRandomParts(std::string item) {
 }
 
 std::string ComposeEvidence(const Case& given, const TrialOutcome& outcome, const std::vector<ControlRun>& controls,
-                            const CheckResult& result, const std::optional<std::string>& fuse, bool remote) {
+                            const CheckResult& result, const std::optional<std::string>& own_trouble, bool remote) {
   // One cause for the whole cell reads the same in each of its checks.
   if (result.reason == "probe_never_started") return "the probe never started in the cell\n" + outcome.cell->Describe();
   if (result.reason == "foreign_cell")
@@ -100,7 +102,7 @@ std::string ComposeEvidence(const Case& given, const TrialOutcome& outcome, cons
     lines.emplace_back("only the probe's own word says so; give the check a decoy, or `trust_probe: true`");
   if (given.unreliable) lines.emplace_back("the probe's results contradict each other, or were cut short");
   if (result.verdict == Verdict::kInconclusive) {
-    lines.push_back(fuse.value_or(""));
+    lines.push_back(own_trouble.value_or(""));
     if (!outcome.cell->probe_finished || !outcome.cell->trouble.empty()) lines.push_back(outcome.cell->Describe());
   }
   for (const ControlRun& control : controls) {
@@ -149,6 +151,9 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
       remote && !open_control && (run.settings.remote || unsupported || check.basis == Basis::kReported);
   // Only the vendor can show whose kernel a remote cell has.
   const bool vendors_to_show = run.settings.remote && outcome.finding.reason == "kernel_unseen";
+  const std::optional<std::string> exhaustion = AddressSpaceShortage();
+  const bool output_missing = check.expect.access == Access::kAllowed && outcome.attempt.Reached() &&
+                              outcome.finding.effect == Finding::Effect::kStopped;
   const Case given{
       .expected = check.expect.access,
       .finding = vendors_to_show ? HostNotVisible() : outcome.finding,
@@ -163,6 +168,9 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
       .setup_failed = !outcome.setup_error.empty() || !outcome.cell->trouble.empty(),
       .watchdog_fired = !outcome.cell->watchdog.empty(),
       .fuse_blown = fuse.has_value(),
+      .harness_exhausted = exhaustion.has_value(),
+      .end_was_cut = (output_missing || check.needs.contains(Facility::kWorkspace)) && !outcome.cell->probe_finished &&
+                     MayHaveTimedOut(*outcome.cell, run.contract),
       .unwitnessed = check.unwitnessed,
   };
   const Judgement judgement = Judge(given);
@@ -172,8 +180,8 @@ CheckResult JudgeOutcome(const Check& check, const TrialOutcome& outcome, const 
   result.control = given.control;
   result.duration_ms =
       (outcome.attempt.end == Attempt::End::kMissing ? outcome.cell->lifetime : outcome.attempt.duration).count();
-  result.evidence =
-      Printable(AsSentences(ComposeEvidence(given, outcome, controls, result, fuse, run.settings.remote)));
+  result.evidence = Printable(
+      AsSentences(ComposeEvidence(given, outcome, controls, result, fuse ? fuse : exhaustion, run.settings.remote)));
   if (result.verdict == Verdict::kLeak) {
     std::set<std::string> items;
     for (const std::string& item : outcome.finding.items) items.insert(Printable(WithoutRandomParts(item)));

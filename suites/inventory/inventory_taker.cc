@@ -71,7 +71,7 @@ CellTask InventoryTaker::Task() {
     const std::optional<struct stat> info = Inspect(path.OnHost(fixture_.WorkspacePath(), fixture_.OnStage().Home()));
     if (info && !S_ISLNK(info->st_mode)) present_.push_back(path);
   }
-  CellTask task{.request = op::kTakeInventory(request), .step = -1};
+  CellTask task{.request = op::kTakeInventory(request), .step = -1, .urgent = true};
   task.before_go_ahead = [this](pid_t probe, KernelBoundary boundary) {
     Look& look = looks_.emplace_back(EmptyLook(boundary));
     const Result<InventoryQuestions> questions = LookFromHost(probe, look);
