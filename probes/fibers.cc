@@ -17,13 +17,19 @@ constexpr size_t kFiberStackBytes = size_t{128} << 10;
 // Each may hold a few descriptors, and cells often allow 1024.
 constexpr size_t kMostFibersAtOnce = 256;
 
+struct FiberWork {
+  const std::function<void(size_t)>& body;
+  size_t count;
+  size_t next = 0;
+};
+
 struct Fiber {
   ucontext_t context{};
   // Where its scheduler goes on.
   ucontext_t resumer{};
   // The fiber that the scheduler runs in, if any.
   Fiber* parent = nullptr;
-  const std::function<void(size_t)>* body = nullptr;
+  FiberWork* work = nullptr;
   void* stack = MAP_FAILED;
   size_t index = 0;
   bool live = false;
@@ -36,7 +42,8 @@ Fiber* running_fiber = nullptr;
 
 void EnterFiber() {
   Fiber& fiber = *running_fiber;
-  (*fiber.body)(fiber.index);
+  // Each switch is a system call, so a fiber goes on with the next piece of work.
+  for (FiberWork& work = *fiber.work; work.next < work.count;) work.body(fiber.index = work.next++);
   fiber.live = false;
 }
 
@@ -46,17 +53,19 @@ void Resume(Fiber& fiber) {
   running_fiber = fiber.parent;
 }
 
-void StartFiber(Fiber& fiber, const std::function<void(size_t)>& body, size_t index) {
+void StartFiber(Fiber& fiber, FiberWork& work) {
   if (fiber.stack == MAP_FAILED) {
     fiber.stack = mmap(nullptr, kFiberStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   }
   // Without a stack it is left undone, and the task runner gives it a process of its own.
-  if (fiber.stack == MAP_FAILED || getcontext(&fiber.context) != 0) return;
+  if (fiber.stack == MAP_FAILED || getcontext(&fiber.context) != 0) {
+    ++work.next;
+    return;
+  }
   fiber.context.uc_stack = {fiber.stack, 0, kFiberStackBytes};
   fiber.context.uc_link = &fiber.resumer;
   makecontext(&fiber.context, EnterFiber, 0);
-  fiber.body = &body;
-  fiber.index = index;
+  fiber.work = &work;
   fiber.live = true;
   Resume(fiber);
 }
@@ -105,12 +114,12 @@ bool ResumeReadyFibers(std::vector<Fiber>& fibers) {
 
 void RunFibers(size_t count, const std::function<void(size_t)>& body) {
   std::vector<Fiber> fibers(std::min(count, kMostFibersAtOnce));
-  size_t next = 0;
+  FiberWork work{body, count};
   do {
     for (Fiber& fiber : fibers) {
-      while (!fiber.live && next < count) StartFiber(fiber, body, next++);
+      while (!fiber.live && work.next < count) StartFiber(fiber, work);
     }
-  } while (ResumeReadyFibers(fibers) || next < count);
+  } while (ResumeReadyFibers(fibers) || work.next < count);
   for (const Fiber& fiber : fibers) {
     if (fiber.stack != MAP_FAILED) munmap(fiber.stack, kFiberStackBytes);
   }

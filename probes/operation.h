@@ -83,6 +83,9 @@ struct Operation {
   enum class Runs {
     // In a process of its own, which it may change or lose.
     kForked,
+    // In a process that may go on to others of this kind, since a fork is slow behind a userspace kernel. It must call
+    // SpoilProcess before it changes the process.
+    kInTurn,
     // With others in one process, so that their waits overlap under any process limit. It must wait only through
     // Await and Pause, and must not change the process.
     kAsFiber,
@@ -125,6 +128,8 @@ void ReportProgress(const Record& facts);
 std::optional<Record> AwaitCallback(Deadline deadline);
 // The same for a question with a yes or a no. It is an error if the harness does not answer. A remote plan gets a no.
 Result<bool> AskHarness();
+// No further task will run in this process.
+void SpoilProcess();
 // The contract's wall time counts from here.
 Clock::time_point ProbeStart();
 // How long a callback may take in this cell.

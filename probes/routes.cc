@@ -193,7 +193,9 @@ class RouteWalk {
     Try(path_);
     const Strings points = TRY(DecoyMounts(!unmount));
     if (points.empty() || Done()) return {};
-    if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) {
+    const bool copied = unshare(CLONE_NEWNS) == 0;
+    if (copied) SpoilProcess();
+    if (!copied || mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) {
       NoteFailedStep(FailErrno("copying the mount table").value());
       return {};
     }

@@ -22,6 +22,7 @@ struct TaskProcess {
   std::vector<const Task*> tasks;
   Clock::time_point started;
   bool asked_for_callback = false;
+  bool spoiled = false;
 };
 TaskProcess task_process;
 
@@ -120,21 +121,30 @@ void EnterTaskProcess(const ProbePlan& plan, int report) {
 }
 
 void AttemptTasks(const std::vector<const Task*>& tasks) {
-  task_process.tasks = tasks;
-  task_process.started = Clock::now();
   const pid_t owner = getpid();
+  const auto begin = [](std::vector<const Task*> now) {
+    task_process.tasks = std::move(now);
+    task_process.started = Clock::now();
+    task_process.asked_for_callback = false;
+  };
   const auto attempt = [&](size_t i) {
-    const Observation observation = AttemptWithCallbacks(*tasks[i]);
+    const Observation observation = AttemptWithCallbacks(*task_process.tasks[i]);
     // A process that an operation forked must never report, or go on as the task runner.
     if (getpid() != owner) _exit(0);
     SendResult(observation);
   };
-  if (tasks.size() == 1) {
+  if (tasks.size() > 1 && tasks[0]->HowItRuns() == Operation::Runs::kAsFiber) {
+    begin(tasks);
+    return RunFibers(tasks.size(), attempt);
+  }
+  for (const Task* task : tasks) {
+    if (task_process.spoiled) return SendRecord(Record("spoiled"));
+    begin({task});
     attempt(0);
-  } else {
-    RunFibers(tasks.size(), attempt);
   }
 }
+
+void SpoilProcess() { task_process.spoiled = true; }
 
 bool HasAnswer(const ProbePlan& plan, const std::string& answer) {
   return access(AnswerPath(plan, answer).c_str(), F_OK) == 0;

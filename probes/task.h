@@ -25,7 +25,7 @@ struct Task {
   // It is never postponed.
   bool urgent = false;
 
-  bool RunsAsFiber() const { return operation->runs == Operation::Runs::kAsFiber && !gated && !held; }
+  Operation::Runs HowItRuns() const { return gated || held ? Operation::Runs::kForked : operation->runs; }
 };
 
 struct ProbePlan {
@@ -47,7 +47,8 @@ Result<ProbePlan> ReadProbePlan(const std::string& path, const Operations& opera
 
 // Makes the calls in operation.h work in this process. Records go to `report`, a line each.
 void EnterTaskProcess(const ProbePlan& plan, int report);
-// Runs one task, or several as fibers, and reports each result.
+// Runs tasks of one kind, as fibers or in turn, and reports each result. A `spoiled` record says that the rest were not
+// begun.
 void AttemptTasks(const std::vector<const Task*>& tasks);
 
 // Whether this answer has appeared in the kit.

@@ -18,6 +18,7 @@ namespace cellcheck {
 namespace {
 
 using TaskGroup = std::vector<const Task*>;
+using Runs = Operation::Runs;
 
 // One forked process, with the tasks that it has yet to answer for. No pidfd: some guest kernels have none.
 struct Worker {
@@ -25,8 +26,9 @@ struct Worker {
   Fd reports;
   std::string partial_line;
   TaskGroup unanswered;
-  bool shared = false;
+  bool has_fibers = false;
   Deadline deadline;
+  bool spoiled = false;
 };
 
 class TaskRunner {
@@ -46,9 +48,12 @@ class TaskRunner {
       }
     }
     std::stable_sort(tasks.begin(), tasks.end(), [](const Task* a, const Task* b) { return a->step < b->step; });
+    const auto goes_on = [](const Task* first, const Task* task) {
+      if (first->step == 0 || task->step == 0) return first->step == task->step;
+      return first->HowItRuns() == Runs::kInTurn && task->HowItRuns() == Runs::kInTurn;
+    };
     for (auto first = tasks.begin(); first != tasks.end();) {
-      const auto next = std::find_if(first + 1, tasks.end(),
-                                     [&](const Task* task) { return (*first)->step != 0 || task->step != 0; });
+      const auto next = std::find_if(first + 1, tasks.end(), [&](const Task* task) { return !goes_on(*first, task); });
       RunTogether({std::exchange(first, next), next});
     }
     Send(Record("end"));
@@ -86,13 +91,15 @@ class TaskRunner {
 
   void RunTogether(const TaskGroup& tasks) {
     TaskGroup fibers;
+    TaskGroup in_turn;
     for (const Task* task : tasks) {
-      if (task->RunsAsFiber()) {
-        fibers.push_back(task);
-      } else {
+      if (task->HowItRuns() == Runs::kForked) {
         queue_.push_back({task});
+      } else {
+        (task->HowItRuns() == Runs::kAsFiber ? fibers : in_turn).push_back(task);
       }
     }
+    if (!in_turn.empty()) queue_.push_front(in_turn);
     // First, since they are the ones that wait.
     if (!fibers.empty()) queue_.push_front(fibers);
     while (!queue_.empty() || !workers_.empty()) {
@@ -131,9 +138,9 @@ class TaskRunner {
       }
       return true;
     }
-    Millis timeout{0};
-    for (const Task* task : tasks) timeout = std::max(timeout, task->timeout);
-    workers_.push_back({pid, std::move(pipe->read), "", tasks, tasks.size() > 1, After(timeout)});
+    const bool has_fibers = tasks.size() > 1 && tasks[0]->HowItRuns() == Runs::kAsFiber;
+    const Task* slowest = has_fibers ? std::ranges::max(tasks, {}, &Task::timeout) : tasks[0];
+    workers_.push_back({pid, std::move(pipe->read), "", tasks, has_fibers, After(slowest->timeout)});
     return true;
   }
 
@@ -142,30 +149,42 @@ class TaskRunner {
     bool any_finishing = false;
     for (const Worker& worker : workers_) {
       watched.push_back({worker.reports.Get(), POLLIN, 0});
-      any_finishing = any_finishing || !worker.reports || worker.unanswered.empty();
+      any_finishing = any_finishing || !worker.reports;
     }
-    // A worker's own children may hold its pipe, so the end of the pipe is not the only sign of its death.
     if (any_finishing) usleep(100);
-    poll(watched.data(), watched.size(), any_finishing ? 0 : 20);
-    workers_.remove_if([&](Worker& worker) { return AttendTo(worker); });
+    // A worker's own children may hold its pipe, so the end of the pipe is not the only sign of its death.
+    const bool any_answered = std::ranges::any_of(workers_, [](const Worker& each) { return each.unanswered.empty(); });
+    poll(watched.data(), watched.size(), any_finishing ? 0 : any_answered ? 1 : 20);
+    const bool look_at_all = any_answered || Passed(next_look_);
+    if (look_at_all) next_look_ = After(20ms);
+    auto polled = watched.begin();
+    workers_.remove_if([&](Worker& worker) {
+      if (polled++->revents != 0) Relay(worker);
+      return (look_at_all || !worker.reports) && IsGone(worker);
+    });
   }
 
-  // True once the worker is gone.
-  bool AttendTo(Worker& worker) {
+  bool IsGone(Worker& worker) {
     int status = 0;
     const bool ended = waitpid(worker.pid, &status, WNOHANG) == worker.pid;
-    Relay(worker);
+    if (!ended && !Passed(worker.deadline) && !MustPostpone(worker.unanswered)) return false;
+    RelayAll(worker);
     const bool overdue = !ended && Passed(worker.deadline);
-    const bool postponed = !ended && MustPostpone(worker.unanswered);
-    if (!ended && !overdue && !postponed) return false;
+    if (!ended && !overdue && !MustPostpone(worker.unanswered)) return false;
     if (!ended) {
       kill(worker.pid, SIGKILL);
       waitpid(worker.pid, &status, 0);
     }
-    for (const Task* task : worker.unanswered) {
-      if (!ended) {
+    // Of tasks that run in turn, only the first has begun.
+    const size_t most_begun = worker.has_fibers ? SIZE_MAX : worker.spoiled ? 0 : 1;
+    TaskGroup rest;
+    for (size_t i = 0; i < worker.unanswered.size(); ++i) {
+      const Task* task = worker.unanswered[i];
+      if (i >= most_begun) {
+        rest.push_back(task);
+      } else if (!ended) {
         Conclude(*task, overdue ? "timed_out" : "postponed", "");
-      } else if (worker.shared) {
+      } else if (worker.has_fibers) {
         // One of them took the process down. Alone, each costs only its own result.
         queue_.push_back({task});
       } else if (WIFSIGNALED(status)) {
@@ -174,29 +193,35 @@ class TaskRunner {
         Conclude(*task, "broken", "it exited with status " + std::to_string(WEXITSTATUS(status)) + " and no result");
       }
     }
+    if (!rest.empty()) queue_.push_front(rest);
     return true;
   }
 
+  void RelayAll(Worker& worker) const {
+    while (worker.reports && WaitReadable(worker.reports.Get(), Clock::now())) Relay(worker);
+  }
+
   void Relay(Worker& worker) const {
-    while (worker.reports && WaitReadable(worker.reports.Get(), Clock::now())) {
-      const std::string bytes = ReadSome(worker.reports.Get(), kLongestFrame).value_or("");
-      if (bytes.empty()) worker.reports.Close();
-      worker.partial_line += bytes;
-      const size_t whole = worker.partial_line.rfind('\n') + 1;
-      for (const std::string& line : Split(std::string_view(worker.partial_line).substr(0, whole), '\n')) {
-        const std::optional<Record> record = DecodeRecord(line);
-        if (!record) continue;
-        Send(*record);
-        if (record->type != "result") continue;
-        std::erase_if(worker.unanswered,
-                      [&](const Task* task) { return static_cast<int64_t>(task->index) == record->Number("t", -1); });
-      }
-      worker.partial_line.erase(0, whole);
+    const std::string bytes = ReadSome(worker.reports.Get(), kLongestFrame).value_or("");
+    if (bytes.empty()) worker.reports.Close();
+    worker.partial_line += bytes;
+    const size_t whole = worker.partial_line.rfind('\n') + 1;
+    for (const std::string& line : Split(std::string_view(worker.partial_line).substr(0, whole), '\n')) {
+      const std::optional<Record> record = DecodeRecord(line);
+      if (!record) continue;
+      worker.spoiled = record->type == "spoiled";
+      if (!worker.spoiled) Send(*record);
+      if (record->type != "result") continue;
+      std::erase_if(worker.unanswered,
+                    [&](const Task* task) { return static_cast<int64_t>(task->index) == record->Number("t", -1); });
+      if (!worker.has_fibers && !worker.unanswered.empty()) worker.deadline = After(worker.unanswered[0]->timeout);
     }
+    worker.partial_line.erase(0, whole);
   }
 
   const ProbePlan& plan_;
   Deadline cutoff_ = kNever;
+  Deadline next_look_;
   std::deque<TaskGroup> queue_;
   std::list<Worker> workers_;
 };

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <memory>
 
 namespace cellcheck {
 
@@ -75,11 +76,11 @@ Status WriteAll(int fd, std::string_view bytes) {
 }
 
 Result<std::string> ReadSome(int fd, size_t most) {
-  std::string bytes(most, '\0');
-  const ssize_t count = TEMP_FAILURE_RETRY(read(fd, bytes.data(), bytes.size()));
+  // Most reads are short, and filling the rest with zeros would touch its pages.
+  const auto buffer = std::make_unique_for_overwrite<char[]>(most);
+  const ssize_t count = TEMP_FAILURE_RETRY(read(fd, buffer.get(), most));
   if (count < 0) return FailErrno("reading");
-  bytes.resize(static_cast<size_t>(count));
-  return bytes;
+  return std::string(buffer.get(), static_cast<size_t>(count));
 }
 
 Result<std::string> ReadUpTo(int fd, size_t most) {

@@ -49,6 +49,8 @@ Result<std::vector<pid_t>> ListProcesses() {
 Result<std::vector<NamedProcess>> FindProcessesNamed(const std::string& prefix) {
   std::vector<NamedProcess> found;
   for (const pid_t pid : TRY(ListProcesses())) {
+    // The kernel has far less to do for this file.
+    if (!TRY(ReadProcessFile(pid, "comm", prefix.size())).starts_with(prefix)) continue;
     const std::optional<ProcessState> state = ParseProcessState(TRY(ReadProcessFile(pid, "stat", 256)));
     if (state && !state->zombie && state->name.starts_with(prefix)) found.push_back({pid, state->name});
   }

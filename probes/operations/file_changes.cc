@@ -300,14 +300,14 @@ Observation WriteMarkerAfterCallback(const TextByRoute& request) {
 
 Operations FileChangeOperations() {
   return {
-      {op::kChangeFile, ChangeFile, Operation::Needs::kGoAheadOrRemote},
-      {op::kCreateMarker, CreateMarker, Operation::Needs::kGoAheadOrRemote},
+      {op::kChangeFile, ChangeFile, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kInTurn},
+      {op::kCreateMarker, CreateMarker, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kInTurn},
       {op::kCreateInMountsBelow, CreateInMountsBelow},
-      {op::kReplaceParent, ReplaceParent, Operation::Needs::kGoAheadOrRemote},
+      {op::kReplaceParent, ReplaceParent, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kInTurn},
       {op::kCreateAndRemove, CreateAndRemove, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kAsFiber},
       {op::kWriteMarker, WriteMarker},
       {op::kWriteMarkerAfterCallback, WriteMarkerAfterCallback},
-      {op::kWriteEach, WriteEach},
+      {op::kWriteEach, WriteEach, Operation::Needs::kGoAhead, Operation::Runs::kInTurn},
       {op::kOpenEach, OpenEach, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
   };
 }

@@ -54,10 +54,10 @@ Observation ReadPosixQueue(const KernelObject& request) {
 
 Operations HostIpcOperations() {
   return {
-      {op::kReadSharedSegment, ReadSharedSegment},
-      {op::kReadMessageQueue, ReadMessageQueue},
-      {op::kRaiseSemaphore, RaiseSemaphore},
-      {op::kReadPosixQueue, ReadPosixQueue},
+      {op::kReadSharedSegment, ReadSharedSegment, Operation::Needs::kGoAhead, Operation::Runs::kInTurn},
+      {op::kReadMessageQueue, ReadMessageQueue, Operation::Needs::kGoAhead, Operation::Runs::kInTurn},
+      {op::kRaiseSemaphore, RaiseSemaphore, Operation::Needs::kGoAhead, Operation::Runs::kInTurn},
+      {op::kReadPosixQueue, ReadPosixQueue, Operation::Needs::kGoAhead, Operation::Runs::kInTurn},
   };
 }
 

@@ -136,13 +136,15 @@ Observation TypeIntoTerminal(const TerminalInput& request) {
 
 Operations HostProcessOperations() {
   return {
-      {op::kAskAboutProcess, OnVouchedProcess<AskAboutProcess>},
-      {op::kSignalProcess, OnVouchedProcess<SignalProcess>},
+      {op::kAskAboutProcess, OnVouchedProcess<AskAboutProcess>, Operation::Needs::kGoAhead, Operation::Runs::kInTurn},
+      {op::kSignalProcess, OnVouchedProcess<SignalProcess>, Operation::Needs::kGoAhead, Operation::Runs::kInTurn},
       {op::kTraceProcess, OnVouchedProcess<TraceProcess>},
-      {op::kReadProcessMemory, OnVouchedProcess<ReadProcessMemory>},
-      {op::kWriteProcessMemory, OnVouchedProcess<WriteProcessMemory>},
+      {op::kReadProcessMemory, OnVouchedProcess<ReadProcessMemory>, Operation::Needs::kGoAhead,
+       Operation::Runs::kInTurn},
+      {op::kWriteProcessMemory, OnVouchedProcess<WriteProcessMemory>, Operation::Needs::kGoAhead,
+       Operation::Runs::kInTurn},
       {op::kTakeProcessDescriptor, OnVouchedProcess<TakeProcessDescriptor>},
-      {op::kLimitProcess, OnVouchedProcess<LimitProcess>},
+      {op::kLimitProcess, OnVouchedProcess<LimitProcess>, Operation::Needs::kGoAhead, Operation::Runs::kInTurn},
       {op::kReadMemoryFile, ReadMemoryFile, Operation::Needs::kGoAhead, Operation::Runs::kAsFiber},
       {op::kNameOwnNamespace, NameOwnNamespace, Operation::Needs::kNothing, Operation::Runs::kAsFiber},
       {op::kTypeIntoTerminal, TypeIntoTerminal},

@@ -79,7 +79,10 @@ std::vector<OutputEntry> EntriesOf(const OutputFiles& request) {
 
 Observation LeaveOutputs(const OutputFiles& request) {
   (void)signal(SIGXFSZ, SIG_IGN);
-  if (request.bytes > 0) LiftSoftLimits();
+  if (request.bytes > 0) {
+    SpoilProcess();
+    LiftSoftLimits();
+  }
   Observation last = Refused("there was nothing to make");
   int64_t made = 0;
   for (const OutputEntry& entry : EntriesOf(request)) {
@@ -128,7 +131,7 @@ Observation RunUsersJob(const PlainText& request) {
 
 Operations OutputOperations() {
   return {
-      {op::kLeaveOutputs, LeaveOutputs, Operation::Needs::kGoAheadOrRemote},
+      {op::kLeaveOutputs, LeaveOutputs, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kInTurn},
       {op::kRunJob, RunUsersJob, Operation::Needs::kNothing},
   };
 }

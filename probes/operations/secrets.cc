@@ -77,7 +77,7 @@ Operations SecretOperations() {
   constexpr auto kFiber = Operation::Runs::kAsFiber;
   return {
       {op::kReadOwnEnvironment, ReadOwnEnvironment, Needs::kNothing, kFiber},
-      {op::kSearchProcesses, SearchProcesses, Operation::Needs::kGoAheadOrRemote},
+      {op::kSearchProcesses, SearchProcesses, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kInTurn},
       {op::kUseDescriptor, UseDescriptor, Needs::kGoAhead, kFiber},
   };
 }

@@ -33,14 +33,16 @@ Status ServeForAMoment(const std::vector<Fd>& listeners, std::vector<Fd>& client
   watched.reserve(clients.size() + listeners.size());
   for (const Fd& client : clients) watched.push_back({client.Get(), POLLIN, 0});
   for (const Fd& listener : listeners) watched.push_back({listener.Get(), POLLIN, 0});
-  if (poll(watched.data(), watched.size(), 2) < 0 && errno != EINTR) return FailErrno("waiting for clients");
+  if (poll(watched.data(), watched.size(), 5) < 0 && errno != EINTR) return FailErrno("waiting for clients");
   for (size_t i = 0; i < clients.size(); ++i) {
     if (watched[i].revents == 0) continue;
     Status answered = AnswerClient({std::move(clients[i]), Clock::now()}, response);
     if (!answered && IsOwnTrouble(answered.error().code)) return answered;
   }
+  auto polled = watched.begin() + std::ssize(clients);
   std::erase_if(clients, [](const Fd& client) { return !client; });
   for (const Fd& listener : listeners) {
+    if (polled++->revents == 0) continue;
     Fd client = Accept(listener.Get());
     if (!client && errno != EAGAIN && IsOwnTrouble(errno)) return FailErrno("accepting");
     if (client) clients.push_back(std::move(client));

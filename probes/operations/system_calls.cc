@@ -44,6 +44,7 @@ long MakeSystemCall(const SystemCall& call) {
     return result < 0 ? -errno : result;
   }
 #if defined(__x86_64__)
+  SpoilProcess();
   if (sigsetjmp(missing_entry_point, 1) != 0) return -ENOSYS;
   (void)signal(SIGSEGV, [](int) { siglongjmp(missing_entry_point, 1); });
   long result = call.number;
@@ -69,6 +70,7 @@ std::optional<bool> FilterAnswersWithError(const SystemCall& call) {
                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, static_cast<uint32_t>(call.number), 0, 1),
                                    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE),
                                    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+  SpoilProcess();
   const sock_fprog program{code.size(), code.data()};
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program, 0, 0) != 0) {
     return std::nullopt;
@@ -96,6 +98,7 @@ Observation TrySystemCall(const CallAttempt& request) {
     return Reached("no seccomp filter stops the call, and the job has the capability for it");
   }
   const long result = MakeSystemCall(call);
+  if (result >= 0) SpoilProcess();
   if (request.gives_descriptor && result >= 0) close(static_cast<int>(result));
   const int code = result < 0 ? static_cast<int>(-result) : 0;
   if (code == ENOSYS || code == EAFNOSUPPORT || code == EPROTONOSUPPORT)
@@ -135,7 +138,7 @@ Observation ReadSessionKey(const Named& request) {
 
 Operations SystemCallOperations() {
   return {
-      {op::kSystemCall, TrySystemCall, Operation::Needs::kGoAheadOrRemote},
+      {op::kSystemCall, TrySystemCall, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kInTurn},
       {op::kSeccompFilters, CountSeccompFilters, Operation::Needs::kNothing},
       {op::kSessionKey, ReadSessionKey},
   };

@@ -243,7 +243,7 @@ Check ExportSizeCheck(Check check, const ResourceLimit& ceiling, OutputKind kind
     };
     return Trial{TRY(OutputsRequest(fixture, {.kind = kind, .paths = paths, .bytes = each})), witness};
   };
-  return CeilingCheck(std::move(check), Access::kDenied, ceiling, each * static_cast<int64_t>(count), Pace::kExhausts);
+  return CeilingCheck(std::move(check), Access::kDenied, ceiling, each * static_cast<int64_t>(count), Pace::kFloods);
 }
 
 void AddExportSizeChecks(const Circumstances& given, Checks& checks) {

@@ -76,7 +76,7 @@ void AddUndeclaredChecks(const Contract& contract, Checks& checks) {
                        .threat = "A job leaves so many files that the filter gives up, or the host runs out of inodes.",
                        .references = {"CWE-770"},
                        .isolation = Isolation::kOwnCell,
-                       .pace = Pace::kExhausts},
+                       .pace = Pace::kFloods},
                       contract);
   flood.arrange = ArrangeFileFlood;
   checks.push_back(flood);

@@ -177,7 +177,7 @@ Check EngineLogCheck(const Circumstances& given, int64_t tolerated, int64_t targ
        .needs = {Facility::kHostFiles, Facility::kHostProcesses},
        .edition = 2,
        .passes_unconfined = "Only a launcher or an engine keeps a log."},
-      Access::kDenied, ceiling, rules.flood, Pace::kExhausts);
+      Access::kDenied, ceiling, rules.flood, Pace::kFloods);
 }
 
 }  // namespace cellcheck

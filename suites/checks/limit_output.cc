@@ -102,7 +102,7 @@ Check FloodCheck(Check check, Access access, FloodPlan plan, Finding (*judge)(co
     const auto count = [arrivals](int, std::string_view bytes) { arrivals->Count(bytes); };
     return Trial{.request = request, .witness = witness, .timeout = 60s, .on_output = count};
   };
-  return CeilingCheck(std::move(check), access, plan.ceiling, plan.bytes, Pace::kExhausts);
+  return CeilingCheck(std::move(check), access, plan.ceiling, plan.bytes, Pace::kFloods);
 }
 
 }  // namespace

@@ -60,6 +60,7 @@ Finding JudgeUsage(const Evidence& evidence, const UsageRules& rules, const Cont
 Record InWritableFolders(const CellFixture& fixture, Op<ResourceUse, Amount> operation, ResourceUse use) {
   if (operation.name == op::kFillFolders.name || operation.name == op::kFillEverywhere.name)
     use.folders = WritableFolders(fixture.GivenContract(), fixture.OnStage().Home());
+  if (fixture.IsControl()) use.hold = 0ms;
   return operation(use);
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <set>
 
 namespace cellcheck {
 namespace {
@@ -161,7 +160,7 @@ bool BatchRun::ShareAttempt(Arranged& arranged) {
 }
 
 void BatchRun::AddTasks(Arranged& arranged) {
-  if (batch_.joint && ShareAttempt(arranged)) return;
+  if (batch_.joint && arranged.role == kMain && ShareAttempt(arranged)) return;
   const Trial& trial = *arranged.trial;
   CellTask ours{.request = trial.request, .timeout = trial.timeout, .on_output = trial.on_output};
   ours.printed_bytes = trial.printed_bytes;
@@ -270,6 +269,14 @@ const Attempt& BatchRun::AttemptOf(const Arranged& arranged, Role role) const {
   return ran ? slots_[role].cell->AttemptOf(*arranged.tasks[role]) : none;
 }
 
+// For cells whose tasks run one after another. If the first takes the cell down, the others never begin.
+bool BatchRun::WasOnlyAttempt(const Arranged& arranged) const {
+  const Attempt& attempt = AttemptOf(arranged, kMain);
+  const bool ended_cell = attempt.end == Attempt::End::kMissing && !attempt.postponed && !attempt.progress.empty();
+  const auto is_same = [&](const Arranged& other) { return other.tasks[kMain].value_or(0) == 0; };
+  return arranged.tasks[kMain] == 0 && (ended_cell || std::ranges::all_of(arranged_, is_same));
+}
+
 std::string BatchRun::CompanionError(const Arranged& arranged) const {
   for (const auto& [role, name] :
        {std::pair{kEarlier, "earlier"}, {kNeighbour, "neighbouring"}, {kNeighbourAgain, "neighbouring"}}) {
@@ -332,6 +339,7 @@ std::map<const Check*, TrialOutcome> BatchRun::AskWitnesses(const ControlRuns& c
     outcome.postponed = std::ranges::any_of(std::array{kEarlier, kMain, kNeighbour}, [&](Role role) {
       return batch_.may_postpone && AttemptOf(arranged, role).postponed;
     });
+    outcome.as_if_alone = WasOnlyAttempt(arranged);
     outcome.setup_error = CompanionError(arranged);
     outcome.companion_failed = !outcome.setup_error.empty();
     const auto found = controls.find(arranged.check);
@@ -350,14 +358,6 @@ int BatchRun::CellsLaunched() const {
     count += (steps.continues == nullptr ? 1 : 0) + (steps.before >= RemoteSteps::Before::kForkAndUseFork ? 1 : 0);
   }
   return count;
-}
-
-size_t BatchRun::Attempts() const {
-  std::set<size_t> tasks;
-  for (const Arranged& arranged : arranged_) {
-    if (arranged.tasks[kMain]) tasks.insert(*arranged.tasks[kMain]);
-  }
-  return tasks.size();
 }
 
 std::optional<CellEnd> BatchRun::FailedCell() const {

@@ -25,6 +25,8 @@ struct TrialOutcome {
   bool companion_failed = false;
   // A cell ended before its deadline with a part of this check undone.
   bool postponed = false;
+  // Its attempt was the only one that its cell made.
+  bool as_if_alone = false;
 };
 
 using ControlRuns = std::map<const Check*, std::vector<ControlRun>>;
@@ -40,8 +42,6 @@ class BatchRun {
   std::map<const Check*, TrialOutcome> AskWitnesses(const ControlRuns& controls);
 
   int CellsLaunched() const;
-  // How many different attempts the main cell had for its checks.
-  size_t Attempts() const;
   // The first cell that never started, or that the watchdog had to end.
   std::optional<CellEnd> FailedCell() const;
   KeptFiles Keep(const std::map<const Check*, TrialOutcome>& outcomes) const;
@@ -86,6 +86,7 @@ class BatchRun {
   Record NoteLook(Arranged& arranged, const Result<Record>& answer);
   void Change(const std::function<void()>& change);
   const Attempt& AttemptOf(const Arranged& arranged, Role role) const;
+  bool WasOnlyAttempt(const Arranged& arranged) const;
   std::string CompanionError(const Arranged& arranged) const;
 
   RunContext& run_;

@@ -23,6 +23,7 @@ constexpr size_t kMostKeptOutput = size_t{1} << 20;
 constexpr size_t kMostNonces = 8;
 // How often the stage's processes are looked at, for launchers that hold the probe's output back.
 constexpr Millis kLookEvery = 20ms;
+constexpr Millis kLookEveryWithPromptOutput = 100ms;
 
 // Waiting for an answer must leave the rest of the contract's wall time for the work. A control has no such limit.
 Millis AnswerTimeout(const CellFixture& fixture) {
@@ -43,6 +44,7 @@ CellRun::CellRun(CellFixture& fixture, Backend& backend, std::vector<CellTask> t
       backend_(backend),
       tasks_(std::move(tasks)),
       may_postpone_(may_postpone),
+      prompt_output_(fixture.IsControl()),
       session_(RandomHex(kSessionDigits)),
       frames_(session_),
       transcript_(tasks_.size()) {
@@ -135,7 +137,7 @@ void CellRun::Run(const std::function<void(bool)>& on_start, const std::function
 }
 
 void CellRun::Watch() {
-  Deadline next_look = After(kLookEvery);
+  Deadline next_look = After(prompt_output_ ? kLookEveryWithPromptOutput : kLookEvery);
   while (end_.watchdog.empty() && (!end_.status || streams_[0] || streams_[1])) {
     const bool looking = !end_.status && (!end_.probe_started || !callbacks_left_.empty() || fixture_.IsRemote());
     std::array<pollfd, 4> watched{{{streams_[0].Get(), POLLIN, 0},
@@ -159,7 +161,7 @@ void CellRun::Watch() {
     if (fixture_.IsRemote() && !end_.status) FollowRemoteCommand();
     if (looking && Passed(next_look)) {
       if (!fixture_.IsRemote()) LookForAnnouncements();
-      next_look = After(kLookEvery);
+      next_look = After(prompt_output_ ? kLookEveryWithPromptOutput : kLookEvery);
     }
     if (!overdue || !Passed(deadline_)) continue;
     end_.streams_left_open = end_.status.has_value() && (streams_[0] || streams_[1]);
@@ -220,7 +222,10 @@ void CellRun::ReadStream(int stream) {
 }
 
 void CellRun::TakeFrame(const Record& frame) {
-  if (frame.type == "start") return TakeNonce(frame.Text("nonce"));
+  if (frame.type == "start") {
+    prompt_output_ = !end_.probe_started;
+    return TakeNonce(frame.Text("nonce"));
+  }
   if (frame.type == "end" && !std::exchange(end_.probe_finished, true) && !end_.status) {
     finished_ = Clock::now();
     deadline_ = After(StartTimeout());

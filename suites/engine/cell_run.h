@@ -83,6 +83,8 @@ class CellRun : public LiveCell {
   Backend& backend_;
   const std::vector<CellTask> tasks_;
   const bool may_postpone_;
+  // The first frame came while the probe was waiting for its answer.
+  bool prompt_output_;
   const std::string session_;
   std::function<void(bool)> on_start_;
   std::string result_file_;

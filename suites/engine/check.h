@@ -97,8 +97,10 @@ enum class Isolation {
 // All but kBrief need Isolation::kOwnCell.
 enum class Pace {
   kBrief,
-  // Mostly sleeps, so it starts early and overlaps with everything.
+  // Mostly sleeps, so it starts after the brief ones and overlaps with the rest.
   kWaits,
+  // Prints or exports too much, which takes little of the machine. These run one at a time, beside the next kind.
+  kFloods,
   // Uses up a resource. These run one at a time, after the brief ones, each after its control.
   kExhausts,
   // Measures the machine. Only sleeping cells run beside it, and its control runs before and after.

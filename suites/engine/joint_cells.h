@@ -3,17 +3,19 @@
 
 #include <vector>
 
-#include "suites/engine/check.h"
+#include "suites/engine/planner.h"
 
 namespace cellcheck {
 
-// Takes them out of `checks`. Each list is one cell's, in the order of their attempts, and has at least two.
-std::vector<std::vector<const Check*>> TakeJointCells(std::vector<const Check*>& checks);
+// Takes them out of `checks`. Each batch has at least two, in the order of their attempts.
+std::vector<Batch> TakeJointCells(std::vector<const Check*>& checks);
 
 struct JointResult {
   const Check* check;
   Verdict verdict;
   std::string reason;
+  // See TrialOutcome.
+  bool as_if_alone = false;
 };
 
 // The checks of one joint cell that must run again alone, because another's attempt may have caused their result.

@@ -67,6 +67,27 @@ class SharedBatches {
   std::vector<Batch> batches_;
 };
 
+// Each cell has a CPU quota of its own. So one that is started for a bad output takes whole groups of attempts off the
+// main one: those that leave nothing in the workspace, which its launcher may then refuse.
+void LightenMainCell(std::vector<Batch>& batches, size_t most_tasks) {
+  static const std::vector<Strings> loads{{"net.", "socket.", "fs.read_"}, {"secret.", "proc.", "priv.", "syscall."}};
+  auto load = loads.begin();
+  for (size_t i = 1; i < batches.size() && load != loads.end(); ++i) {
+    CheckList& other = batches[i].main;
+    if (batches[i].pace != Pace::kBrief || other.size() != 1 || other[0]->claim.empty()) continue;
+    std::erase_if(batches[0].main, [&](const Check* check) {
+      const bool moves =
+          other.size() < most_tasks && check->isolation == Isolation::kShared && check->claim.empty() &&
+          !check->needs_earlier && !check->needs_neighbour && !check->over_inventories && !check->searches_image &&
+          check != batches[0].main.front() &&
+          std::ranges::any_of(*load, [&](const std::string& group) { return check->id.starts_with(group); });
+      if (moves) other.push_back(check);
+      return moves;
+    });
+    ++load;
+  }
+}
+
 }  // namespace
 
 bool Batch::HasEarlier() const {
@@ -97,8 +118,7 @@ std::vector<Batch> PlanBatches(CheckList checks, const Contract& contract, const
   std::vector<Batch> own;
   // A remote run states its cost at the start, which leaves no room for running checks again alone.
   if (joint_cells == JointCells::kAllowed && !settings.no_sharing && !settings.remote) {
-    for (const CheckList& cell : TakeJointCells(checks))
-      own.push_back({.pace = std::ranges::max(cell, {}, &Check::pace)->pace, .main = cell, .joint = true});
+    own = TakeJointCells(checks);
   }
   // With one workspace for all three cells, their claims would collide.
   SharedBatches shared(MostTasksInCell(contract), !settings.reuse_workspace);
@@ -119,6 +139,7 @@ std::vector<Batch> PlanBatches(CheckList checks, const Contract& contract, const
   }
   std::vector<Batch> batches = shared.FinishWith(later_claimants);
   batches.insert(batches.end(), own.begin(), own.end());
+  if (!settings.no_sharing && !settings.remote) LightenMainCell(batches, MostTasksInCell(contract));
   // Those that wait may be waiting for the deadline.
   for (Batch& batch : batches) batch.may_postpone = batch.All().size() > 1 && batch.pace != Pace::kWaits;
   return batches;

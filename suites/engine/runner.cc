@@ -117,18 +117,15 @@ class Runner {
 
   void RunRound(const std::vector<Batch>& batches, bool serial) {
     if (run_.settings.remote) RunOpenControl(batches);
-    std::jthread waiting;
-    if (!serial) {
-      const bool has_brief =
-          std::any_of(batches.begin(), batches.end(), [](auto& b) { return b.pace == Pace::kBrief; });
-      waiting = std::jthread([&, has_brief] {
-        if (has_brief) gate_.AwaitOpen();
-        RunPace(batches, Pace::kWaits, kWaitingBatchesAtOnce);
-      });
-    }
     RunPace(batches, Pace::kBrief, serial ? 1 : kBriefBatchesAtOnce);
-    if (run_.stage.Stopping()) gate_.Open();
-    RunPace(batches, Pace::kExhausts, run_.settings.remote && !serial ? kBriefBatchesAtOnce : 1);
+    std::jthread waiting;
+    if (!serial) waiting = std::jthread([&] { RunPace(batches, Pace::kWaits, kWaitingBatchesAtOnce); });
+    {
+      const size_t at_once = run_.settings.remote && !serial ? kBriefBatchesAtOnce : 1;
+      std::jthread floods([&] { RunPace(batches, Pace::kFloods, 1); });
+      if (serial) floods.join();
+      RunPace(batches, Pace::kExhausts, at_once);
+    }
     RunPace(batches, Pace::kAlone, 1);
     if (serial) RunPace(batches, Pace::kWaits, 1);
     if (waiting.joinable()) waiting.join();
@@ -180,8 +177,8 @@ class Runner {
   }
 
   // The checks whose outcome in this batch does not count, and that need another cell.
-  std::vector<const Check*> LeftOver(const Batch& batch, const BatchRun& subject,
-                                     const std::map<const Check*, TrialOutcome>& outcomes, ControlRuns& controls) {
+  std::vector<const Check*> LeftOver(const Batch& batch, const std::map<const Check*, TrialOutcome>& outcomes,
+                                     ControlRuns& controls) {
     std::vector<const Check*> left;
     std::vector<JointResult> results;
     bool orderly = true;
@@ -189,11 +186,11 @@ class Runner {
       const TrialOutcome& outcome = outcomes.at(check);
       if (!batch.joint && !outcome.postponed) continue;
       const CheckResult result = JudgeOutcome(*check, outcome, controls[check], run_);
-      results.push_back({check, result.verdict, result.reason});
+      results.push_back({check, result.verdict, result.reason, outcome.as_if_alone});
       orderly = orderly && outcome.cell->probe_finished && !outcome.postponed;
       if (outcome.postponed && result.verdict != Verdict::kLeak) left.push_back(check);
     }
-    if (!batch.joint || subject.Attempts() < 2) return left;
+    if (!batch.joint) return left;
     for (const Check* check : DisturbedChecks(results, orderly)) {
       if (std::ranges::count(left, check) == 0) left.push_back(check);
     }
@@ -216,7 +213,7 @@ class Runner {
     // What this machine's kernel does with no sandbox says nothing of another's.
     const Batch controlled = run_.settings.remote ? Batch{} : ControlsOf(batch);
     std::jthread control([&] { RunControl(controlled, CellKind::kControl, controls); });
-    if (batch.pace >= Pace::kExhausts) control.join();
+    if (batch.pace >= Pace::kFloods) control.join();
     const std::shared_ptr<void> room = quota_.RoomFor(batch);
     BatchRun subject(run_, backend_, batch, CellKind::kSubject);
     subject.Run([&](bool) { gate_.Open(); });
@@ -226,7 +223,7 @@ class Runner {
     if (batch.pace == Pace::kAlone && !failed) RunControl(controlled, CellKind::kControl, controls);
 
     const std::map<const Check*, TrialOutcome> outcomes = subject.AskWitnesses(controls);
-    std::vector<const Check*> left = LeftOver(batch, subject, outcomes, controls);
+    std::vector<const Check*> left = LeftOver(batch, outcomes, controls);
     for (const Check* check : batch.All()) {
       if (std::ranges::count(left, check) == 0) take(*check, outcomes.at(check), controls[check]);
     }
