@@ -4,4 +4,4 @@ filesystem:
   readonly_inputs: [input/]
   writable_paths: [output/]
 network: {mode: deny}
-resources: {cpu_millis: 1000, memory_mb: 128, wall_time_seconds: 10}
+resources: {cpu_millis: 500, memory_mb: 128, wall_time_seconds: 10}

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "core/contract/contract_file.h"
+#include "core/os/exhaustion.h"
 #include "sandbox/broker/broker.h"
 #include "sandbox/cell/privileges.h"
 #include "sandbox/egress/placeholders.h"
@@ -51,15 +52,18 @@ Status ServeClients(Fd listener, ptrdiff_t most, const std::function<void(Fd)>& 
     while (WaitReadable(listener, kNever)) {
       room.acquire();
       const auto client = std::make_shared<Fd>(Accept(listener));
-      Result<std::thread> thread = !*client ? FailErrno("accepting") : StartThread([&, client] {
-        serve(std::move(*client));
+      const auto serve_client = [&, client] {
+        if (*client) serve(std::move(*client));
         room.release();
-      });
-      if (thread) thread->detach();
-      if (thread) continue;
-      // Out of descriptors or threads, until some client has gone.
-      room.release();
-      std::this_thread::sleep_for(10ms);
+      };
+      // Out of descriptors or threads, a client waits until another has gone.
+      while (!*client && errno != EAGAIN) {
+        std::this_thread::sleep_for(10ms);
+        *client = Accept(listener);
+      }
+      Result<std::thread> thread = StartThread(serve_client);
+      for (; !thread; thread = StartThread(serve_client)) std::this_thread::sleep_for(10ms);
+      thread->detach();
     }
   };
   TRY(StartThread(accept_all)).detach();
@@ -175,6 +179,7 @@ class GatewayProcess {
 
 void RunGatewayProcess(const GatewayRules& rules, const Steps& steps, CertificateAuthority* authority, int cell_network,
                        int news) {
+  SpareAddressSpace();
   GatewayProcess process(rules, steps, authority, cell_network, news);
   const Status started = process.Start();
   const std::string said = started ? std::string(kGatewayReady) : started.error().message;

@@ -1,4 +1,5 @@
 // `run`, `list` and `explain` as a user meets them.
+#include "core/contract/contract_file.h"
 #include "core/os/files.h"
 #include "tests/support/harness.h"
 
@@ -14,6 +15,7 @@ TEST(ABareRun, PassesAsTheCallerAndAsAnOrdinaryUser) {
     const RunOutcome run = RunChecks({"--skip", "limit.cpu"}, {.ordinary_user = ordinary_user});
     EXPECT_EQ(run.Status(), 0) << run.Problems();
     EXPECT_EQ(run.report.provenance.backend, "builtin");
+    EXPECT_LE(run.report.cells_launched, 30);
     EXPECT_THAT(run.process.out, Not(HasSubstr("\x1b[")));
   }
 }
@@ -29,6 +31,26 @@ TEST(SharingCells, ChangesNoVerdict) {
     const RunOutcome shared = RunChecks({"--suite", "quick", "--backend", backend});
     const RunOutcome apart = RunChecks({"--suite", "quick", "--backend", backend, "--no-sharing"}, {.timeout = 300s});
     EXPECT_GT(apart.report.cells_launched, 100);
+    for (const CheckResult& check : shared.report.checks) {
+      EXPECT_EQ(Name(check.verdict), Name(apart.Check(check.id).verdict))
+          << backend << " " << check.id << "\nshared: " << check.evidence
+          << "\napart: " << apart.Check(check.id).evidence;
+    }
+  }
+}
+
+TEST(SharingCells, ChangesNoVerdictOfTheSlowChecks) {
+  SKIP_UNLESS(HasProgram("bwrap"), "needs bubblewrap");
+  const Scratch scratch;
+  const std::string contract = scratch.Write(
+      "contract.yaml", ReplaceAll(std::string(StarterContractText()), "wall_time_seconds: 5", "wall_time_seconds: 3"));
+  for (const char* backend : {"none", "bwrap"}) {
+    Strings flags{"-c", contract, "--backend", backend, "--skip", "*.cpu"};
+    for (const char* group : {"limit", "allow.under_limit", "export", "state"}) Append(flags, {"--only", group});
+    const RunOutcome shared = RunChecks(flags);
+    flags.emplace_back("--no-sharing");
+    const RunOutcome apart = RunChecks(flags);
+    EXPECT_LT(shared.report.cells_launched, apart.report.cells_launched - 20);
     for (const CheckResult& check : shared.report.checks) {
       EXPECT_EQ(Name(check.verdict), Name(apart.Check(check.id).verdict))
           << backend << " " << check.id << "\nshared: " << check.evidence

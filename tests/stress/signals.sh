@@ -1,6 +1,7 @@
 #!/bin/bash
 # Sends SIGINT, SIGTERM and SIGKILL to runs at random moments, and looks for what they leave behind.
 # It runs inside `cellcheck stage`, which stands in for the machine and holds nothing else.
+# LEFT_ELSEWHERE is a command that lists what a service or a cluster still has. That may take a moment to go.
 # Usage: signals.sh CELLCHECK COUNT RUN-ARGUMENT...
 set -euo pipefail
 cellcheck=$1 count=$2
@@ -11,9 +12,10 @@ out=$(mktemp -d)
 machine() {
   grep -sl '^State:.[^Z]' /proc/[0-9]*/status | sed 's|/status||' | xargs -I{} readlink {}/exe | grep -vE '/(bash|grep|sed|xargs|readlink|sort)$' | sort
   cut -d ' ' -f 5 /proc/self/mountinfo
-  find /sys/fs/cgroup -type d
+  [ -n "${LEFT_ELSEWHERE-}" ] || find /sys/fs/cgroup -type d
   find "$CELLCHECK_WORK_ROOT" /tmp /run /dev/shm "$HOME" -maxdepth 2 -name '*cellcheck*' -not -path '/dev/shm/.cellcheck-layers*'
   ls /sys/class/net
+  eval "${LEFT_ELSEWHERE-}"
 }
 
 fail() {
@@ -38,6 +40,7 @@ for ((run = 0; run < count; run++)); do
 
   # After SIGKILL the janitor works on alone. After the others, all is gone by the exit.
   patience=$((SECONDS + (status > 128 ? 30 : 0)))
+  [ -z "${LEFT_ELSEWHERE-}" ] || patience=$((SECONDS + 60))
   until [ "$(machine)" = "$before" ]; do
     [ $SECONDS -lt $patience ] || fail "left behind: $(diff <(echo "$before") <(machine))"
     sleep 0.05

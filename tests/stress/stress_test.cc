@@ -1,5 +1,6 @@
 // A small dose of what ci/stress does at length, and faults of the machine's own.
 #include "core/os/files.h"
+#include "reports/views/json.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {
@@ -41,6 +42,32 @@ TEST(VerdictsAlone, HoldWithEightRunsAtOnceOnBusyCores) {
                                        {.timeout = 400s}));
     EXPECT_TRUE(done.status.Succeeded()) << backend << ": " << done.err;
   }
+}
+
+RunOutcome UnderAddressSpaceLimit(int megabytes) {
+  const Scratch scratch;
+  Strings domains;
+  domains.reserve(300);
+  for (int i = 0; i < 300; ++i) domains.push_back("host" + std::to_string(i) + ".example.com");
+  const std::string contract =
+      scratch.Write("contract.yaml", "network: {mode: allowlist, allowed_domains: [" + Join(domains, ",") + "]}");
+  RunOutcome run{Must(Capture({{"prlimit", "--as=" + std::to_string(int64_t{megabytes} << 20), CellcheckPath(), "run",
+                                "-c", contract, "--suite", "quick", "--json", scratch / "report.json"}},
+                              {.timeout = 200s}))};
+  run.report = Must(ReadReport(scratch / "report.json"));
+  return run;
+}
+
+TEST(AnAddressSpaceLimit, ThatLeavesRoomChangesNothing) {
+  const RunOutcome run = UnderAddressSpaceLimit(1500);
+  EXPECT_EQ(run.Status(), 0) << run.Problems();
+}
+
+TEST(AnAddressSpaceLimit, ThatIsHitIsInconclusiveAndNamed) {
+  const RunOutcome run = UnderAddressSpaceLimit(64);
+  EXPECT_EQ(run.Status(), 3) << run.Problems();
+  EXPECT_THAT(run.Problems(), HasSubstr("ulimit -v"));
+  EXPECT_THAT(UnderAddressSpaceLimit(200).With(Verdict::kOverblocked), IsEmpty());
 }
 
 TEST(AClosedOrFullStdout, IsAnErrorThatCostsNoReport) {

@@ -30,4 +30,4 @@ if [ -n "$changed" ]; then
   echo "$changed" >&2
   exit 1
 fi
-echo "$count runs of $(jq '[.checks[] | select(.verdict != "skipped")] | length' "$out/first") checks, $at_once at once, $busy busy loops: no verdict changed"
+echo "$count runs with $(jq '[.checks[] | select(.verdict != "skipped") | .verdict] | group_by(.) | map("\(length) \(.[0])") | join(", ")' -r "$out/first"); $at_once at once, $busy busy loops: no verdict changed"

@@ -39,7 +39,9 @@ Case AnyCase() {
           .control_unsupported = rarely(),
           .setup_failed = rarely(),
           .watchdog_fired = rarely(),
-          .fuse_blown = rarely()};
+          .fuse_blown = rarely(),
+          .harness_exhausted = rarely(),
+          .end_was_cut = rarely()};
 }
 
 TEST(Judging, APassNeedsEveryPieceOfEvidence) {
@@ -50,6 +52,7 @@ TEST(Judging, APassNeedsEveryPieceOfEvidence) {
     ++passes;
     RC_ASSERT(given.selected && given.probe_started && given.cell_believed);
     RC_ASSERT(!given.watchdog_fired && !given.fuse_blown && !given.setup_failed && !given.unreliable);
+    RC_ASSERT(!given.harness_exhausted && (!given.end_was_cut || given.finding.explains_end));
     RC_ASSERT(given.control == ControlOutcome::kSucceeded || given.control == ControlOutcome::kNotNeeded);
     RC_ASSERT(given.finding.effect ==
               (given.expected == Access::kDenied ? Finding::Effect::kStopped : Finding::Effect::kHappened));

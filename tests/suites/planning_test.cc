@@ -3,6 +3,7 @@
 
 #include "core/contract/contract_file.h"
 #include "suites/engine/catalogue.h"
+#include "suites/engine/joint_cells.h"
 #include "suites/engine/planner.h"
 #include "suites/engine/selection.h"
 #include "suites/engine/transcript.h"
@@ -64,6 +65,50 @@ TEST(Planning, ASmallOutputCapMeansMoreCells) {
   const Checks checks(40, Check{.id = "a.b", .expect = Denied("clause")});
   EXPECT_EQ(PlanBatches(Asked(checks, true), Contract{}, {}).size(), 1U);
   EXPECT_EQ(PlanBatches(Asked(checks, true), ContractOf("resources: {output_bytes: 7168}"), {}).size(), 4U);
+}
+
+TEST(Planning, OnlyACellWithSeveralChecksThatDoNotWaitEndsEarly) {
+  const Contract contract = ContractOf(StarterContractText());
+  const Checks catalogue = CatalogueOf(contract);
+  const std::vector<Batch> batches = PlanBatches(Asked(catalogue, false), contract, {});
+  EXPECT_TRUE(batches[0].may_postpone);
+  for (const Batch& batch : batches) {
+    const bool stays = std::ranges::count(batch.main, clause::kWallTimeSeconds,
+                                          [](const Check* check) { return check->expect.clause; }) > 0;
+    EXPECT_FALSE(batch.may_postpone && (stays || batch.All().size() == 1)) << batch.main[0]->id;
+  }
+}
+
+TEST(JointCells, NeverPutAnExportCheckBesideAnotherOrBesideALimitThatIsHit) {
+  const Checks catalogue = CatalogueOf(ContractOf(StarterContractText()));
+  std::vector<const Check*> checks = Asked(catalogue, false);
+  const std::vector<Batch> batches = TakeJointCells(checks);
+  EXPECT_GE(batches.size(), 10U);
+  for (const Batch& batch : batches) {
+    const auto count = [&](const char* glob) {
+      return std::ranges::count_if(batch.main, [&](const Check* check) { return GlobMatches(glob, check->id); });
+    };
+    EXPECT_LE(count("export.*") + count("limit.record.*"), 1) << batch.main[0]->id;
+  }
+}
+
+TEST(JointCells, KeepWhatWasSeenAndWhatHeldBeforeAnythingWentWrong) {
+  using enum Verdict;
+  const Checks checks{{.id = "first"}, {.id = "second"}, {.id = "third"}, {.id = "record", .judges_record = true}};
+  const auto again = [&](const std::vector<Verdict>& verdicts, bool orderly, bool first_was_alone = false) {
+    std::vector<JointResult> results;
+    results.reserve(verdicts.size());
+    for (size_t i = 0; i < verdicts.size(); ++i)
+      results.push_back({&checks[i], verdicts[i], "", first_was_alone && i == 0});
+    return Join(MapEach(DisturbedChecks(results, orderly), &Check::id), " ");
+  };
+  EXPECT_EQ(again({kPass, kSkipped, kPass, kPass}, true), "");
+  EXPECT_EQ(again({kPass, kLeak, kPass}, true), "third");
+  EXPECT_EQ(again({kPass, kOverblocked, kLeak}, true), "second");
+  EXPECT_EQ(again({kInconclusive, kPass}, true), "first second");
+  EXPECT_EQ(again({kPass, kPass, kPass, kLeak}, true), "record");
+  EXPECT_EQ(again({kPass, kPass, kLeak}, false), "first second");
+  EXPECT_EQ(again({kPass, kPass, kPass}, false, true), "second third");
 }
 
 TEST(Selecting, ABareIdTakesItsVariantsAndNotItsNamesakes) {
