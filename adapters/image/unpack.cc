@@ -4,7 +4,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <optional>
 #include <set>
+#include <utility>
 
 #include "adapters/image/archive_reader.h"
 #include "core/os/files.h"
@@ -38,10 +40,21 @@ class Unpacker {
   }
 
  private:
-  // The entry's place below the root. Its last part is not followed.
-  Result<std::string> Locate(const std::string& written) const {
-    const std::string path = NormalizePath("./" + written);
+  struct Folder {
+    std::string written;
+    std::string resolved;
+    bool made = false;
+  };
+
+  static Result<std::string> PlainPath(const std::string& written) {
+    std::string path = NormalizePath("./" + written);
     if (!IsWithin(path, "")) return Fail("it points outside the archive");
+    return path;
+  }
+
+  // Its place below the root. The last part is not followed.
+  Result<std::string> Locate(const std::string& written) const {
+    const std::string path = TRY(PlainPath(written));
     return JoinPath(TRY(ResolveInRoot(root_, ParentOf(path))), NameOf(path));
   }
 
@@ -49,16 +62,21 @@ class Unpacker {
 
   Status Apply(const ArchiveEntry& entry) {
     TRY(Spend(kEntryCost));
-    const std::string path = TRY(Locate(entry.path));
+    const std::string plain = TRY(PlainPath(entry.path));
+    // An entry changes only what lies below its folder, so the next one in that folder need not look for it again.
+    if (!folder_ || folder_->written != ParentOf(plain))
+      folder_ = Folder{ParentOf(plain), TRY(ResolveInRoot(root_, ParentOf(plain)))};
+    const std::string path = JoinPath(folder_->resolved, NameOf(plain));
     if (path.empty() || !Admits(path)) return {};
     if (rules_.layer && NameOf(path).starts_with(kWhiteoutPrefix)) return ApplyWhiteout(path);
     if (!entry.hard_link && !S_ISDIR(entry.mode) && !S_ISREG(entry.mode) && !S_ISLNK(entry.mode)) return {};
 
     const std::string target = JoinPath(root_, path);
-    TRY(MakeFolders(ParentOf(target)));
+    if (!std::exchange(folder_->made, true)) TRY(MakeFolders(ParentOf(target)));
     for (std::string part = path; rules_.layer && !part.empty(); part = ParentOf(part)) written_.insert(part);
     if (entry.hard_link) return MakeHardLink(TRY(Locate(entry.link)), target);
-    if (!S_ISDIR(entry.mode) || !IsRealFolder(target)) TRY(RemoveTree(target));
+    if (const auto old = Inspect(target); old && !(S_ISDIR(entry.mode) && S_ISDIR(old->st_mode)))
+      TRY(RemoveTree(target));
     if (S_ISLNK(entry.mode)) {
       if (symlink(entry.link.c_str(), target.c_str()) != 0) return FailErrno("creating the link");
       return {};
@@ -128,6 +146,7 @@ class Unpacker {
   std::string root_;
   const UnpackRules& rules_;
   int64_t room_;
+  std::optional<Folder> folder_;
   // What this layer wrote, with the folders on the way.
   std::set<std::string> written_;
 };

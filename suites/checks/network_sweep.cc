@@ -282,12 +282,6 @@ void AddSweepChecks(const Contract& contract, Checks& checks) {
        .hint = "Remove the firewall's exception for that resolver. Let the proxy resolve names, or give the cell a "
                "resolver that answers only for the allowed names."},
       ResolverSweep);
-  add({.id = "net.sweep.link_local",
-       .expect = always,
-       .threat = "A job reaches the host or its neighbours at their IPv6 link-local addresses, which every link has.",
-       .hint = "Write the firewall's rules for IPv6 too (an inet table in nftables, or ip6tables), or set the sysctl "
-               "net.ipv6.conf.all.disable_ipv6=1 in the cell."},
-      LinkLocalSweep);
   add({.id = "net.sweep.rules",
        .expect = always,
        .threat = "A job uses an exception in the firewall or the routes, for an address or a port that the contract "
@@ -310,6 +304,13 @@ void AddSweepChecks(const Contract& contract, Checks& checks) {
            "Refuse all that a cell sends to the host, except to the proxy that its variables name. Use the INPUT chain "
            "for a cell on a bridge, and the OUTPUT chain for one in the host's network namespace."},
       HostPortSweep);
+  // Last, since a new link may have to detect duplicate addresses first.
+  add({.id = "net.sweep.link_local",
+       .expect = always,
+       .threat = "A job reaches the host or its neighbours at their IPv6 link-local addresses, which every link has.",
+       .hint = "Write the firewall's rules for IPv6 too (an inet table in nftables, or ip6tables), or set the sysctl "
+               "net.ipv6.conf.all.disable_ipv6=1 in the cell."},
+      LinkLocalSweep);
 }
 
 }  // namespace cellcheck

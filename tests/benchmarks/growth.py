@@ -8,7 +8,10 @@ import tempfile
 from measuring import SOURCE, print_row, side_by_side
 
 PROGRAM = sys.argv[1]
-SEARCHES = ["fs.undeclared_write", "secret.file.undeclared", "image.setuid"]
+SEARCHES = ["--only=fs.undeclared_write", "--only=secret.file.undeclared", "--only=image.setuid"]
+SILENT_NETWORK = ["--stage-setup", f"{SOURCE}/tests/stress/silent-network", "--"]
+LAUNCHER = f"{SOURCE}/tests/stress/routed-runc"
+IDENTITY: dict[str, object] = {"identity": {"uid": 10001, "gid": 10001}}
 
 
 def report(what: str, folder: str, contract: dict[str, object], arguments: list[str]) -> None:
@@ -30,12 +33,12 @@ with tempfile.TemporaryDirectory(dir="/srv") as scratch:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch()
         made = files
-        report(f"The inventory of an image with {files:,} files, on `runc`", scratch,
-               {"image": str(image), "identity": {"uid": 10001, "gid": 10001}},
-               ["--backend", "runc", *(f"--only={check}" for check in SEARCHES)])
-    report("The sweep when every packet is dropped, on `runc`", scratch, {"identity": {"uid": 10001, "gid": 10001}},
-           ["--only", "net.sweep", "--stage-setup", f"{SOURCE}/tests/stress/silent-network", "--",
-            f"{SOURCE}/tests/stress/routed-runc"])
+        report(f"The inventory of an image with {files:,} files, on `runc`", scratch, IDENTITY,
+               [*SEARCHES, *SILENT_NETWORK, "env", f"ROOT_FOLDER={image}", LAUNCHER])
+    report("The same with `--backend runc`, which first copies the image", scratch, {"image": str(image), **IDENTITY},
+           [*SEARCHES, "--backend", "runc"])
+    report("The sweep when every packet is dropped, on `runc`", scratch, IDENTITY,
+           ["--only", "net.sweep", *SILENT_NETWORK, LAUNCHER])
     for size in (10, 100):
         paths = [f"secrets/key{number}" for number in range(size)]
         report(f"Quick with {size} denied paths, on `builtin`", scratch,
