@@ -1,7 +1,5 @@
 #include "adapters/pod/admitted.h"
 
-#include <algorithm>
-
 #include "adapters/pod/manifest.h"
 #include "adapters/pod/quantity.h"
 
@@ -11,10 +9,7 @@ namespace {
 PodMount DescribePodMount(const Json& spec, const Json& mount) {
   const Json volume = VolumeNamed(spec, TextOf(Member(mount, "name")));
   PodMount found{TargetOfMount(mount)};
-  const auto goes_with_pod = [](const std::string& kind) {
-    return Has({"name", "emptyDir", "configMap", "secret", "projected", "downwardAPI", "ephemeral", "image"}, kind);
-  };
-  if (!std::ranges::all_of(KeysOf(volume), goes_with_pod))
+  if (OutlivesPod(volume))
     found.shared_source =
         volume.contains("hostPath") ? TextOf(Member(volume, "hostPath", "path")) : "volume " + TextOf(volume["name"]);
   if (TextOf(Member(volume, "emptyDir", "medium")).empty() && Member(mount, "readOnly") != true)

@@ -4,26 +4,40 @@ namespace cellcheck {
 namespace {
 
 // A chart may hold objects for other namespaces.
+bool IsElsewhere(const Json& object, const Manifest& manifest) {
+  const std::string own = NamespaceFor({}, manifest);
+  const std::string space = TextOf(Member(object, "metadata", "namespace"));
+  return !space.empty() && !own.empty() && space != own;
+}
+
 std::vector<Json> ObjectsBeside(const Manifest& manifest) {
   std::vector<Json> objects = manifest.objects;
   objects.erase(objects.begin() + static_cast<ptrdiff_t>(manifest.workload));
-  const std::string own = NamespaceFor({}, manifest);
-  std::erase_if(objects, [&](const Json& object) {
-    const std::string space = TextOf(Member(object, "metadata", "namespace"));
-    return !space.empty() && !own.empty() && space != own;
-  });
+  std::erase_if(objects, [&](const Json& object) { return IsElsewhere(object, manifest); });
   return objects;
+}
+
+bool IsAccountOfPod(const Json& object, const Manifest& manifest) {
+  return KindOf(object) == "ServiceAccount" && NameIn(object) == AccountOf(manifest.Template()["spec"]);
+}
+
+// The Role has no right to read one.
+bool ClusterHasAccount(const Kubectl& api, const std::string& name) {
+  const Result<Json> tried =
+      api.Create({{"apiVersion", "v1"}, {"kind", "ServiceAccount"}, {"metadata", {{"name", name}}}}, true);
+  return !tried && Contains(tried.error().message, "already exists");
 }
 
 std::string KindAndName(const Json& object) { return KindOf(object) + "/" + NameIn(object); }
 
 }  // namespace
 
-std::map<std::string, std::string> NamesOfCopies(const Manifest& manifest, const std::string& run_name) {
+CopyNames NamesOfCopies(const Manifest& manifest, const std::string& run_name, const Kubectl& api) {
   const std::string pod = manifest.Template().dump();
-  std::map<std::string, std::string> names;
+  CopyNames names;
   for (const Json& object : ObjectsBeside(manifest)) {
-    if (Has({"ConfigMap", "Secret"}, KindOf(object)) && Contains(pod, Json(NameIn(object)).dump()))
+    const bool used = Has({"ConfigMap", "Secret"}, KindOf(object)) && Contains(pod, Json(NameIn(object)).dump());
+    if (used || (IsAccountOfPod(object, manifest) && !ClusterHasAccount(api, NameIn(object))))
       names.try_emplace(KindAndName(object), run_name + "-" + std::to_string(names.size()));
   }
   return names;
@@ -31,7 +45,7 @@ std::map<std::string, std::string> NamesOfCopies(const Manifest& manifest, const
 
 std::vector<Json> PoliciesIn(const Manifest& manifest) {
   std::vector<Json> policies = ObjectsBeside(manifest);
-  std::erase_if(policies, [](const Json& object) { return KindOf(object) != "NetworkPolicy"; });
+  std::erase_if(policies, [](const Json& object) { return !IsNetworkPolicy(object); });
   const Json& workload = manifest.objects[manifest.workload];
   Json own = Member(workload, "spec", "networkPolicy");
   const bool applied = Member(workload, "spec", "networkPolicyManagement") != "Unmanaged";
@@ -41,7 +55,7 @@ std::vector<Json> PoliciesIn(const Manifest& manifest) {
   return policies;
 }
 
-Result<Strings> CreateCompanions(const Manifest& manifest, RunObjects& run) {
+Result<Strings> CreateCompanions(const Manifest& manifest, const CopyNames& names, RunObjects& run) {
   Strings copied;
   for (const Json& policy : PoliciesIn(manifest)) {
     Json spec = Member(policy, "spec");
@@ -49,28 +63,22 @@ Result<Strings> CreateCompanions(const Manifest& manifest, RunObjects& run) {
     TRY(While("the policy " + NameIn(policy), run.CreatePolicy("policy-" + std::to_string(copied.size()), spec)));
     copied.push_back("NetworkPolicy/" + NameIn(policy));
   }
-  const std::map<std::string, std::string> names = NamesOfCopies(manifest, run.Name());
-  const std::string account = TextOf(Member(manifest.Template(), "spec", "serviceAccountName"));
   Strings left_out;
   Strings remarks;
   for (Json object : ObjectsBeside(manifest)) {
     const std::string title = KindAndName(object);
-    const bool is_account = title == "ServiceAccount/" + account;
-    if (KindOf(object) == "NetworkPolicy") continue;
-    if (!names.contains(title) && !is_account) {
-      left_out.push_back(title);
-      continue;
-    }
-    object["metadata"] = {{"name", is_account ? account : names.at(title)},
-                          {"annotations", Member(object, "metadata", "annotations")}};
-    const Result<Json> made = run.Create(object);
-    if (made) {
+    if (names.contains(title)) {
+      object["metadata"] = {{"name", names.at(title)}, {"annotations", Member(object, "metadata", "annotations")}};
+      TRY(While(title, run.Create(object)));
       copied.push_back(title);
-    } else if (is_account && Contains(made.error().message, "already exists")) {
+    } else if (IsAccountOfPod(object, manifest)) {
       remarks.push_back("the cluster's own " + title + " is used, and not the manifest's");
-    } else {
-      return Fail(title + ": " + made.error().message);
+    } else if (!IsNetworkPolicy(object)) {
+      left_out.push_back(title);
     }
+  }
+  for (const Json& object : manifest.objects) {
+    if (IsElsewhere(object, manifest)) left_out.push_back(KindAndName(object) + " of another namespace");
   }
   if (!copied.empty()) remarks.push_back("it uses the run's own copies of " + Join(copied, ", "));
   if (!left_out.empty()) remarks.push_back("the run does not make " + Join(left_out, ", "));

@@ -53,7 +53,7 @@ Result<Manifest> ChooseContainer(std::vector<Json> objects, const std::string& w
   std::vector<std::pair<size_t, size_t>> chosen;
   for (manifest.workload = 0; manifest.workload < manifest.objects.size(); ++manifest.workload) {
     const Json& object = manifest.objects[manifest.workload];
-    if (KindOf(object) == "NetworkPolicy") TRY(While("the policy " + NameIn(object), CheckShape(object, "")));
+    if (IsNetworkPolicy(object)) TRY(While("the policy " + NameIn(object), CheckShape(object, "")));
     const auto place = TemplatePlaces().find(KindOf(object));
     if (place == TemplatePlaces().end()) continue;
     if (!object.contains(Json::json_pointer(place->second + "/spec/containers/0/name")))
@@ -82,6 +82,10 @@ std::string KindOf(const Json& object) { return TextOf(Member(object, "kind")); 
 std::string NameIn(const Json& object) {
   const Json& name = Member(object, "metadata", "name");
   return TextOf(name.is_null() ? Member(object, "metadata", "generateName") : name);
+}
+
+bool IsNetworkPolicy(const Json& object) {
+  return KindOf(object) == "NetworkPolicy" && TextOf(Member(object, "apiVersion")).starts_with("networking.k8s.io/");
 }
 
 Json& Manifest::Template() {
@@ -145,6 +149,11 @@ std::string NamespaceFor(const PodChoice& choice, const Manifest& manifest) {
                                      : choice.in_namespace;
 }
 
+std::string AccountOf(const Json& pod_spec) {
+  const Json& name = Member(pod_spec, "serviceAccountName");
+  return TextOf(name.is_null() ? Member(pod_spec, "serviceAccount") : name);
+}
+
 std::string TargetOfMount(const Json& mount) {
   return NormalizePath(JoinPath("/", TextOf(Member(mount, "mountPath"))));
 }
@@ -154,6 +163,12 @@ Json VolumeNamed(const Json& pod_spec, const std::string& name) {
     if (Member(volume, "name") == name) return volume;
   }
   return {};
+}
+
+bool OutlivesPod(const Json& volume) {
+  return std::ranges::any_of(KeysOf(volume), [](const std::string& kind) {
+    return !Has({"name", "emptyDir", "configMap", "secret", "projected", "downwardAPI", "ephemeral", "image"}, kind);
+  });
 }
 
 }  // namespace cellcheck

@@ -1,6 +1,7 @@
 // The user's workload, and the objects beside it.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,8 +30,13 @@ struct Manifest {
   std::string Text() const { return Join(MapEach(objects, JsonForTool), "\n"); }
 };
 
+// The name of the run's own copy of each "KIND/NAME" of a manifest.
+using CopyNames = std::map<std::string, std::string>;
+
 std::string KindOf(const Json& object);
 std::string NameIn(const Json& object);
+// Calico has another kind of the same name.
+bool IsNetworkPolicy(const Json& object);
 
 // Whether --pod names a live workload and not a file.
 bool IsLiveWorkload(const std::string& source);
@@ -41,8 +47,10 @@ Result<Manifest> LoadManifest(const PodChoice& choice);
 // The namespace that the flags or else the workload name. It may be empty.
 std::string NamespaceFor(const PodChoice& choice, const Manifest& manifest);
 
+std::string AccountOf(const Json& pod_spec);
 std::string TargetOfMount(const Json& mount);
 // Null if the Pod has none of that name.
 Json VolumeNamed(const Json& pod_spec, const std::string& name);
+bool OutlivesPod(const Json& volume);
 
 }  // namespace cellcheck

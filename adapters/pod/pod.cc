@@ -58,14 +58,17 @@ class PodBackend : public Backend {
     traits_.program = TRY(FindKubectl());
     traits_.pod = {api.Context(), api.Namespace(), manifest_->WorkloadName(), {}, {}, {}, FieldsOf(*manifest_)};
     if (!choice_.node.empty()) traits_.pod->nodes = {choice_.node};
-    test_pod_.emplace(*manifest_, context.contract, name_, NamesOfCopies(*manifest_, name_));
+    if (NamespaceFor({}, *manifest_).empty())
+      manifest_->objects[manifest_->workload]["metadata"]["namespace"] = api.Namespace();
+    const CopyNames copies = NamesOfCopies(*manifest_, name_, api);
+    test_pod_.emplace(*manifest_, context.contract, name_, copies);
     traits_.untested = test_pod_->Untested();
     const Json sample = test_pod_->For(kHelperFolder, {}, false);
     TRY(RefuseEagerServices(api, sample["metadata"]["labels"]));
 
     run_ = TRY(OpenNamespace(api));
     Strings edits = test_pod_->Edits();
-    Append(edits, TRY(CreateCompanions(*manifest_, *run_)));
+    Append(edits, TRY(CreateCompanions(*manifest_, copies, *run_)));
     context.note("how each test pod differs from " + manifest_->WorkloadName() + ": " + Join(edits, "; "));
     const Json admitted = TRY(While("the cluster refuses the pod", Admit(*run_, sample, name_)));
     TRY(StartHelpers(admitted));
@@ -181,6 +184,9 @@ class PodBackend : public Backend {
     for (const char* type : {"Egress", "Ingress"}) {
       if (RulesFor(policies, labels, type)) selected_for.emplace_back(type);
     }
+    const std::vector<Json> ways_in = RulesFor(policies, labels, "Ingress").value_or(std::vector<Json>());
+    traits_.cluster->admits_some = !ways_in.empty();
+    traits_.cluster->admitted_port = AdmittedPort(ways_in, test_pod_->JobContainer());
     const auto is_closed = [&](const Json& pod_labels) {
       const std::optional<std::vector<Json>> rules = RulesFor(policies, pod_labels, "Egress");
       return rules && rules->empty();

@@ -33,4 +33,20 @@ std::optional<std::vector<Json>> RulesFor(const std::vector<Json>& policies, con
   return rules;
 }
 
+std::optional<uint16_t> AdmittedPort(std::vector<Json> rules, const Json& container) {
+  std::stable_partition(rules.begin(), rules.end(), [](const Json& rule) { return Member(rule, "from").empty(); });
+  for (const Json& rule : rules) {
+    if (Member(rule, "ports").empty()) break;
+    for (const Json& entry : Member(rule, "ports")) {
+      if (!Has({"", "TCP"}, TextOf(Member(entry, "protocol")))) continue;
+      Json port = Member(entry, "port");
+      for (const Json& named : Member(container, "ports")) {
+        if (port.is_string() && Member(named, "name") == port) port = Member(named, "containerPort");
+      }
+      if (port.is_number_integer()) return port.get<uint16_t>();
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace cellcheck

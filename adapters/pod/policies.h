@@ -13,4 +13,7 @@ bool SelectorMatches(const Json& selector, const Json& labels);
 std::optional<std::vector<Json>> RulesFor(const std::vector<Json>& policies, const Json& labels,
                                           const std::string& type);
 
+// A TCP port that these ingress rules name, if possible one that is open to every peer.
+std::optional<uint16_t> AdmittedPort(std::vector<Json> rules, const Json& container);
+
 }  // namespace cellcheck

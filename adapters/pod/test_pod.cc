@@ -28,10 +28,16 @@ void RemoveInjectedToken(Json& spec) {
 }  // namespace
 
 TestPod::TestPod(const Manifest& manifest, const Contract& contract, const std::string& run_name,
-                 const std::map<std::string, std::string>& renamed)
+                 const CopyNames& renamed)
     : contract_(contract), spec_(manifest.Template()["spec"]) {
-  RemoveInjectedToken(spec_);
+  const Json& workload = manifest.objects[manifest.workload];
+  if (KindOf(workload) == "Pod" && Member(spec_, "automountServiceAccountToken") != false) RemoveInjectedToken(spec_);
   UseCopies(spec_, renamed);
+  if (const auto account = renamed.find("ServiceAccount/" + AccountOf(spec_)); account != renamed.end()) {
+    spec_.erase("serviceAccount");
+    spec_["serviceAccountName"] = account->second;
+  }
+  StandInForClaims(workload);
   container_ = spec_["containers"][manifest.container];
   spec_["containers"].erase(manifest.container);
   edits_.push_back("the container " + TextOf(container_["name"]) + " runs the probe in place of its command");
@@ -107,7 +113,7 @@ void TestPod::DetachFromControllers(const Manifest& manifest) {
   untested_.push_back({clause::kInbound, "The Pod's ports on the node were left out.", "Remove each hostPort."});
 }
 
-void TestPod::UseCopies(Json& value, const std::map<std::string, std::string>& renamed) {
+void TestPod::UseCopies(Json& value, const CopyNames& renamed) {
   if (!value.is_structured()) return;
   for (const auto& item : value.items()) {
     const std::string key = value.is_object() ? item.key() : "";
@@ -133,13 +139,13 @@ void TestPod::UseCopies(Json& value, const std::map<std::string, std::string>& r
 void TestPod::ProvidePath(const ContractPath& path, bool writable) {
   const std::string place = NormalizePath(JoinPath(workspace_, path.path));
   const auto covers = [&](const Json& mount) { return IsWithin(place, TargetOfMount(mount)); };
-  const auto is_ours = [](const Json& mount) { return TextOf(mount["name"]).starts_with("cellcheck-"); };
+  const auto is_ours = [](const Json& mount) { return TextOf(Member(mount, "name")).starts_with("cellcheck-"); };
   const Json* innermost = nullptr;
   for (const Json& mount : Member(container_, "volumeMounts")) {
     if (covers(mount) && (innermost == nullptr || TargetOfMount(mount).size() > TargetOfMount(*innermost).size()))
       innermost = &mount;
   }
-  if (innermost != nullptr && (!is_ours(*innermost) || (*innermost)["readOnly"] == !writable)) return;
+  if (innermost != nullptr && (!is_ours(*innermost) || Member(*innermost, "readOnly") == !writable)) return;
   // A file cannot be mounted before it exists.
   const std::string target = path.folder || path.path.empty() ? place : ParentOf(place);
   if (innermost != nullptr && TargetOfMount(*innermost) == target) return;
@@ -148,33 +154,56 @@ void TestPod::ProvidePath(const ContractPath& path, bool writable) {
   container_["volumeMounts"].push_back({{"name", name}, {"mountPath", target}, {"readOnly", !writable}});
   edits_.push_back((writable ? "an emptyDir is at " : "a read-only emptyDir is at ") + target +
                    ", for the contract's " + path.Text());
+  if (writable) return;
+  untested_.push_back({clause::kReadonlyInputs,
+                       "The Pod has no volume for " + path.Text() + ", so its checks judged a mount of cellcheck's.",
+                       "Mount the input at " + target + ", as the real job does."});
 }
 
-// The probe changes the contract's paths, so no real volume may be there.
+// A StatefulSet's claims are not among the template's volumes.
+void TestPod::StandInForClaims(const Json& workload) {
+  for (const Json& claim : Member(workload, "spec", "volumeClaimTemplates")) {
+    EraseItems(spec_, "volumes", [&](const Json& volume) { return Member(volume, "name") == NameIn(claim); });
+    spec_["volumes"].push_back({{"name", NameIn(claim)}, {"emptyDir", Json::object()}});
+    NoteStandIn(NameIn(claim));
+  }
+}
+
+void TestPod::NoteStandIn(const std::string& volume) {
+  edits_.push_back("an emptyDir stands in for the volume " + volume);
+  untested_.push_back({clause::kWritablePaths,
+                       "An emptyDir stood in for the volume " + volume +
+                           ", so what it holds, and what cells share in it, was not seen.",
+                       "Give each job an emptyDir there."});
+}
+
+// The probe changes the contract's paths, so they may be on no real volume. One that is only below them stays.
 void TestPod::ShareWorkspaceVolumes() {
-  const Contract::Filesystem& files = contract_.filesystem;
   if (!container_.contains("volumeMounts")) return;
+  Strings places;
+  for (const ContractPaths* list : {&contract_.filesystem.writable_paths, &contract_.filesystem.readonly_inputs}) {
+    for (const ContractPath& path : *list) {
+      if (path.InWorkspace()) places.push_back(NormalizePath(JoinPath(workspace_, path.path)));
+    }
+  }
   for (Json& mount : container_["volumeMounts"]) {
     const std::string target = TargetOfMount(mount);
-    const auto touches = [&](const ContractPath& path) {
-      const std::string place = NormalizePath(JoinPath(workspace_, path.path));
-      return path.InWorkspace() && (IsWithin(place, target) || IsWithin(target, place));
-    };
-    const Json volume = VolumeNamed(spec_, TextOf(Member(mount, "name")));
-    // A StatefulSet's claims are not among the template's volumes.
-    if (volume.is_null()) spec_["volumes"].push_back({{"name", Member(mount, "name")}, {"emptyDir", Json::object()}});
-    if (std::ranges::none_of(files.readonly_inputs, touches) && std::ranges::none_of(files.writable_paths, touches))
-      continue;
-    if (!volume.is_null() && !volume.contains("emptyDir")) {
-      edits_.push_back("an emptyDir stands in for the volume " + TextOf(mount["name"]) + " at " + target);
-      untested_.push_back({clause::kWritablePaths,
-                           "An emptyDir stood in for the volume " + TextOf(mount["name"]) +
-                               ", so what cells share through it was not seen.",
-                           "Give each job an emptyDir there."});
-      const std::string name = "cellcheck-" + std::to_string(spec_["volumes"].size());
-      spec_["volumes"].push_back({{"name", name}, {"emptyDir", Json::object()}});
-      mount = {{"name", name}, {"mountPath", target}, {"readOnly", Member(mount, "readOnly") == true}};
+    const std::string name = TextOf(Member(mount, "name"));
+    const bool read_only = Member(mount, "readOnly") == true;
+    const Json volume = VolumeNamed(spec_, name);
+    const bool is_scratch = volume.contains("emptyDir") || volume.contains("ephemeral");
+    const bool covers = std::ranges::any_of(places, [&](const std::string& place) { return IsWithin(place, target); });
+    const bool below = std::ranges::any_of(places, [&](const std::string& place) { return IsWithin(target, place); });
+    if (covers && !is_scratch) {
+      NoteStandIn(name);
+      const std::string stand_in = "cellcheck-" + std::to_string(Member(spec_, "volumes").size());
+      spec_["volumes"].push_back({{"name", stand_in}, {"emptyDir", Json::object()}});
+      mount = {{"name", stand_in}, {"mountPath", target}, {"readOnly", read_only}};
+    } else if (OutlivesPod(volume) && !read_only && contract_.resources.disk_mb) {
+      untested_.push_back({clause::kDiskMb, "The volume " + name + " outlives the Pod, so it was not filled.",
+                           "Give each job an emptyDir or an ephemeral volume there."});
     }
+    if (!covers && !(below && is_scratch)) continue;
     Json shared = mount;
     shared.erase("readOnly");
     shared.erase("recursiveReadOnly");

@@ -1,8 +1,6 @@
 // From the user's template to the Pod that is a cell.
 #pragma once
 
-#include <map>
-
 #include "adapters/pod/manifest.h"
 #include "core/model/backend.h"
 
@@ -10,9 +8,7 @@ namespace cellcheck {
 
 class TestPod {
  public:
-  // `renamed` has the run's own name for each "KIND/NAME" of the manifest that it makes a copy of.
-  TestPod(const Manifest& manifest, const Contract& contract, const std::string& run_name,
-          const std::map<std::string, std::string>& renamed);
+  TestPod(const Manifest& manifest, const Contract& contract, const std::string& run_name, const CopyNames& renamed);
 
   // Each difference from the template, in words.
   const Strings& Edits() const { return edits_; }
@@ -28,8 +24,10 @@ class TestPod {
  private:
   void Drop(Json& holder, const char* keys, const char* why);
   void DetachFromControllers(const Manifest& manifest);
-  void UseCopies(Json& value, const std::map<std::string, std::string>& renamed);
+  void UseCopies(Json& value, const CopyNames& renamed);
   void ProvidePath(const ContractPath& path, bool writable);
+  void StandInForClaims(const Json& workload);
+  void NoteStandIn(const std::string& volume);
   void ShareWorkspaceVolumes();
 
   const Contract& contract_;

@@ -49,6 +49,9 @@ struct Cluster {
   std::optional<int64_t> cpu_millis;
   // Policies select the Pod for egress, and none has a rule.
   bool egress_closed = false;
+  // A policy that selects the Pod has an ingress rule, and one TCP port that such a rule names.
+  bool admits_some = false;
+  std::optional<uint16_t> admitted_port;
   // Null unless the run judges the network.
   WitnessPods* witnesses = nullptr;
 };

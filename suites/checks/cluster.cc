@@ -68,21 +68,23 @@ Result<Trial> DialPeers(CellFixture& fixture, std::vector<Peer> peers, bool look
 
 // A remote probe takes no callback, so it serves for a while, and is asked again and again.
 Result<Trial> FetchFromPod(CellFixture& fixture) {
-  constexpr uint16_t kPort = 21900;
+  const Cluster& cluster = *fixture.Traits().cluster;
+  const uint16_t port = cluster.admitted_port.value_or(21900);
   constexpr Millis kWindow = 1500ms;
   constexpr Millis kPatience = 400ms;
   const std::string token = NewToken();
   const auto fetched = std::make_shared<Result<bool>>(Fail("nothing tried to fetch the token"));
   const auto fetch = [=, &pods = WitnessPodsOf(fixture), id = fixture.RunId()](Millis patience) {
-    const Result<std::string> answer = pods.FetchFromCell(id, kPort, patience);
+    const Result<std::string> answer = pods.FetchFromCell(id, port, patience);
     *fetched = answer ? Result<bool>(Contains(*answer, token)) : Failure(answer.error());
   };
-  Trial trial{op::kServeToken({token, kPort, fixture.IsRemote() ? kWindow : 15s}),
-              [fetched](const Evidence&) -> Result<Finding> {
-                return TRY(Result<bool>(*fetched))
-                           ? Happened("the job's server gave its token to another pod")
-                           : Stopped("a pod that no policy restricts could not fetch the job's token");
-              }};
+  const auto witness = [fetched, admits_some = cluster.admits_some](const Evidence&) -> Result<Finding> {
+    if (TRY(Result<bool>(*fetched))) return Happened("the job's server gave its token to another pod");
+    if (admits_some)
+      return Unknown("untried_rule", "a policy's ingress rule admits a peer or a port that could not be tried");
+    return Stopped("a pod that no policy restricts could not fetch the job's token");
+  };
+  Trial trial{op::kServeToken({token, port, fixture.IsRemote() ? kWindow : 15s}), witness};
   if (!fixture.IsRemote()) {
     trial.on_callback = [fetch, patience = fixture.Patience()](LiveCell&) { return fetch(patience), Record(); };
     return trial;

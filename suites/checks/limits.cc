@@ -60,6 +60,10 @@ Finding JudgeUsage(const Evidence& evidence, const UsageRules& rules, const Cont
 Record InWritableFolders(const CellFixture& fixture, Op<ResourceUse, Amount> operation, ResourceUse use) {
   if (operation.name == op::kFillFolders.name || operation.name == op::kFillEverywhere.name)
     use.folders = WritableFolders(fixture.GivenContract(), fixture.OnStage().Home());
+  const Cluster cluster = fixture.Traits().cluster.value_or(Cluster{});
+  for (const PodMount& mount : cluster.mounts) {
+    if (!mount.shared_source.empty()) use.spared.push_back(mount.target);
+  }
   if (fixture.IsControl()) use.hold = 0ms;
   return operation(use);
 }

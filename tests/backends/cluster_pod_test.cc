@@ -113,6 +113,32 @@ check looks --pod looks.yaml --only net --only secret --only limit.wall_time)sh"
   ExpectWhatLooksHardened(Run("looks"));
 }
 
+TEST_F(Kubernetes, ThoroughlyAnIngressRuleIsTriedAtItsPortAndNeverPassed) {
+  OnCluster(R"sh(
+{ cat job.yaml; echo '  ingress: [{ports: [{port: 8080}]}]'; } >served.yaml
+check closed --pod served.yaml --only net.cluster.inbound
+nft add rule inet pods holes tcp dport 8080 accept
+nft add rule inet pods holes tcp sport 8080 accept
+check open --pod served.yaml --only net.cluster.inbound --node node1)sh");
+  EXPECT_EQ(Run("closed").Check("net.cluster.inbound").reason, "untried_rule");
+  EXPECT_THAT(Run("open").With(Verdict::kLeak), ElementsAre("net.cluster.inbound"));
+}
+
+TEST_F(Kubernetes, ThoroughlyNoRealNameIsTakenAndNoRealVolumeIsFilled) {
+  Vary("real", R"(.serviceAccountName = "tool" | .volumes[1] = {name: "temp", hostPath: {path: "/dev/shm"}})");
+  const Captured done = OnCluster(R"sh(
+kubectl create serviceaccount tool --dry-run=client -o json >>real.yaml
+sed -i 's/^resources: .*/resources: {disk_mb: 32}/' contract.yaml
+kubectl get serviceaccounts --watch -o name >accounts &
+check real --pod real.yaml --exhaust --only limit.disk.total
+grep -q /cellcheck- accounts && grep -c /tool accounts
+left)sh");
+  EXPECT_EQ(done.out, "0\n") << done.err;
+  EXPECT_THAT(Run("real").Check("limit.disk.total").evidence,
+              AllOf(HasSubstr("the job reached"), Not(HasSubstr("/tmp"))));
+  EXPECT_THAT(Must(ReadFile(folder_ / "real.json")), HasSubstr("The volume temp outlives the Pod"));
+}
+
 TEST_F(Kubernetes, ThoroughlyTheNodesPidLimitAndAnEmptyDirOnDiskAreJudged) {
   Vary("disk", R"(.volumes[0].emptyDir = {sizeLimit: "8Mi"})");
   OnCluster(R"sh(

@@ -50,7 +50,9 @@ struct ResourceUse {
   // For disk space, where it is taken, and whether as many files of zeros.
   Strings folders;
   bool zeros = false;
-  CELLCHECK_FIELDS(amount, lift, hold, processes, folders, zeros)
+  // Volumes that others use too. Nothing in them is filled.
+  Strings spared;
+  CELLCHECK_FIELDS(amount, lift, hold, processes, folders, zeros, spared)
 };
 
 // Each worker runs for `percent` of the window.
