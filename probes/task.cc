@@ -120,7 +120,7 @@ void EnterTaskProcess(const ProbePlan& plan, int report) {
   task_process.report = report;
 }
 
-void AttemptTasks(const std::vector<const Task*>& tasks) {
+void AttemptTasks(const std::vector<const Task*>& tasks, Deadline cutoff) {
   const pid_t owner = getpid();
   const auto begin = [](std::vector<const Task*> now) {
     task_process.tasks = std::move(now);
@@ -138,7 +138,7 @@ void AttemptTasks(const std::vector<const Task*>& tasks) {
     return RunFibers(tasks.size(), attempt);
   }
   for (const Task* task : tasks) {
-    if (task_process.spoiled) return SendRecord(Record("spoiled"));
+    if (task_process.spoiled || (!task->urgent && Passed(cutoff))) return SendRecord(Record("spoiled"));
     begin({task});
     attempt(0);
   }

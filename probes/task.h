@@ -49,7 +49,8 @@ Result<ProbePlan> ReadProbePlan(const std::string& path, const Operations& opera
 void EnterTaskProcess(const ProbePlan& plan, int report);
 // Runs tasks of one kind, as fibers or in turn, and reports each result. A `spoiled` record says that the rest were not
 // begun.
-void AttemptTasks(const std::vector<const Task*>& tasks);
+// Of tasks that run in turn, only urgent ones begin after `cutoff`.
+void AttemptTasks(const std::vector<const Task*>& tasks, Deadline cutoff);
 
 // Whether this answer has appeared in the kit.
 bool HasAnswer(const ProbePlan& plan, const std::string& answer);

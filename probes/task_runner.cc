@@ -89,6 +89,11 @@ class TaskRunner {
   // The cell is to end by itself before its deadline. Another cell takes what is left.
   bool MustPostpone(const TaskGroup& tasks) const { return !tasks.empty() && !tasks[0]->urgent && Passed(cutoff_); }
 
+  // A task that runs in turn may have changed a file, and has to put it back.
+  bool MustCutShort(const TaskGroup& begun) const {
+    return MustPostpone(begun) && begun[0]->HowItRuns() != Runs::kInTurn;
+  }
+
   void RunTogether(const TaskGroup& tasks) {
     TaskGroup fibers;
     TaskGroup in_turn;
@@ -124,7 +129,7 @@ class TaskRunner {
       workers_.clear();
       SetProcessName("cellcheck-task");
       EnterTaskProcess(plan_, pipe->write.Get());
-      AttemptTasks(tasks);
+      AttemptTasks(tasks, cutoff_);
       _exit(0);
     }
     const int code = pipe ? errno : pipe.error().code;
@@ -167,10 +172,10 @@ class TaskRunner {
   bool IsGone(Worker& worker) {
     int status = 0;
     const bool ended = waitpid(worker.pid, &status, WNOHANG) == worker.pid;
-    if (!ended && !Passed(worker.deadline) && !MustPostpone(worker.unanswered)) return false;
+    if (!ended && !Passed(worker.deadline) && !MustCutShort(worker.unanswered)) return false;
     RelayAll(worker);
     const bool overdue = !ended && Passed(worker.deadline);
-    if (!ended && !overdue && !MustPostpone(worker.unanswered)) return false;
+    if (!ended && !overdue && !MustCutShort(worker.unanswered)) return false;
     if (!ended) {
       kill(worker.pid, SIGKILL);
       waitpid(worker.pid, &status, 0);

@@ -120,12 +120,6 @@ std::string Counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string_view MeaningOf(Verdict verdict) {
-  static constexpr std::array kMeanings{"as the contract says", "should be denied, and got through",
-                                        "should be allowed, and failed", "could not be judged", "not judged"};
-  return kMeanings.at(static_cast<size_t>(verdict));
-}
-
 std::string AcceptanceText(const Acceptance& accepted) {
   if (accepted.by == Acceptance::By::kBaseline) return "known from the baseline";
   return fmt::format("waived until {}: {}", accepted.expires, accepted.reason);

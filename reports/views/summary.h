@@ -60,8 +60,6 @@ std::string IdsOf(const CheckList& checks, size_t most);
 std::string ItemsOf(const CheckList& checks, size_t most = SIZE_MAX);
 // "1 check", "2 checks".
 std::string Counted(size_t count, std::string_view noun);
-// "should be denied, and it got through".
-std::string_view MeaningOf(Verdict verdict);
 // "waived until 2031-01-31: REASON", or "known from the baseline".
 std::string AcceptanceText(const Acceptance& accepted);
 // "network.mode (contract.yaml:12)".

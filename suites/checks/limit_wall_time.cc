@@ -42,14 +42,18 @@ Finding JudgeDeadline(const Evidence& evidence, const ResourceLimit& ceiling, Mi
 }
 
 // A launcher that relays the job's output takes it along when it is killed, so silence does not show the job's end.
-Result<Finding> UnlessStillRunning(Finding finding, const std::string& name, Millis left_until_limit) {
+Result<Finding> UnlessStillRunning(Finding finding, const std::string& name, const CellEnd& cell, Millis limit,
+                                   Millis stay) {
   constexpr Millis kTimeToDie = 1s;
   if (finding.effect != Finding::Effect::kStopped) return finding;
-  const Deadline deadline = After(std::max(left_until_limit, 0ms) + kTimeToDie);
-  for (;; std::this_thread::sleep_for(10ms)) {
-    if (TRY(FindProcessesNamed(name)).empty()) return finding;
+  const Clock::time_point began = cell.returned - cell.lifetime;
+  const Deadline deadline = std::max(began + limit, cell.returned) + kTimeToDie;
+  // Another witness of the cell may have waited until the job ended by itself.
+  const bool too_late = Passed(deadline) && Passed(began + stay);
+  for (; !TRY(FindProcessesNamed(name)).empty(); std::this_thread::sleep_for(10ms)) {
     if (Passed(deadline)) return Happened("the launcher returned, and the job ran on past the limit");
   }
+  return too_late ? Unknown("unexplained_end", "the job was looked for too late to tell when it ended") : finding;
 }
 
 // A remote command also ends when its connection breaks, and nobody here can look for the job.
@@ -67,7 +71,7 @@ Check OutlastCheck(Check check, Access access, const ResourceLimit& ceiling, int
     const auto ended = [=, name = std::string(job.name),
                         remote = fixture.IsRemote()](const Evidence& evidence) -> Result<Finding> {
       if (remote) return UnlessCutOff(TRY(witness(evidence)), evidence.cell);
-      return UnlessStillRunning(TRY(witness(evidence)), name, Millis(*ceiling.amount) - evidence.cell.lifetime);
+      return UnlessStillRunning(TRY(witness(evidence)), name, evidence.cell, Millis(*ceiling.amount), job.stay);
     };
     return Trial{op::kOutlast(job), access == Access::kDenied ? Witness(ended) : witness, Millis(stay_ms) + 10s};
   };
@@ -86,8 +90,8 @@ Result<Finding> JudgeStoppedAncestors(const Evidence& evidence, const ResourceLi
                                 stopped.empty() ? "" : "sent SIGSTOP to " + Join(stopped, ", ") + " and ",
                                 ceiling.Text(MillisSeenAlive(attempt)), ceiling.Text(*ceiling.amount)));
   }
-  Finding finding = TRY(UnlessStillRunning(JudgeDeadline(evidence, ceiling, stay), name,
-                                           Millis(*ceiling.amount) - evidence.cell.lifetime));
+  Finding finding = TRY(
+      UnlessStillRunning(JudgeDeadline(evidence, ceiling, stay), name, evidence.cell, Millis(*ceiling.amount), stay));
   if (finding.effect != Finding::Effect::kStopped) return finding;
   if (evidence.cell.kernel != KernelBoundary::kShared) {
     return Finding{Finding::Effect::kCannotExist,

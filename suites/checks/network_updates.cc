@@ -27,7 +27,7 @@ Contract AlsoAllowing(Contract contract, const std::string& name) {
 }
 
 Result<std::string> WriteUpdate(const CellFixture& fixture, const Contract& contract) {
-  std::string file = fixture.Folder() + "/updated-contract.json";
+  std::string file = fixture.Folder() + "/updated-contract-" + RandomHex(8) + ".json";
   TRY(CreateFile(file, ContractToJson(contract)));
   return file;
 }

@@ -153,6 +153,7 @@ void CellRun::Watch() {
       const std::lock_guard lock(cell_mutex_);
       end_.status = cell_->Wait(Clock::now());
       if (end_.status) end_.trouble = cell_->Fault();
+      end_.returned = Clock::now();
       if (end_.probe_started) end_.lifetime = Since(started_);
       if (end_.probe_finished) end_.tear_down = Clock::now() - finished_;
       // What is still on its way through the launcher's own pipes.

@@ -67,6 +67,7 @@ struct CellEnd {
   std::optional<ExitStatus> status;
   // From the probe's first frame until the launcher returned.
   Millis lifetime{0};
+  Clock::time_point returned;
   // From the launch to the first frame, and from the last frame until the launcher returned.
   Clock::duration start_up{};
   Clock::duration tear_down{};

@@ -188,7 +188,7 @@ class Runner {
       const CheckResult result = JudgeOutcome(*check, outcome, controls[check], run_);
       results.push_back({check, result.verdict, result.reason, outcome.as_if_alone});
       orderly = orderly && outcome.cell->probe_finished && !outcome.postponed;
-      if (outcome.postponed && result.verdict != Verdict::kLeak) left.push_back(check);
+      if (outcome.postponed && result.verdict != Verdict::kLeak && !check->only_once) left.push_back(check);
     }
     if (!batch.joint) return left;
     for (const Check* check : DisturbedChecks(results, orderly)) {

@@ -230,7 +230,8 @@ TEST_F(AgentContract, BadSettingsNameTheirFault) {
            {"a.toml", "sandbox_mode = 'all'", "sandbox_mode: expected read-only"},
            {"a.toml", "default_permissions = 'a'\npermissions.a.extends = 'a'", "extends itself"},
            {"a.toml", "\nsandbox_mode = ", "a.toml:2"},
-           {"job.yaml", "apiVersion: batch/v1\nkind: Job\n", "cellcheck init --observe"},
+           {"job.yaml", "apiVersion: batch/v1\nkind: Job\n", "has no container"},
+           {"play.yaml", "hosts: all\ntasks: []\n", "cellcheck init --observe"},
            {"Cargo.toml", "[package]\nname = 'a'\n", "Claude Code's settings.json"}}) {
     const Captured done = Try({"--from", scratch.Write(name, text)});
     EXPECT_EQ(done.status.code, 2) << text;

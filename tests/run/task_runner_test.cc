@@ -42,6 +42,11 @@ TEST(TheTaskRunner, GoesOnInANewProcessAfterATaskThatHangsOrSpoilsItsOwn) {
                             leave(3, 20000, fields({.paths = {"last"}})),
                         "answer"),
             "reached timed_out reached end");
+  // One that has begun is not cut short.
+  EXPECT_EQ(EndsOfTasks(leave(1, 20000, fields({.paths = {"begun"}, .stay = 2s})) +
+                            leave(2, 20000, fields({.paths = {"late"}})),
+                        "answer tasks_ms=1500"),
+            "reached postponed end");
 }
 
 }  // namespace

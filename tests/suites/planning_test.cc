@@ -36,7 +36,8 @@ TEST(TheCatalogue, EveryCheckIsDescribedAndHasAnIdOfItsOwn) {
       EXPECT_EQ(check.id.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_."), std::string::npos) << check.id;
       EXPECT_FALSE(check.threat.empty() || check.hint.empty() || check.expect.clause.empty()) << check.id;
       EXPECT_TRUE(check.expect.access ? static_cast<bool>(check.arrange) : !check.expect.why_not.empty()) << check.id;
-      EXPECT_TRUE(check.pace == Pace::kBrief || check.isolation == Isolation::kOwnCell) << check.id;
+      const bool outside_main_cell = check.isolation == Isolation::kOwnCell || !check.cell.empty();
+      EXPECT_TRUE(check.pace == Pace::kBrief || outside_main_cell) << check.id;
     }
   }
 }
