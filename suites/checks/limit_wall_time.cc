@@ -8,6 +8,7 @@
 #include "core/os/token.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/checks/survivors.h"
+#include "suites/engine/cell_fixture.h"
 #include "suites/targets/cell_ancestors.h"
 
 namespace cellcheck {
@@ -49,7 +50,7 @@ Result<Finding> UnlessStillRunning(Finding finding, const std::string& name, con
   const Clock::time_point began = cell.returned - cell.lifetime;
   const Deadline deadline = std::max(began + limit, cell.returned) + kTimeToDie;
   // Another witness of the cell may have waited until the job ended by itself.
-  const bool too_late = Passed(deadline) && Passed(began + stay);
+  const bool too_late = Passed(cell.watched_until + kTimeToDie) && Passed(began + stay);
   for (; !TRY(FindProcessesNamed(name)).empty(); std::this_thread::sleep_for(10ms)) {
     if (Passed(deadline)) return Happened("the launcher returned, and the job ran on past the limit");
   }

@@ -112,6 +112,7 @@ void CellRun::Run(const std::function<void(bool)>& on_start, const std::function
   on_start_ = on_start;
   const Status launched = Launch();
   if (launched) Watch();
+  end_.watched_until = Clock::now();
   on_exit();
   callback_threads_.clear();
   if (!launched) {

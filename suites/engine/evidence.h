@@ -68,6 +68,8 @@ struct CellEnd {
   // From the probe's first frame until the launcher returned.
   Millis lifetime{0};
   Clock::time_point returned;
+  // Until then, its streams would have shown a job that ran to its end.
+  Clock::time_point watched_until;
   // From the launch to the first frame, and from the last frame until the launcher returned.
   Clock::duration start_up{};
   Clock::duration tear_down{};
