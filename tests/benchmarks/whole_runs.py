@@ -13,7 +13,8 @@ for backend, rounds in [("builtin", 31), ("bwrap", 11), ("runc", 31), ("gvisor",
     quick = [*default, "--suite", "quick"]
     one, fast, old_fast = side_by_side(
         rounds, (PROGRAM, [*default, "--only", "priv.no_new_privs"]), (PROGRAM, quick), (BASELINE, quick))
-    whole, old_whole = side_by_side(3 if backend in ("gvisor", "docker") else 1, (PROGRAM, default), (BASELINE, default))
+    whole, old_whole = side_by_side(
+        3 if backend in ("gvisor", "docker") else 1, (PROGRAM, default), (BASELINE, default))
     print_row(f"`{backend}`", f"{one.seconds:.2f} s", f"{fast.seconds:.2f} s", f"{fast.seconds / one.seconds:.1f}",
               f"{fast.seconds / old_fast.seconds:.2f}", f"{whole.seconds:.1f} s",
               f"{old_whole.seconds / whole.seconds:.2f}", whole.cells)
