@@ -1,10 +1,11 @@
 #include "suites/engine/stage_work.h"
 
-#include <fmt/core.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include <array>
+#include <cstdio>
+#include <cstring>
 #include <mutex>
 
 #include "core/os/exhaustion.h"
@@ -20,9 +21,8 @@ int stage_events = -1;
 // The first line break ends whatever another thread was sending.
 void SendLastFault(std::string_view cause) {
   std::array<char, 1024> line{};
-  char* end = fmt::format_to(line.data(), "\nfault text=");
-  for (const char letter : cause.substr(0, 300))
-    end = fmt::format_to(end, "%{:02x}", static_cast<unsigned char>(letter));
+  char* end = stpcpy(line.data(), "\nfault text=");
+  for (const char letter : cause.substr(0, 300)) end += snprintf(end, 4, "%%%02x", static_cast<unsigned char>(letter));
   *end++ = '\n';
   IgnoreFailure(WriteAll(stage_events, {line.data(), end}));
 }
