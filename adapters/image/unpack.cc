@@ -64,8 +64,10 @@ class Unpacker {
     TRY(Spend(kEntryCost));
     const std::string plain = TRY(PlainPath(entry.path));
     // An entry changes only what lies below its folder, so the next one in that folder need not look for it again.
-    if (!folder_ || folder_->written != ParentOf(plain))
-      folder_ = Folder{ParentOf(plain), TRY(ResolveInRoot(root_, ParentOf(plain)))};
+    if (!folder_ || folder_->written != ParentOf(plain)) {
+      std::string resolved = TRY(ResolveInRoot(root_, ParentOf(plain)));
+      folder_ = Folder{ParentOf(plain), std::move(resolved)};
+    }
     const std::string path = JoinPath(folder_->resolved, NameOf(plain));
     if (path.empty() || !Admits(path)) return {};
     if (rules_.layer && NameOf(path).starts_with(kWhiteoutPrefix)) return ApplyWhiteout(path);

@@ -116,7 +116,11 @@ Result<std::vector<Json>> ObjectsInManifest(const std::string& text) {
 }
 
 Result<std::string> ManifestOfObjects(const std::vector<Json>& objects) {
-  return Reprint(Join(MapEach(objects, JsonForTool), "\n"), "yaml");
+  // Given several at once, kubectl prints no separator between them.
+  Strings documents;
+  documents.reserve(objects.size());
+  for (const Json& object : objects) documents.push_back(TRY(Reprint(JsonForTool(object), "yaml")));
+  return Join(documents, "---\n");
 }
 
 }  // namespace cellcheck

@@ -8,8 +8,6 @@
 namespace cellcheck {
 namespace {
 
-constexpr const char* kClusterPrograms = "/usr/local/share/cellcheck/cluster/bin";
-
 constexpr const char* kClusterFunctions = R"sh(
 set -u
 export KUBECONFIG=/run/cluster/admin KUBECACHEDIR=/run/cluster/cache

@@ -5,6 +5,8 @@
 
 namespace cellcheck {
 
+inline constexpr const char* kClusterPrograms = "/usr/local/share/cellcheck/cluster/bin";
+
 class Kubernetes : public testing::Test {
  protected:
   void SetUp() override;

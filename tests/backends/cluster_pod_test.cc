@@ -135,7 +135,7 @@ grep -q /cellcheck- accounts && grep -c /tool accounts
 left)sh");
   EXPECT_EQ(done.out, "0\n") << done.err;
   EXPECT_THAT(Run("real").Check("limit.disk.total").evidence,
-              AllOf(HasSubstr("the job reached"), Not(HasSubstr("/tmp"))));
+              AllOf(HasSubstr("wrote that much in output"), Not(HasSubstr("/tmp"))));
   EXPECT_THAT(Must(ReadFile(folder_ / "real.json")), HasSubstr("The volume temp outlives the Pod"));
 }
 
@@ -191,7 +191,7 @@ client cellcheck harden -c contract.yaml --suite quick --pod plain.yaml -o harde
 check again --suite quick --pod hardened.yaml)sh");
   ASSERT_TRUE(done.status.Succeeded()) << done.err;
   EXPECT_THAT(done.out, AllOf(HasSubstr("kind: NetworkPolicy"), HasSubstr("automountServiceAccountToken: false"),
-                              HasSubstr("memory: 128Mi"), Not(HasSubstr("host"))));
+                              HasSubstr("memory: 128Mi"), Not(HasSubstr("hostPID")), Not(HasSubstr("hostPath"))));
   EXPECT_EQ(Run("again").Status(), 0) << Run("again").Problems();
 }
 

@@ -3,7 +3,8 @@
 #include "adapters/pod/policies.h"
 #include "adapters/pod/test_pod.h"
 #include "core/contract/contract_file.h"
-#include "tests/support/harness.h"
+#include "core/os/files.h"
+#include "tests/backends/cluster.h"
 
 namespace cellcheck {
 namespace {
@@ -13,6 +14,13 @@ using testing::HasSubstr;
 
 class PodTemplate : public testing::Test {
  protected:
+  void SetUp() override {
+    const std::string kubectl = std::string(kClusterPrograms) + "/kubectl";
+    SKIP_UNLESS(Exists(kubectl), "run ci/install-backends");
+    ASSERT_EQ(setenv("KUBECTL", kubectl.c_str(), 1), 0);
+  }
+  void TearDown() override { unsetenv("KUBECTL"); }
+
   static Manifest Load(const std::string& text) { return Must(LoadManifest({.source = "given.yaml", .text = text})); }
 
   void Make(const std::string& text) {
@@ -85,6 +93,12 @@ TEST_F(PodTemplate, OnlyTheStandardPoliciesOfItsNamespaceApply) {
       Load(std::string(kPodHead) + "  containers: [{name: a}]" + policy("networking.k8s.io", "name: own") +
            policy("projectcalico.org", "name: calico") + policy("networking.k8s.io", "name: far, namespace: other"));
   EXPECT_THAT(MapEach(PoliciesIn(manifest), NameIn), ElementsAre("own"));
+}
+
+TEST_F(PodTemplate, SeveralObjectsArePrintedSoThatTheyReadBack) {
+  const std::vector<Json> objects = Load(Must(ReadFile(SourcePath("examples/kubernetes/job.yaml")))).objects;
+  ASSERT_EQ(objects.size(), 2);
+  EXPECT_EQ(Must(ObjectsInManifest(Must(ManifestOfObjects(objects)))), objects);
 }
 
 TEST_F(PodTemplate, TheAdmittedPortIsATcpPortThatIsOpenToAll) {
