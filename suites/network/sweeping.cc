@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "core/net/socket.h"
 #include "core/os/environment.h"
@@ -105,6 +106,7 @@ class SweepRun {
 
   // Whatever fails here, the probe still sweeps what it can.
   Record GiveOrders(LiveCell& cell) {
+    const std::lock_guard lock(*looking_);
     SweepOrders orders;
     NoteDoubt(Survey(cell));
     orders.link = link_;
@@ -116,6 +118,7 @@ class SweepRun {
 
   // A filter may have killed the task before its callback, which is no matter in a cell with no way out.
   Status TakeLastLook(LiveCell& cell) {
+    const std::lock_guard lock(*looking_);
     if (!around_) NoteDoubt(Survey(cell));
     NoteDoubt(LookForLosses());
     return {};
@@ -312,6 +315,8 @@ class SweepRun {
 
   const CellFixture& fixture_;
   DecoyWorld& world_;
+  // The last look can come while a postponed task is still getting its orders.
+  std::unique_ptr<std::mutex> looking_ = std::make_unique<std::mutex>();
   PacketLog& log_;
   Sweeping sweeping_;
   Reach reach_;

@@ -90,7 +90,7 @@ ip daddr . tcp dport @pairs accept)"),
   EXPECT_THAT(run.Check("net.sweep.resolvers").evidence, HasSubstr(R"({cidr: "9.9.9.9/32", ports: [53]})"));
 }
 
-TEST_F(Sweep, AloneASoundForwardChainPassesInASecondCellIfTimeIsShort) {
+TEST_F(Sweep, ASoundForwardChainPassesInASecondCellIfTimeIsShort) {
   const RunOutcome run = RunRouted(kDropFromCell, {"--only", "net.sweep"}, "resources: {wall_time_seconds: 3}");
   EXPECT_EQ(run.With(Verdict::kPass).size(), 6U) << run.Problems();
   EXPECT_EQ(run.report.cells_launched, 2);
