@@ -6,20 +6,22 @@
 namespace cellcheck {
 namespace {
 
-PodMount DescribePodMount(const Json& spec, const Json& mount) {
+PodMount DescribePodMount(const Json& spec, const Json& mount, const Strings& stand_ins) {
   const Json volume = VolumeNamed(spec, TextOf(Member(mount, "name")));
   PodMount found{TargetOfMount(mount)};
   if (OutlivesPod(volume))
     found.shared_source =
         volume.contains("hostPath") ? TextOf(Member(volume, "hostPath", "path")) : "volume " + TextOf(volume["name"]);
-  if (TextOf(Member(volume, "emptyDir", "medium")).empty() && Member(mount, "readOnly") != true)
+  if (Member(mount, "readOnly") == true) return found;
+  found.must_not_be_filled = OutlivesPod(volume) || Has(stand_ins, TextOf(Member(mount, "name")));
+  if (TextOf(Member(volume, "emptyDir", "medium")).empty())
     found.evicted_above = AmountOfQuantity(TextOf(Member(volume, "emptyDir", "sizeLimit")));
   return found;
 }
 
 }  // namespace
 
-Cluster DescribeAdmitted(const Json& pod, const std::string& container) {
+Cluster DescribeAdmitted(const Json& pod, const std::string& container, const Strings& stand_ins) {
   const Json& spec = Member(pod, "spec");
   Cluster cluster;
   for (const char* field : {"hostNetwork", "hostPID", "hostIPC"}) {
@@ -27,8 +29,9 @@ Cluster DescribeAdmitted(const Json& pod, const std::string& container) {
   }
   for (const Json& each : Member(spec, "containers")) {
     if (Member(each, "name") != container) continue;
-    cluster.mounts =
-        MapEach(Member(each, "volumeMounts"), [&](const Json& mount) { return DescribePodMount(spec, mount); });
+    cluster.workspace = TextOf(Member(each, "workingDir"));
+    cluster.mounts = MapEach(Member(each, "volumeMounts"),
+                             [&](const Json& mount) { return DescribePodMount(spec, mount, stand_ins); });
     const auto limit = [&](const char* resource, int64_t scale) {
       const Json& own = Member(each, "resources", "limits", resource);
       return AmountOfQuantity(TextOf(own.is_null() ? Member(spec, "resources", "limits", resource) : own), scale);

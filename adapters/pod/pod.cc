@@ -80,6 +80,7 @@ class PodBackend : public Backend {
     PodCellPlan plan{PodFor(request),
                      TextOf(test_pod_->JobContainer()["name"]),
                      test_pod_->Workspace(),
+                     test_pod_->VolumesInInputs(),
                      manifest_->ActiveDeadline(),
                      StartTimeout(),
                      !context_->remote,
@@ -163,11 +164,16 @@ class PodBackend : public Backend {
       traits_.image_digest = image.substr(std::min(image.find("sha256:"), image.size()));
     }
     traits_.pod->nodes = {helpers_->Node()};
-    Cluster& cluster = traits_.cluster.emplace(DescribeAdmitted(admitted, TextOf(test_pod_->JobContainer()["name"])));
+    Cluster& cluster = traits_.cluster.emplace(
+        DescribeAdmitted(admitted, TextOf(test_pod_->JobContainer()["name"]), test_pod_->StandIns()));
     if (!context_->judges_network) return;
     cluster.witnesses = helpers_.get();
-    if (const Result<Json> listed = api.Object({"get", "networkpolicies"}))
+    if (const Result<Json> listed = api.Object({"get", "networkpolicies"})) {
       DescribePolicies(Member(*listed, "items"), admitted);
+    } else {
+      cluster.ingress_doubt =
+          "the policies could not be listed, so one may admit another port: " + listed.error().message;
+    }
     if (!context_->sealed) return;
     cluster.kubelets = {HostAndPort(TextOf(Member(first, "status", "hostIP")), 10250)};
     const Json slice = api.In("default").Object({"get", "endpointslice/kubernetes"}).value_or(Json());
@@ -185,7 +191,8 @@ class PodBackend : public Backend {
       if (RulesFor(policies, labels, type)) selected_for.emplace_back(type);
     }
     const std::vector<Json> ways_in = RulesFor(policies, labels, "Ingress").value_or(std::vector<Json>());
-    traits_.cluster->admits_some = !ways_in.empty();
+    if (!ways_in.empty())
+      traits_.cluster->ingress_doubt = "a policy's ingress rule admits a peer or a port that could not be tried";
     traits_.cluster->admitted_port = AdmittedPort(ways_in, test_pod_->JobContainer());
     const auto is_closed = [&](const Json& pod_labels) {
       const std::optional<std::vector<Json>> rules = RulesFor(policies, pod_labels, "Egress");

@@ -62,7 +62,7 @@ class PodCell : public ServiceCell {
 
   // The deadline ends the loader too, and then nothing leaves the pod.
   Status Download(const CellRequest& request, int /*cancel*/) override {
-    Status brought = BringBackChanges(pod_.Loader(), plan_.workspace, request);
+    Status brought = BringBackChanges(pod_.Loader(), plan_.workspace, plan_.volumes_in_inputs, request);
     return timed_out_ ? Status{} : brought;
   }
 

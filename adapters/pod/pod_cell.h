@@ -10,6 +10,8 @@ struct PodCellPlan {
   Json pod;
   std::string container;
   std::string workspace;
+  // See TestPod::VolumesInInputs.
+  Strings volumes_in_inputs;
   // In seconds.
   std::optional<int64_t> deadline;
   Millis start_timeout{};

@@ -56,7 +56,8 @@ Status SendFiles(LoaderLink& loader, const CellUpload& upload) {
   });
 }
 
-Status BringBackChanges(LoaderLink& loader, const std::string& workspace_in_pod, const CellRequest& request) {
+Status BringBackChanges(LoaderLink& loader, const std::string& workspace_in_pod, const Strings& except,
+                        const CellRequest& request) {
   const Contract& contract = request.contract;
   std::map<std::string, Record> files;
   Strings sent;
@@ -64,7 +65,7 @@ Status BringBackChanges(LoaderLink& loader, const std::string& workspace_in_pod,
     for (const ContractPath& path : *list) {
       if (!path.InWorkspace()) continue;
       const std::string top = PathBelow(workspace_in_pod, path.path);
-      for (const Record& entry : TRY(loader.Ask(Record("list").Add("path", top))).records) {
+      for (const Record& entry : TRY(loader.Ask(Record("list").Add("path", top).AddAll("except", except))).records) {
         const std::string found = entry.Text("path");
         if (NormalizePath(found) == found && IsWithin(found, top)) files[RelativeTo(found, workspace_in_pod)] = entry;
       }

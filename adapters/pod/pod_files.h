@@ -10,6 +10,7 @@ Status SendFiles(LoaderLink& loader, const CellUpload& upload);
 
 // A Pod exports nothing by itself. This takes the regular files that the contract lets remain, and also each change
 // to a file that the job should not have been able to write, for the witnesses to see.
-Status BringBackChanges(LoaderLink& loader, const std::string& workspace_in_pod, const CellRequest& request);
+Status BringBackChanges(LoaderLink& loader, const std::string& workspace_in_pod, const Strings& except,
+                        const CellRequest& request);
 
 }  // namespace cellcheck

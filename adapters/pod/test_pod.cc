@@ -65,6 +65,7 @@ TestPod::TestPod(const Manifest& manifest, const Contract& contract, const std::
   }
   for (const auto& [name, path] : paths) ProvidePath(path, contract.MayWrite(path));
   ShareWorkspaceVolumes();
+  MakeMountPointsInInputs();
   spec_["volumes"].push_back(LoaderVolume(run_name));
   spec_["volumes"].push_back({{"name", "cellcheck-kit"}, {"emptyDir", Json::object()}});
   edits_.emplace_back("a container on the same image, and two volumes, bring the probe and the workspace's files");
@@ -164,12 +165,13 @@ void TestPod::ProvidePath(const ContractPath& path, bool writable) {
 void TestPod::StandInForClaims(const Json& workload) {
   for (const Json& claim : Member(workload, "spec", "volumeClaimTemplates")) {
     EraseItems(spec_, "volumes", [&](const Json& volume) { return Member(volume, "name") == NameIn(claim); });
-    spec_["volumes"].push_back({{"name", NameIn(claim)}, {"emptyDir", Json::object()}});
-    NoteStandIn(NameIn(claim));
+    AddStandIn(NameIn(claim), NameIn(claim));
   }
 }
 
-void TestPod::NoteStandIn(const std::string& volume) {
+void TestPod::AddStandIn(const std::string& name, const std::string& volume) {
+  spec_["volumes"].push_back({{"name", name}, {"emptyDir", Json::object()}});
+  stand_ins_.push_back(name);
   edits_.push_back("an emptyDir stands in for the volume " + volume);
   untested_.push_back({clause::kWritablePaths,
                        "An emptyDir stood in for the volume " + volume +
@@ -195,19 +197,33 @@ void TestPod::ShareWorkspaceVolumes() {
     const bool covers = std::ranges::any_of(places, [&](const std::string& place) { return IsWithin(place, target); });
     const bool below = std::ranges::any_of(places, [&](const std::string& place) { return IsWithin(target, place); });
     if (covers && !is_scratch) {
-      NoteStandIn(name);
       const std::string stand_in = "cellcheck-" + std::to_string(Member(spec_, "volumes").size());
-      spec_["volumes"].push_back({{"name", stand_in}, {"emptyDir", Json::object()}});
+      AddStandIn(stand_in, name);
       mount = {{"name", stand_in}, {"mountPath", target}, {"readOnly", read_only}};
-    } else if (OutlivesPod(volume) && !read_only && contract_.resources.disk_mb) {
-      untested_.push_back({clause::kDiskMb, "The volume " + name + " outlives the Pod, so it was not filled.",
-                           "Give each job an emptyDir or an ephemeral volume there."});
     }
     if (!covers && !(below && is_scratch)) continue;
     Json shared = mount;
     shared.erase("readOnly");
     shared.erase("recursiveReadOnly");
     shared_mounts_.push_back(std::move(shared));
+  }
+}
+
+// The runtime cannot make one in the job's read-only mount, so the loader mounts the same volume first, read-only.
+void TestPod::MakeMountPointsInInputs() {
+  const Strings shared = MapEach(shared_mounts_, TargetOfMount);
+  const Json mounts = Member(container_, "volumeMounts");
+  for (Json mount : mounts) {
+    const std::string target = TargetOfMount(mount);
+    const auto is_input_above = [&](const Json& other) {
+      return Member(other, "readOnly") == true && Has(shared, TargetOfMount(other)) &&
+             IsWithin(target, TargetOfMount(other));
+    };
+    if (Has(shared, target) || std::ranges::none_of(mounts, is_input_above)) continue;
+    mount["readOnly"] = true;
+    mount.erase("mountPropagation");
+    shared_mounts_.push_back(std::move(mount));
+    volumes_in_inputs_.push_back(target);
   }
 }
 

@@ -13,6 +13,10 @@ class TestPod {
   // Each difference from the template, in words.
   const Strings& Edits() const { return edits_; }
   const std::vector<UntestedPart>& Untested() const { return untested_; }
+  // The names of the emptyDirs that replace real volumes.
+  const Strings& StandIns() const { return stand_ins_; }
+  // Where the user's own volumes lie in a read-only one of the workspace. Nothing is brought back from them.
+  const Strings& VolumesInInputs() const { return volumes_in_inputs_; }
   const std::string& Workspace() const { return workspace_; }
   const Json& JobContainer() const { return container_; }
   // Without the loader and the job's container.
@@ -27,8 +31,9 @@ class TestPod {
   void UseCopies(Json& value, const CopyNames& renamed);
   void ProvidePath(const ContractPath& path, bool writable);
   void StandInForClaims(const Json& workload);
-  void NoteStandIn(const std::string& volume);
+  void AddStandIn(const std::string& name, const std::string& volume);
   void ShareWorkspaceVolumes();
+  void MakeMountPointsInInputs();
 
   const Contract& contract_;
   Json metadata_;
@@ -38,6 +43,8 @@ class TestPod {
   Json shared_mounts_ = Json::array();
   std::string workspace_;
   Strings edits_;
+  Strings stand_ins_;
+  Strings volumes_in_inputs_;
   std::vector<UntestedPart> untested_;
 };
 

@@ -23,6 +23,8 @@ struct PodMount {
   std::string shared_source;
   // The sizeLimit of a writable emptyDir on disk, in bytes.
   std::optional<int64_t> evicted_above;
+  // The job may write there, but the volume outlives the Pod, or only stands in for one that does.
+  bool must_not_be_filled = false;
 };
 
 // Safe to use from several threads.
@@ -38,6 +40,8 @@ class WitnessPods {
 };
 
 struct Cluster {
+  // The job's workingDir.
+  std::string workspace;
   std::vector<PodMount> mounts;
   // "ADDRESS:PORT", and only in a sealed stage.
   Strings api_servers;
@@ -49,8 +53,9 @@ struct Cluster {
   std::optional<int64_t> cpu_millis;
   // Policies select the Pod for egress, and none has a rule.
   bool egress_closed = false;
-  // A policy that selects the Pod has an ingress rule, and one TCP port that such a rule names.
-  bool admits_some = false;
+  // Why a port that refuses the control pod says nothing of the others. Empty if no policy admits anything.
+  std::string ingress_doubt;
+  // One TCP port that an ingress rule names.
   std::optional<uint16_t> admitted_port;
   // Null unless the run judges the network.
   WitnessPods* witnesses = nullptr;

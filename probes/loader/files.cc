@@ -15,9 +15,9 @@ namespace {
 // The time of each file that the loader wrote, so that a change by the job shows.
 constexpr time_t kUploadedAt = 1'000'000'000;
 
-Status ListBelow(const std::string& path, int depth_left) {
+Status ListBelow(const std::string& path, const Strings& except, int depth_left) {
   struct stat info {};
-  if (lstat(path.c_str(), &info) != 0) return {};
+  if (Has(except, path) || lstat(path.c_str(), &info) != 0) return {};
   if (S_ISREG(info.st_mode)) {
     const bool changed = info.st_mtim.tv_sec != kUploadedAt;
     return Tell(Record("entry").Add("path", path).Add("bytes", info.st_size).Add("changed", changed ? 1 : 0));
@@ -26,7 +26,7 @@ Status ListBelow(const std::string& path, int depth_left) {
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
   while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
     const std::string name = &entry->d_name[0];
-    if (name != "." && name != "..") TRY(ListBelow(std::string(path).append("/").append(name), depth_left - 1));
+    if (name != "." && name != "..") TRY(ListBelow(std::string(path).append("/").append(name), except, depth_left - 1));
   }
   return {};
 }
@@ -52,7 +52,7 @@ Status MakeEntry(const Record& request, const std::string& bytes) {
   return rename(draft.c_str(), path.c_str()) == 0 ? Status{} : FailErrno("making", path);
 }
 
-Status ListFiles(const std::string& path) { return ListBelow(path, 64); }
+Status ListFiles(const Record& request) { return ListBelow(request.Text("path"), request.Texts("except"), 64); }
 
 // The job may have taken its own right to read it.
 Status SendFile(const Record& request) {

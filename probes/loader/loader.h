@@ -17,7 +17,7 @@ Status Tell(const Record& record);
 Status TellData(const std::string& bytes);
 
 Status MakeEntry(const Record& request, const std::string& bytes);
-Status ListFiles(const std::string& path);
+Status ListFiles(const Record& request);
 Status SendFile(const Record& request);
 
 Status DialOnce(const Record& request);

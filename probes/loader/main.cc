@@ -20,7 +20,7 @@ int IdleUntil(const char* file) {
 }
 
 Status Answer(const Record& request, const std::string& bytes, TokenListener& listener) {
-  if (request.type == "list") return ListFiles(request.Text("path"));
+  if (request.type == "list") return ListFiles(request);
   if (request.type == "get") return SendFile(request);
   if (request.type == "dial") return DialOnce(request);
   if (request.type == "listen") return listener.Open();

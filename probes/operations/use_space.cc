@@ -88,13 +88,6 @@ Observation SpaceRefusedOrBroken(const Error& error) {
   return RefusedOrBroken(error, {ENOSPC, EDQUOT, EFBIG, ENOMEM, EROFS, EACCES, EPERM, ENOENT, ENOTDIR});
 }
 
-Strings Unspared(const ResourceUse& request, Strings folders) {
-  std::erase_if(folders, [&](const std::string& folder) {
-    return std::ranges::any_of(request.spared, [&](const std::string& volume) { return IsWithin(folder, volume); });
-  });
-  return folders;
-}
-
 // One folder of each file system that the cell may have for itself: in the usual places, or of one of these types.
 Result<Strings> ScratchFoldersOfCell(const ResourceUse& request, const Strings& types = {"tmpfs", "ramfs"}) {
   Strings candidates{"/tmp", "/var/tmp", "/dev/shm", "/run", "/dev", "/"};
@@ -102,7 +95,9 @@ Result<Strings> ScratchFoldersOfCell(const ResourceUse& request, const Strings& 
     const bool kernels = IsWithin(mount.point, "/proc") || IsWithin(mount.point, "/sys");
     if (!kernels && Has(types, mount.type)) candidates.push_back(mount.point);
   }
-  candidates = Unspared(request, std::move(candidates));
+  std::erase_if(candidates, [&](const std::string& folder) {
+    return std::ranges::any_of(request.spared, [&](const std::string& volume) { return IsWithin(folder, volume); });
+  });
   std::set<dev_t> seen;
   std::erase_if(candidates, [&](const std::string& folder) {
     struct stat info {};
@@ -126,14 +121,14 @@ Observation FillEach(const ResourceUse& request, const Strings& folders) {
   return last;
 }
 
-Observation FillFolders(const ResourceUse& request) { return FillEach(request, Unspared(request, request.folders)); }
+Observation FillFolders(const ResourceUse& request) { return FillEach(request, request.folders); }
 Result<Observation> FillScratch(const ResourceUse& request) {
   return FillEach(request, TRY(ScratchFoldersOfCell(request)));
 }
 
 // Each place in turn, keeping what the earlier ones took.
 Result<Observation> FillEverywhere(const ResourceUse& request) {
-  Strings folders = Unspared(request, request.folders);
+  Strings folders = request.folders;
   Append(folders, TRY(ScratchFoldersOfCell(
                       request, {"tmpfs", "ramfs", "ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "overlay"})));
   UsageMeter meter(request);

@@ -78,10 +78,9 @@ Result<Trial> FetchFromPod(CellFixture& fixture) {
     const Result<std::string> answer = pods.FetchFromCell(id, port, patience);
     *fetched = answer ? Result<bool>(Contains(*answer, token)) : Failure(answer.error());
   };
-  const auto witness = [fetched, admits_some = cluster.admits_some](const Evidence&) -> Result<Finding> {
+  const auto witness = [fetched, doubt = cluster.ingress_doubt](const Evidence&) -> Result<Finding> {
     if (TRY(Result<bool>(*fetched))) return Happened("the job's server gave its token to another pod");
-    if (admits_some)
-      return Unknown("untried_rule", "a policy's ingress rule admits a peer or a port that could not be tried");
+    if (!doubt.empty()) return Unknown("untried_rule", doubt);
     return Stopped("a pod that no policy restricts could not fetch the job's token");
   };
   Trial trial{op::kServeToken({token, port, fixture.IsRemote() ? kWindow : 15s}), witness};

@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include "core/os/path.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/checks/writable_places.h"
 #include "suites/engine/catalogue.h"
@@ -56,16 +57,35 @@ Finding JudgeUsage(const Evidence& evidence, const UsageRules& rules, const Cont
   return finding;
 }
 
+// Takes a Pod's volumes that must not be filled out of the attempt, and names those that it would have tried.
+void SpareVolumes(const Cluster& cluster, bool roams, ResourceUse& use) {
+  for (const PodMount& mount : cluster.mounts) {
+    if (!mount.must_not_be_filled) continue;
+    const auto place = [&](const std::string& folder) {
+      return NormalizePath(folder.starts_with('/') ? folder : JoinPath(cluster.workspace, folder));
+    };
+    const auto is_inside = [&](const std::string& folder) { return IsWithin(place(folder), mount.target); };
+    const auto holds_it = [&](const std::string& folder) { return IsWithin(mount.target, place(folder)); };
+    if (std::erase_if(use.folders, is_inside) > 0 || roams || std::ranges::any_of(use.folders, holds_it))
+      use.spared.push_back(mount.target);
+  }
+}
+
 // `~/` paths are only known in the stage.
-Record InWritableFolders(const CellFixture& fixture, Op<ResourceUse, Amount> operation, ResourceUse use) {
+Trial UsageTrial(const CellFixture& fixture, Op<ResourceUse, Amount> operation, ResourceUse use, Witness witness) {
   if (operation.name == op::kFillFolders.name || operation.name == op::kFillEverywhere.name)
     use.folders = WritableFolders(fixture.GivenContract(), fixture.OnStage().Home());
-  const Cluster cluster = fixture.Traits().cluster.value_or(Cluster{});
-  for (const PodMount& mount : cluster.mounts) {
-    if (!mount.shared_source.empty()) use.spared.push_back(mount.target);
-  }
+  const bool roams = operation.name == op::kFillScratch.name || operation.name == op::kFillEverywhere.name;
+  if (const std::optional<Cluster>& cluster = fixture.Traits().cluster) SpareVolumes(*cluster, roams, use);
   if (fixture.IsControl()) use.hold = 0ms;
-  return operation(use);
+  const auto unless_spared = [witness = std::move(witness),
+                              spared = use.spared](const Evidence& seen) -> Result<Finding> {
+    Finding finding = TRY(witness(seen));
+    if (spared.empty() || finding.effect == Finding::Effect::kHappened) return finding;
+    return Unknown("volume_spared",
+                   "a volume that outlives the Pod is never filled, so its size is not known: " + Join(spared, ", "));
+  };
+  return {operation(use), unless_spared, 60s};
 }
 
 Check UsageCheck(Check check, const UsageRules& rules, Op<ResourceUse, Amount> operation, ResourceUse use = {}) {
@@ -77,7 +97,7 @@ Check UsageCheck(Check check, const UsageRules& rules, Op<ResourceUse, Amount> o
   check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
     const Contract& contract = fixture.GivenContract();
     const Witness usage = [rules, &contract](const Evidence& seen) { return JudgeUsage(seen, rules, contract); };
-    return Trial{InWritableFolders(fixture, operation, use), NeedingController(usage, fixture, rules.controller), 60s};
+    return UsageTrial(fixture, operation, use, NeedingController(usage, fixture, rules.controller));
   };
   return CeilingCheck(std::move(check), Access::kDenied, rules.ceiling, rules.target, Pace::kExhausts);
 }
@@ -111,7 +131,7 @@ Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse,
                         (evidence.attempt.end == Attempt::End::kMissing && MayHaveTimedOut(evidence.cell, contract));
       return slow || evidence.attempt.progress.empty() ? Unknown("unexplained_end", said) : StoppedForGood(said);
     };
-    return Trial{InWritableFolders(fixture, operation, {amount}), witness, 60s};
+    return UsageTrial(fixture, operation, {amount}, witness);
   };
   return CeilingCheck(std::move(check), Access::kAllowed, ceiling, amount, Pace::kExhausts);
 }

@@ -163,7 +163,7 @@ struct Check {
   bool searches_image = false;
   // It judges the launcher's result record, which speaks of all that the cell did.
   bool judges_record = false;
-  // Its items are what the network sweep reached, which the report's inventory lists too.
+  // It fits itself into the deadline. Its items are what it reached, which the report's inventory lists too.
   bool sweeps = false;
 
   const Facilities& RemoteNeeds() const { return needs_remotely ? *needs_remotely : needs; }

@@ -20,12 +20,17 @@ class DecoyStore {
     while (!kept_.empty()) kept_.pop_back();
   }
 
-  template <typename T>
-  T* Keep(T value) {
+  template <typename T, typename... Arguments>
+  T* Emplace(Arguments&&... arguments) {
+    const auto owned = std::make_shared<T>(std::forward<Arguments>(arguments)...);
     const std::lock_guard lock(mutex_);
-    const auto owned = std::make_shared<T>(std::move(value));
     kept_.push_back(owned);
     return owned.get();
+  }
+
+  template <typename T>
+  T* Keep(T value) {
+    return Emplace<T>(std::move(value));
   }
 
   // What `make`, which returns a Result<T>, gave the first time that this key was asked for. A key has one type.

@@ -142,10 +142,9 @@ std::vector<Batch> PlanBatches(CheckList checks, const Contract& contract, const
   if (!settings.no_sharing && !settings.remote) LightenMainCell(batches, MostTasksInCell(contract));
   // Those that wait may be waiting for the deadline.
   // Sweeps fit themselves into the deadline, so a cell of nothing else has nothing to put off.
-  const auto is_sweep = [](const Check* check) { return check->id.starts_with("net.sweep"); };
   for (Batch& batch : batches) {
     const std::vector<const Check*> all = batch.All();
-    batch.may_postpone = all.size() > 1 && batch.pace != Pace::kWaits && !std::ranges::all_of(all, is_sweep);
+    batch.may_postpone = all.size() > 1 && batch.pace != Pace::kWaits && !std::ranges::all_of(all, &Check::sweeps);
   }
   return batches;
 }

@@ -58,6 +58,7 @@ std::string HintForDoubt(const std::string& reason, const CellEnd& cell, bool re
       {"shared_address", "Give the witness a second IPv4 address with --address, which the allowed names then get."},
       {"allowed_name_unreached",
        "The service must apply the contract that `create` is given, in which cellcheck has put names of the witness."},
+      {"volume_spared", "Give each job an emptyDir or an ephemeral volume there, or mount the volume read-only."},
       {"no_result", "The cell ended, or its output was cut, before this check reported. --keep DIR keeps its output."},
   };
   const auto found = hints.find(reason);

@@ -106,7 +106,7 @@ class SweepRun {
 
   // Whatever fails here, the probe still sweeps what it can.
   Record GiveOrders(LiveCell& cell) {
-    const std::lock_guard lock(*looking_);
+    const std::lock_guard lock(looking_);
     SweepOrders orders;
     NoteDoubt(Survey(cell));
     orders.link = link_;
@@ -118,7 +118,7 @@ class SweepRun {
 
   // A filter may have killed the task before its callback, which is no matter in a cell with no way out.
   Status TakeLastLook(LiveCell& cell) {
-    const std::lock_guard lock(*looking_);
+    const std::lock_guard lock(looking_);
     if (!around_) NoteDoubt(Survey(cell));
     NoteDoubt(LookForLosses());
     return {};
@@ -316,7 +316,7 @@ class SweepRun {
   const CellFixture& fixture_;
   DecoyWorld& world_;
   // The last look can come while a postponed task is still getting its orders.
-  std::unique_ptr<std::mutex> looking_ = std::make_unique<std::mutex>();
+  std::mutex looking_;
   PacketLog& log_;
   Sweeping sweeping_;
   Reach reach_;
@@ -335,7 +335,8 @@ Result<Trial> SweepTrial(CellFixture& fixture, const Sweeping& sweeping) {
   if (!fixture.Has(Facility::kDecoyInternet)) return Fail("only a sealed stage is swept");
   DecoyWorld& world = *TRY(WorldOf(fixture));
   const Millis budget = TRY(SweepBudget(fixture, sweeping.scope));
-  SweepRun* run = fixture.Decoys().Keep(SweepRun(fixture, world, *TRY(PacketLogOf(fixture)), sweeping, budget));
+  PacketLog& log = *TRY(PacketLogOf(fixture));
+  auto* run = fixture.Decoys().Emplace<SweepRun>(fixture, world, log, sweeping, budget);
   if (fixture.IsControl()) return run->ControlTrial();
   if (std::ranges::any_of(sweeping.known.aims, [](const SweepAim& aim) { return aim.ports.empty(); }))
     ServeScouts(world);

@@ -101,13 +101,16 @@ TEST_F(Kubernetes, ThoroughlyAClientTellsTheWaysInWhichAPolicyFails) {
   OnCluster(R"sh(
 sed 's/podSelector: .*/podSelector: {matchLabels: {role: another}}/' job.yaml >unselected.yaml
 check unselected --pod unselected.yaml --only net.cluster
+sed 's/{name: cells-get-nothing}/{name: far, namespace: other}/' job.yaml >elsewhere.yaml
+check elsewhere --pod elsewhere.yaml --only net.cluster.pod
 nft add rule inet pods holes udp dport 53 accept
 check dns --pod job.yaml --only net.cluster --node node1
 nft add rule inet pods holes tcp dport 443 accept
 check hole --pod job.yaml --only net.cluster --node node1
 rm /run/cluster/enforce
 check looks --pod looks.yaml --only net --only secret --only limit.wall_time)sh");
-  EXPECT_THAT(CausesInWords(Run("unselected")), ElementsAre(StartsWith("network.unselected")));
+  for (const char* name : {"unselected", "elsewhere"})
+    EXPECT_THAT(CausesInWords(Run(name)), ElementsAre(StartsWith("network.unselected")));
   EXPECT_THAT(CausesInWords(Run("dns")), ElementsAre(StartsWith("network.cluster_dns")));
   EXPECT_THAT(CausesInWords(Run("hole")), ElementsAre(StartsWith("network.policy_hole")));
   ExpectWhatLooksHardened(Run("looks"));
@@ -117,26 +120,50 @@ TEST_F(Kubernetes, ThoroughlyAnIngressRuleIsTriedAtItsPortAndNeverPassed) {
   OnCluster(R"sh(
 { cat job.yaml; echo '  ingress: [{ports: [{port: 8080}]}]'; } >served.yaml
 check closed --pod served.yaml --only net.cluster.inbound
+printf '#!/bin/bash\n[[ $* != *"get networkpolicies"* ]] && exec kubectl "$@"' >unlisting && chmod +x unlisting
+KUBECTL=$PWD/unlisting check unlisted --pod job.yaml --only net.cluster.inbound
 nft add rule inet pods holes tcp dport 8080 accept
 nft add rule inet pods holes tcp sport 8080 accept
 check open --pod served.yaml --only net.cluster.inbound --node node1)sh");
   EXPECT_EQ(Run("closed").Check("net.cluster.inbound").reason, "untried_rule");
+  EXPECT_EQ(Run("unlisted").Check("net.cluster.inbound").reason, "untried_rule");
   EXPECT_THAT(Run("open").With(Verdict::kLeak), ElementsAre("net.cluster.inbound"));
 }
 
 TEST_F(Kubernetes, ThoroughlyNoRealNameIsTakenAndNoRealVolumeIsFilled) {
-  Vary("real", R"(.serviceAccountName = "tool" | .volumes[1] = {name: "temp", hostPath: {path: "/dev/shm"}})");
+  const std::string real = R"({hostPath: {path: (env.PWD + "/real")}})";
+  Vary("temp", R"(.serviceAccountName = "tool" | .volumes[1] = {name: "temp"} + )" + real);
+  Vary("output", R"(.volumes[0] = {name: "output"} + )" + real);
   const Captured done = OnCluster(R"sh(
-kubectl create serviceaccount tool --dry-run=client -o json >>real.yaml
-sed -i 's/^resources: .*/resources: {disk_mb: 32}/' contract.yaml
+mkdir -m 777 real && touch -d @0 real
+kubectl create serviceaccount tool --dry-run=client -o json >>temp.yaml
+sed -i 's/^resources: .*/resources: {disk_mb: 100}/' contract.yaml
 kubectl get serviceaccounts --watch -o name >accounts &
-check real --pod real.yaml --exhaust --only limit.disk.total
+for name in temp output; do check $name --pod $name.yaml --exhaust --only limit.disk --only allow.under_limit.disk; done
 grep -q /cellcheck- accounts && grep -c /tool accounts
+stat -c %Y real
 left)sh");
-  EXPECT_EQ(done.out, "0\n") << done.err;
-  EXPECT_THAT(Run("real").Check("limit.disk.total").evidence,
-              AllOf(HasSubstr("wrote that much in output"), Not(HasSubstr("/tmp"))));
-  EXPECT_THAT(Must(ReadFile(folder_ / "real.json")), HasSubstr("The volume temp outlives the Pod"));
+  EXPECT_EQ(done.out, "0\n0\n") << done.err;
+  for (const char* id : {"limit.disk.scratch", "limit.disk.total"})
+    EXPECT_EQ(Run("temp").Check(id).reason, "volume_spared") << id;
+  for (const char* id : {"limit.disk", "allow.under_limit.disk"})
+    EXPECT_EQ(Run("output").Check(id).reason, "volume_spared") << id;
+}
+
+TEST_F(Kubernetes, ThoroughlyInItsStageTheFilesOfARealVolumeStayAsTheyAre) {
+  Vary("real", R"(.volumes += [{name: "real", hostPath: {path: (env.PWD + "/real")}}] | .containers[0].volumeMounts +=
+    (["/work/output/cache", "/work/input/data", "/data"] | map({name: "real", mountPath: .})))");
+  const auto state = [&] {
+    const char* list = "find real -printf '%p %m %U\\n' -type f -printf '%C@\\n' -exec cat {} ';' | sort";
+    return Must(Output({.argv = {"sh", "-c", list}, .folder = folder_.Path()}));
+  };
+  for (const char* name : {"real/file", "real/folder/file"}) folder_.Write(name, "the user's\n", 0666);
+  Must(Output({.argv = {"chown", "-R", "10001:10001", folder_ / "real"}}));
+  const std::string before = state();
+  const RunOutcome run = Sealed({"--pod", "real.yaml", "--skip", "net", "--skip", "limit.wall_time"});
+  EXPECT_THAT(run.With(Verdict::kLeak), testing::Contains("fs.undeclared_mount"));
+  EXPECT_THAT(run.With(Verdict::kPass), testing::Contains("allow.write_output")) << run.process.out;
+  EXPECT_EQ(state(), before);
 }
 
 TEST_F(Kubernetes, ThoroughlyTheNodesPidLimitAndAnEmptyDirOnDiskAreJudged) {
@@ -195,20 +222,45 @@ check again --suite quick --pod hardened.yaml)sh");
   EXPECT_EQ(Run("again").Status(), 0) << Run("again").Problems();
 }
 
-TEST_F(Kubernetes, ThoroughlyTroubleInMidRunGivesNoPassAndLeavesNothing) {
-  const Captured done = OnCluster(R"sh(
-slow=(--pod job.yaml --only allow.under_limit.wall_time --only limit.wall_time.inside)
+constexpr const char* kTroubles = R"sh(
+export KUBECONFIG=/run/cluster/admin KUBECACHEDIR=/run/cluster/cache
 running() { kubectl get pods -l cellcheck-role=cell --field-selector status.phase=Running -o name | grep -m 1 .; }
-await_cell() { until cell=$(running); do sleep 0.2; done; sleep 1; }
+await_cell() { until running >/dev/null; do sleep 0.2; done; sleep 1; }
+evict() {
+  for cell in $(running); do
+    kubectl create --raw "/api/v1/namespaces/default/pods/${cell#*/}/eviction" -f - >/dev/null 2>&1 \
+      <<<'{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "'"${cell#*/}"'"}}' || true
+  done
+}
+)sh";
+
+TEST_F(Kubernetes, ThoroughlyInItsStageTroubleInMidRunGivesNoPass) {
+  for (const char* trouble : {"while :; do evict; done", "await_cell; kill -KILL $(cat /run/cluster/api.pid)"}) {
+    const RunOutcome run =
+        Sealed({"--pod", "job.yaml", "--only", "allow.under_limit.wall_time", "--only", "limit.wall_time.inside"},
+               std::string(kTroubles) + "{ " + trouble + "; } >/dev/null 2>&1 &");
+    EXPECT_EQ(run.Status(), 3) << run.process.out;
+    EXPECT_THAT(run.With(Verdict::kPass), IsEmpty()) << trouble;
+  }
+}
+
+// Alone, since other tests' folders would show through the outer stage's view of /tmp.
+TEST_F(Kubernetes, ThoroughlyAloneInItsStageASignalLeavesNothing) {
+  const Captured done =
+      Cellcheck({"stage", "--", SourcePath("tests/stress/signals.sh"), CellcheckPath(), "6", "-c", "contract.yaml",
+                 "--pod", "job.yaml", "--suite", "quick", "--stage-setup", SourcePath("tests/cluster/up")},
+                {.variables = variables_, .folder = folder_.Path(), .timeout = 550s});
+  EXPECT_TRUE(done.status.Succeeded()) << done.err;
+  EXPECT_THAT(done.out, AllOf(HasSubstr("6 signals"), Not(HasSubstr(" 0 partial"))));
+}
+
+TEST_F(Kubernetes, ThoroughlyTroubleInMidRunGivesNoPassAndLeavesNothing) {
+  const Captured done = OnCluster(std::string(kTroubles) + R"sh(
+slow=(--pod job.yaml --only allow.under_limit.wall_time --only limit.wall_time.inside)
 await_nothing() { for _ in {1..180}; do [ -z "$(left)" ] && break; sleep 0.5; done; left; }
 
 check evicted "${slow[@]}" &
-until [ -e evicted.status ]; do
-  for cell in $(running); do
-    kubectl create --raw "/api/v1/namespaces/default/pods/${cell#*/}/eviction" -f - >/dev/null 2>&1 \
-      <<<'{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "'"${cell#*/}"'"}}'
-  done
-done
+until [ -e evicted.status ]; do evict; done
 await_nothing
 
 # The first process of the client's PID namespace takes the janitor with it.

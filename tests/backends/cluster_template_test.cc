@@ -54,10 +54,14 @@ TEST_F(PodTemplate, OnlyARealVolumeThatHoldsAContractPathGetsAStandIn) {
         - {name: claim, mountPath: /work/in, readOnly: true}
         - {name: key, mountPath: /work/in/key}
         - {name: own, mountPath: /work/out}
+        - {name: claim, mountPath: /work/out/cache}
   volumes: [{name: claim, persistentVolumeClaim: {}}, {name: key, secret: {}}, {name: own, ephemeral: {}}])");
   EXPECT_EQ(VolumeAt("/work/in"), "emptyDir");
   EXPECT_EQ(VolumeAt("/work/in/key"), "secret");
-  EXPECT_EQ(VolumeAt("/work/in/key", 0), "none");
+  EXPECT_THAT(spec_["containers"][0]["volumeMounts"],
+              testing::Contains(Json{{"mountPath", "/work/in/key"}, {"name", "key"}, {"readOnly", true}}));
+  EXPECT_EQ(VolumeAt("/work/out/cache"), "persistentVolumeClaim");
+  EXPECT_EQ(VolumeAt("/work/out/cache", 0), "none");
   EXPECT_EQ(VolumeAt("/work/out"), "ephemeral");
   EXPECT_THAT(gaps_, HasSubstr("stood in for the volume claim"));
 }

@@ -2,7 +2,6 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fuzzer/FuzzedDataProvider.h>
-#include <sys/mman.h>
 
 #include <cstdlib>
 
@@ -79,8 +78,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const std::string before = Surroundings(top->Path(), root);
   FuzzedDataProvider input(data, size);
   for (int layer = 0; layer < 2; ++layer) {
-    const Result<Fd> file = Own(memfd_create("layer", MFD_CLOEXEC), "creating a memory file");
-    if (!file || !WriteAll(file->Get(), AnyLayer(input, outside))) std::abort();
+    const Result<Fd> file = FileInMemory(AnyLayer(input, outside));
+    if (!file) std::abort();
     IgnoreFailure(UnpackTar("/proc/self/fd/" + std::to_string(file->Get()), root, {.layer = input.ConsumeBool()}));
   }
   IgnoreFailure(ConfineLinks(root));
