@@ -10,9 +10,10 @@
 namespace cellcheck {
 
 // `folder path`, `link path target` and `file path mode size` make one of those, with the folders on the way.
-// `list path except...` gives an `entry path bytes changed` for each regular file at or below the path, and `get path
-// most` one `data size`. `listen` opens the ports below. `heard token` gives an `arrival protocol port` for each way
-// that the token came. `dial address port protocol text ms` sends the text, and gives what came back as `data size`.
+// `list path except...` gives an `entry path bytes changed` for each regular file at or below the path.
+// `get path most` gives one `data size`.
+// `listen` opens the ports below. `heard token` gives an `arrival protocol port` for each way that the token came.
+// `dial address port protocol text ms` sends the text, and gives what came back as `data size`.
 inline constexpr std::array<uint16_t, 4> kWitnessPodPorts{53, 80, 443, 18443};
 
 }  // namespace cellcheck
