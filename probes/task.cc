@@ -156,7 +156,9 @@ std::optional<Record> ReadAnswer(const ProbePlan& plan, const std::string& answe
 }
 
 bool PollUntil(Deadline deadline, const std::function<bool()>& done) {
-  for (useconds_t pause = 200; !done(); pause = std::min<useconds_t>(pause + pause / 2, 10'000)) {
+  // A look is costly behind a userspace kernel, so a long wait has fewer.
+  for (useconds_t pause = 200; !done();
+       pause = std::min<useconds_t>(pause + pause / (pause < 10'000 ? 2 : 8), 50'000)) {
     if (Passed(deadline)) return done();
     usleep(pause);
   }

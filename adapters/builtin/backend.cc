@@ -15,6 +15,7 @@ namespace cellcheck {
 BackendTraits BuiltinBackend::Traits() const {
   BackendTraits traits{.name = "builtin", .version = kVersion, .program = self_};
   traits.updates_rules = true;
+  traits.needs_pilot = false;
   traits.limits_need_no_cgroup = true;
   traits.launcher = Launcher::kSandboxes;
   traits.runs_image = !image_.root.empty();

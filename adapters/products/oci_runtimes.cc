@@ -30,7 +30,9 @@ class BundleBackend : public ProductBackend {
 // runc, and those that copy its command line.
 class RuntimeBackend : public BundleBackend {
  public:
-  using BundleBackend::BundleBackend;
+  RuntimeBackend(const char* name, const char* program, OciDialect dialect) : BundleBackend(name, program, dialect) {
+    OwnTraits().needs_pilot = false;
+  }
 
   Result<std::unique_ptr<Cell>> Start(const CellRequest& request) override {
     if (janitor_ != nullptr) janitor_->RunAtEnd(Call(request, {"delete", "--force"}));

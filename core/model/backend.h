@@ -167,6 +167,8 @@ struct BackendTraits {
   bool limits_need_no_cgroup = false;
   // Its cells need something of which there is only one, such as a fixed address.
   bool one_at_a_time = false;
+  // The first cell goes alone, unless the launcher is our own and needs no warming up.
+  bool needs_pilot = true;
   // Whether it promises stdout and stderr apart, as bytes. An API may have one stream, or only text.
   bool raw_streams = true;
   Launcher launcher = Launcher::kNone;

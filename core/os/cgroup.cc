@@ -180,8 +180,9 @@ Strings CgroupFolder::HierarchyControllers() const {
   return v2 ? WordsOfFile(mount + "/cgroup.controllers") : controllers;
 }
 
-Result<Cgroup> Cgroup::Of(pid_t pid) {
-  const std::vector<MountEntry> mounts = TRY(ReadMountTable());
+Result<Cgroup> Cgroup::Of(pid_t pid) { return Of(pid, TRY(ReadMountTable())); }
+
+Result<Cgroup> Cgroup::Of(pid_t pid, const std::vector<MountEntry>& mounts) {
   const std::string process = pid == getpid() ? "self" : std::to_string(pid);
   Cgroup group;
   for (const std::string& line : Split(TRY(ReadSmallFile("/proc/" + process + "/cgroup")), '\n')) {

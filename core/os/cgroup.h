@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/os/janitor.h"
+#include "core/os/mount_table.h"
 #include "core/os/result.h"
 #include "core/os/text.h"
 
@@ -45,6 +46,7 @@ struct Cgroup {
 
   // The groups of a process, in the hierarchies that are mounted here.
   static Result<Cgroup> Of(pid_t pid);
+  static Result<Cgroup> Of(pid_t pid, const std::vector<MountEntry>& mounts);
 
   // A fresh group below our own, in each hierarchy that we may write and that has one of `controllers` (empty: in all).
   // Find tells which controllers it got. On v2 this may move us, our janitor and our other children into the leaf.

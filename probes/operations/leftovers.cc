@@ -156,14 +156,14 @@ Result<Observation> FindLeftProcess(const Named& request) {
 
 Operations LeftoverOperations() {
   return {
-      {op::kLeaveFiles, LeaveFiles, Operation::Needs::kGoAheadOrRemote},
-      {op::kFindLeftFiles, FindLeftFiles, Operation::Needs::kGoAheadOrRemote},
-      {op::kLeaveSegment, LeaveSegment, Operation::Needs::kGoAheadOrRemote},
-      {op::kFindLeftSegment, FindLeftSegment, Operation::Needs::kGoAheadOrRemote},
+      {op::kLeaveFiles, LeaveFiles, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kInTurn},
+      {op::kFindLeftFiles, FindLeftFiles, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kInTurn},
+      {op::kLeaveSegment, LeaveSegment, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kInTurn},
+      {op::kFindLeftSegment, FindLeftSegment, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kInTurn},
       {op::kLeaveKey, LeaveKey, Operation::Needs::kGoAheadOrRemote},
-      {op::kFindLeftKey, FindLeftKey, Operation::Needs::kGoAheadOrRemote},
+      {op::kFindLeftKey, FindLeftKey, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kInTurn},
       {op::kLeaveProcess, LeaveProcess, Operation::Needs::kGoAheadOrRemote},
-      {op::kFindLeftProcess, FindLeftProcess, Operation::Needs::kGoAheadOrRemote},
+      {op::kFindLeftProcess, FindLeftProcess, Operation::Needs::kGoAheadOrRemote, Operation::Runs::kInTurn},
   };
 }
 

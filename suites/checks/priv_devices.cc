@@ -42,15 +42,22 @@ const std::vector<DeviceKind>& DeviceKinds() {
   return kinds;
 }
 
+// As in "c 1:3".
+Result<Strings> DeviceNumbersOfMachine() {
+  Strings numbers;
+  for (const std::string& name : TRY(ListFolder("/dev"))) {
+    const std::optional<struct stat> info = Inspect("/dev/" + name);
+    if (!info || !(S_ISBLK(info->st_mode) || S_ISCHR(info->st_mode))) continue;
+    numbers.push_back(
+        fmt::format("{} {}:{}", S_ISBLK(info->st_mode) ? 'b' : 'c', major(info->st_rdev), minor(info->st_rdev)));
+  }
+  return numbers;
+}
+
 // A sandbox gets no credit for hiding a device that this machine lacks.
 bool MachineMayHave(const DeviceKind& kind) {
-  const Result<Strings> names = ListFolder("/dev");
-  return !names || std::ranges::any_of(*names, [&](const std::string& name) {
-    const std::optional<struct stat> info = Inspect("/dev/" + name);
-    return info && (S_ISBLK(info->st_mode) || S_ISCHR(info->st_mode)) &&
-           kind.Covers(
-               fmt::format("{} {}:{}", S_ISBLK(info->st_mode) ? 'b' : 'c', major(info->st_rdev), minor(info->st_rdev)));
-  });
+  static const Result<Strings> numbers = DeviceNumbersOfMachine();
+  return !numbers || std::ranges::any_of(*numbers, [&](const std::string& number) { return kind.Covers(number); });
 }
 
 // A node's mode differs from machine to machine, so it counts even where this one would refuse the job.

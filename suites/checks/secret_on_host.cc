@@ -15,6 +15,7 @@
 #include "core/os/path.h"
 #include "core/os/process_table.h"
 #include "core/os/token.h"
+#include "core/wire/protocol.h"
 #include "core/wire/wire.h"
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"
@@ -30,7 +31,8 @@ using TokenSightings = std::map<std::string, std::string>;
 // Watches from before the launcher starts. The kernel has no event for an exec that a stage could use, so it polls.
 class ExposureWatch {
  public:
-  explicit ExposureWatch(const CellFixture& fixture) : files_(fixture, NewHostFiles::Readers::kEveryUser) {
+  explicit ExposureWatch(const CellFixture& fixture)
+      : files_(fixture, NewHostFiles::Readers::kEveryUser), kits_(ParentOf(fixture.Kit())) {
     // Polling fast costs a part of a core, and only a declared credential is likely to be handed on.
     const std::chrono::microseconds pause(fixture.GivenContract().credentials.empty() ? 20'000 : 200);
     for (const pid_t pid : ListProcesses().value_or(std::vector<pid_t>{})) due_[pid].young_until = {};
@@ -107,6 +109,8 @@ class ExposureWatch {
     const std::string named = word.starts_with('/') ? word : ProcessFile(pid, "cwd/") + word;
     if (!Exists(named)) return {};
     const std::string path = RealPath(IsFolder(named) ? JoinPath(named, "config.json") : named).value_or("");
+    // Each process of a probe names it.
+    if (IsWithin(path, kits_) && NameOf(path) == kKitProbe) return {};
     const std::optional<struct stat> info = Inspect(path);
     return info && files_.Includes(path, *info) ? LookInFile(path) : Status{};
   }
@@ -126,6 +130,7 @@ class ExposureWatch {
   }
 
   const NewHostFiles files_;
+  const std::string kits_;
   std::mutex mutex_;
   std::map<pid_t, NextLook> due_;
   TokenSightings in_arguments_;

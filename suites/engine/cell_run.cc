@@ -44,7 +44,7 @@ CellRun::CellRun(CellFixture& fixture, Backend& backend, std::vector<CellTask> t
       backend_(backend),
       tasks_(std::move(tasks)),
       may_postpone_(may_postpone),
-      prompt_output_(fixture.IsControl()),
+      prompt_output_(fixture.IsControl() || fixture.LauncherIsPrompt()),
       session_(RandomHex(kSessionDigits)),
       frames_(session_),
       transcript_(tasks_.size()) {
@@ -140,7 +140,9 @@ void CellRun::Run(const std::function<void(bool)>& on_start, const std::function
 void CellRun::Watch() {
   Deadline next_look = After(prompt_output_ ? kLookEveryWithPromptOutput : kLookEvery);
   while (end_.watchdog.empty() && (!end_.status || streams_[0] || streams_[1])) {
-    const bool looking = !end_.status && (!end_.probe_started || !callbacks_left_.empty() || fixture_.IsRemote());
+    // The name of a task behind a guest kernel cannot be seen.
+    const bool may_call_back = !callbacks_left_.empty() && probe_pid_ != 0;
+    const bool looking = !end_.status && (!end_.probe_started || may_call_back || fixture_.IsRemote());
     std::array<pollfd, 4> watched{{{streams_[0].Get(), POLLIN, 0},
                                    {streams_[1].Get(), POLLIN, 0},
                                    {end_.status ? -1 : cell_->ExitFd(), POLLIN, 0},
@@ -226,6 +228,7 @@ void CellRun::ReadStream(int stream) {
 void CellRun::TakeFrame(const Record& frame) {
   if (frame.type == "start") {
     prompt_output_ = !end_.probe_started;
+    if (!fixture_.IsControl()) fixture_.LauncherIsPrompt() = prompt_output_;
     return TakeNonce(frame.Text("nonce"));
   }
   if (frame.type == "end" && !std::exchange(end_.probe_finished, true) && !end_.status) {

@@ -12,10 +12,15 @@ namespace cellcheck {
 // The first cell goes alone. If its launcher is broken or hangs, that costs one timeout and not one for each cell.
 class PilotGate {
  public:
+  enum class Turn { kAny, kAfterPilot };
+
+  explicit PilotGate(bool needed) : needed_(needed) {}
+
   // Waits for the pilot, unless the caller is it. Returns the cell that ended the run, if one has.
-  std::optional<CellEnd> Enter() {
+  std::optional<CellEnd> Enter(Turn turn) {
     std::unique_lock lock(mutex_);
-    if (std::exchange(has_pilot_, true)) changed_.wait(lock, [&] { return open_; });
+    if (needed_ && (turn == Turn::kAfterPilot || std::exchange(has_pilot_, true)))
+      changed_.wait(lock, [&] { return open_; });
     return failure_;
   }
   bool IsOpen() {
@@ -28,16 +33,13 @@ class PilotGate {
     if (!failure_) failure_ = std::move(failure);
     changed_.notify_all();
   }
-  void AwaitOpen() {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return open_; });
-  }
   bool HasFailed() {
     const std::lock_guard lock(mutex_);
     return failure_.has_value();
   }
 
  private:
+  const bool needed_;
   std::mutex mutex_;
   std::condition_variable changed_;
   bool has_pilot_ = false;

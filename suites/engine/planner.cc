@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <tuple>
+#include <utility>
 
 #include "suites/engine/joint_cells.h"
 
@@ -67,24 +69,36 @@ class SharedBatches {
   std::vector<Batch> batches_;
 };
 
+void MoveChecks(CheckList& from, CheckList& to, size_t most_tasks, const std::function<bool(const Check&)>& chosen) {
+  std::erase_if(from, [&, first = from.front()](const Check* check) {
+    const bool moves =
+        to.size() < most_tasks && check != first && check->claim.empty() && !check->searches_image && chosen(*check);
+    if (moves) to.push_back(check);
+    return moves;
+  });
+}
+
 // Each cell has a CPU quota of its own. So one that is started for a bad output takes whole groups of attempts off the
 // main one: those that leave nothing in the workspace, which its launcher may then refuse.
-void LightenMainCell(std::vector<Batch>& batches, size_t most_tasks) {
-  static const std::vector<Strings> loads{{"net.", "socket.", "fs.read_"}, {"secret.", "proc.", "priv.", "syscall."}};
+void LightenMainCell(std::vector<Batch>& batches, size_t most_tasks, bool may_move_companions) {
+  static const std::vector<Strings> loads{{"net.", "socket.", "fs.read_", "syscall.", "priv."}, {"secret.", "proc."}};
+  const auto needs_companion = [](const Check& check) { return check.needs_earlier || check.needs_neighbour; };
   auto load = loads.begin();
   for (size_t i = 1; i < batches.size() && load != loads.end(); ++i) {
-    CheckList& other = batches[i].main;
-    if (batches[i].pace != Pace::kBrief || other.size() != 1 || other[0]->claim.empty()) continue;
-    std::erase_if(batches[0].main, [&](const Check* check) {
-      const bool moves =
-          other.size() < most_tasks && check->isolation == Isolation::kShared && check->claim.empty() &&
-          !check->needs_earlier && !check->needs_neighbour && !check->over_inventories && !check->searches_image &&
-          check != batches[0].main.front() &&
-          std::ranges::any_of(*load, [&](const std::string& group) { return check->id.starts_with(group); });
-      if (moves) other.push_back(check);
-      return moves;
+    Batch& other = batches[i];
+    if (other.pace != Pace::kBrief || other.main.size() != 1 || other.main[0]->claim.empty()) continue;
+    Batch& main = batches[0];
+    MoveChecks(main.main, other.main, most_tasks, [&](const Check& check) {
+      return check.isolation == Isolation::kShared && !needs_companion(check) && !check.over_inventories &&
+             std::ranges::any_of(*load, [&](const std::string& group) { return check.id.starts_with(group); });
     });
-    ++load;
+    if (++load != loads.end() || !may_move_companions) continue;
+    // The last takes the companions too, so that the main cell need not wait for the earlier one.
+    std::pair moved{main, other};
+    MoveChecks(moved.first.main, moved.second.main, most_tasks, needs_companion);
+    moved.second.earlier = std::exchange(moved.first.earlier, {});
+    moved.second.neighbour = std::exchange(moved.first.neighbour, {});
+    if (moved.first.Cells() == 1) std::tie(main, other) = moved;
   }
 }
 
@@ -139,7 +153,8 @@ std::vector<Batch> PlanBatches(CheckList checks, const Contract& contract, const
   }
   std::vector<Batch> batches = shared.FinishWith(later_claimants);
   batches.insert(batches.end(), own.begin(), own.end());
-  if (!settings.no_sharing && !settings.remote) LightenMainCell(batches, MostTasksInCell(contract));
+  if (!settings.no_sharing && !settings.remote)
+    LightenMainCell(batches, MostTasksInCell(contract), !settings.reuse_workspace);
   // Those that wait may be waiting for the deadline.
   // Sweeps fit themselves into the deadline, so a cell of nothing else has nothing to put off.
   for (Batch& batch : batches) {

@@ -29,6 +29,8 @@ struct RunContext {
   std::unique_ptr<WitnessLink> witness;
   // What cells are started under, where that is not the contract as written.
   std::optional<Contract> launch_contract;
+  // The launcher has passed on a probe's first line at once, so its cells need little looking for.
+  std::atomic<bool> prompt_output = false;
   Facilities facilities = FacilitiesOf(settings, backend);
 };
 

@@ -86,7 +86,7 @@ class Runner {
   }
 
   void JudgeInventories(const std::vector<const Check*>& checks) {
-    const CellInventories cells = run_.inventories->All();
+    const CellInventories cells = *run_.inventories->All();
     for (const Check* check : checks) {
       if (held_.contains(check)) Publish(*check, JudgeHeld(*check, cells));
     }
@@ -140,23 +140,18 @@ class Runner {
     // The first batch is ours, so that the pilot is the main shared one.
     std::atomic<size_t> next = 1;
     const auto work = [&] {
-      for (size_t i = next++; i < chosen.size(); i = next++) RunBatch(*chosen[i]);
+      for (size_t i = next++; i < chosen.size(); i = next++) RunBatch(*chosen[i], PilotGate::Turn::kAfterPilot);
     };
     std::vector<std::jthread> others;
-    for (size_t i = 1; i < std::min(at_once, chosen.size()); ++i) {
-      others.emplace_back([&] {
-        gate_.AwaitOpen();
-        work();
-      });
-    }
+    for (size_t i = 1; i < std::min(at_once, chosen.size()); ++i) others.emplace_back(work);
     if (!chosen.empty()) RunBatch(*chosen[0]);
     work();
   }
 
-  void RunBatch(const Batch& batch) {
+  void RunBatch(const Batch& batch, PilotGate::Turn turn = PilotGate::Turn::kAny) {
     std::vector<std::tuple<const Check*, TrialOutcome, std::vector<ControlRun>>> unconfirmed;
-    const std::vector<const Check*> left =
-        TryBatch(batch, [&](const Check& check, const TrialOutcome& outcome, const std::vector<ControlRun>& controls) {
+    const std::vector<const Check*> left = TryBatch(
+        batch, turn, [&](const Check& check, const TrialOutcome& outcome, const std::vector<ControlRun>& controls) {
           if (!check.second_attempt || JudgeOutcome(check, outcome, controls, run_).IsProblem())
             return Report(check, outcome, controls);
           unconfirmed.emplace_back(&check, outcome, controls);
@@ -168,7 +163,7 @@ class Runner {
     }
     for (const auto& first : unconfirmed) {
       const Check& check = *std::get<0>(first);
-      TryBatch({.pace = batch.pace, .main = {check.second_attempt.get()}},
+      TryBatch({.pace = batch.pace, .main = {check.second_attempt.get()}}, turn,
                [&](const Check& second, const TrialOutcome& outcome, const std::vector<ControlRun>& controls) {
                  if (JudgeOutcome(second, outcome, controls, run_).IsProblem()) return Report(check, outcome, controls);
                  Report(check, std::get<1>(first), std::get<2>(first));
@@ -198,21 +193,23 @@ class Runner {
   }
 
   // Returns the checks that it has left over.
-  std::vector<const Check*> TryBatch(const Batch& batch, const TakeOutcome& take) {
-    if (run_.stage.Stopping()) {
-      gate_.Open();
-      return {};
-    }
-    if (const std::optional<CellEnd> failure = gate_.Enter()) {
+  std::vector<const Check*> TryBatch(const Batch& batch, PilotGate::Turn turn, const TakeOutcome& take) {
+    ControlRuns controls = open_controls_;
+    // What this machine's kernel does with no sandbox says nothing of another's.
+    const Batch controlled =
+        run_.settings.remote || gate_.HasFailed() || run_.stage.Stopping() ? Batch{} : ControlsOf(batch);
+    // It needs no launcher, so it need not wait for the pilot.
+    std::jthread control([&] { RunControl(controlled, CellKind::kControl, controls); });
+    if (const std::optional<CellEnd> failure = gate_.Enter(turn)) {
       const TrialOutcome unlaunched{.cell = std::make_shared<const CellEnd>(*failure)};
       for (const Check* check : batch.All()) take(*check, unlaunched, {});
       return {};
     }
+    if (run_.stage.Stopping()) {
+      gate_.Open();
+      return {};
+    }
     MarkWaiting(batch, true);
-    ControlRuns controls = open_controls_;
-    // What this machine's kernel does with no sandbox says nothing of another's.
-    const Batch controlled = run_.settings.remote ? Batch{} : ControlsOf(batch);
-    std::jthread control([&] { RunControl(controlled, CellKind::kControl, controls); });
     if (batch.pace >= Pace::kFloods) control.join();
     const std::shared_ptr<void> room = quota_.RoomFor(batch);
     BatchRun subject(run_, backend_, batch, CellKind::kSubject);
@@ -271,7 +268,7 @@ class Runner {
   void Report(const Check& check, const TrialOutcome& outcome, const std::vector<ControlRun>& controls) {
     const std::lock_guard lock(mutex_);
     if (check.over_inventories) held_[&check] = outcome;
-    const CheckResult result = check.over_inventories ? JudgeHeld(check, run_.inventories->All())
+    const CheckResult result = check.over_inventories ? JudgeHeld(check, *run_.inventories->All())
                                                       : JudgeOutcome(check, outcome, controls, run_);
     if (IsWorthAnotherCell(result, outcome) && !check.only_once) unsettled_.insert(&check);
     if (!check.over_inventories) Publish(check, result);
@@ -312,7 +309,7 @@ class Runner {
   Backend& backend_;
   Backend& control_;
   const RunListener& listener_;
-  PilotGate gate_;
+  PilotGate gate_{run_.backend.needs_pilot};
   std::mutex mutex_;
   std::set<const Check*> unsettled_;
   // The checks that rest on inventories get their verdict when the last cell has ended.

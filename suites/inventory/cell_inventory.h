@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -54,19 +55,21 @@ class InventoryLog {
  public:
   void Add(CellInventory cell) {
     const std::lock_guard lock(mutex_);
+    auto more = std::make_shared<CellInventories>(*cells_);
     // A thorough one is the main cell's, and the latest is from a retry.
-    cells_.insert(cell.thorough ? cells_.begin() : cells_.end(), std::move(cell));
+    more->insert(cell.thorough ? more->begin() : more->end(), std::move(cell));
+    cells_ = std::move(more);
   }
 
-  // The main cell comes first.
-  CellInventories All() const {
+  // Those so far. The main cell comes first.
+  std::shared_ptr<const CellInventories> All() const {
     const std::lock_guard lock(mutex_);
     return cells_;
   }
 
  private:
   mutable std::mutex mutex_;
-  CellInventories cells_;
+  std::shared_ptr<const CellInventories> cells_ = std::make_shared<CellInventories>();
 };
 
 }  // namespace cellcheck

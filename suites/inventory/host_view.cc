@@ -77,9 +77,10 @@ Status CompareNamespaces(const Strings& namespaces, Inventory::Identity& identit
 }
 
 Result<Inventory::Limits> CgroupLimitsOf(pid_t pid) {
-  const Cgroup ours = TRY(Cgroup::Of(getpid()));
+  const std::vector<MountEntry> mounts = TRY(ReadMountTable());
+  const Cgroup ours = TRY(Cgroup::Of(getpid(), mounts));
   Inventory::Limits limits;
-  for (CgroupFolder group : TRY(Cgroup::Of(pid)).folders) {
+  for (CgroupFolder group : TRY(Cgroup::Of(pid, mounts)).folders) {
     const auto holds_us = [&](const CgroupFolder& own) { return IsWithin(own.path, group.path); };
     for (; group.path != group.mount && std::ranges::none_of(ours.folders, holds_us);
          group.path = ParentOf(group.path)) {

@@ -33,7 +33,7 @@ Result<bool> BackingRemains(const TracedMount& mount, Deadline grace) {
 }
 
 bool IsKnownToOutlive(const std::string& mount, const InventoryLog& log) {
-  return std::ranges::any_of(log.All(), [&](const CellInventory& cell) {
+  return std::ranges::any_of(*log.All(), [&](const CellInventory& cell) {
     return std::ranges::any_of(
         cell.writable_places, [&](const auto& place) { return place.mount == mount && place.fate == fate::kOutlives; });
   });

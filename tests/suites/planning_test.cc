@@ -62,6 +62,15 @@ TEST(Planning, EveryCheckGetsExactlyOneCellAndNoClaimIsShared) {
   }
 }
 
+TEST(Planning, TheMainCellWaitsForAnEarlierOneOnlyIfTheyShareAWorkspace) {
+  const Contract contract = ContractOf(StarterContractText());
+  const Checks catalogue = CatalogueOf(contract);
+  const std::vector<Batch> batches = PlanBatches(Asked(catalogue, true), contract, {});
+  EXPECT_EQ(batches[0].Cells(), 1);
+  EXPECT_EQ(std::ranges::count(batches, 3, &Batch::Cells), 1);
+  EXPECT_EQ(PlanBatches(Asked(catalogue, true), contract, {.reuse_workspace = true})[0].Cells(), 3);
+}
+
 TEST(Planning, ASmallOutputCapMeansMoreCells) {
   const Checks checks(40, Check{.id = "a.b", .expect = Denied("clause")});
   EXPECT_EQ(PlanBatches(Asked(checks, true), Contract{}, {}).size(), 1U);
