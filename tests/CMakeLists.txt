@@ -12,6 +12,7 @@ set_property(SOURCE support/harness.cc PROPERTY COMPILE_DEFINITIONS
              CELLCHECK_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CELLCHECK_BINARY_DIR="${PROJECT_BINARY_DIR}")
 set_property(SOURCE support/harness.cc PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
+add_custom_target(tests_without_backends)
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 foreach(folder IN LISTS folders)
   file(GLOB tests CONFIGURE_DEPENDS ${folder}/*_test.cc)
@@ -22,6 +23,9 @@ foreach(folder IN LISTS folders)
   add_executable(test_${folder} ${sources})
   target_link_libraries(test_${folder} PRIVATE cellcheck_test_support)
   add_dependencies(test_${folder} cellcheck)
+  if(NOT folder STREQUAL "backends")
+    add_dependencies(tests_without_backends test_${folder})
+  endif()
   # A test with "Alone" in its name needs the cores, or a view of the whole machine, to itself.
   gtest_discover_tests(test_${folder} DISCOVERY_MODE PRE_TEST TEST_FILTER "-*Alone*" NO_PRETTY_VALUES
                        PROPERTIES LABELS ${folder} TIMEOUT 600)
