@@ -78,7 +78,7 @@ left)sh");
   EXPECT_THAT(Run("refused").process.out, HasSubstr("violates PodSecurity"));
 }
 
-TEST_F(Kubernetes, ThoroughlyInItsStageASoundJobPassesTheDefaultSuite) {
+TEST_F(Kubernetes, ThoroughlyAloneInItsStageASoundJobPassesTheDefaultSuite) {
   const RunOutcome run = Sealed({"--pod", "job.yaml"});
   EXPECT_EQ(run.Status(), 0) << run.Problems();
   EXPECT_THAT(run.With(Verdict::kPass),
