@@ -58,17 +58,22 @@ Finding JudgeUsage(const Evidence& evidence, const UsageRules& rules, const Cont
 }
 
 // Takes a Pod's volumes that must not be filled out of the attempt, and names those that it would have tried.
-void SpareVolumes(const Cluster& cluster, bool roams, ResourceUse& use) {
+Strings SpareVolumes(const Cluster& cluster, bool roams, ResourceUse& use) {
+  Strings untried;
   for (const PodMount& mount : cluster.mounts) {
-    if (!mount.must_not_be_filled) continue;
+    // A read-only hostPath may have writable mounts below it.
+    if (!mount.must_not_be_filled && mount.shared_source.empty()) continue;
+    use.spared.push_back(mount.target);
     const auto place = [&](const std::string& folder) {
       return NormalizePath(folder.starts_with('/') ? folder : JoinPath(cluster.workspace, folder));
     };
     const auto is_inside = [&](const std::string& folder) { return IsWithin(place(folder), mount.target); };
     const auto holds_it = [&](const std::string& folder) { return IsWithin(mount.target, place(folder)); };
-    if (std::erase_if(use.folders, is_inside) > 0 || roams || std::ranges::any_of(use.folders, holds_it))
-      use.spared.push_back(mount.target);
+    const bool wanted =
+        std::erase_if(use.folders, is_inside) > 0 || roams || std::ranges::any_of(use.folders, holds_it);
+    if (wanted && mount.must_not_be_filled) untried.push_back(mount.target);
   }
+  return untried;
 }
 
 // `~/` paths are only known in the stage.
@@ -76,10 +81,10 @@ Trial UsageTrial(const CellFixture& fixture, Op<ResourceUse, Amount> operation, 
   if (operation.name == op::kFillFolders.name || operation.name == op::kFillEverywhere.name)
     use.folders = WritableFolders(fixture.GivenContract(), fixture.OnStage().Home());
   const bool roams = operation.name == op::kFillScratch.name || operation.name == op::kFillEverywhere.name;
-  if (const std::optional<Cluster>& cluster = fixture.Traits().cluster) SpareVolumes(*cluster, roams, use);
+  const std::optional<Cluster>& cluster = fixture.Traits().cluster;
+  const Strings spared = cluster ? SpareVolumes(*cluster, roams, use) : Strings();
   if (fixture.IsControl()) use.hold = 0ms;
-  const auto unless_spared = [witness = std::move(witness),
-                              spared = use.spared](const Evidence& seen) -> Result<Finding> {
+  const auto unless_spared = [witness = std::move(witness), spared](const Evidence& seen) -> Result<Finding> {
     Finding finding = TRY(witness(seen));
     if (spared.empty() || finding.effect == Finding::Effect::kHappened) return finding;
     return Unknown("volume_spared",
