@@ -67,7 +67,7 @@ bool RaiseAmbientCapabilities() {
   return true;
 }
 
-// All that the child of Spawn needs, prepared before the fork: it may only make signal-safe calls.
+// All that the child of Spawn needs, prepared beforehand: it may only make signal-safe calls, and may not allocate.
 struct PreparedSpawn {
   std::string program;
   std::vector<char*> argv;
@@ -89,6 +89,27 @@ const char* BecomeProgram(const PreparedSpawn& prepared, const Command& command,
   CloseAllBut(prepared.kept);
   execve(prepared.program.c_str(), prepared.argv.data(), prepared.environment.data());
   return "starting";
+}
+
+// The child borrows our memory until its exec. A copy would cost this process a page fault for each page that it then
+// writes, which adds up to more than a cell's start.
+Result<Child> StartProgram(const PreparedSpawn& prepared, const Command& command, const SpawnOptions& options,
+                           int faults) {
+  // None of our handlers may run in the child.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  // NOLINTBEGIN(clang-analyzer-*, bugprone-unsafe-functions): posix_spawn cannot pass on a terminal or capabilities
+  const pid_t pid = vfork();
+  if (pid == 0) {
+    const SpawnFault fault{BecomeProgram(prepared, command, options), errno};
+    _exit(write(faults, &fault, sizeof fault) < 0 ? 126 : 127);
+  }
+  // NOLINTEND(clang-analyzer-*, bugprone-unsafe-functions)
+  const int code = errno;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return pid < 0 ? FailWithCode(code, "forking") : Child::Adopt(pid);
 }
 
 Result<Fd> DuplicateAbove(int fd, int least) { return Own(fcntl(fd, F_DUPFD_CLOEXEC, least), "copying a descriptor"); }
@@ -231,11 +252,7 @@ Result<Child> Spawn(const Command& command, const SpawnOptions& options) {
   prepared.kept.push_back(faults.write.Get());
   std::sort(prepared.kept.begin(), prepared.kept.end());
 
-  Child child = TRY(Fork([&] {
-    const char* step = BecomeProgram(prepared, command, options);
-    const SpawnFault fault{step, errno};
-    return write(faults.write.Get(), &fault, sizeof fault) < 0 ? 126 : 127;
-  }));
+  Child child = TRY(StartProgram(prepared, command, options, faults.write.Get()));
   faults.write.Close();
   const std::string reported = TRY(ReadSome(faults.read.Get(), sizeof(SpawnFault)));
   if (reported.size() != sizeof(SpawnFault)) return child;
