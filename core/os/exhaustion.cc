@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "core/os/files.h"
+#include "core/os/process_table.h"
 #include "core/os/text.h"
 
 namespace cellcheck {
@@ -59,13 +60,10 @@ void OnFatalTrouble(void (*tell)(std::string_view cause)) {
 std::optional<std::string> AddressSpaceShortage() {
   rlimit limit{};
   if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
-  for (const std::string& line : Split(ReadSmallFile("/proc/self/status").value_or(""), '\n')) {
-    const Strings words = Split(ReplaceAll(line, "\t", " "), ' ');
-    if (words.size() < 2 || words[0] != "VmPeak:") continue;
-    if (static_cast<rlim_t>(ParseInteger(words[1]).value_or(0) * 1024 + kAddressSpaceMargin) < limit.rlim_cur) break;
-    return "cellcheck came close to its own address-space limit of " + std::to_string(limit.rlim_cur >> 20) + " MB";
-  }
-  return std::nullopt;
+  const Strings peak_kb = StatusField(ReadSmallFile("/proc/self/status").value_or(""), "VmPeak");
+  const int64_t peak = peak_kb.empty() ? 0 : ParseInteger(peak_kb[0]).value_or(0) * 1024;
+  if (static_cast<rlim_t>(peak + kAddressSpaceMargin) < limit.rlim_cur) return std::nullopt;
+  return "cellcheck came close to its own address-space limit of " + std::to_string(limit.rlim_cur >> 20) + " MB";
 }
 
 }  // namespace cellcheck

@@ -55,6 +55,8 @@ Result<Fd> FileInMemory(std::string_view bytes) {
   return file;
 }
 
+std::string PathOfDescriptor(int fd) { return "/proc/self/fd/" + std::to_string(fd); }
+
 Status SetNonBlocking(int fd) {
   const int flags = fcntl(fd, F_GETFL);
   if (flags < 0 || fcntl(fd, F_SETFL, flags | O_NONBLOCK) != 0) return FailErrno("making a descriptor non-blocking");

@@ -49,6 +49,9 @@ Result<std::pair<Fd, Fd>> MakeSocketPair(int type);
 // Holds the bytes, and is read from its start.
 Result<Fd> FileInMemory(std::string_view bytes = {});
 
+// A path that reaches what a descriptor holds, even after something is mounted over it or its name is taken.
+std::string PathOfDescriptor(int fd);
+
 Status SetNonBlocking(int fd);
 Status WriteAll(int fd, std::string_view bytes);
 // One read. Empty means the end of the stream.

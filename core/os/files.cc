@@ -37,7 +37,7 @@ Status FillFile(int file, std::string_view bytes, mode_t mode) {
 Status WriteUnderName(const std::string& name, std::string_view bytes, mode_t mode) {
   if (const Result<Fd> unnamed = Open(FolderOfFile(name), O_TMPFILE | O_WRONLY, 0600)) {
     TRY(FillFile(unnamed->Get(), bytes, mode));
-    const std::string handle = "/proc/self/fd/" + std::to_string(unnamed->Get());
+    const std::string handle = PathOfDescriptor(unnamed->Get());
     if (linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0) return {};
   }
   return CreateFile(name, bytes, mode);

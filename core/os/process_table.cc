@@ -36,6 +36,18 @@ Result<std::string> ReadProcessFile(pid_t pid, const char* name, size_t most) {
   return text;
 }
 
+Strings StatusField(std::string_view status, std::string_view name) {
+  for (const std::string& line : Split(status, '\n')) {
+    if (line.starts_with(std::string(name) + ":"))
+      return Split(ReplaceAll(line.substr(name.size() + 1), "\t", " "), ' ');
+  }
+  return {};
+}
+
+Result<pid_t> ParentOfProcess(pid_t pid) {
+  return ParseProcessState(TRY(ReadProcessFile(pid, "stat", 256))).value_or(ProcessState{}).parent;
+}
+
 Result<std::vector<pid_t>> ListProcesses() {
   std::vector<pid_t> pids;
   for (const std::string& name : TRY(ListFolder("/proc"))) {
@@ -57,8 +69,6 @@ Result<std::vector<NamedProcess>> FindProcessesNamed(const std::string& prefix) 
   return found;
 }
 
-bool IsOurChild(pid_t pid) {
-  return ParseProcessState(ReadProcessFile(pid, "stat", 256).value_or("")).value_or(ProcessState{}).parent == getpid();
-}
+bool IsOurChild(pid_t pid) { return ParentOfProcess(pid).value_or(0) == getpid(); }
 
 }  // namespace cellcheck

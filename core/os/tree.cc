@@ -36,7 +36,7 @@ Result<Fd> EnterFolder(int parent, const std::string& name, ClosedFolders closed
   struct stat info {};
   if (closed == ClosedFolders::kOpenUp && fstat(handle.Get(), &info) == 0 && (info.st_mode & S_IRWXU) != S_IRWXU) {
     // Through the handle, so that a link swapped in meanwhile is not followed.
-    chmod(("/proc/self/fd/" + std::to_string(handle.Get())).c_str(), (info.st_mode & 07777) | S_IRWXU);
+    chmod(PathOfDescriptor(handle.Get()).c_str(), (info.st_mode & 07777) | S_IRWXU);
   }
   return handle;
 }
