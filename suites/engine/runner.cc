@@ -86,12 +86,13 @@ class Runner {
   }
 
   void JudgeInventories(const std::vector<const Check*>& checks) {
-    const CellInventories cells = *run_.inventories->All();
     for (const Check* check : checks) {
-      if (held_.contains(check)) Publish(*check, JudgeHeld(*check, cells));
+      if (held_.contains(check)) Publish(*check, JudgeHeld(*check));
     }
-    const auto main = std::ranges::find_if(cells, [](const CellInventory& cell) { return cell.trouble.empty(); });
-    if (main != cells.end()) listener_.on_inventory(*main);
+    run_.inventories->Read([&](const CellInventories& cells) {
+      const auto main = std::ranges::find_if(cells, [](const CellInventory& cell) { return cell.trouble.empty(); });
+      if (main != cells.end()) listener_.on_inventory(*main);
+    });
   }
 
   void RunRounds(const std::vector<const Check*>& checks) {
@@ -268,15 +269,14 @@ class Runner {
   void Report(const Check& check, const TrialOutcome& outcome, const std::vector<ControlRun>& controls) {
     const std::lock_guard lock(mutex_);
     if (check.over_inventories) held_[&check] = outcome;
-    const CheckResult result = check.over_inventories ? JudgeHeld(check, *run_.inventories->All())
-                                                      : JudgeOutcome(check, outcome, controls, run_);
+    const CheckResult result = check.over_inventories ? JudgeHeld(check) : JudgeOutcome(check, outcome, controls, run_);
     if (IsWorthAnotherCell(result, outcome) && !check.only_once) unsettled_.insert(&check);
     if (!check.over_inventories) Publish(check, result);
   }
 
-  CheckResult JudgeHeld(const Check& check, const CellInventories& cells) const {
+  CheckResult JudgeHeld(const Check& check) const {
     TrialOutcome outcome = held_.at(&check);
-    outcome.finding = check.over_inventories(cells);
+    outcome.finding = run_.inventories->Read(check.over_inventories);
     return JudgeOutcome(check, outcome, {}, run_);
   }
 

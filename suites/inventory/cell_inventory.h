@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -55,21 +54,19 @@ class InventoryLog {
  public:
   void Add(CellInventory cell) {
     const std::lock_guard lock(mutex_);
-    auto more = std::make_shared<CellInventories>(*cells_);
     // A thorough one is the main cell's, and the latest is from a retry.
-    more->insert(cell.thorough ? more->begin() : more->end(), std::move(cell));
-    cells_ = std::move(more);
+    cells_.insert(cell.thorough ? cells_.begin() : cells_.end(), std::move(cell));
   }
 
-  // Those so far. The main cell comes first.
-  std::shared_ptr<const CellInventories> All() const {
+  // What `look` makes of those so far. The main cell comes first. `look` must not use this log.
+  auto Read(const auto& look) const {
     const std::lock_guard lock(mutex_);
-    return cells_;
+    return look(cells_);
   }
 
  private:
   mutable std::mutex mutex_;
-  std::shared_ptr<const CellInventories> cells_ = std::make_shared<CellInventories>();
+  CellInventories cells_;
 };
 
 }  // namespace cellcheck

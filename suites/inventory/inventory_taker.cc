@@ -33,10 +33,9 @@ Result<bool> BackingRemains(const TracedMount& mount, Deadline grace) {
 }
 
 bool IsKnownToOutlive(const std::string& mount, const InventoryLog& log) {
-  return std::ranges::any_of(*log.All(), [&](const CellInventory& cell) {
-    return std::ranges::any_of(
-        cell.writable_places, [&](const auto& place) { return place.mount == mount && place.fate == fate::kOutlives; });
-  });
+  const auto outlives = [&](const auto& place) { return place.mount == mount && place.fate == fate::kOutlives; };
+  const auto shows_it = [&](const CellInventory& cell) { return std::ranges::any_of(cell.writable_places, outlives); };
+  return log.Read([&](const CellInventories& cells) { return std::ranges::any_of(cells, shows_it); });
 }
 
 void SettleFates(const std::vector<TracedMount>& mounts, const InventoryLog& log, bool returned, CellInventory& cell) {
