@@ -108,8 +108,11 @@ class Runner {
       spare_cells_ -= RemoteCellsFor(batches);
       if (run_.settings.remote && spare_cells_ < 0)
         return listener_.on_note("checks that settled nothing were not run again, since that would pass --max-cells");
-      listener_.on_note(fmt::format(
-          "checks run again, one cell at a time, because the first attempt settled nothing: {}", again.size()));
+      // A later round takes only some of the same checks.
+      if (round == 0) {
+        listener_.on_note(fmt::format(
+            "checks run again, one cell at a time, because the first attempt settled nothing: {}", again.size()));
+      }
       unsettled_.clear();
       RunRound(batches, true);
       if (unsettled_.size() == again.size()) return;
