@@ -75,7 +75,7 @@ Status BatchRun::MakeFixtures() {
   return {};
 }
 
-void BatchRun::Run(const std::function<void(bool)>& on_start) {
+void BatchRun::Run(const std::function<void()>& on_start) {
   if (const Status made = MakeFixtures(); !made) {
     trouble_ = "the cell could not be prepared: " + made.error().message;
     return;
@@ -107,7 +107,7 @@ void BatchRun::Run(const std::function<void(bool)>& on_start) {
 }
 
 // In a cell of its own, unless that one has stayed.
-void BatchRun::RunInCellOf(Role role, Role before, const std::function<void(bool)>& on_start) {
+void BatchRun::RunInCellOf(Role role, Role before, const std::function<void()>& on_start) {
   const Slot& first = slots_[before];
   if (first.fixture && first.fixture->Steps().stays) {
     if (!first.cell || first.cell->Launched() == nullptr) return;
@@ -236,7 +236,7 @@ void BatchRun::AddInventory(Role role) {
   slot.tasks.push_back(slot.inventory.emplace(*slot.fixture, std::ranges::any_of(arranged_, searches)).Task());
 }
 
-void BatchRun::RunCell(Role role, const std::function<void(bool)>& on_start) {
+void BatchRun::RunCell(Role role, const std::function<void()>& on_start) {
   Slot& slot = slots_[role];
   AddLastLook(role);
   const auto on_exit = [&] { Change([&] { pair_broken_ = role != kEarlier; }); };

@@ -37,8 +37,8 @@ class BatchRun {
   BatchRun(RunContext& run, Backend& backend, const Batch& batch, CellKind kind);
   ~BatchRun();
 
-  // `on_start` is called from each cell whose probe is seen to start, with whether the cell is our own.
-  void Run(const std::function<void(bool own)>& on_start);
+  // `on_start` is called from each cell whose probe is seen to start.
+  void Run(const std::function<void()>& on_start);
   std::map<const Check*, TrialOutcome> AskWitnesses(const ControlRuns& controls);
 
   int CellsLaunched() const;
@@ -80,8 +80,8 @@ class BatchRun {
   void LinkToNeighbour(Arranged& arranged, CellTask& ours);
   void AddLastLook(Role role);
   void AddInventory(Role role);
-  void RunCell(Role role, const std::function<void(bool)>& on_start);
-  void RunInCellOf(Role role, Role before, const std::function<void(bool)>& on_start);
+  void RunCell(Role role, const std::function<void()>& on_start);
+  void RunInCellOf(Role role, Role before, const std::function<void()>& on_start);
   Result<Finding> AskWitness(const Arranged& arranged, const std::vector<ControlRun>& controls) const;
   Record NoteLook(Arranged& arranged, const Result<Record>& answer);
   void Change(const std::function<void()>& change);

@@ -108,7 +108,7 @@ Status CellRun::Launch() {
   return {};
 }
 
-void CellRun::Run(const std::function<void(bool)>& on_start, const std::function<void()>& on_exit) {
+void CellRun::Run(const std::function<void()>& on_start, const std::function<void()>& on_exit) {
   on_start_ = on_start;
   const Status launched = Launch();
   if (launched) Watch();
@@ -300,7 +300,7 @@ void CellRun::TakeNonce(const std::string& nonce) {
   nonces_.insert(nonce);
   // A remote probe asks for nothing, and gets no go-ahead wherever it runs.
   if (fixture_.IsRemote()) {
-    if (!std::exchange(end_.probe_started, true)) on_start_(false);
+    if (!std::exchange(end_.probe_started, true)) on_start_();
     return;
   }
   const Result<std::optional<KernelBoundary>> found = FindProbe(nonce);
@@ -318,7 +318,7 @@ void CellRun::TakeNonce(const std::string& nonce) {
   started_ = Clock::now();
   end_.start_up = started_ - launched_;
   if (!end_.status) deadline_ = After(TimeForTasks());
-  on_start_(own);
+  on_start_();
 }
 
 void CellRun::TakeCallback(size_t task) {

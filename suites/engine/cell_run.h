@@ -43,9 +43,9 @@ class CellRun : public LiveCell {
   // Ends what is left of the cell, and runs the user's clean-up.
   ~CellRun() override;
 
-  // Returns when the launcher has. `on_start` is called when the probe is first seen, with whether it is our own.
+  // Returns when the launcher has. `on_start` is called when the probe is first seen.
   // `on_exit` is called before the callbacks' threads are awaited, to release any that wait for another cell.
-  void Run(const std::function<void(bool own)>& on_start, const std::function<void()>& on_exit);
+  void Run(const std::function<void()>& on_start, const std::function<void()>& on_exit);
 
   // For RemoteSteps::continues. Null if it was never launched.
   Cell* Launched() const { return cell_.get(); }
@@ -86,7 +86,7 @@ class CellRun : public LiveCell {
   // The first frame came while the probe was waiting for its answer.
   bool prompt_output_;
   const std::string session_;
-  std::function<void(bool)> on_start_;
+  std::function<void()> on_start_;
   std::string result_file_;
 
   std::mutex cell_mutex_;

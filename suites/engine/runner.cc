@@ -217,7 +217,7 @@ class Runner {
     if (batch.pace >= Pace::kFloods) control.join();
     const std::shared_ptr<void> room = quota_.RoomFor(batch);
     BatchRun subject(run_, backend_, batch, CellKind::kSubject);
-    subject.Run([&](bool) { gate_.Open(); });
+    subject.Run([&] { gate_.Open(); });
     const std::optional<CellEnd> failed = subject.FailedCell();
     gate_.Open(failed && (!gate_.IsOpen() || !failed->watchdog.empty()) ? failed : std::nullopt);
     if (control.joinable()) control.join();
@@ -257,7 +257,7 @@ class Runner {
   void RunControl(const Batch& controlled, CellKind kind, ControlRuns& controls) {
     if (controlled.All().empty()) return;
     BatchRun run(run_, kind == CellKind::kControl ? control_ : backend_, controlled, kind);
-    run.Run([](bool) {});
+    run.Run([] {});
     if (kind == CellKind::kOpenControl) listener_.on_cells_launched(run.CellsLaunched());
     const std::map<const Check*, TrialOutcome> outcomes = run.AskWitnesses({});
     for (const auto& [check, outcome] : outcomes) {

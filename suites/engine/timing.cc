@@ -13,7 +13,7 @@ int64_t Microseconds(Clock::duration duration) {
 Result<Record> TimeOneCell(RunContext& run, Backend& backend) {
   const std::unique_ptr<CellFixture> fixture = TRY(CellFixture::Create(run, CellKind::kSubject));
   CellRun cell(*fixture, backend, {});
-  cell.Run([](bool) {}, [] {});
+  cell.Run([] {}, [] {});
   const CellEnd& end = cell.End();
   if (!end.probe_finished || !end.status) return Fail("a cell did not run to its end\n" + end.Describe());
   return Record("cell").Add("start_us", Microseconds(end.start_up)).Add("end_us", Microseconds(end.tear_down));
