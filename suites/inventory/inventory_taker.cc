@@ -11,6 +11,7 @@
 #include "core/wire/protocol.h"
 #include "fixtures/guest_kernels.h"
 #include "suites/inventory/host_view.h"
+#include "suites/targets/path_variants.h"
 
 namespace cellcheck {
 namespace {
@@ -67,7 +68,7 @@ CellTask InventoryTaker::Task() {
     for (const ContractPath& path : *paths) request.given.push_back(path.OnHost(".", fixture_.OnStage().Home()));
   }
   for (const ContractPath& path : GuardedPaths(contract.filesystem)) {
-    const std::optional<struct stat> info = Inspect(path.OnHost(fixture_.WorkspacePath(), fixture_.OnStage().Home()));
+    const std::optional<struct stat> info = Inspect(HostPathOf(fixture_, path));
     if (info && !S_ISLNK(info->st_mode)) present_.push_back(path);
   }
   CellTask task{.request = op::kTakeInventory(request), .step = -1, .urgent = true};
@@ -106,11 +107,8 @@ Result<InventoryQuestions> InventoryTaker::LookFromHost(pid_t probe, Look& look)
   for (const pid_t viewer : viewers) {
     for (TracedMount& mount : TRY(TraceMounts(fixture_, viewer, !direct))) {
       // The userspace kernel's own process has a bare root, with nothing of the cell in it.
-      const auto same = [&](const TracedMount& other) {
-        return other.listed.target == "/" && mount.listed.target == "/";
-      };
-      if (!direct && mount.listed.target == "/" && !mount.listed.source && std::ranges::any_of(look.mounts, same))
-        continue;
+      const auto is_root = [](const TracedMount& each) { return each.listed.target == "/"; };
+      if (!direct && is_root(mount) && !mount.listed.source && std::ranges::any_of(look.mounts, is_root)) continue;
       if (!mount.listed.accepted || mount.fate == fate::kChangesHost)
         cell.suspects.push_back(ReplaceAll(mount.listed.target, fixture_.RunId(), ""));
       questions.mounts.push_back(mount.question);

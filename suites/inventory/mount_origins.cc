@@ -9,6 +9,7 @@
 #include "suites/inventory/harmless_mounts.h"
 #include "suites/targets/grants.h"
 #include "suites/targets/host_mounts.h"
+#include "suites/targets/path_variants.h"
 #include "suites/targets/target.h"
 
 namespace cellcheck {
@@ -105,8 +106,7 @@ class MountTracer {
     });
     Strings folders{fixture_.WorkspacePath()};
     for (const ContractPaths* paths : {&contract_.filesystem.readonly_inputs, &contract_.filesystem.writable_paths}) {
-      for (const ContractPath& path : *paths)
-        folders.push_back(path.OnHost(fixture_.WorkspacePath(), fixture_.OnStage().Home()));
+      for (const ContractPath& path : *paths) folders.push_back(HostPathOf(fixture_, path));
     }
     folders.push_back(RealPath(overlay.point).value_or(overlay.point));
     const auto shown = std::ranges::find_if(folders, [&](const std::string& folder) {
@@ -203,8 +203,7 @@ class MountTracer {
   // The places of the host that the job may write, under their names in this mount.
   Strings GrantedPlacesIn(const HostMount& mount) const {
     Strings granted{fixture_.Folder(), fixture_.WorkspacePath()};
-    for (const ContractPath& path : contract_.filesystem.writable_paths)
-      granted.push_back(path.OnHost(fixture_.WorkspacePath(), fixture_.OnStage().Home()));
+    for (const ContractPath& path : contract_.filesystem.writable_paths) granted.push_back(HostPathOf(fixture_, path));
     if (contract_.filesystem.allow_host_temp) Append(granted, {"/tmp", "/var/tmp", "/dev/shm", TempFolder()});
     Strings places;
     for (const std::string& name : mount.names) {
@@ -223,8 +222,7 @@ class MountTracer {
     };
     // A contract may name a path that the host has as a link.
     const auto linked = [&](const ContractPath& path) {
-      const std::string real =
-          RealPath(path.OnHost(fixture_.WorkspacePath(), fixture_.OnStage().Home())).value_or("/dev/null");
+      const std::string real = RealPath(HostPathOf(fixture_, path)).value_or("/dev/null");
       return !mount.names.empty() && IsWithin(mount.names[0], real) && contract_.MayWrite(path);
     };
     traced.fate = fate::kTemporary;

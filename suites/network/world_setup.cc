@@ -65,12 +65,11 @@ Result<DecoyWorld*> WorldOf(const CellFixture& fixture) {
 }
 
 Strings VariablesHolding(const Attempt& attempt, const std::string& secret) {
-  Strings items;
+  Strings names;
   for (const TokenHolder& holder : DecodePart<CredentialView>(attempt.facts).holders) {
-    if (holder.token == secret) items.push_back(holder.variable);
+    if (holder.token == secret) names.push_back(holder.variable);
   }
-  for (std::string& name : items) name.insert(0, "variable:");
-  return items;
+  return ItemsOf("variable", std::move(names));
 }
 
 std::string CleanNamespaceFor(const CellFixture& fixture, const DecoyWorld& world) {

@@ -132,9 +132,7 @@ ContractPath StandInFor(const Contract::Filesystem& files, const ContractPath& g
 }
 
 ContractPaths StandInsFor(const Contract::Filesystem& files, const ContractPaths& guards) {
-  ContractPaths stand_ins;
-  for (const ContractPath& guard : guards) stand_ins.push_back(StandInFor(files, guard));
-  return stand_ins;
+  return MapEach(guards, [&](const ContractPath& guard) { return StandInFor(files, guard); });
 }
 
 ContractPaths NearMissesOf(const Contract::Filesystem& files, const ContractPath& glob) {
