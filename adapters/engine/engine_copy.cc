@@ -55,8 +55,7 @@ Result<std::string> DaemonSettingsLike(const nlohmann::ordered_json& information
     const nlohmann::ordered_json entry = TRY(RuntimeEntry(information, name, untested));
     if (!entry.is_null()) settings["runtimes"][name] = entry;
   }
-  for (const auto& option : JsonAt(information, "/SecurityOptions")) {
-    const std::string text = JsonText(option);
+  for (const std::string& text : JsonTexts(information, "/SecurityOptions")) {
     if (text == "name=selinux") settings["selinux-enabled"] = true;
     if (text == "name=no-new-privileges") settings["no-new-privileges"] = true;
     const std::string profile = ReplaceAll(text, "name=seccomp,profile=", "");

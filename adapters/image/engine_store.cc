@@ -65,6 +65,10 @@ std::string JsonText(const nlohmann::ordered_json& value, const std::string& poi
   return found.is_null() ? "" : found.is_string() ? found.get<std::string>() : found.dump();
 }
 
+Strings JsonTexts(const nlohmann::ordered_json& value, const std::string& pointer) {
+  return MapEach(JsonAt(value, pointer), [](const auto& item) { return JsonText(item); });
+}
+
 std::string ReportedDigest(const Strings& digests, const Strings& wanted) {
   for (const std::string& digest : wanted) {
     if (Has(digests, digest)) return digest;

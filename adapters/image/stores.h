@@ -10,7 +10,6 @@
 
 namespace cellcheck {
 
-// The two formats that images are stored in: the OCI image layout, and the older one of `docker save`.
 struct ImageContents {
   // Each digest that names this image and was verified: its manifest's, any index's above it, and last its
   // configuration's, which Docker calls the image id.
@@ -21,6 +20,7 @@ struct ImageContents {
   std::string config;
 };
 
+// In either format: the OCI image layout, or the older one of `docker save`.
 bool HoldsStoredImage(const std::string& folder);
 
 // Verifies every file that the image for this machine uses. Among several images, `wanted` is the digest to take.
@@ -46,6 +46,8 @@ Result<nlohmann::ordered_json> InspectInEngine(const Strings& engine, const char
 // Engines leave out keys, and give null for an empty list, so what is absent is null here, or "" as text.
 nlohmann::ordered_json JsonAt(const nlohmann::ordered_json& value, const std::string& pointer);
 std::string JsonText(const nlohmann::ordered_json& value, const std::string& pointer = "");
+// The text of each item of a list. A single value is a list of one.
+Strings JsonTexts(const nlohmann::ordered_json& value, const std::string& pointer);
 
 // Runs the client, and gives its output without the space around it. Saving or loading a large image is slow.
 Result<std::string> AskEngine(Strings engine, const Strings& arguments, Millis timeout = 600s);

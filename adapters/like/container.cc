@@ -87,8 +87,7 @@ bool IsAnonymousVolume(const std::string& name) { return IsDigest("sha256:" + na
 
 // Podman does not show all of a container's settings, but it keeps the command that made it.
 std::optional<RunLine> CreatingLineOf(const ContainerFacts& facts) {
-  const Strings words =
-      MapEach(JsonAt(facts, "/Config/CreateCommand"), [](const auto& word) { return JsonText(word); });
+  const Strings words = JsonTexts(facts, "/Config/CreateCommand");
   for (const char* verb : {"run", "create"}) {
     if (const Result<RunLine> line = ParseRunLine(words, verb)) return *line;
   }
@@ -148,6 +147,7 @@ class ContainerDescriber {
  private:
   ContainerFacts At(const std::string& pointer) const { return JsonAt(facts_, pointer); }
   std::string Text(const std::string& pointer) const { return JsonText(facts_, pointer); }
+  Strings Texts(const std::string& pointer) const { return JsonTexts(facts_, pointer); }
   void Add(const std::string& name, const std::string& value) {
     deployment_.line.options.push_back(MakeRunOption(name, value));
   }
@@ -191,7 +191,7 @@ class ContainerDescriber {
       Add("device", Join(parts, ":"));
     }
     for (const ContainerFacts& request : At("/HostConfig/DeviceRequests")) {
-      const Strings ids = MapEach(JsonAt(request, "/DeviceIDs"), [](const auto& id) { return JsonText(id); });
+      const Strings ids = JsonTexts(request, "/DeviceIDs");
       if (JsonText(request, "/Driver") == "cdi") {
         for (const std::string& id : ids) Add("device", id);
       } else {
@@ -202,8 +202,7 @@ class ContainerDescriber {
   }
 
   void AddSecurityOptions() {
-    for (const ContainerFacts& option : At("/HostConfig/SecurityOpt")) {
-      const std::string text = JsonText(option);
+    for (const std::string& text : Texts("/HostConfig/SecurityOpt")) {
       // Docker holds the profile itself, and its client wants a file.
       const bool holds_profile =
           text.starts_with("seccomp") && Trim(text.substr(std::min<size_t>(8, text.size()))).starts_with('{');
@@ -243,8 +242,7 @@ class ContainerDescriber {
 
   void AddMounts() {
     std::vector<RunOption>& options = deployment_.line.options;
-    for (const ContainerFacts& bind : At("/HostConfig/Binds")) {
-      const std::string text = JsonText(bind);
+    for (const std::string& text : Texts("/HostConfig/Binds")) {
       // The container's anonymous volumes are its own, and each cell gets new ones.
       if (!IsAnonymousVolume(text.substr(0, text.find(':')))) Add("volume", text);
     }
@@ -303,14 +301,13 @@ class ContainerDescriber {
       }
     }
     // "/other:/this/alias"
-    for (const ContainerFacts& link : At("/HostConfig/Links"))
-      Add("link", NameOf(JsonText(link).substr(0, JsonText(link).find(':'))) + ":" + NameOf(JsonText(link)));
+    for (const std::string& link : Texts("/HostConfig/Links"))
+      Add("link", NameOf(link.substr(0, link.find(':'))) + ":" + NameOf(link));
   }
 
   void AddVariables() {
     std::string lines;
-    for (const ContainerFacts& variable : At("/Config/Env")) {
-      const std::string entry = JsonText(variable);
+    for (const std::string& entry : Texts("/Config/Env")) {
       // Podman sets these for each container.
       if (!Contains(entry, "=") || (is_podman_ && (entry.starts_with("HOSTNAME=") || entry == "HOME="))) continue;
       if (entry.size() < 60'000 && entry.find_first_of("\r\n") == std::string::npos) {
@@ -326,10 +323,10 @@ class ContainerDescriber {
   // Podman 4 shows the entrypoint as one string, but every engine shows what the container runs.
   void AddEntrypoint() {
     const ContainerFacts shown = At("/Config/Entrypoint");
-    Strings words = MapEach(shown, [](const auto& word) { return JsonText(word); });
+    Strings words = Texts("/Config/Entrypoint");
     if (shown.is_string()) {
       words = {Text("/Path")};
-      for (const ContainerFacts& word : At("/Args")) words.push_back(JsonText(word));
+      Append(words, Texts("/Args"));
       words.resize(words.size() - std::min(words.size(), At("/Config/Cmd").size()));
       while (!words.empty() && Join(words, " ") != JsonText(shown)) words.erase(words.begin());
     }

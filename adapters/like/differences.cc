@@ -61,10 +61,10 @@ std::map<std::string, std::string> ComparedSettings(const nlohmann::ordered_json
     for (const std::string name : {"EffectiveCaps", "BoundingCaps", "OCIRuntime"})
       settings[name] = CanonicalText(JsonAt(facts, "/" + name));
   }
-  for (const auto& variable : JsonAt(facts, "/Config/Env")) {
-    const std::string name = VariableName(JsonText(variable));
+  for (const std::string& variable : JsonTexts(facts, "/Config/Env")) {
+    const std::string name = VariableName(variable);
     const bool set_at_start = is_podmans && Has({"HOME", "HOSTNAME"}, name);
-    if (Contains(JsonText(variable), "=") && !set_at_start) settings["the variable " + name] = JsonText(variable);
+    if (Contains(variable, "=") && !set_at_start) settings["the variable " + name] = variable;
   }
   for (const auto& mount : JsonAt(facts, "/Mounts")) {
     const std::string type = JsonText(mount, "/Type");

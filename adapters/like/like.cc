@@ -74,8 +74,7 @@ std::vector<UntestedPart> HistoryOf(const InspectedContainer& container, const D
 
 // Cells get cellcheck's token in place of the real value, so that the credential's checks can follow it.
 void PassDeclaredCredentials(const InspectedContainer& container, const Contract& contract, Deployment& deployment) {
-  const Strings variables =
-      MapEach(JsonAt(container.facts, "/Config/Env"), [](const auto& entry) { return JsonText(entry); });
+  const Strings variables = JsonTexts(container.facts, "/Config/Env");
   for (const Credential& credential : contract.credentials) {
     if (credential.name.empty() || !FindVariable(variables, credential.name)) continue;
     UnsetVariable(deployment.variables, credential.name);
@@ -145,11 +144,11 @@ class LikeBackend : public LineBackend {
     line.options.insert(line.options.end(), {MakeRunOption("label", engine.LabelFor(run_id)),
                                              MakeRunOption("entrypoint", "/never-started")});
     Strings environment = CurrentEnvironment();
-    for (const auto& entry : JsonAt(facts_, "/Config/Env")) {
-      const std::string name = VariableName(JsonText(entry));
+    for (const std::string& entry : JsonTexts(facts_, "/Config/Env")) {
+      const std::string name = VariableName(entry);
       if (!Has(line.Values("env"), name)) continue;
       UnsetVariable(environment, name);
-      environment.push_back(JsonText(entry));
+      environment.push_back(entry);
     }
     const std::string id(Trim(
         TRY(While("making a container like " + deployment.original, Output({line.Words("create"), environment})))));
