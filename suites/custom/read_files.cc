@@ -2,8 +2,6 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include <algorithm>
-
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "suites/custom/reading.h"

@@ -1,6 +1,5 @@
 #include "suites/engine/cell_run.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 

@@ -85,6 +85,7 @@ inline Trial Untried(Finding finding) {
 // inconclusive.
 inline constexpr int kCannotExistCode = -1;
 inline Failure CannotExist(std::string why) { return Fail(std::move(why), kCannotExistCode); }
+
 enum class Isolation {
   // Runs together with others in one cell.
   kShared,

@@ -1,7 +1,5 @@
 #include "suites/engine/evidence.h"
 
-#include <array>
-
 namespace cellcheck {
 
 Strings Attempt::Items() const {

@@ -14,6 +14,8 @@ class PilotGate {
  public:
   enum class Turn { kAny, kAfterPilot };
 
+  // Where no pilot is `needed` nobody waits, but the gate is still shut until some cell has started. A cell that
+  // fails before then ends the run.
   explicit PilotGate(bool needed) : needed_(needed) {}
 
   // Waits for the pilot, unless the caller is it. Returns the cell that ended the run, if one has.

@@ -1,8 +1,6 @@
 // What happens in a fresh stage before the first cell.
 #pragma once
 
-#include <string>
-
 #include "suites/engine/run_context.h"
 
 namespace cellcheck {

@@ -1,7 +1,6 @@
 // From a check and what came of it to its entry in the report.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "suites/engine/batch_run.h"

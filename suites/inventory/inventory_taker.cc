@@ -8,7 +8,6 @@
 #include "core/os/path.h"
 #include "core/os/process_view.h"
 #include "core/os/token.h"
-#include "core/wire/protocol.h"
 #include "fixtures/guest_kernels.h"
 #include "suites/inventory/host_view.h"
 #include "suites/targets/path_variants.h"

@@ -33,8 +33,8 @@ class InventoryTaker {
 
   CellFixture& fixture_;
   bool thorough_;
-  // A launcher may start the probe more than once.
   ContractPaths present_;
+  // A launcher may start the probe more than once.
   std::vector<Look> looks_;
 };
 

@@ -8,7 +8,6 @@
 
 #include "core/net/network_errors.h"
 #include "core/net/socket.h"
-#include "core/wire/network_protocol.h"
 #include "fixtures/stage/network_namespace.h"
 #include "suites/network/rule_mentions.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/contract/network_grants.h"
-#include "suites/network/dialling.h"
+#include "suites/network/internet.h"
 
 namespace cellcheck {
 

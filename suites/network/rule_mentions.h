@@ -4,7 +4,6 @@
 
 #include <set>
 #include <string_view>
-#include <vector>
 
 #include "core/net/address.h"
 

@@ -1,7 +1,5 @@
 #include "suites/network/witness_setup.h"
 
-#include <algorithm>
-
 #include "suites/network/internet.h"
 
 namespace cellcheck {

@@ -4,8 +4,6 @@
 // returned. An export filter can remove the traces of a write, and a launcher that copies files back can deliver one.
 #pragma once
 
-#include <string>
-
 #include "suites/targets/target.h"
 
 namespace cellcheck {

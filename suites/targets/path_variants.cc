@@ -1,7 +1,5 @@
 #include "suites/targets/path_variants.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "core/os/files.h"
