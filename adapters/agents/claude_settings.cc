@@ -75,7 +75,7 @@ class ClaudeReader {
     Append(settings_.rules.unreadable, unreadable_at_any_depth_);
     Append(settings_.rules.unwritable, unwritable_at_any_depth_);
     settings_.rules.any_host = allows_every_host_;
-    TRY(AddDefaultsOfTheSandbox());
+    AddDefaultsOfTheSandbox();
     TRY(DescribeStandIn());
     for (const ClaudeLayer& layer : layers_) settings_.WarnOfUnread(layer.root);
     return {};
@@ -296,17 +296,16 @@ class ClaudeReader {
     }
   }
 
-  Status AddDefaultsOfTheSandbox() {
+  void AddDefaultsOfTheSandbox() {
     SettingsJson& files = settings_.for_product["filesystem"];
     files["denyWrite"].push_back(JoinPath(ClaudeConfigFolder(project_), "settings.json"));
     files["denyWrite"].push_back("~/.claude.json");
-    if (Strongest("sandbox.credentials.preset", Sources::kNotRepository) == "none") return {};
+    if (Strongest("sandbox.credentials.preset", Sources::kNotRepository) == "none") return;
     Strings granted = settings_.rules.readonly;
     Append(granted, settings_.rules.writable);
     for (const char* folder : {"~/.ssh", "~/.aws", "~/.azure", "~/.gnupg", "~/.config/gcloud"}) {
       if (!Has(MapEach(granted, NormalizePath), folder)) files["denyRead"].push_back(folder);
     }
-    return {};
   }
 
   Status DescribeStandIn() {

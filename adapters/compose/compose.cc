@@ -4,6 +4,7 @@
 
 #include "adapters/compose/project.h"
 #include "adapters/image/image.h"
+#include "adapters/products/binds.h"
 #include "adapters/wrap/entrypoint.h"
 #include "adapters/wrap/line_edits.h"
 #include "adapters/wrap/redirection.h"
@@ -56,9 +57,7 @@ class ComposeBackend : public Backend {
     project_ = std::make_unique<ComposeProject>(source_, TRY(source_.ReadWhole(CurrentEnvironment())), engine_);
     TRY(project_->Up(context, *files_, image.id, RunLine{.options = source_.line.run_options}.Values("env")));
 
-    setting_ = {.here = source_.folder,
-                .home = NormalizePath(GetVariable("HOME").value_or("/")),
-                .is_private = engine_.IsPrivate()};
+    setting_ = {.here = source_.folder, .home = CallersHome(), .is_private = engine_.IsPrivate()};
     RunLine container = RunLineOfService(project_->Model(), source_.line);
     container.image = image.id;
     const Json& own = Member(project_->Model(), "services", Job(), "entrypoint");
@@ -67,7 +66,7 @@ class ComposeBackend : public Backend {
     setting_.copies = entrypoint_.copies;
     TRY(GuardMissingSources(context, *files_));
 
-    traits_.version = engine_.Version();
+    traits_.version = engine_.Engine().Version();
     traits_.one_at_a_time = project_->HasFixedAddress();
     traits_.start_timeout += entrypoint_.delay;
     traits_.contract_image_digests = TRY(DigestsOfImageFile(context));

@@ -142,7 +142,7 @@ Status ComposeProject::ChooseSidecars(const Strings& variables) {
     sidecars_.push_back({name, needed.contains(name), TextOf(Member(job, "depends_on", name, "condition")),
                          ProxyPortsOf(model_, name, Job(), variables)});
   }
-  // So are those that cannot start without one that is left out.
+  // A service cannot start without one that is left out.
   const Strings chosen = MapEach(sidecars_, &Sidecar::name);
   for (const std::string& name : chosen) {
     const Strings below = DependenciesOf(model_, name);

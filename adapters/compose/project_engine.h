@@ -31,9 +31,8 @@ class ProjectEngine {
   Status Start(const BackendContext& context, RealFiles& files, const std::string& how_to_get_image);
   void Finish();
 
-  // All but Version() need a Start that worked.
+  // These need a Start that worked.
   const ContainerEngine& Engine() const { return *engine_; }
-  std::string Version() const { return engine_ ? engine_->Version() : ""; }
   bool IsPrivate() const { return copy_.has_value(); }
   Result<EngineImage> Image(const std::string& name) const;
   // The image's digest for BackendTraits: the contract's, if it is one of the image's.

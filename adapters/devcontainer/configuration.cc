@@ -1,6 +1,5 @@
 #include "adapters/devcontainer/configuration.h"
 
-#include <algorithm>
 #include <cctype>
 
 #include "core/formats/json_input.h"

@@ -14,7 +14,6 @@
 #include "adapters/products/binds.h"
 #include "adapters/wrap/line_edits.h"
 #include "adapters/wrap/redirection.h"
-#include "core/contract/image_reference.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"

@@ -44,7 +44,7 @@ class Driver {
 
   Result<DriverDescription> Describe() const;
   // Gives `cell` its handle and its workspace. `limit` is for each attempt.
-  Status Create(DriverCell& cell, const CellRequest& request, std::optional<Millis> limit = {}) const;
+  Status Create(DriverCell& cell, const CellRequest& request, std::optional<Millis> limit) const;
   // Gives `fork` the same.
   Status Fork(const DriverCell& cell, DriverCell& fork, const CellRequest& request) const;
   // In order, with `upload_many` if the driver has it.

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "adapters/api/api_cell.h"
-#include "core/http/http_client.h"
 #include "core/model/launch_record.h"
+#include "core/net/address.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"

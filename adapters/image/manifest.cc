@@ -57,7 +57,7 @@ class ImageStore {
     if (has_index) TRY(AddIndex(TRY(Document("index.json")), {}));
     // An index may list only tagged images, and cellcheck saves an image by its id.
     if (!has_index || (descriptors_ == 0 && Exists(JoinPath(folder_, "manifest.json")))) {
-      for (const nlohmann::json& image : TRY(Document("manifest.json"))) TRY(AddSavedImage(image));
+      for (const nlohmann::json& image : TRY(Document("manifest.json"))) AddSavedImage(image);
     }
     if (candidates_.empty() && !absent_.empty()) TRY(File(TRY(BlobName(absent_))));
     // The containerd store also keeps the manifests of variants whose layers it never pulled.
@@ -155,12 +155,11 @@ class ImageStore {
   }
 
   // The configuration's file is named after its digest.
-  Status AddSavedImage(const nlohmann::json& image) {
+  void AddSavedImage(const nlohmann::json& image) {
     const std::string config = image.at("Config");
     const std::string digest = "sha256:" + ReplaceAll(ReplaceAll(NameOf(config), ".json", ""), "sha256:", "");
     const nlohmann::json& layers = image.at("Layers");
     candidates_.push_back({{digest}, config, layers.is_null() ? Strings() : layers.get<Strings>(), {}});
-    return {};
   }
 
   std::string folder_;
