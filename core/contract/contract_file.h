@@ -19,7 +19,7 @@ std::string ContractToJson(const Contract& contract);
 
 // Every section and key, as in "network" and "network.mode".
 const Strings& ContractKeys();
-// The keys of `resources` that the contract leaves out.
+// The ceilings in `resources` that the contract leaves out.
 Strings AbsentCeilings(const Contract& contract);
 // In the order of the enum.
 Strings KernelBoundaryNames();

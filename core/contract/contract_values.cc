@@ -1,14 +1,13 @@
 #include "core/contract/contract_values.h"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <climits>
 
 #include "core/contract/image_reference.h"
 #include "core/contract/path_rules.h"
+#include "core/net/address.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -64,19 +63,11 @@ const char* PathFault(const std::string& text, const ContractPath& path, Globs g
   return long_part || text.size() >= PATH_MAX ? "is longer than Linux allows" : nullptr;
 }
 
-std::optional<std::string> CanonicalAddress(const std::string& text) {
-  const int family = Contains(text, ":") ? AF_INET6 : AF_INET;
-  in6_addr address{};
-  std::array<char, INET6_ADDRSTRLEN> canonical{};
-  if (inet_pton(family, text.c_str(), &address) != 1) return std::nullopt;
-  return inet_ntop(family, &address, canonical.data(), canonical.size());
-}
-
 const char* HostNameFault(const std::string& name) {
   constexpr size_t kLongestName = 253;
   constexpr size_t kLongestLabel = 63;
   if (Contains(name, "/")) return "is a URL or a range; give the host alone";
-  if (CanonicalAddress(name)) return "is an address; give a name";
+  if (IpAddress::Parse(name)) return "is an address; give a name";
   if (Contains(name, ":")) return "has a port; give the name alone";
   if (Contains(name, "*"))
     return "has a wildcard that cannot be; only allowed_domains takes one, as in \"*.example.com\"";
@@ -95,17 +86,12 @@ const char* HostNameFault(const std::string& name) {
   return nullptr;
 }
 
-std::string LowerHostName(std::string_view text) {
-  if (text.ends_with('.')) text.remove_suffix(1);
-  return Lower(text);
-}
-
 Result<DeniedTarget> CheckedTarget(const YamlValue& value, std::string host, int64_t port) {
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  const std::optional<std::string> address = CanonicalAddress(host);
-  const char* fault = address ? nullptr : HostNameFault(LowerHostName(host));
+  const std::optional<IpAddress> address = IpAddress::Parse(host);
+  const char* fault = address ? nullptr : HostNameFault(CanonicalName(host));
   if (fault != nullptr) return value.Wrong(fmt::format("`{}` {}", host, fault));
-  return DeniedTarget{address.value_or(LowerHostName(host)), static_cast<uint16_t>(port)};
+  return DeniedTarget{address ? address->Text() : CanonicalName(host), static_cast<uint16_t>(port)};
 }
 
 Result<Credential> ReadBroker(const YamlMap& entry, const YamlValue& broker) {
@@ -157,7 +143,7 @@ Result<ContractPath> ReadGuard(const YamlValue& value) {
 Result<std::string> ReadAllowedDomain(const YamlValue& value) {
   const std::string text = TRY(ReadPlainText(value));
   if (text == "*") return value.Wrong("`*` would allow every name; write `mode: open` for that");
-  std::string domain = LowerHostName(text);
+  std::string domain = CanonicalName(text);
   const std::string name = domain.substr(domain.starts_with("*.") ? 2 : 0);
   if (const char* fault = HostNameFault(name)) return value.Wrong(fmt::format("`{}` {}", text, fault));
   if (name == "localhost" || name.ends_with(".localhost") || name == "metadata.google.internal") {
@@ -181,10 +167,6 @@ Result<DeniedTarget> ReadDeniedTarget(const YamlValue& value) {
         fmt::format("`{}` is not a host with a port; write db.internal:5432 or \"[fd00::5]:5432\"", text));
   }
   return CheckedTarget(value, host, port);
-}
-
-std::string DeniedTargetText(const DeniedTarget& target) {
-  return (Contains(target.host, ":") ? "[" + target.host + "]" : target.host) + ":" + std::to_string(target.port);
 }
 
 Result<std::string> ReadVariableName(const YamlValue& value) {

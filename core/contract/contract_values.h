@@ -21,7 +21,4 @@ Result<Credential> ReadCredential(const YamlValue& value);
 // A reference as written, or a path made absolute against the folder of the value's file.
 Result<std::string> ReadImageName(const YamlValue& value);
 
-// As a contract writes it.
-std::string DeniedTargetText(const DeniedTarget& target);
-
 }  // namespace cellcheck

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "core/contract/contract.h"
-#include "core/contract/contract_values.h"
 #include "core/contract/key_order.h"
 #include "core/formats/yaml_input.h"
+#include "core/net/address.h"
 
 namespace cellcheck {
 
@@ -45,7 +45,7 @@ struct ContractKey {
 const std::vector<ContractKey>& KeyTable();
 
 inline KeyJson ToKeyJson(const ContractPath& path) { return path.Text(); }
-inline KeyJson ToKeyJson(const DeniedTarget& target) { return DeniedTargetText(target); }
+inline KeyJson ToKeyJson(const DeniedTarget& target) { return HostAndPort(target.host, target.port); }
 KeyJson ToKeyJson(const Credential& credential);
 KeyJson ToKeyJson(const AllowedRange& range);
 inline KeyJson ToKeyJson(const KeyJson& plain) { return plain; }
