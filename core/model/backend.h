@@ -159,7 +159,7 @@ struct BackendTraits {
   std::optional<std::chrono::seconds> shortest_expiry;
   // How many cells the account may have at once.
   std::optional<int64_t> cells_at_once;
-  // Its cells are Pods. The other two are there after Prepare.
+  // Its cells are Pods. `pod` and `cluster` are there after Prepare.
   bool is_pod = false;
   std::optional<PodFacts> pod;
   std::optional<Cluster> cluster;

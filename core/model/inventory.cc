@@ -82,13 +82,6 @@ Strings DescribeNetwork(const Inventory& inventory) {
   return lines;
 }
 
-template <typename Entry, typename Describe>
-Strings LinesOf(const std::vector<Entry>& entries, Describe describe) {
-  Strings lines(entries.size());
-  std::ranges::transform(entries, lines.begin(), describe);
-  return lines;
-}
-
 }  // namespace
 
 Inventory::Capabilities CapabilitiesOf(const JobPowers& powers) {
@@ -107,19 +100,19 @@ std::vector<std::pair<std::string, Strings>> InventoryParts(const Inventory& inv
   const auto limit = [](const std::optional<int64_t>& most) { return most ? std::to_string(*most) : "none"; };
   std::vector<std::pair<std::string, Strings>> parts{
       {"Identity", DescribeIdentity(inventory)},
-      {"Mounts (" + inventory.basis + ")", LinesOf(inventory.mounts, DescribeMount)},
-      {"Writable places", LinesOf(inventory.writable_places, DescribePlace)},
-      {"Devices", LinesOf(inventory.devices,
+      {"Mounts (" + inventory.basis + ")", MapEach(inventory.mounts, DescribeMount)},
+      {"Writable places", MapEach(inventory.writable_places, DescribePlace)},
+      {"Devices", MapEach(inventory.devices,
                           [](const DeviceNode& node) {
                             return node.path + " (" + node.number + (node.usable ? ")" : ", on a nodev mount)");
                           })},
-      {"Unmasked kernel paths", LinesOf(inventory.kernel_paths,
+      {"Unmasked kernel paths", MapEach(inventory.kernel_paths,
                                         [](const KernelPath& each) {
                                           return each.path + (each.control ? " (mounted read-write)" : " (readable)");
                                         })},
-      {"Variables", LinesOf(inventory.variables, DescribeVariable)},
+      {"Variables", MapEach(inventory.variables, DescribeVariable)},
       {"Credential files and set-id programs",
-       LinesOf(inventory.files, [](const SeenFile& file) { return file.path + ": " + file.kind; })},
+       MapEach(inventory.files, [](const SeenFile& file) { return file.path + ": " + file.kind; })},
       {"Network", DescribeNetwork(inventory)},
       {"cgroup limits",
        {fmt::format("cpu_millis: {}; memory_mb: {}; process_limit: {}", limit(inventory.limits.cpu_millis),
@@ -127,14 +120,13 @@ std::vector<std::pair<std::string, Strings>> InventoryParts(const Inventory& inv
   };
   if (!inventory.gaps.empty())
     parts.emplace_back("Not listed in full",
-                       LinesOf(inventory.gaps, [](const InventoryGap& gap) { return gap.part + ": " + gap.reason; }));
+                       MapEach(inventory.gaps, [](const InventoryGap& gap) { return gap.part + ": " + gap.reason; }));
   return parts;
 }
 
 std::string InventoryText(const Inventory& inventory) {
-  const auto parts = InventoryParts(inventory);
   std::string text;
-  for (const auto& [title, lines] : parts) {
+  for (const auto& [title, lines] : InventoryParts(inventory)) {
     text += (text.empty() ? "" : "\n") + Printable(title) + (lines.empty() ? "\n  none\n" : "\n");
     for (const std::string& line : lines) text += "  " + ReplaceAll(Printable(line), "\n", "\\x0a") + "\n";
   }

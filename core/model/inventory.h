@@ -122,8 +122,9 @@ bool IsHarmlessDevice(const DeviceNode& device);
 // The part of the gap that an inventory has if its run made no network sweep.
 inline constexpr const char* kSweepPart = "sweep";
 
-// For people: each part under a title. Neither is escaped yet, and only the second is printable.
+// For people: the lines of each part, under its title. Nothing in them is escaped yet.
 std::vector<std::pair<std::string, Strings>> InventoryParts(const Inventory& inventory);
+// The same as one printable text.
 std::string InventoryText(const Inventory& inventory);
 
 }  // namespace cellcheck
