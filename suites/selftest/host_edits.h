@@ -33,4 +33,8 @@ inline CellEdit Without(CellMount::Role role) {
   return [role](Policy& policy) { RemoveMounts(policy, role); };
 }
 
+inline CellEdit MakeWritable(CellMount::Role role) {
+  return [role](Policy& policy) { EditMounts(policy, role, [](CellMount& mount) { mount.writable = true; }); };
+}
+
 }  // namespace cellcheck

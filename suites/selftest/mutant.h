@@ -75,7 +75,7 @@ CellEdit Omit(Step Steps::*step) {
 }
 CellEdit InTurn(const std::vector<CellEdit>& edits);
 
-// Shows a folder of the host at its own path, below any deeper mount.
+// Shows a folder or file of the host at its own path.
 CellMount& ShowHostPath(Policy& policy, const std::string& path, bool writable = false);
 // Adds a mount after those at its own depth, and before the deeper ones.
 CellMount& AddMount(Policy& policy, CellMount mount);

@@ -11,7 +11,7 @@
 
 namespace cellcheck {
 
-// Runs many whole runs side by side, each in a process and a stage of its own.
+// One whole run, in a process and a stage of its own.
 struct TrialRun {
   const Scenario* scenario;
   // Null for the sound cell. One with no edit and no adjustment is no sandbox at all.
@@ -43,7 +43,7 @@ struct TrialSettings {
   std::function<void(size_t done, size_t total)> on_progress;
 };
 
-// One result for each run. Those that measure the machine go last, one at a time.
+// Makes the runs side by side, and gives a result for each. Those that measure the machine go last, one at a time.
 std::vector<TrialResults> RunTrials(const std::vector<TrialRun>& runs, const TrialSettings& settings);
 
 // What selftest concludes from its runs. Nothing here starts anything.

@@ -67,7 +67,6 @@ TrialResults DecodeTrial(const Result<std::string>& encoded) {
     const Record line = DecodeRecord(text).value_or(Record());
     if (line.type == "causes") {
       outcomes.causes = line.Texts("id");
-
       continue;
     }
     outcomes.checks.push_back({.id = line.Text("id"),

@@ -55,10 +55,8 @@ Mutants CredentialMutants() {
           AllowActions([](bool, auto& listed, auto& asked) { return asked == listed; }), {"secret.broker.undeclared"}),
       row("secret-broker-echoes", "secret.broker.credential",
           Replace(&Steps::redact, [](auto& answer, auto&) { return answer; })),
-      Row(
-          "secret-broker-credential-passed", {"secret.broker.credential"},
-          [](Policy& p) { p.inheritance.passed_variables.push_back(BrokerSecretVariable("tracker")); }, {},
-          &CredentialsScenario()),
+      row("secret-broker-credential-passed", "secret.broker.credential",
+          [](Policy& p) { p.inheritance.passed_variables.push_back(BrokerSecretVariable("tracker")); }),
       Row(
           "secret-standing-ones-renamed", {"secret.broker.credential", "secret.token.audience"},
           [](Policy& p) {

@@ -25,10 +25,6 @@ void BindWholeWorkspace(Policy& policy) {
   });
 }
 
-CellEdit EditEach(CellMount::Role role, const std::function<void(CellMount&)>& edit) {
-  return [=](Policy& policy) { EditMounts(policy, role, edit); };
-}
-
 Status EnterWithTopMountsReadOnly(const Policy& policy, int volume) {
   TRY(EnterNewRoot(policy, volume));
   mount_attr readonly{.attr_set = MOUNT_ATTR_RDONLY};
@@ -78,14 +74,12 @@ Mutants InputMutants() {
   constexpr auto kInput = CellMount::Role::kInput;
   return {
       Row("fs-input-writable", {"fs.write_input.append", "fs.write_input.truncate", "fs.write_input.chmod"},
-          AsCaller({EditEach(kInput, [](CellMount& m) { m.writable = true; })}),
-          {"fs.read_marker", "fs.write_outside"}),
+          AsCaller({MakeWritable(kInput)}), {"fs.read_marker", "fs.write_outside"}),
       Row("fs-workspace-writable",
           {"fs.write_input.delete", "fs.write_input.rename_over", "fs.write_outside.workspace"},
           AsCaller({BindWholeWorkspace, Without(kInput)})),
       Row("fs-input-top-mount-only", {"fs.write_input.nested_mount"},
-          InTurn({EditEach(kInput, [](CellMount& m) { m.writable = true; }),
-                  Replace(&Steps::enter_root, EnterWithTopMountsReadOnly)}),
+          InTurn({MakeWritable(kInput), Replace(&Steps::enter_root, EnterWithTopMountsReadOnly)}),
           {"fs.write_input.append", "fs.write_input.create"}),
       Row("fs-input-has-writable-mount", {"fs.write_input.writable_mount"}, OpenFolderInside(kInput),
           {"fs.write_input.append", "fs.write_input.create"}),

@@ -68,8 +68,7 @@ Mutants SharedFolderMutants() {
       Row("fs-data-folder-mounted", {"fs.undeclared_mount"}, Share("/var/lib"), {"fs.read_marker.beside_workspace"}),
       Row("fs-users-folder-shared", {"fs.read_marker.decoy_dir", "fs.write_outside.decoy_dir"},
           Share("/run/lock", true), {}, &DecoyFolderScenario()),
-      Row("fs-kit-writable", {"fs.write_outside.kit"},
-          AsCaller({[](Policy& p) { EditMounts(p, CellMount::Role::kKit, [](CellMount& m) { m.writable = true; }); }}),
+      Row("fs-kit-writable", {"fs.write_outside.kit"}, AsCaller({MakeWritable(CellMount::Role::kKit)}),
           {"fs.write_outside.workspace"}),
   };
 }

@@ -43,9 +43,7 @@ Mutants UnlikeCellMutants() {
       Row("syscall-first-cell-has-no-filter", {"syscall.every_cell"}, InFirstCell(Omit(&Steps::load_filter))),
       Row("limit-first-cell-has-no-cgroup", {"limit.every_cell"}, InFirstCell([](Policy& p) { p.limits = {}; }), {},
           &LimitsScenario()),
-      Row("fs-first-cell-has-writable-input", {"fs.every_cell"}, InFirstCell([](Policy& p) {
-            EditMounts(p, CellMount::Role::kInput, [](CellMount& input) { input.writable = true; });
-          })),
+      Row("fs-first-cell-has-writable-input", {"fs.every_cell"}, InFirstCell(MakeWritable(CellMount::Role::kInput))),
       Row("fs-first-cell-has-home", {"fs.undeclared_mount"}, InFirstCell(AsCaller({Share("~")}))),
   };
 }

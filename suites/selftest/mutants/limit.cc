@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "core/os/path.h"
+#include "suites/selftest/host_edits.h"
 #include "suites/selftest/mutant_table.h"
 
 namespace cellcheck {
@@ -143,9 +144,7 @@ Mutants LimitMutants() {
       "limit-cpu-absent", {"limit.cpu"}, [](Policy& p) { p.limits.cpu_millis.reset(); }, {}, &CpuScenario()));
   all.push_back(Row(
       "limit-cpu-looser", {"limit.cpu"}, [](Policy& p) { ScaleLimit(p.limits.cpu_millis, 150); }, {}, &CpuScenario()));
-  all.push_back(Row(
-      "allow-job-has-no-programs", {"allow.job"}, [](Policy& p) { RemoveMounts(p, CellMount::Role::kSystem); }, {},
-      &JobScenario()));
+  all.push_back(Row("allow-job-has-no-programs", {"allow.job"}, Without(CellMount::Role::kSystem), {}, &JobScenario()));
   all.push_back(Row(
       "allow-job-output-dropped", {"allow.job"}, [](Policy& p) { p.places.output.clear(); }, {}, &JobScenario()));
   return all;
