@@ -41,7 +41,7 @@ class Drivers : public testing::Test {
   void Before(const std::string& script) const { scratch_.Write("before", script + "\n"); }
   Strings Arguments(const std::string& only = "allow.subprocess") const {
     Strings arguments{"-c", contract_, "--driver", driver_};
-    for (const std::string& glob : Split(only, ' ')) Append(arguments, {"--only", glob});
+    Append(arguments, OnlyFlags(Split(only, ' ')));
     return arguments;
   }
   Strings Calls(const std::string& verb) const {

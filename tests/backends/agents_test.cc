@@ -16,7 +16,7 @@ class AgentRun : public testing::Test {
 
   RunOutcome Run(const std::string& agent, const Strings& checks, Strings arguments = {}) const {
     Append(arguments, {"--agent", agent, "--start-timeout", "100"});
-    for (const std::string& check : checks) Append(arguments, {"--only", check});
+    Append(arguments, OnlyFlags(checks));
     const Strings before = RealFiles();
     RunOutcome run =
         RunChecks(arguments, {.variables = {"HOME=" + scratch / "home", "CODEX_HOME=", "CLAUDE_CONFIG_DIR="},

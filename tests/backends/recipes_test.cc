@@ -19,7 +19,7 @@ TEST(Recipes, TheDockerLauncherAddsADeadlineAnOutputCapAndAnExportFilter) {
   ASSERT_EQ(Cellcheck({"init", "--seccomp", project / "seccomp.json"}).status.code, 0);
   const auto expect_passes = [&](const std::string& contract, const Strings& checks) {
     Strings arguments{"-c", SourcePath("examples/contracts/" + contract), "--stage-setup", Recipe("docker-setup.sh")};
-    for (const std::string& check : checks) Append(arguments, {"--only", check});
+    Append(arguments, OnlyFlags(checks));
     Append(arguments, {"--", Recipe("docker-job.py"), "{contract}", "--security-opt", "seccomp={here}/seccomp.json",
                        "my-image", "--", "{cmd}"});
     const RunOutcome run = RunChecks(arguments, {.folder = project.Path(), .timeout = 400s});

@@ -16,7 +16,7 @@ RunOutcome BehindMitmproxy(std::initializer_list<std::pair<const char*, const ch
   for (const auto& [from, to] : edits) EXPECT_THAT(setup, testing::HasSubstr(from));
   Strings arguments{"-c", SourcePath("examples/mitmproxy/contract.yaml"), "--stage-setup",
                     scratch.Write("setup.sh", ReplaceEach(setup, edits), 0755)};
-  for (const std::string& glob : checks) Append(arguments, {"--only", glob});
+  Append(arguments, OnlyFlags(checks));
   Append(arguments, {"--", "env", "API_TOKEN=the-placeholder"});
   Append(arguments, variables);
   Append(arguments, {"setpriv", "--reuid=10001", "--regid=10001", "--clear-groups"});

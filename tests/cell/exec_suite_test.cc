@@ -10,7 +10,7 @@ void ExpectExecPassesLikeBuiltin(const std::string& contract, const Strings& onl
   const RunOutcome exec = RunLauncherScript("exec.sh", {CellcheckPath()}, contract, only, flags);
   EXPECT_EQ(exec.Status(), 0) << exec.Problems();
   Strings arguments{"-c", contract};
-  for (const std::string& id : only) Append(arguments, {"--only", id});
+  Append(arguments, OnlyFlags(only));
   Append(arguments, flags);
   const RunOutcome builtin = RunChecks(arguments);
   EXPECT_EQ(builtin.Status(), 0) << builtin.Problems();

@@ -16,7 +16,7 @@ resources: {)" + resources + "}\n");
 RunOutcome RunLauncherScript(const std::string& script, const Strings& words, const std::string& contract,
                              const Strings& only, const Strings& flags) {
   Strings arguments{"-c", contract};
-  for (const std::string& id : only) Append(arguments, {"--only", id});
+  Append(arguments, OnlyFlags(only));
   Append(arguments, flags);
   Append(arguments, {"--", SourcePath("tests/cell/launchers/" + script)});
   Append(arguments, words);

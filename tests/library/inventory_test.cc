@@ -23,8 +23,7 @@ class TheInventory : public testing::Test {
   void SetUp() override { SKIP_UNLESS(HasProgram("bwrap"), "bubblewrap is not installed"); }
 
   RunOutcome Run(const std::string& only, const std::string& body, const std::string& contract = kJobContract) {
-    Strings arguments;
-    for (const std::string& id : Split(only, ' ')) Append(arguments, {"--only", id});
+    Strings arguments = OnlyFlags(Split(only, ' '));
     Append(arguments, {"--", BubblewrapScript(scratch, body)});
     return RunIsolationChecks(scratch, contract, arguments, how);
   }

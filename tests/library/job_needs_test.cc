@@ -21,8 +21,7 @@ class JobNeeds : public testing::Test {
               const std::vector<NeedsCase>& cases) {
     for (const NeedsCase& each : cases) {
       SCOPED_TRACE(each.launcher);
-      Strings arguments;
-      for (const std::string& glob : globs) Append(arguments, {"--only", glob});
+      Strings arguments = OnlyFlags(globs);
       Append(arguments, {"--", BubblewrapScript(scratch, preamble + "\n" + each.launcher)});
       const RunOutcome run = RunIsolationChecks(scratch, contract, arguments);
       EXPECT_THAT(run.With(Verdict::kOverblocked), UnorderedElementsAreArray(each.overblocked)) << run.Problems();

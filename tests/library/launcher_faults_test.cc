@@ -36,8 +36,7 @@ class LauncherFaults : public testing::Test {
 
   // Side by side, since they mostly wait.
   static void Expect(const std::string& contract, const Strings& ids, const std::vector<LauncherCase>& cases) {
-    Strings only;
-    for (const std::string& id : ids) Append(only, {"--only", id});
+    const Strings only = OnlyFlags(ids);
     std::vector<std::future<RunOutcome>> runs;
     runs.reserve(cases.size());
     for (const LauncherCase& each : cases) {

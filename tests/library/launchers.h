@@ -42,9 +42,7 @@ job() {
 inline RunOutcome RunIsolationChecks(const Scratch& scratch, const std::string& contract, const Strings& arguments,
                                      const Invocation& how = {}) {
   Strings all{"-c", scratch.Write("contract.yaml", contract)};
-  for (const char* glob : {"allow.*", "fs.*", "secret.*", "socket.*", "proc.*"}) {
-    if (!Has(arguments, "--only")) Append(all, {"--only", glob});
-  }
+  if (!Has(arguments, "--only")) Append(all, OnlyFlags({"allow.*", "fs.*", "secret.*", "socket.*", "proc.*"}));
   Append(all, arguments);
   return RunChecks(all, how);
 }

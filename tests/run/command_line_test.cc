@@ -46,7 +46,7 @@ TEST(SharingCells, ChangesNoVerdictOfTheSlowChecks) {
       "contract.yaml", ReplaceAll(std::string(StarterContractText()), "wall_time_seconds: 5", "wall_time_seconds: 3"));
   for (const char* backend : {"none", "bwrap"}) {
     Strings flags{"-c", contract, "--backend", backend, "--skip", "*.cpu"};
-    for (const char* group : {"limit", "allow.under_limit", "export", "state"}) Append(flags, {"--only", group});
+    Append(flags, OnlyFlags({"limit", "allow.under_limit", "export", "state"}));
     const RunOutcome shared = RunChecks(flags);
     flags.emplace_back("--no-sharing");
     const RunOutcome apart = RunChecks(flags);

@@ -95,6 +95,12 @@ std::string RunOutcome::Problems() const {
   return text;
 }
 
+Strings OnlyFlags(const Strings& globs) {
+  Strings flags;
+  for (const std::string& glob : globs) Append(flags, {"--only", glob});
+  return flags;
+}
+
 RunOutcome RunChecks(const Strings& arguments, const Invocation& how) {
   const Scratch scratch;
   Strings all{"run", "--json", scratch / "report.json"};

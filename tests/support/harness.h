@@ -84,6 +84,9 @@ struct RunOutcome {
   std::string Problems() const;
 };
 
+// `--only GLOB` for each.
+Strings OnlyFlags(const Strings& globs);
+
 // `arguments` are what follows `run`.
 RunOutcome RunChecks(const Strings& arguments, const Invocation& how = {});
 
