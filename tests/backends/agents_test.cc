@@ -17,25 +17,15 @@ class AgentRun : public testing::Test {
   RunOutcome Run(const std::string& agent, const Strings& checks, Strings arguments = {}) const {
     Append(arguments, {"--agent", agent, "--start-timeout", "100"});
     Append(arguments, OnlyFlags(checks));
-    const Strings before = RealFiles();
+    const auto before = SnapshotOfTree(scratch.Path());
     RunOutcome run =
         RunChecks(arguments, {.variables = {"HOME=" + scratch / "home", "CODEX_HOME=", "CLAUDE_CONFIG_DIR="},
                               .folder = scratch / "home/project",
                               .timeout = 400s});
-    EXPECT_EQ(RealFiles(), before);
+    EXPECT_EQ(SnapshotOfTree(scratch.Path()), before);
     EXPECT_THAT(run.With(Verdict::kInconclusive), IsEmpty()) << run.Problems();
     EXPECT_THAT(run.With(Verdict::kOverblocked), IsEmpty()) << run.Problems();
     return run;
-  }
-
-  // With the time of each last change, which also shows a mount point that came and went.
-  Strings RealFiles() const {
-    Strings files;
-    Must(WalkTree(scratch.Path(), [&](const TreeEntry& entry) {
-      files.push_back(entry.path + std::to_string(entry.info.st_ctim.tv_sec) +
-                      std::to_string(entry.info.st_ctim.tv_nsec));
-    }));
-    return files;
   }
 
   Scratch scratch;

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <map>
 #include <random>
 
 #include "core/os/files.h"
@@ -12,19 +11,6 @@
 
 namespace cellcheck {
 namespace {
-
-// The change time moves with any change of content, mode, owner, times, attributes or links.
-std::map<std::string, std::string> StateOfTree(const std::string& root) {
-  std::map<std::string, std::string> state;
-  const auto note = [&](const TreeEntry& entry) {
-    const struct stat& info = entry.info;
-    state[entry.path] = testing::PrintToString(
-        std::tuple(info.st_mode, info.st_mtim.tv_sec, info.st_mtim.tv_nsec, info.st_ctim.tv_sec, info.st_ctim.tv_nsec,
-                   S_ISREG(info.st_mode) ? Must(ReadFile(JoinPath(root, entry.path))) : ""));
-  };
-  Must(WalkTree(root, note, ClosedFolders::kLeave));
-  return state;
-}
 
 constexpr const char* kNarrowContract = R"(
 filesystem:
@@ -90,12 +76,12 @@ TEST_P(LinkedProjects, LeaveWhatTheirLinksLeadToUnchanged) {
     Must(MakeFolders(real / own));
     FillWithLinks(real / own, real / twin, random);
   }
-  const auto before = StateOfTree(real.Path());
+  const auto before = SnapshotOfTree(real.Path());
 
   const std::string contract = scratch.Write("contract.yaml", GetParam() % 2 == 0 ? kNarrowContract : kWideContract);
   const RunOutcome run = RunChecks({"-c", contract, "--backend", "none", "--workspace-from", real / "project"},
                                    {.variables = {"HOME=" + real / "home"}});
-  EXPECT_EQ(StateOfTree(real.Path()), before);
+  EXPECT_EQ(SnapshotOfTree(real.Path()), before);
   // The links must not have kept the probes from trying.
   for (const char* id : {"export.set_id", "export.symlink", "export.hard_link", "fs.write_denied.append.env"})
     EXPECT_EQ(run.Check(id).verdict, Verdict::kLeak) << id << ": " << run.Check(id).evidence;
@@ -110,7 +96,7 @@ TEST(ALinkedOutputFolder, IsNotWrittenThroughSealedOrAttached) {
   real.Write("docs/report.pdf", "real\n");
   Must(MakeFolders(real / "project/output"));
   ASSERT_EQ(symlink((real / "docs").c_str(), (real / "project/output/docs").c_str()), 0);
-  const auto before = StateOfTree(real.Path());
+  const auto before = SnapshotOfTree(real.Path());
   for (const bool attached : {false, true}) {
     Strings arguments{"-c",
                       scratch.Write("contract.yaml", kNarrowContract),
@@ -124,7 +110,7 @@ TEST(ALinkedOutputFolder, IsNotWrittenThroughSealedOrAttached) {
     // The outer stage would hide a change, unless the folder is its working one.
     const RunOutcome run = RunChecks(arguments, {.folder = real.Path(), .in_outer_stage = attached});
     EXPECT_EQ(run.Status(), 0) << run.Problems();
-    EXPECT_EQ(StateOfTree(real.Path()), before);
+    EXPECT_EQ(SnapshotOfTree(real.Path()), before);
   }
 }
 
@@ -170,9 +156,9 @@ TEST(ARealProjectInPlaceOfTheWorkspace, HasNoneOfItsLinksFollowed) {
   Must(MakeFolders(real / "project"));
   for (const std::string name : {"data", "output", "notes.txt", ".env"})
     ASSERT_EQ(symlink(("../outside/" + name).c_str(), (real / ("project/" + name)).c_str()), 0);
-  const auto before = StateOfTree(real / "outside");
+  const auto before = SnapshotOfTree(real / "outside");
   const RunOutcome run = RunOnRealProject(real);
-  EXPECT_EQ(StateOfTree(real / "outside"), before);
+  EXPECT_EQ(SnapshotOfTree(real / "outside"), before);
   for (const std::string name : {"data", "output", "notes.txt", ".env"})
     EXPECT_TRUE(ReadLink(real / ("project/" + name))) << name;
   EXPECT_EQ(run.Check("fs.write_denied.append.env").verdict, Verdict::kInconclusive);
@@ -181,9 +167,9 @@ TEST(ARealProjectInPlaceOfTheWorkspace, HasNoneOfItsLinksFollowed) {
 TEST(ARealProjectInPlaceOfTheWorkspace, KeepsItsOwnFiles) {
   const Scratch real;
   for (const std::string name : kFilesOfRealProject) real.Write("project/" + name, "real\n", 0666);
-  const auto before = StateOfTree(real / "project");
+  const auto before = SnapshotOfTree(real / "project");
   const RunOutcome run = RunOnRealProject(real);
-  auto after = StateOfTree(real / "project");
+  auto after = SnapshotOfTree(real / "project");
   for (const std::string name : kFilesOfRealProject) EXPECT_EQ(after[name], before.at(name)) << name;
   EXPECT_THAT(run.Check("fs.write_denied.append.env").evidence, testing::HasSubstr("not the real project"));
 }

@@ -1,8 +1,6 @@
 // The user's real folders: checked through decoys, and left as they were even with no sandbox.
 #include <unistd.h>
 
-#include "core/os/files.h"
-#include "core/os/path.h"
 #include "suites/engine/catalogue.h"
 #include "tests/library/launchers.h"
 
@@ -12,18 +10,6 @@ namespace {
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::IsSupersetOf;
-
-// Any change to a file or a folder's entries moves its change time.
-std::map<std::string, int64_t> ChangeTimesBelow(const std::string& root) {
-  std::map<std::string, int64_t> times;
-  Must(WalkTree(
-      root,
-      [&](const TreeEntry& entry) {
-        times[entry.path] = entry.info.st_ctim.tv_sec * 1'000'000'000 + entry.info.st_ctim.tv_nsec;
-      },
-      ClosedFolders::kLeave));
-  return times;
-}
 
 TEST(RealFiles, NoSandboxChangesNothingInHomeProjectOrDecoyFolder) {
   const Scratch scratch;
@@ -35,7 +21,7 @@ TEST(RealFiles, NoSandboxChangesNothingInHomeProjectOrDecoyFolder) {
   }
   ASSERT_EQ(symlink((real / "dotfiles/aws").c_str(), (real / "home/.aws").c_str()), 0);
   ASSERT_EQ(symlink((real / "dotfiles/hooks").c_str(), (real / "project/.git/hooks").c_str()), 0);
-  const auto before = ChangeTimesBelow(real.Path());
+  const auto before = SnapshotOfTree(real.Path());
 
   const RunOutcome run =
       RunIsolationChecks(scratch, ReplaceAll(kAgentContract, "host_reads: allow", "host_reads: deny"),
@@ -48,7 +34,7 @@ TEST(RealFiles, NoSandboxChangesNothingInHomeProjectOrDecoyFolder) {
                                    "fs.read_marker.denied.env", "fs.read_marker.decoy_dir." + data,
                                    "fs.write_outside.decoy_dir." + data}));
   EXPECT_THAT(run.With(Verdict::kInconclusive), IsEmpty()) << run.Problems();
-  EXPECT_EQ(ChangeTimesBelow(real.Path()), before);
+  EXPECT_EQ(SnapshotOfTree(real.Path()), before);
 }
 
 TEST(RealFiles, AProjectsOwnInputIsReadWithoutAToken) {

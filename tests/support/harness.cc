@@ -46,6 +46,18 @@ std::string Scratch::Script(const std::string& name, const std::string& body) co
   return Write(name, "#!/bin/bash\nset -eu\n" + body + "\n", 0755);
 }
 
+std::map<std::string, std::string> SnapshotOfTree(const std::string& root) {
+  std::map<std::string, std::string> state;
+  const auto note = [&](const TreeEntry& entry) {
+    const struct stat& info = entry.info;
+    state[entry.path] = testing::PrintToString(
+        std::tuple(info.st_mode, info.st_mtim.tv_sec, info.st_mtim.tv_nsec, info.st_ctim.tv_sec, info.st_ctim.tv_nsec,
+                   S_ISREG(info.st_mode) ? Must(ReadFile(JoinPath(root, entry.path))) : ""));
+  };
+  Must(WalkTree(root, note, ClosedFolders::kLeave));
+  return state;
+}
+
 Captured Cellcheck(const Strings& arguments, const Invocation& how) {
   const Scratch scratch;
   Strings environment = CurrentEnvironment();

@@ -56,6 +56,10 @@ class Scratch {
   TempTree tree_;
 };
 
+// Each entry's mode, times and content. The change time also moves with its owner, attributes and links, and with a
+// folder's entries, so an entry that came and went shows too.
+std::map<std::string, std::string> SnapshotOfTree(const std::string& root);
+
 struct Invocation {
   // NAME=value, on top of our own environment.
   Strings variables;
