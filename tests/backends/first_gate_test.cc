@@ -10,8 +10,6 @@
 namespace cellcheck {
 namespace {
 
-std::string Unwrapped(const std::string& text) { return Join(Split(ReplaceAll(text, "\n", " "), ' '), " "); }
-
 void ExpectEveryCauseOnOneScreen(const std::string& screen, const Report& report) {
   SCOPED_TRACE(screen);
   EXPECT_LE(std::ranges::count(screen, '\n'), 60);

@@ -69,7 +69,7 @@ class ExecExport : public ::testing::TestWithParam<bool> {
   }
 
   int Finish(int status) {
-    record_ = Must(ParseLaunchRecord(Must(ReadFile(scratch_ / "result.json"))));
+    record_ = LaunchRecordIn(scratch_ / "result.json");
     return status;
   }
 
@@ -370,9 +370,8 @@ TEST_P(ExecExportMeanwhile, AFullDiskOrAStepThatFailsChangesNothing) {
   }
 }
 
-std::string NameOfExecUser(const ::testing::TestParamInfo<bool>& info) { return info.param ? "Ordinary" : "Caller"; }
-INSTANTIATE_TEST_SUITE_P(User, ExecExport, ::testing::Bool(), NameOfExecUser);
-INSTANTIATE_TEST_SUITE_P(User, ExecExportMeanwhile, ::testing::Values(false), NameOfExecUser);
+INSTANTIATE_TEST_SUITE_P(User, ExecExport, ::testing::Bool(), NameOfUser);
+INSTANTIATE_TEST_SUITE_P(User, ExecExportMeanwhile, ::testing::Values(false), NameOfUser);
 
 }  // namespace
 }  // namespace cellcheck

@@ -38,7 +38,7 @@ class Exec : public ::testing::Test {
     Append(arguments, flags);
     Append(arguments, {"--", "sh", "-c", script});
     Captured captured = Cellcheck(arguments, how);
-    record_ = Must(ParseLaunchRecord(Must(ReadFile(scratch_ / "result.json"))));
+    record_ = LaunchRecordIn(scratch_ / "result.json");
     return captured;
   }
 

@@ -30,7 +30,7 @@ TEST(Supervisor, GivesUpOnAProcessThatOutlastsSigkillAndSaysSo) {
   const bool ended = supervisor.Wait(After(60s)).has_value();
   waitpid(pid, nullptr, __WALL);
   ASSERT_TRUE(ended);
-  const LaunchRecord record = Must(ParseLaunchRecord(Must(ReadFile(request.result_file))));
+  const LaunchRecord record = LaunchRecordIn(request.result_file);
   EXPECT_EQ(record.failure_class, "runtime_fault");
   EXPECT_THAT(record.message, ::testing::HasSubstr("did not end after SIGKILL: " + std::to_string(pid)));
 }

@@ -117,7 +117,7 @@ TEST(Coverage, NoViewShowsAnAcceptedInconclusiveAsAPlainPass) {
   EXPECT_EQ(ExitStatusOf(runs), 0);
   const std::vector whole{WithOneMoreCheck(Verdict::kPass, "stopped")};
   for (const std::string& format : ReportFormatNames()) {
-    const std::string text = Join(Split(ReplaceAll(Must(RenderReport(format, runs)), "\n", " "), ' '), " ");
+    const std::string text = Unwrapped(Must(RenderReport(format, runs)));
     EXPECT_TRUE(Contains(text, "Run without --baseline")) << format;
     EXPECT_EQ(Contains(text, "PARTIAL PASS"), format != "json" && format != "junit") << format;
     EXPECT_FALSE(Contains(Must(RenderReport(format, whole)), "PARTIAL")) << format;

@@ -30,7 +30,7 @@ class ItemGate : public testing::Test {
   std::string Expect(int status, const std::string& words) const {
     const Captured done = Cellcheck(Split(words, ' '), {.folder = scratch.Path()});
     EXPECT_EQ(done.status.ShellCode(), status) << words << "\n" << done.out << done.err;
-    return Join(Split(ReplaceAll(done.out + done.err, "\n", " "), ' '), " ");
+    return Unwrapped(done.out + done.err);
   }
 
   void Waive(const Strings& entries) const {

@@ -1,6 +1,5 @@
 // `cellcheck exec` with a network, as ordinary tools use it. Every test runs inside a stage.
 #include "core/model/launch_record.h"
-#include "core/os/files.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {
@@ -44,7 +43,7 @@ class Gateway : public testing::Test {
     EXPECT_TRUE(done.status.Succeeded()) << done.err;
     return done.out;
   }
-  LaunchRecord LastRecord() const { return Must(ParseLaunchRecord(Must(ReadFile(scratch_ / "result.json")))); }
+  LaunchRecord LastRecord() const { return LaunchRecordIn(scratch_ / "result.json"); }
   const Scratch& Files() const { return scratch_; }
 
  private:

@@ -9,11 +9,6 @@ namespace cellcheck {
 namespace {
 
 template <typename Enum>
-Enum AnyUpTo(Enum last) {
-  return static_cast<Enum>(*rc::gen::resize(100, rc::gen::inRange(0, static_cast<int>(last) + 1)));
-}
-
-template <typename Enum>
 std::optional<Enum> MaybeUpTo(Enum last) {
   return *rc::gen::arbitrary<bool>() ? std::optional(AnyUpTo(last)) : std::nullopt;
 }

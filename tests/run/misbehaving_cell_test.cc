@@ -69,8 +69,7 @@ while left > 0 and (piece := os.read(0, min(left, 2000))):
 }
 
 class AMessyWorkspace : public ::testing::TestWithParam<bool> {};
-INSTANTIATE_TEST_SUITE_P(User, AMessyWorkspace, ::testing::Bool(),
-                         [](auto info) { return info.param ? "Ordinary" : "Caller"; });
+INSTANTIATE_TEST_SUITE_P(User, AMessyWorkspace, ::testing::Bool(), NameOfUser);
 
 TEST_P(AMessyWorkspace, HidesNoLeakAndIsRemovedWithoutFollowingLinks) {
   const Scratch scratch;

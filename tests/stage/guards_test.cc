@@ -35,8 +35,7 @@ constexpr const char* kCountConnects = R"(import socket, sys
 print(sum(socket.socket(socket.AF_UNIX).connect_ex(name.replace("@", "\0")) == 0 for name in sys.argv[1:])))";
 
 class FirstGuard : public ::testing::TestWithParam<bool> {};
-INSTANTIATE_TEST_SUITE_P(User, FirstGuard, ::testing::Bool(),
-                         [](auto info) { return info.param ? "Ordinary" : "Caller"; });
+INSTANTIATE_TEST_SUITE_P(User, FirstGuard, ::testing::Bool(), NameOfUser);
 
 TEST_P(FirstGuard, MasksEverySocketThatExistedBefore) {
   const Scratch scratch;

@@ -19,8 +19,7 @@ std::string DescribeTree(const std::string& folder) {
 }
 
 class TheMachine : public ::testing::TestWithParam<bool> {};
-INSTANTIATE_TEST_SUITE_P(User, TheMachine, ::testing::Bool(),
-                         [](auto info) { return info.param ? "Ordinary" : "Caller"; });
+INSTANTIATE_TEST_SUITE_P(User, TheMachine, ::testing::Bool(), NameOfUser);
 
 TEST_P(TheMachine, IsUnchangedByARunWithNoSandbox) {
   const Scratch machine;

@@ -19,11 +19,6 @@ Case CleanDenial() {
           .control = ControlOutcome::kSucceeded};
 }
 
-template <typename Enum>
-Enum AnyUpTo(Enum last) {
-  return static_cast<Enum>(*rc::gen::resize(100, rc::gen::inRange(0, static_cast<int>(last) + 1)));
-}
-
 // Mostly sound, so that passes are common enough to be examined.
 Case AnyCase() {
   const auto rarely = [] { return *rc::gen::resize(100, rc::gen::inRange(0, 12)) == 0; };

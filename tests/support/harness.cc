@@ -30,6 +30,10 @@ std::string SourcePath(const std::string& relative) { return JoinPath(CELLCHECK_
 std::string BuildPath(const std::string& relative) { return JoinPath(CELLCHECK_BINARY_DIR, relative); }
 std::string CellcheckPath() { return BuildPath("cellcheck"); }
 
+std::string Unwrapped(const std::string& text) { return Join(Split(ReplaceAll(text, "\n", " "), ' '), " "); }
+
+std::string NameOfUser(const testing::TestParamInfo<bool>& info) { return info.param ? "Ordinary" : "Caller"; }
+
 Scratch::Scratch() : Scratch(ScratchParent()) {}
 Scratch::Scratch(const std::string& parent) : tree_(Must(TempTree::Create(parent, 0777))) {}
 
@@ -81,6 +85,8 @@ Captured Cellcheck(const Strings& arguments, const Invocation& how) {
   Append(argv, arguments);
   return Must(Capture({argv, environment, how.folder.empty() ? scratch.Path() : how.folder}, {.timeout = how.timeout}));
 }
+
+LaunchRecord LaunchRecordIn(const std::string& file) { return Must(ParseLaunchRecord(Must(ReadFile(file)))); }
 
 const CheckResult& RunOutcome::Check(const std::string& id) const {
   for (const CheckResult& check : report.checks) {

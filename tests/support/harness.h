@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "core/model/launch_record.h"
 #include "core/model/report.h"
 #include "core/os/process.h"
 #include "core/os/result.h"
@@ -31,6 +32,12 @@ bool HasProgram(const std::string& name);
 std::string SourcePath(const std::string& relative);
 std::string BuildPath(const std::string& relative);
 std::string CellcheckPath();
+
+// The text on one line, with single spaces.
+std::string Unwrapped(const std::string& text);
+
+// Names a test whose parameter is Invocation::ordinary_user.
+std::string NameOfUser(const testing::TestParamInfo<bool>& info);
 
 // The value; an error fails the test.
 template <typename T>
@@ -73,6 +80,9 @@ struct Invocation {
 };
 
 Captured Cellcheck(const Strings& arguments, const Invocation& how = {});
+
+// What `exec --result` or the supervisor wrote.
+LaunchRecord LaunchRecordIn(const std::string& file);
 
 // One `cellcheck run` and its JSON report.
 struct RunOutcome {

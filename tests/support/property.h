@@ -14,4 +14,10 @@ void CheckProperty(Property property) {
   EXPECT_TRUE(rc::check(property));
 }
 
+// Inside a property: any value of an enumeration, from its first to `last`.
+template <typename Enum>
+Enum AnyUpTo(Enum last) {
+  return static_cast<Enum>(*rc::gen::resize(100, rc::gen::inRange(0, static_cast<int>(last) + 1)));
+}
+
 }  // namespace cellcheck
