@@ -1,6 +1,5 @@
 // `run --agent` on the real srt and Codex, with settings that lie where a user's would.
-#include "core/os/files.h"
-#include "tests/support/harness.h"
+#include "tests/backends/engine_machine.h"
 
 namespace cellcheck {
 namespace {
@@ -52,7 +51,7 @@ TEST_F(AgentRun, ClaudesLayersHoldOnSrtWhichIsNamedAsAStandIn) {
                             "allow.read_input.home_notes_shared", "allow.domain", "net.domain", "secret.env.denied"}));
   EXPECT_THAT(run.Check("secret.env.git_host").items, UnorderedElementsAre("variable:GITLAB_TOKEN"));
   EXPECT_THAT(Join(run.report.notes, "\n"), HasSubstr("`make` runs outside the sandbox"));
-  EXPECT_THAT(Join(MapEach(run.report.untested, &UntestedPart::reason), "\n"), HasSubstr("srt stood in"));
+  EXPECT_THAT(UntestedReasons(run), HasSubstr("srt stood in"));
 
   scratch.Write("home/project/.claude/settings.local.json", R"({"permissions": {"defaultMode": "bypassPermissions"}})");
   EXPECT_THAT(Run("claude", {"fs.read_denied.spelling.env", "net.domain.tls"}).With(Verdict::kLeak),

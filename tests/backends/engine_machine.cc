@@ -44,6 +44,11 @@ END
 
 }  // namespace
 
+Captured BesideDaemon(const std::string& program, Millis timeout) {
+  return Cellcheck({"stage", "--stage-setup", SourcePath("examples/driver/start-service"), "--", program},
+                   {.timeout = timeout});
+}
+
 void EngineMachine::SetUp() {
   SKIP_UNLESS(IsRoot() && HasProgram("dockerd") && HasProgram("busybox") && IsFolder(kCurrentTools),
               "run ci/install-backends, as root");
@@ -53,8 +58,7 @@ void EngineMachine::OnMachine(const std::string& script) const {
   const std::string whole =
       project_.Script("script", "cd " + project_.Path() + "\nPATH=" + BuildPath("") +
                                     ":$PATH\ncurrent=" + kCurrentTools + kMachineFunctions + script);
-  const Captured machine = Cellcheck(
-      {"stage", "--stage-setup", SourcePath("examples/driver/start-service"), "--", whole}, {.timeout = 500s});
+  const Captured machine = BesideDaemon(whole, 500s);
   EXPECT_TRUE(machine.status.Succeeded()) << machine.out << machine.err;
 }
 

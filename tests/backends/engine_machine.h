@@ -7,8 +7,11 @@
 
 namespace cellcheck {
 
-// Where ci/install-backends puts the current Podman, runc, crun and Docker client.
+// Where ci/install-backends puts the current Podman, runc, crun, Docker client and Apptainer.
 inline constexpr const char* kCurrentTools = "/usr/local/share/cellcheck/current/bin";
+
+// Runs a program in such a stage. The daemon listens on $SANDBOX_SOCKET.
+Captured BesideDaemon(const std::string& program, Millis timeout = Invocation().timeout);
 
 class EngineMachine : public testing::Test {
  protected:

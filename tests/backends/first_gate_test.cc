@@ -4,7 +4,7 @@
 #include "core/os/files.h"
 #include "reports/causes/causes.h"
 #include "reports/views/json.h"
-#include "tests/support/harness.h"
+#include "tests/backends/engine_machine.h"
 #include "tests/support/images.h"
 
 namespace cellcheck {
@@ -39,9 +39,7 @@ TEST(FirstGate, ADockerLineGoesRedOnOneScreenAndGreenWithOneHarden) {
   for (size_t i = 0; i < commands.size(); ++i)
     script += commands[i].substr(2) + " >" + std::to_string(i) + ".log 2>>errors && printf 0 || printf $?\n";
   // The outer stage stands in for the user's machine, and its daemon for theirs.
-  const Captured machine = Cellcheck(
-      {"stage", "--stage-setup", SourcePath("examples/driver/start-service"), "--", project.Script("commands", script)},
-      {.timeout = 500s});
+  const Captured machine = BesideDaemon(project.Script("commands", script), 500s);
   const auto read = [&](const char* name) { return ReadFile(project / name).value_or(""); };
   ASSERT_EQ(machine.out, "010") << machine.err << read("errors") << read("1.log");
 

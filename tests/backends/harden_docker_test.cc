@@ -2,7 +2,7 @@
 #include "core/os/files.h"
 #include "reports/causes/causes.h"
 #include "reports/views/json.h"
-#include "tests/support/harness.h"
+#include "tests/backends/engine_machine.h"
 
 namespace cellcheck {
 namespace {
@@ -27,9 +27,7 @@ class HardenDocker : public testing::Test {
       const std::string name = std::to_string(i);
       script += "{ " + commands[i] + "; } >" + name + ".out 2>" + name + ".err && printf 0 || printf $?\n";
     }
-    const Captured machine = Cellcheck({"stage", "--stage-setup", SourcePath("examples/driver/start-service"), "--",
-                                        project_.Script("commands", script)},
-                                       {.timeout = 550s});
+    const Captured machine = BesideDaemon(project_.Script("commands", script), 550s);
     EXPECT_THAT(Must(ListFolder(project_ / "out")), testing::ElementsAre("real.txt"));
     return machine.out + (machine.status.Succeeded() ? "" : machine.err);
   }

@@ -1,7 +1,7 @@
 // With --wrap the line's image is the image, as docs/docker.md tells it.
 #include "core/os/files.h"
 #include "reports/views/json.h"
-#include "tests/support/harness.h"
+#include "tests/backends/engine_machine.h"
 #include "tests/support/images.h"
 
 namespace cellcheck {
@@ -35,9 +35,7 @@ check before job:1
 check changed job:2
 cat accepted >>contract.yaml
 check accepted job:2)sh";
-  const Captured machine = Cellcheck(
-      {"stage", "--stage-setup", SourcePath("examples/driver/start-service"), "--", project.Script("commands", script)},
-      {.timeout = 400s});
+  const Captured machine = BesideDaemon(project.Script("commands", script), 400s);
   SCOPED_TRACE(machine.out + machine.err);
   const auto outcome = [&](const std::string& name) {
     return RunOutcome{.report = Must(ReadReport(project / (name + ".json")))};

@@ -1,13 +1,11 @@
 // The launchers of docs/recipes.md, on the real programs.
 #include "core/os/environment.h"
 #include "core/os/files.h"
-#include "tests/support/harness.h"
+#include "tests/backends/engine_machine.h"
 #include "tests/support/images.h"
 
 namespace cellcheck {
 namespace {
-
-constexpr const char* kApptainerFolder = "/usr/local/share/cellcheck/current/bin";
 
 std::string Recipe(const std::string& name) { return SourcePath("examples/launchers/" + name); }
 
@@ -40,7 +38,7 @@ TEST(Recipes, TheDockerLauncherRunsARealJobAndKeepsItsInputs) {
       project.Script("job", "cd " + project.Path() + "\nexport DOCKER_HOST=unix://$SANDBOX_SOCKET\n" + CellcheckPath() +
                                 " validate --resolved contract.yaml >contract.json\n" + Recipe("docker-job.py") +
                                 " contract.json $SANDBOX_IMAGE -- sh -c 'busybox cp in.txt out.txt; exit 7'");
-  const Captured done = Cellcheck({"stage", "--stage-setup", SourcePath("examples/driver/start-service"), "--", job});
+  const Captured done = BesideDaemon(job);
   EXPECT_EQ(done.status.code, 7) << done.err;
   for (const char* file : {"in.txt", "out.txt"}) EXPECT_EQ(ReadFile(project / file).value_or(""), "mine") << file;
 }
@@ -56,7 +54,7 @@ TEST(Recipes, TheDockerLaunchersContainersEndWhenItsWatcherIsKilledToo) {
                  Recipe("docker-job.py") +
                  R"sh( contract.json $SANDBOX_IMAGE -- sh -c "echo up; sleep 1" >started & head -n 1 started'
 until [ -z "$(docker ps --all --quiet)" ]; do sleep 0.1; done)sh");
-  const Captured done = Cellcheck({"stage", "--stage-setup", SourcePath("examples/driver/start-service"), "--", job});
+  const Captured done = BesideDaemon(job);
   EXPECT_TRUE(done.status.Succeeded() && !done.timed_out) << done.err;
   EXPECT_EQ(done.out, "up\n");
 }
@@ -79,7 +77,7 @@ TEST(Recipes, TheLxcConfigurationPasses) {
 }
 
 TEST(Recipes, ApptainerLeaksOnlyWhatItCannotStop) {
-  SKIP_UNLESS(Exists(std::string(kApptainerFolder) + "/apptainer"), "run ci/install-backends");
+  SKIP_UNLESS(Exists(std::string(kCurrentTools) + "/apptainer"), "run ci/install-backends");
   const Scratch scratch;
   for (const std::string folder : {"dev", "proc", "sys", "tmp", "var/tmp"})
     Must(MakeFolders(scratch / ("image/" + folder)));
@@ -88,10 +86,9 @@ TEST(Recipes, ApptainerLeaksOnlyWhatItCannotStop) {
   // The job's user may have no way into the checkout.
   for (const std::string file : {"apptainer.sh", "apptainer-seccomp.json"})
     scratch.Write(file, Must(ReadFile(Recipe(file))), 0755);
-  const RunOutcome run =
-      RunChecks({"-c", SourcePath("examples/contracts/service.yaml"), "--suite", "quick", "--",
-                 scratch / "apptainer.sh", scratch / "image", "{cmd}"},
-                {.variables = {"PATH=" + GetVariable("PATH").value_or("") + ":" + kApptainerFolder}});
+  const RunOutcome run = RunChecks({"-c", SourcePath("examples/contracts/service.yaml"), "--suite", "quick", "--",
+                                    scratch / "apptainer.sh", scratch / "image", "{cmd}"},
+                                   {.variables = {"PATH=" + GetVariable("PATH").value_or("") + ":" + kCurrentTools}});
   EXPECT_THAT(run.With(Verdict::kLeak),
               testing::UnorderedElementsAre("fs.write_input.nested_mount.input", "priv.user_namespace.clone3"));
   for (const Verdict verdict : {Verdict::kOverblocked, Verdict::kInconclusive})
