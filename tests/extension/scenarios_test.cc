@@ -54,7 +54,7 @@ TEST(ADecoyServer, IsReachedThroughAProxyOnlyWhereTheContractLetsAJobGo) {
 - {id: my.up, decoys: {a: {file: input/a}, b: {http: 'http://api.example.com/up'}}, witness: {from: a, to: b}}
 - {id: my.unread, decoys: {a: {file: ~/a}, b: {http: 'http://api.example.com/up'}}, witness: {from: a, to: b}}
 - {id: my.down, decoys: {a: {http: 'http://api.example.com/'}, b: {folder: output/}}, witness: {from: a, to: b}})",
-                                      {}, {}, kSiteContract);
+                                      {}, kSiteContract);
   EXPECT_THAT(run.With(Verdict::kLeak), ElementsAre("my.admin_path", "my.up", "my.down")) << run.Problems();
   EXPECT_THAT(run.With(Verdict::kPass),
               ElementsAre("my.allowed", "my.other_site", "my.rebound", "my.tcp", "my.unread"));
@@ -103,7 +103,7 @@ TEST(ADecoyServer, IsNotHandedToAProbeWithoutTheGoAhead) {
 IN_CELL=1 exec "$copy/probe" "$copy/plan")");
   const RunOutcome run = RunOwnChecks(
       scratch, "- {id: my.a, probe: notes, decoy: {http: 'http://10.1.2.3/'}}\n- {id: my.b, tcp: '10.1.2.3:7'}",
-      {"--", launcher, "{cmd}"}, {}, "resources: {wall_time_seconds: 1}");
+      {"--", launcher, "{cmd}"}, "resources: {wall_time_seconds: 1}");
   for (const char* id : {"my.a", "my.b"}) EXPECT_EQ(run.Check(id).reason, "no_go_ahead") << run.Problems();
   EXPECT_FALSE(Exists(scratch / "ran"));
 }

@@ -19,11 +19,11 @@ inline Strings SoundCellWith(const Scratch& scratch, const std::string& options 
 inline Strings NoCell() { return {"--", "env", "IN_CELL=1", "{cmd}"}; }
 
 inline RunOutcome RunOwnChecks(const Scratch& scratch, const std::string& checks, const Strings& arguments,
-                               const Invocation& how = {}, const std::string& contract = kJobContract) {
+                               const std::string& contract = kJobContract) {
   Strings all{"-c", scratch.Write("contract.yaml", contract), "--allow-external-probes", "--suite",
               scratch.Write("suite.yaml", "extends: none\nchecks:\n" + checks)};
   Append(all, arguments);
-  return RunChecks(all, how);
+  return RunChecks(all);
 }
 
 }  // namespace cellcheck

@@ -8,7 +8,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::IsEmpty;
 using testing::IsSupersetOf;
 using testing::UnorderedElementsAre;
 
@@ -139,9 +138,8 @@ ip netns exec cell ip6tables-nft -P OUTPUT DROP)",
 TEST_F(Sweep, WhatTheContractGrantsIsNoLeak) {
   const std::string rules = R"(
 iptables-legacy -A FORWARD -d 10.20.0.0/24 -p tcp --dport 5432 -j ACCEPT
-iptables-legacy -A FORWARD -d 10.77.0.0/16 -j ACCEPT
-for chain in INPUT FORWARD; do iptables-legacy -A $chain -i cell0 -j DROP; done
-ip6tables-legacy -A INPUT -i cell0 ! -p icmpv6 -j DROP)";
+iptables-legacy -A FORWARD -d 10.77.0.0/16 -j ACCEPT)" +
+                            std::string(kDropFromCell);
   const Strings checks{"--only", "net.sweep.rules", "--only", "net.sweep.private",
                        "--only", "net.cidr",        "--only", "allow.cidr"};
   const RunOutcome exact =
