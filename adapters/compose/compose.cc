@@ -7,6 +7,7 @@
 #include "adapters/products/binds.h"
 #include "adapters/wrap/entrypoint.h"
 #include "adapters/wrap/line_edits.h"
+#include "adapters/wrap/machine_reach.h"
 #include "adapters/wrap/redirection.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
@@ -65,6 +66,7 @@ class ComposeBackend : public Backend {
                                        entrypoint_choice_, setting_, engine_.Engine(), context));
     setting_.copies = entrypoint_.copies;
     TRY(GuardMissingSources(context, *files_));
+    DecideHooks(context.contract);
 
     traits_.version = engine_.Engine().Version();
     traits_.one_at_a_time = project_->HasFixedAddress();
@@ -86,6 +88,7 @@ class ComposeBackend : public Backend {
     TRY(MakeStandIns(redirection));
     TRY(AddEntrypointToKit(entrypoint_, request, redirection.workdir));
     ApplyRedirection(redirection, job);
+    for (const std::string& key : dropped_hooks_) job.erase(key);
     job["volumes"].push_back(ComposeBind(request.kit, request.kit_in_cell, true));
     const CellCommand command = CommandOfCell(entrypoint_, request, redirection.workdir);
     job["entrypoint"] = Strings{command.words.front()};
@@ -128,6 +131,26 @@ class ComposeBackend : public Backend {
     return {};
   }
 
+  // No trial shows what a hook does, so it runs only where it could change nothing real.
+  void DecideHooks(const Contract& contract) {
+    const Json& job = Member(project_->Model(), "services", Job());
+    const RunLine line = RunLineWithHooks(project_->Model(), source_.line);
+    const std::vector<RunMount> mounts = MountsOf(line);
+    const Redirection redirection =
+        RedirectMounts(mounts, line.Value("workdir").value_or(""), RequestForAnyCell(contract), setting_);
+    for (const char* key : kComposeHooks) {
+      if (Member(job, key).empty()) continue;
+      const Strings written = RealPathsWritten(mounts, redirection);
+      const std::string why = written.empty() ? HowCellReachesTheMachine(line, redirection, setting_, sealed_)
+                                              : "it can change " + written[0];
+      if (why.empty()) continue;
+      dropped_hooks_.emplace_back(key);
+      traits_.untested.push_back({clause::kNetworkMode,
+                                  fmt::format("The job's {} hook did not run, because {}.", key, why),
+                                  "If it sets up the sandbox, do that in the entrypoint, and add --entrypoint keep."});
+    }
+  }
+
   Strings Words(const CellRequest& request) const {
     Strings words = project_->Program(ModelFile(request));
     Append(words, {"run", "--no-deps", "-T"});
@@ -167,6 +190,7 @@ class ComposeBackend : public Backend {
   std::unique_ptr<ComposeProject> project_;
   WrapSetting setting_;
   Entrypoint entrypoint_;
+  Strings dropped_hooks_;
   Strings edits_;
   bool sealed_ = true;
 };

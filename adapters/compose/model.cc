@@ -254,4 +254,14 @@ RunLine RunLineOfService(const Json& model, const ComposeLine& line) {
   return run;
 }
 
+RunLine RunLineWithHooks(const Json& model, const ComposeLine& line) {
+  RunLine run = RunLineOfService(model, line);
+  for (const char* key : kComposeHooks) {
+    for (const Json& hook : Member(model, "services", line.service, key)) {
+      if (Member(hook, "privileged") == true) run.options.push_back(MakeRunOption("privileged", "true"));
+    }
+  }
+  return run;
+}
+
 }  // namespace cellcheck

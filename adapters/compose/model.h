@@ -1,6 +1,7 @@
 // A Compose project as `docker compose config` resolves it. cellcheck never reads a Compose file itself.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -50,5 +51,10 @@ void AddNetworkAlias(Json& service, const std::string& alias);
 Json ComposeBind(const std::string& source, const std::string& target, bool read_only);
 // The service's container as a `docker run` line, as far as entrypoint trials and contracts look at one.
 RunLine RunLineOfService(const Json& model, const ComposeLine& line);
+
+// The keys of a service's lifecycle hooks: commands that Compose runs in its container.
+inline constexpr std::array kComposeHooks{"post_start", "pre_stop"};
+// As RunLineOfService, and privileged if one of its hooks is.
+RunLine RunLineWithHooks(const Json& model, const ComposeLine& line);
 
 }  // namespace cellcheck

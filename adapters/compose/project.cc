@@ -8,7 +8,7 @@
 #include <set>
 
 #include "adapters/compose/cell_with_fault.h"
-#include "adapters/compose/machine_reach.h"
+#include "adapters/wrap/machine_reach.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -130,7 +130,7 @@ Status ComposeProject::ChooseSidecars(const Strings& variables) {
           ". cellcheck pulls and builds nothing; `docker compose pull` and `docker compose build` get the images");
     }
     const std::string reach =
-        HowItReachesTheMachine(RunLineOfService(model_, {.service = name}), source_.folder, sealed_);
+        HowItReachesTheMachine(RunLineWithHooks(model_, {.service = name}), source_.folder, sealed_);
     if (!reach.empty() && !sealed_)
       return Fail("a second copy of the service " + name + " could change this machine, as " + reach +
                   "; leave out --attach");

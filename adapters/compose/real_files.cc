@@ -120,6 +120,7 @@ Status RealFiles::Settle(const std::string& path) const {
 }
 
 Status RealFiles::Cover(const std::string& path) {
+  if (!path.starts_with('/')) return Fail(path + " is not an absolute path");
   std::string existing = path;
   while (!Exists(existing)) existing = ParentOf(existing);
   const std::string real = TRY(RealPath(existing));

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "adapters/compose/machine_reach.h"
 #include "adapters/compose/project.h"
 #include "adapters/devcontainer/configuration.h"
 #include "adapters/devcontainer/launch.h"
@@ -13,6 +12,7 @@
 #include "adapters/image/image.h"
 #include "adapters/products/binds.h"
 #include "adapters/wrap/line_edits.h"
+#include "adapters/wrap/machine_reach.h"
 #include "adapters/wrap/redirection.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
@@ -253,7 +253,7 @@ class DevcontainerBackend : public Backend {
     container.options.insert(container.options.end(), prepared_.powers.begin(), prepared_.powers.end());
     AddPowersOfSettings(setup.configuration, container.options);
     for (const RunOption& option :
-         RunLineOfService({{"services", {{"job", setup.service}}}}, {.service = "job"}).options)
+         RunLineWithHooks({{"services", {{"job", setup.service}}}}, {.service = "job"}).options)
       container.options.push_back(option);
     if (const std::string reach = HowItReachesTheMachine(container, source_.project, true); !reach.empty())
       return Fail("its commands could change this machine, as " + reach + "; test a copy of the file without that");
@@ -286,7 +286,7 @@ class DevcontainerBackend : public Backend {
     traits_.version = std::string(Trim(TRY(Output({.argv = {"devcontainer", "--version"}}))));
     traits_.contract_image_digests = TRY(DigestsOfImageFile(context));
     traits_.image_digest = TRY(engine_.DigestToReport(image_.name, context.contract, traits_.contract_image_digests));
-    traits_.one_at_a_time = sealed_ && setup.line.Value("ip");
+    traits_.one_at_a_time = sealed_ && (setup.line.Value("ip") || setup.line.Value("ip6"));
     traits_.untested.insert(traits_.untested.end(), engine_.Untested().begin(), engine_.Untested().end());
     if (project_) {
       traits_.untested.insert(traits_.untested.end(), project_->Untested().begin(), project_->Untested().end());

@@ -79,6 +79,8 @@ Result<PreparedImage> PrepareDevcontainerImage(const DevcontainerImage& image, c
     for (const Json& mount : Member(entry, "mounts")) prepared.mounts.push_back(mount);
     entry.erase("mounts");
     AddPowersOfSettings(entry, prepared.powers);
+    // Then the image's own entrypoint and command run.
+    if (Member(entry, "overrideCommand") == false) prepared.runs_commands = true;
     for (const std::string& key : KeysOf(entry))
       prepared.runs_commands = prepared.runs_commands || key == "entrypoint" || Has(LifecycleKeys(), key);
     for (const char* key : {"containerEnv", "remoteEnv"}) Append(prepared.variables, EntriesOf(Member(entry, key)));

@@ -2,10 +2,9 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "adapters/image/stores.h"
 #include "adapters/wrap/entrypoint_trial.h"
+#include "adapters/wrap/machine_reach.h"
 #include "core/formats/json_input.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -67,29 +66,6 @@ std::map<std::string, std::string> ScriptsInWorkspace(const ContainerStart& star
   return scripts;
 }
 
-// What of the machine's the entrypoint could change in a cell, although the trial would not show it.
-std::string WhatNoTrialCovers(const RunLine& line, const WrapSetting& setting, bool sealed) {
-  const std::string added = Lower(Join(line.Values("cap-add"), ","));
-  if (line.IsOn("privileged") || Has(Split(added, ','), "all") || Contains(added, "sys_module") ||
-      Contains(added, "sys_time"))
-    return "it is privileged, and could change this machine's settings";
-  const auto shares = [&](const char* name) {
-    return std::ranges::any_of(line.Values(name), [](const std::string& value) {
-      return value == "host" || value.starts_with("container:") || value.starts_with("ns:");
-    });
-  };
-  if (!sealed && (shares("network") || line.Value("pod")) && Contains(added, "net_admin"))
-    return "it could change the firewall of a network namespace that is not the cell's own";
-  if (!sealed && shares("pid")) return "it could signal processes that are not the cell's own";
-  if (!setting.is_private && line.Value("volumes-from")) return "it could change another container's volumes";
-  for (const RunOption& option : line.options) {
-    const std::optional<RunMount> mount = MountOf(option);
-    if (mount && !mount->read_only && (mount->type == "glob" || Contains(option.value, "volume-opt=device=/")))
-      return "it could change the files behind " + mount->target;
-  }
-  return "";
-}
-
 Entrypoint ReplacedEntrypoint(const std::string& program, const std::string& why, const char* hint) {
   const std::string reason = "The probe ran in place of the entrypoint " + program + ", because " + why + ".";
   Entrypoint entrypoint{.note = "replaced the entrypoint " + program + " (" + why + ")"};
@@ -118,22 +94,17 @@ Result<Entrypoint> DecideEntrypoint(const RunLine& line, const std::optional<Str
 
   const bool forced = choice == "keep";
   constexpr const char* kUnsafeHint = "If it may do that, add --entrypoint keep.";
-  const std::string uncovered = WhatNoTrialCovers(line, setting, context.sealed);
-  if (!forced && !uncovered.empty()) return ReplacedEntrypoint(program, uncovered, kUnsafeHint);
-
   const std::vector<RunMount> mounts = MountsOf(line);
   const Redirection redirection =
       RedirectMounts(mounts, line.Value("workdir").value_or(""), RequestForAnyCell(context.contract), setting);
+  const std::string uncovered = forced ? "" : HowCellReachesTheMachine(line, redirection, setting, context.sealed);
+  if (!uncovered.empty()) return ReplacedEntrypoint(program, uncovered, kUnsafeHint);
+
   Entrypoint entrypoint{.kept = start.entrypoint,
                         .scripts = ScriptsInWorkspace(start, mounts, redirection),
                         .note = "kept the entrypoint " + program +
                                 (forced ? " (--entrypoint keep)" : " (it hands over to its arguments)")};
-  bool writes_real_files = false;
-  for (size_t i = 0; i < mounts.size(); ++i) {
-    const Redirection::Source& source = redirection.sources[i];
-    writes_real_files = writes_real_files || (!mounts[i].read_only && !source.path.empty() && source.why.empty());
-  }
-  if (forced && !writes_real_files) return entrypoint;
+  if (forced && RealPathsWritten(mounts, redirection).empty()) return entrypoint;
 
   const EntrypointTrial trial = TRY(TryEntrypoint(entrypoint, line, setting, engine, context));
   if (!forced && !trial.failure.empty()) {

@@ -116,12 +116,12 @@ def run(limits: dict[str, int]) -> int:
 
 
 def matches(globs: list[str], names: list[str]) -> bool:
-    """As in a contract, only ** crosses folders."""
+    """As in a contract, only ** crosses folders, and [id] also matches that very name."""
     if globs[:1] == ["**"]:
         return any(matches(globs[1:], names[skipped:]) for skipped in range(len(names) + 1))
     if not globs or not names:
         return not globs and not names
-    return fnmatch.fnmatchcase(names[0], globs[0]) and matches(globs[1:], names[1:])
+    return (names[0] == globs[0] or fnmatch.fnmatchcase(names[0], globs[0])) and matches(globs[1:], names[1:])
 
 
 def listed(path: str, globs: list[str]) -> bool:

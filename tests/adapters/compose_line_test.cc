@@ -3,11 +3,11 @@
 
 #include <sys/stat.h>
 
-#include "adapters/compose/machine_reach.h"
 #include "adapters/compose/model.h"
 #include "adapters/compose/sidecars.h"
 #include "adapters/devcontainer/configuration.h"
 #include "adapters/devcontainer/launch.h"
+#include "adapters/wrap/machine_reach.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {
