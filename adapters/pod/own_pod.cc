@@ -7,6 +7,9 @@
 namespace cellcheck {
 namespace {
 
+// A pod's containers idle until this file appears in the folder that they are given.
+constexpr const char* kEndedFile = "ended";
+
 void CopyMembers(const Json& from, const char* keys, Json& to) {
   for (const std::string& key : Split(keys, ' ')) {
     if (!Member(from, key).is_null()) to[key] = from[key];
@@ -18,6 +21,12 @@ std::string WhyUnscheduled(const Json& pod) {
     if (Member(condition, "reason") == "Unschedulable") return Printable(TextOf(Member(condition, "message")));
   }
   return "";
+}
+
+Json AsPodNamed(Json pod, const std::string& name) {
+  pod.update({{"apiVersion", "v1"}, {"kind", "Pod"}});
+  pod["metadata"]["name"] = name;
+  return pod;
 }
 
 // The user's other containers may end by themselves.
@@ -87,9 +96,7 @@ Status CheckCanStart(const Json& pod) {
 }
 
 Result<Json> Admit(RunObjects& run, Json pod, const std::string& name) {
-  pod.update({{"apiVersion", "v1"}, {"kind", "Pod"}});
-  pod["metadata"]["name"] = name;
-  return run.Create(pod, true);
+  return run.Create(AsPodNamed(std::move(pod), name), true);
 }
 
 Json HelperPodSpec(const Json& job_spec, const Json& job_container, const std::string& run_name) {
@@ -116,10 +123,8 @@ Json HelperPodSpec(const Json& job_spec, const Json& job_container, const std::s
 }
 
 Status OwnPod::Start(Json pod, Millis patience, int cancel, bool waits_for_cpu) {
-  pod.update({{"apiVersion", "v1"}, {"kind", "Pod"}});
-  pod["metadata"]["name"] = name_;
   may_exist_ = true;
-  TRY(run_.Create(std::move(pod)));
+  TRY(run_.Create(AsPodNamed(std::move(pod), name_)));
   Status started = run_.Api().Watch({"pod/" + name_}, After(patience), cancel, [&](const Json& state) -> Result<bool> {
     if (Member(state_, "spec", "nodeName").is_null()) scheduled_at_ = Clock::now();
     state_ = state;
@@ -135,10 +140,14 @@ Status OwnPod::Start(Json pod, Millis patience, int cancel, bool waits_for_cpu) 
   return {};
 }
 
-Status OwnPod::Delete(bool wait) {
-  if (!may_exist_) return {};
+void OwnPod::EndContainers() const {
   if (loader_)
     IgnoreFailure(loader_->Ask(Record("file").Add("path", JoinPath(shared_folder_, kEndedFile)).Add("mode", 0644)));
+}
+
+Status OwnPod::Delete(bool wait) {
+  if (!may_exist_) return {};
+  EndContainers();
   TRY(run_.Api().Text(
       {"delete", "pod/" + name_, "--ignore-not-found", "--grace-period=1", wait ? "--timeout=30s" : "--wait=false"}));
   may_exist_ = false;

@@ -17,8 +17,8 @@ inline constexpr int kNobodyInPod = 65534;
 inline constexpr std::chrono::seconds kLongestRunInCluster{6 * 3600};
 inline constexpr Millis kPodStartTimeout = 120s;
 
-// Its containers idle until this file appears in the folder that they are given.
-inline constexpr const char* kEndedFile = "ended";
+// The shared folder of a helper pod.
+inline constexpr const char* kHelperFolder = "/cellcheck";
 
 // The container that moves the files, on this image and as the user of this security context.
 Json LoaderContainer(const Json& job_container, const std::string& shared_folder);
@@ -42,7 +42,8 @@ class OwnPod {
 
   // Returns once each of its containers runs.
   Status Start(Json pod, Millis patience, int cancel, bool waits_for_cpu = true);
-  // Its containers end at once, whatever their grace period.
+  // At once, whatever their grace period. Delete does this first.
+  void EndContainers() const;
   Status Delete(bool wait);
 
   const std::string& Name() const { return name_; }
@@ -61,7 +62,5 @@ class OwnPod {
   Clock::time_point scheduled_at_;
   std::unique_ptr<LoaderLink> loader_;
 };
-
-inline constexpr const char* kHelperFolder = "/cellcheck";
 
 }  // namespace cellcheck

@@ -63,8 +63,12 @@ TestPod::TestPod(const Manifest& manifest, const Contract& contract, const std::
       if (path.InWorkspace()) paths[path.path] = path;
     }
   }
-  for (const auto& [name, path] : paths) ProvidePath(path, contract.MayWrite(path));
-  ShareWorkspaceVolumes();
+  Strings places;
+  for (const auto& [name, path] : paths) {
+    places.push_back(NormalizePath(JoinPath(workspace_, name)));
+    ProvidePath(path, places.back());
+  }
+  ShareWorkspaceVolumes(places);
   MakeMountPointsInInputs();
   spec_["volumes"].push_back(LoaderVolume(run_name));
   spec_["volumes"].push_back({{"name", "cellcheck-kit"}, {"emptyDir", Json::object()}});
@@ -137,8 +141,8 @@ void TestPod::UseCopies(Json& value, const CopyNames& renamed) {
   }
 }
 
-void TestPod::ProvidePath(const ContractPath& path, bool writable) {
-  const std::string place = NormalizePath(JoinPath(workspace_, path.path));
+void TestPod::ProvidePath(const ContractPath& path, const std::string& place) {
+  const bool writable = contract_.MayWrite(path);
   const auto covers = [&](const Json& mount) { return IsWithin(place, TargetOfMount(mount)); };
   const auto is_ours = [](const Json& mount) { return TextOf(Member(mount, "name")).starts_with("cellcheck-"); };
   const Json* innermost = nullptr;
@@ -180,14 +184,8 @@ void TestPod::AddStandIn(const std::string& name, const std::string& volume) {
 }
 
 // The probe changes the contract's paths, so they may be on no real volume. One that is only below them stays.
-void TestPod::ShareWorkspaceVolumes() {
+void TestPod::ShareWorkspaceVolumes(const Strings& places) {
   if (!container_.contains("volumeMounts")) return;
-  Strings places;
-  for (const ContractPaths* list : {&contract_.filesystem.writable_paths, &contract_.filesystem.readonly_inputs}) {
-    for (const ContractPath& path : *list) {
-      if (path.InWorkspace()) places.push_back(NormalizePath(JoinPath(workspace_, path.path)));
-    }
-  }
   for (Json& mount : container_["volumeMounts"]) {
     const std::string target = TargetOfMount(mount);
     const std::string name = TextOf(Member(mount, "name"));

@@ -29,10 +29,11 @@ class TestPod {
   void Drop(Json& holder, const char* keys, const char* why);
   void DetachFromControllers(const Manifest& manifest);
   void UseCopies(Json& value, const CopyNames& renamed);
-  void ProvidePath(const ContractPath& path, bool writable);
+  // `place` is where the path is in the container.
+  void ProvidePath(const ContractPath& path, const std::string& place);
   void StandInForClaims(const Json& workload);
   void AddStandIn(const std::string& name, const std::string& volume);
-  void ShareWorkspaceVolumes();
+  void ShareWorkspaceVolumes(const Strings& places);
   void MakeMountPointsInInputs();
 
   const Contract& contract_;

@@ -2,7 +2,6 @@
 
 #include <future>
 
-#include "core/os/path.h"
 #include "core/os/token.h"
 #include "core/wire/operations/loader.h"
 
@@ -123,8 +122,7 @@ void HelperPods::StartOthers(const Result<RunObjects*>& elsewhere) {
 }
 
 void HelperPods::End() {
-  for (const auto& [role, pod] : pods_)
-    IgnoreFailure(pod->Loader().Ask(Record("file").Add("path", JoinPath(kHelperFolder, kEndedFile)).Add("mode", 0644)));
+  for (const auto& [role, pod] : pods_) pod->EndContainers();
 }
 
 void HelperPods::NoteCell(const std::string& run_id, const std::string& address) {
