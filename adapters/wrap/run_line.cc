@@ -1,6 +1,5 @@
 #include "adapters/wrap/run_line.h"
 
-#include <algorithm>
 #include <map>
 
 #include "core/os/path.h"
