@@ -50,18 +50,17 @@ std::string BenchJson(const std::vector<BenchRow>& rows) {
 class BenchSubcommand : public Subcommand {
  public:
   Usage Describe() override {
-    Usage usage{
-        .name = "bench",
-        .summary = "Time how long each backend takes to start a cell and to tear it down",
-        .flags = {{"-c,--contract", "FILE", "The contract (default: a starter contract)", &request_.contract_file},
-                  {"--backend", "NAME", "A backend to time (default: each one)", &backends_},
-                  {"--cells", "N", "Cells to take the median of (default 5)", &cells_},
-                  {"--json", "", "Print JSON", &json_}},
-        .trailing = &request_.backend.launcher,
-        .trailing_name = "LAUNCHER",
-        .examples = {"cellcheck bench --backend bwrap --backend gvisor",
-                     "cellcheck bench -c contract.yaml -- ./my-sandbox {cmd}"}};
-    for (const Flag& flag : SandboxFlags(request_)) usage.flags.push_back(flag);
+    Usage usage{.name = "bench",
+                .summary = "Time how long each backend takes to start a cell and to tear it down",
+                .flags = {ContractFlag(request_),
+                          {"--backend", "NAME", "A backend to time (default: each one)", &backends_},
+                          {"--cells", "N", "Cells to take the median of (default 5)", &cells_},
+                          {"--json", "", "Print JSON", &json_}},
+                .trailing = &request_.backend.launcher,
+                .trailing_name = "LAUNCHER",
+                .examples = {"cellcheck bench --backend bwrap --backend gvisor",
+                             "cellcheck bench -c contract.yaml -- ./my-sandbox {cmd}"}};
+    AddFlags(usage.flags, SandboxFlags(request_));
     return usage;
   }
 

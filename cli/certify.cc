@@ -24,7 +24,7 @@ class CertifySubcommand : public Subcommand {
     Usage usage{
         .name = "certify",
         .summary = "Run the whole certification suite, and write a signed bundle if every check passes",
-        .flags = {{"-c,--contract", "FILE", "The contract (default: a starter contract)", &request_.contract_file},
+        .flags = {ContractFlag(request_),
                   {"--backend", "NAME", "One of: " + Join(BackendNames(), ", "), &request_.backend.name},
                   {"--key", "FILE", "The vendor's Ed25519 private key, in PEM", &key_file_, true},
                   {"-o,--out", "DIR", "The bundle to create", &folder_, true},
@@ -40,8 +40,7 @@ class CertifySubcommand : public Subcommand {
         .examples = {"cellcheck certify -c contract.yaml --key vendor.pem --product my-sandbox -o bundle -- "
                      "./my-sandbox {cmd}"},
     };
-    for (const auto& more : {wanted_.Flags("Write no bundle"), reports_.Flags(), SandboxFlags(request_)})
-      AddFlags(usage, more);
+    AddFlags(usage.flags, wanted_.Flags("Write no bundle"), reports_.Flags(), SandboxFlags(request_));
     // The bundle has the evidence.
     std::erase_if(usage.flags, [](const Flag& flag) { return flag.names == "--keep"; });
     return usage;

@@ -28,7 +28,7 @@ class DoctorSubcommand : public Subcommand {
         .examples = {"cellcheck doctor", "cellcheck doctor -c contract.yaml -- ./my-sandbox {cmd}",
                      "cellcheck doctor --remote --driver ./driver"},
     };
-    for (const Flag& flag : SandboxFlags(request_)) usage.flags.push_back(flag);
+    AddFlags(usage.flags, SandboxFlags(request_));
     return usage;
   }
 

@@ -78,7 +78,7 @@ class HardenSubcommand : public Subcommand {
     Usage usage{
         .name = "harden",
         .summary = "Find, and try out, the smallest change to a line, a Compose service or a Pod that meets a contract",
-        .flags = {{"-c,--contract", "FILE", "The contract (default: a starter contract)", &request_.contract_file},
+        .flags = {ContractFlag(request_),
                   {"-o,--output", "FILE", "Also write the result to this new file", &output_},
                   {"--seccomp", "FILE", "Write the seccomp profile to this new file, if the result needs one",
                    &seccomp_},
@@ -91,8 +91,7 @@ class HardenSubcommand : public Subcommand {
              "cellcheck harden -c contract.yaml -o compose.hardened.yaml --wrap -- docker compose run runner",
              "cellcheck harden -c contract.yaml -o hardened.yaml --pod job.yaml"},
     };
-    for (const auto& more : {reports_.Flags(), gate_.Flags(), SelectionFlags(request_), SandboxFlags(request_)})
-      AddFlags(usage, more);
+    AddFlags(usage.flags, reports_.Flags(), gate_.Flags(), SelectionFlags(request_), SandboxFlags(request_));
     return usage;
   }
 

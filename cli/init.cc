@@ -55,7 +55,7 @@ class InitSubcommand : public Subcommand {
                      "cellcheck init --from job.yaml", "cellcheck init --like my-container",
                      "cellcheck init --agent claude -o agent.yaml", "cellcheck init --observe -- ./my-sandbox {cmd}"},
     };
-    for (const Flag& flag : InspectionFlags(target_)) usage.flags.push_back(flag);
+    AddFlags(usage.flags, InspectionFlags(target_));
     return usage;
   }
 

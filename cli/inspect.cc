@@ -19,7 +19,7 @@ class InspectSubcommand : public Subcommand {
         .trailing_name = "LAUNCHER",
         .examples = {"cellcheck inspect --backend bwrap", "cellcheck inspect --wrap -- docker run --rm my-image",
                      "cellcheck inspect --json -- ./my-sandbox {cmd}"}};
-    for (const Flag& flag : InspectionFlags(request_)) usage.flags.push_back(flag);
+    AddFlags(usage.flags, InspectionFlags(request_));
     return usage;
   }
 

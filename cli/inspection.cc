@@ -27,7 +27,7 @@ std::vector<Flag> InspectionFlags(RunRequest& request) {
   std::vector<Flag> flags{{"-c,--contract", "FILE", "Start the cell under this contract, for a launcher that needs one",
                            &request.contract_file},
                           {"--backend", "NAME", "One of: " + Join(BackendNames(), ", "), &request.backend.name}};
-  for (const Flag& flag : SandboxFlags(request)) flags.push_back(flag);
+  AddFlags(flags, SandboxFlags(request));
   return flags;
 }
 

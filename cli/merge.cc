@@ -18,7 +18,7 @@ class MergeSubcommand : public Subcommand {
                      "cellcheck merge shard-*.json --baseline main.json --waivers waivers.yaml",
                      "cellcheck merge runc.json gvisor.json --report html=matrix.html"},
     };
-    for (const auto& more : {reports_.Flags(), gate_.Flags()}) AddFlags(usage, more);
+    AddFlags(usage.flags, reports_.Flags(), gate_.Flags());
     return usage;
   }
 

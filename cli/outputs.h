@@ -57,8 +57,4 @@ class ReportOptions {
   std::vector<ReportFile> files_;
 };
 
-inline void AddFlags(Usage& usage, const std::vector<Flag>& more) {
-  usage.flags.insert(usage.flags.end(), more.begin(), more.end());
-}
-
 }  // namespace cellcheck

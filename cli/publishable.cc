@@ -1,7 +1,6 @@
 #include "cli/publishable.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/contract/path_rules.h"
 #include "core/os/environment.h"

@@ -18,7 +18,7 @@ class ReportSubcommand : public Subcommand {
                      "cellcheck report out.json --format markdown >>\"$GITHUB_STEP_SUMMARY\"",
                      "cellcheck report out.json --report html=out.html --report sarif=out.sarif"},
     };
-    AddFlags(usage, reports_.Flags());
+    AddFlags(usage.flags, reports_.Flags());
     return usage;
   }
 

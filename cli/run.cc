@@ -60,9 +60,8 @@ class RunSubcommand : public Subcommand {
              "cellcheck run -c contract.yaml --baseline main.json --waivers waivers.yaml -- ./my-sandbox {cmd}",
              "cellcheck run -c contract.yaml --backend runc --backend gvisor --jobs 2 --report html=matrix.html"},
     };
-    for (const auto& more :
-         {reports_.Flags(), gate_.Flags(), SelectionFlags(request_), SandboxFlags(request_), nodes_.Flags()})
-      AddFlags(usage, more);
+    AddFlags(usage.flags, reports_.Flags(), gate_.Flags(), SelectionFlags(request_), SandboxFlags(request_),
+             nodes_.Flags());
     return usage;
   }
 

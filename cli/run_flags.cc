@@ -20,6 +20,10 @@ Strings WordsOfFlags(const std::vector<Flag>& flags) {
 
 }  // namespace
 
+Flag ContractFlag(RunRequest& request) {
+  return {"-c,--contract", "FILE", "The contract (default: a starter contract)", &request.contract_file};
+}
+
 std::vector<Flag> SandboxFlags(RunRequest& request) {
   BackendChoice& backend = request.backend;
   RunSettings& settings = request.settings;
@@ -99,17 +103,19 @@ Strings DeploymentFlags(RunRequest request) {
 
 std::string CommandToRun(RunRequest request) { return ShellLine(WordsToRun(std::move(request))); }
 
-std::string CommandToReproduce(RunRequest request, const std::string& id) {
-  request.selection.only = {id};
+void AddCommandsToReproduce(RunRequest request, Report& report) {
   request.selection.skip.clear();
-  return CommandToRun(std::move(request));
+  for (CheckResult& check : report.checks) {
+    if (!check.IsProblem()) continue;
+    request.selection.only = {check.id};
+    check.reproduce = CommandToRun(request);
+  }
 }
 
 Strings WordsToRun(RunRequest request) {
   Strings words{"cellcheck", "run"};
   std::vector<Flag> flags{{"-c", "", "", &request.contract_file}, {"--backend", "", "", &request.backend.name}};
-  for (const auto& more : {SelectionFlags(request), SandboxFlags(request)})
-    flags.insert(flags.end(), more.begin(), more.end());
+  AddFlags(flags, SelectionFlags(request), SandboxFlags(request));
   Append(words, WordsOfFlags(flags));
   if (!request.backend.launcher.empty()) words.emplace_back("--");
   Append(words, request.backend.launcher);

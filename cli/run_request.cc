@@ -251,9 +251,7 @@ Result<Report> PerformRun(const RunRequest& request, int interrupt, bool show_pr
   AdoptFixesAsHints(report);
   report.provenance.suite = run.suite_name;
   report.provenance.suite_digest = run.suite_digest;
-  for (CheckResult& check : report.checks) {
-    if (check.IsProblem()) check.reproduce = CommandToReproduce(request, check.id);
-  }
+  AddCommandsToReproduce(request, report);
   return report;
 }
 

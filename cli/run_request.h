@@ -36,6 +36,7 @@ struct RunRequest {
   }
 };
 
+Flag ContractFlag(RunRequest& request);
 // The flags that say how a sandbox is started and watched: all but the contract, the backend's name and the checks.
 std::vector<Flag> SandboxFlags(RunRequest& request);
 // --suite, --only, --skip and --allow-external-probes.
@@ -44,8 +45,8 @@ std::vector<Flag> SelectionFlags(RunRequest& request);
 // The `cellcheck run` line that makes this request again, from the same folder.
 std::string CommandToRun(RunRequest request);
 Strings WordsToRun(RunRequest request);
-// The same for one check.
-std::string CommandToReproduce(RunRequest request, const std::string& id);
+// Gives each problem such a line for its check alone.
+void AddCommandsToReproduce(RunRequest request, Report& report);
 
 struct ResolvedRun {
   RunSpec spec;

@@ -25,6 +25,10 @@ struct Flag {
   bool required = false;
 };
 
+void AddFlags(std::vector<Flag>& flags, const auto&... more) {
+  (flags.insert(flags.end(), more.begin(), more.end()), ...);
+}
+
 struct Usage {
   std::string name;
   std::string summary;

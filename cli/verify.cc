@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "cli/certification_checks.h"
-#include "cli/outputs.h"
 #include "cli/subcommand_table.h"
 #include "core/os/files.h"
 #include "reports/certificate/front_page.h"
@@ -21,7 +20,7 @@ class VerifySubcommand : public Subcommand {
                    &from_outside_}},
         .examples = {"cellcheck verify bundle --key vendor.pub --level 2"},
     };
-    AddFlags(usage, wanted_.Flags("Reject a certificate"));
+    AddFlags(usage.flags, wanted_.Flags("Reject a certificate"));
     return usage;
   }
 

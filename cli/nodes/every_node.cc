@@ -12,7 +12,6 @@
 #include "cli/nodes/report_lines.h"
 #include "core/model/version.h"
 #include "core/os/files.h"
-#include "reports/views/shell_line.h"
 #include "reports/views/summary.h"
 #include "suites/engine/stage_work.h"
 #include "suites/named/named_suites.h"
@@ -90,9 +89,7 @@ void AdoptNodeReport(RunRequest request, const PodFacts& where, Report& run) {
   origin.pod->context = where.context;
   origin.pod->nodes = where.nodes;
   if (!where.nodes.empty()) request.backend.pod.node = where.nodes[0];
-  for (CheckResult& check : run.checks) {
-    if (check.IsProblem()) check.reproduce = CommandToReproduce(request, check.id);
-  }
+  AddCommandsToReproduce(request, run);
 }
 
 }  // namespace

@@ -6,9 +6,7 @@
 #include "cli/interrupts.h"
 #include "cli/nodes/node_view.h"
 #include "cli/nodes/report_lines.h"
-#include "cli/outputs.h"
 #include "cli/subcommand_table.h"
-#include "core/os/files.h"
 #include "reports/causes/causes.h"
 
 namespace cellcheck {
@@ -35,11 +33,11 @@ class NodeJobSubcommand : public Subcommand {
     Usage usage{
         .name = "node-job",
         .summary = "What each Job of `run --every-node` runs: test one node, and print the report for its log",
-        .flags = {{"-c,--contract", "FILE", "The contract (default: a starter contract)", &request_.contract_file},
+        .flags = {ContractFlag(request_),
                   {"--repeat", "N", "Run N times and keep each check's worst verdict", &fleet_.repeats},
                   {"--node-agent", "", "This is a privileged pod on that node, so witness its host too", &is_agent_}},
         .examples = {"cellcheck node-job -c contract.yaml --pod job.yaml --node worker-1"}};
-    for (const auto& more : {SelectionFlags(request_), SandboxFlags(request_)}) AddFlags(usage, more);
+    AddFlags(usage.flags, SelectionFlags(request_), SandboxFlags(request_));
     return usage;
   }
 
@@ -67,9 +65,7 @@ class NodeJobSubcommand : public Subcommand {
     request.backend.pod.witness_namespace.clear();
     for (const CheckResult& check : remote.checks) {
       if (NeededTheHost(check)) request.selection.only.push_back(check.id);
-    }
-    // Without --exhaust, nothing may use up the node.
-    for (const CheckResult& check : remote.checks) {
+      // Without --exhaust, nothing may use up the node.
       if (check.reason == "needs_exhaust" || check.id.starts_with("net.cluster."))
         request.selection.skip.push_back(check.id);
     }

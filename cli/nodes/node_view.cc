@@ -8,7 +8,7 @@
 #include <cstdlib>
 
 #include "adapters/pod/kubectl.h"
-#include "core/net/socket.h"
+#include "core/net/address.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 
