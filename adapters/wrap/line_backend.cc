@@ -91,7 +91,6 @@ Status LineBackend::Prepare(const BackendContext& context) {
   contract_digests_ = TRY(DigestsOfImageFile(context));
   const std::string image_as_written = line.image;
   TRY(setting_.is_private ? UsePrivateEngine(context) : UseTheLinesEngine(context));
-  if (!engine_) return Fail("the engine was not prepared");
   if (ImageReference::Parse(line.image).IsPath() && !line.IsOn("rootfs")) TRY(ImportImageFile(context));
   TRY(Review(*engine_));
   for (RunOption& option : line.options) {
@@ -215,7 +214,7 @@ Status LineBackend::ImportImageFile(const BackendContext& context) {
   const ImageReference file = ImageReference::Parse(name);
   const Image image =
       TRY(While("the image " + name, LoadImageFile(file.location, file.digest, context.scratch + "/image")));
-  if (engine_) name = TRY(engine_->Import(image.root, image.config));
+  name = TRY(engine_->Import(image.root, image.config));
   digest_ = image.digest;
   return {};
 }
