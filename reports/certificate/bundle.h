@@ -7,6 +7,7 @@
 
 #include "core/contract/contract.h"
 #include "core/model/report.h"
+#include "reports/certificate/envelope.h"
 #include "reports/certificate/levels.h"
 #include "reports/certificate/statement.h"
 

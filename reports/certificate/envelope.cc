@@ -1,3 +1,5 @@
+#include "reports/certificate/envelope.h"
+
 #include <fmt/core.h>
 #include <openssl/evp.h>
 #include <openssl/pem.h>
@@ -5,7 +7,6 @@
 #include "core/formats/base64.h"
 #include "core/formats/digest.h"
 #include "core/os/files.h"
-#include "reports/certificate/statement.h"
 #include "reports/views/json_text.h"
 
 namespace cellcheck {
