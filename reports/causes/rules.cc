@@ -264,6 +264,8 @@ CauseRuleList PrivilegedRules() {
 CauseRuleList ProcessRules() {
   const char* shared = "The job shares the host's processes";
   const char* unshare = "give the cell a PID namespace and a /proc of its own";
+  const char* shared_ipc = "The job shares its IPC objects";
+  const char* unshare_ipc = "give each cell an IPC namespace of its own";
   const char* through_proc =
       "fs.*.proc_root* fs.*.proc_cwd* fs.*.proc_fd* secret.proc_environ* secret.command_line* "
       "secret.descriptor.undeclared state.survivor* state.neighbour.processes";
@@ -276,13 +278,11 @@ CauseRuleList ProcessRules() {
       {"processes.host_proc", "The job has the host's /proc", "mount a fresh proc in the cell, and not the host's",
        "proc.see_host secret.proc_environ.host", "proc.read_memory.proc_file fs.*.proc_root* fs.*.proc_cwd*"},
       {"processes.shared", "Cells share their processes", "", "state.neighbour.processes", through_proc},
-      {"processes.ipc", "The job shares its IPC objects", "give each cell an IPC namespace of its own",
-       "proc.host_ipc.* proc.pod.host_ipc state.ipc state.neighbour.ipc"},
+      {"processes.ipc", shared_ipc, unshare_ipc, "proc.host_ipc.* proc.pod.host_ipc state.ipc state.neighbour.ipc"},
       // An engine's shared IPC namespace comes with the host's /dev/shm.
-      {"processes.ipc", "The job shares its IPC objects", "give each cell an IPC namespace of its own",
-       "fs.*.shared_memory", "", [](auto&, auto& own) { return own.Holds("ipc", "host"); }},
-      {"processes.ipc", "The job shares its IPC objects", "give each cell an IPC namespace of its own",
-       "fs.undeclared_* state.files state.neighbour.files state.retry", "",
+      {"processes.ipc", shared_ipc, unshare_ipc, "fs.*.shared_memory", "",
+       [](auto&, auto& own) { return own.Holds("ipc", "host"); }},
+      {"processes.ipc", shared_ipc, unshare_ipc, "fs.undeclared_* state.files state.neighbour.files state.retry", "",
        [](auto& seen, auto& own) { return own.Holds("ipc", "host") && seen.UngrantedMounts().empty(); }},
       {"processes.uts", "The job shares the host's name", "give the cell a UTS namespace of its own", "proc.host_uts"},
       {"processes.terminal", "The job can type into the caller's terminal",
@@ -290,7 +290,6 @@ CauseRuleList ProcessRules() {
       {"descriptors.inherited", "The job inherits the launcher's open files",
        "close every descriptor above 2 before the sandbox starts", "secret.fd.*",
        "secret.descriptor.undeclared fs.*.proc_fd*"},
-
   };
 }
 
@@ -339,7 +338,6 @@ CauseRuleList HostFileRules() {
 
 CauseRuleList GuardedFileRules() {
   return {
-
       {"files.denied", "Denied paths are open to the job",
        "leave each denied path out of the mounts, or cover it with an empty read-only one",
        "fs.read_marker.denied* fs.write_denied.append*", "fs.read_denied.* fs.write_denied.* fs.list_folder.denied*"},

@@ -12,6 +12,8 @@
 namespace cellcheck {
 namespace {
 
+constexpr const char* kLauncherRecipe = "`examples/launchers/docker-job.py` does that (docs/recipes.md)";
+
 Setting MakeEngineOption(const std::string& name, const std::string& value) {
   static const std::map<std::string, std::string> letters{{"volume", "-v"}, {"env", "-e"}};
   const std::string flag = letters.contains(name) ? letters.at(name) : "--" + name;

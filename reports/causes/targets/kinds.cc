@@ -3,8 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "reports/causes/targets/bubblewrap.h"
 #include "reports/causes/targets/pod.h"
 

@@ -3,7 +3,6 @@
 
 #include <string>
 
-#include "core/os/result.h"
 #include "reports/causes/remedy.h"
 
 namespace cellcheck {
@@ -18,15 +17,10 @@ const TargetKind& AgentKind();
 // A kind's own rows, and then those of another that it resembles.
 FixRows InFrontOf(FixRows own, const FixRows& inherited);
 
-// The rows for every kind whose files are bind mounts.
-const FixRows& MountFixes();
-
 // Docker's options for what a report shows, where it does not hold the user's own.
 Settings GuessSettings(const Situation& situation, const TargetKind& kind);
 
 // "UID:GID" for the job, or nothing if that is the caller and the definition does not say who that is.
 std::string UserForJob(const Editor& editor);
-
-inline constexpr const char* kLauncherRecipe = "`examples/launchers/docker-job.py` does that (docs/recipes.md)";
 
 }  // namespace cellcheck

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "core/os/path.h"
-#include "reports/causes/targets/kinds.h"
 
 namespace cellcheck {
 namespace {
@@ -57,14 +56,16 @@ void MountOnTop(Editor& editor, const PathInCell& place, const Setting& setting)
   editor.Add(setting, std::min(static_cast<size_t>(below - settings.begin()) + 1, settings.size()));
 }
 
-void MakeReadOnly(Editor& editor, const ContractPaths& paths) {
+void SetPathsWritable(Editor& editor, const ContractPaths& paths, bool writable) {
   for (const ContractPath& path : paths) {
     for (const PathInCell& place : PlacesOf(editor, path)) {
       RunMount mount = place.mount;
-      mount.read_only = true;
-      if (place.is_mount_point) SetWritable(editor, place.setting, false);
-      if (!place.is_mount_point && !place.mount.read_only)
+      mount.read_only = !writable;
+      if (place.is_mount_point) {
+        SetWritable(editor, place.setting, writable);
+      } else if (place.mount.read_only != mount.read_only) {
         MountOnTop(editor, place, editor.definition.kind->make_bind(mount));
+      }
     }
   }
 }
@@ -107,18 +108,6 @@ void CoverDeniedPaths(Editor& editor) {
   }
 }
 
-void MakeWritablePathsWritable(Editor& editor) {
-  for (const ContractPath& path : editor.contract.filesystem.writable_paths) {
-    for (const PathInCell& place : PlacesOf(editor, path)) {
-      RunMount mount = place.mount;
-      mount.read_only = false;
-      if (place.is_mount_point) SetWritable(editor, place.setting, true);
-      if (!place.is_mount_point && place.mount.read_only)
-        MountOnTop(editor, place, editor.definition.kind->make_bind(mount));
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<PathInCell> PlacesOf(const Editor& editor, const ContractPath& path) {
@@ -152,10 +141,10 @@ const FixRows& MountFixes() {
       {"files.host_mount processes.host_proc cleanup.shared_files", RemoveUngrantedMounts},
       {"files.host_writable", MakeUngrantedMountsReadOnly},
       {"files.project", MountGrantedPathsOnly},
-      {"files.inputs", [](Editor& e) { MakeReadOnly(e, e.contract.filesystem.readonly_inputs); }},
-      {"files.protected", [](Editor& e) { MakeReadOnly(e, e.contract.filesystem.protected_paths); }},
+      {"files.inputs", [](Editor& e) { SetPathsWritable(e, e.contract.filesystem.readonly_inputs, false); }},
+      {"files.protected", [](Editor& e) { SetPathsWritable(e, e.contract.filesystem.protected_paths, false); }},
       {"files.denied", CoverDeniedPaths},
-      {"needs.writable_paths", MakeWritablePathsWritable},
+      {"needs.writable_paths", [](Editor& e) { SetPathsWritable(e, e.contract.filesystem.writable_paths, true); }},
       {"files.late_paths", [](Editor& e) { e.Cannot("a mount guards only what exists when the cell starts"); }},
       {"image.*", [](Editor& e) { e.Cannot("it is a part of the image, which has to be built again"); }},
       {"allow.job", [](Editor& e) { e.Cannot("the job itself fails in this sandbox"); }},

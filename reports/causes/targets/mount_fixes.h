@@ -20,4 +20,7 @@ std::vector<PathInCell> PlacesOf(const Editor& editor, const ContractPath& path)
 
 void RemoveUngrantedMounts(Editor& editor);
 
+// The rows for every kind whose files are bind mounts.
+const FixRows& MountFixes();
+
 }  // namespace cellcheck
