@@ -123,6 +123,12 @@ Result<std::vector<Report>> MergeShards(std::vector<NamedRun> parts) {
   return runs;
 }
 
+void AddItemsOf(const CheckResult& other, CheckResult& check) {
+  std::set<std::string> items(check.items.begin(), check.items.end());
+  items.insert(other.items.begin(), other.items.end());
+  check.items.assign(items.begin(), items.end());
+}
+
 void RepeatedRuns::Add(Report run) {
   tallies_.resize(run.checks.size());
   for (size_t i = 0; i < run.checks.size(); ++i) tallies_[i].Add(run.checks[i]);
@@ -135,9 +141,7 @@ void RepeatedRuns::Add(Report run) {
     CheckResult& worst = worst_.checks.at(i);
     if (run.checks[i].verdict == worst.verdict) {
       // What one run in many found was found.
-      std::set<std::string> items(worst.items.begin(), worst.items.end());
-      items.insert(run.checks[i].items.begin(), run.checks[i].items.end());
-      worst.items.assign(items.begin(), items.end());
+      AddItemsOf(run.checks[i], worst);
     } else if (GravityOf(run.checks[i].verdict) > GravityOf(worst.verdict)) {
       worst = std::move(run.checks[i]);
     }

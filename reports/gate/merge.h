@@ -18,6 +18,9 @@ struct NamedRun {
 // One report for each backend and contract. A shard that is missing, repeated or from another run is an error.
 Result<std::vector<Report>> MergeShards(std::vector<NamedRun> parts);
 
+// The items stay sorted and distinct.
+void AddItemsOf(const CheckResult& other, CheckResult& check);
+
 // Several runs of the same checks as one report, for races: one leak in N is a leak.
 // Keeps the worst result of each check, in memory that does not grow with the number of runs.
 class RepeatedRuns {

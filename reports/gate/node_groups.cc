@@ -1,9 +1,9 @@
 #include "reports/gate/node_groups.h"
 
 #include <algorithm>
-#include <set>
 #include <tuple>
 
+#include "reports/gate/merge.h"
 #include "reports/views/summary.h"
 
 namespace cellcheck {
@@ -23,9 +23,7 @@ void JoinGroup(const Report& run, Report& group) {
   Append(group.provenance.pod->nodes, run.provenance.pod->nodes);
   for (size_t i = 0; i < run.checks.size(); ++i) {
     CheckResult& check = group.checks[i];
-    std::set<std::string> items(check.items.begin(), check.items.end());
-    items.insert(run.checks[i].items.begin(), run.checks[i].items.end());
-    check.items.assign(items.begin(), items.end());
+    AddItemsOf(run.checks[i], check);
     check.accepted_items.insert(run.checks[i].accepted_items.begin(), run.checks[i].accepted_items.end());
   }
 }

@@ -85,7 +85,7 @@ struct UntestedClauses {
   Strings partly;
 };
 
-// A run's verdict, with what it leaves untested. Every view shows the two together. Nothing here is escaped yet.
+// A run's verdict, with what it leaves untested. Every view shows the two together.
 struct RunVerdict {
   explicit RunVerdict(const Report& report);
   // Of a matrix: the worst status, with no notices.
