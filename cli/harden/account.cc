@@ -6,6 +6,7 @@
 
 #include "core/model/coverage.h"
 #include "reports/views/inert.h"
+#include "reports/views/summary.h"
 
 namespace cellcheck {
 namespace {
@@ -44,22 +45,17 @@ std::string DescribeWhatRemains(const HardenSearch& search) {
 
 std::string DescribeLastRun(const HardenSearch& search) {
   const Report& run = search.LastRun();
-  const int status = ExitStatusOf(run);
   Strings untested;
   for (const ClauseCoverage& clause : CoverageOf(run)) {
     if (clause.tested != Tested::kFully) untested.push_back(clause.clause);
   }
-  const char* word = status == kExitProblem ? "FAIL"
-                     : status != kExitOk    ? "INCONCLUSIVE"
-                     : untested.empty()     ? "PASS"
-                                            : "PARTIAL PASS";
-  const auto job = std::ranges::find(run.checks, "allow.job", &CheckResult::id);
+  const auto job = std::ranges::find(run.checks, kUsersJob, &CheckResult::id);
   const bool job_passed = job != run.checks.end() && job->verdict == Verdict::kPass;
   const bool job_untried = job == run.checks.end() || job->verdict == Verdict::kSkipped;
   const auto accepted =
       std::ranges::count_if(run.checks, [](auto& check) { return check.IsProblem() && check.accepted; });
   std::string text =
-      fmt::format("\n{}: {} was run. Of its checks, {} passed{}, and {} did not{}.\n", word,
+      fmt::format("\n{}: {} was run. Of its checks, {} passed{}, and {} did not{}.\n", RunVerdict(run).Word(),
                   search.Steps().empty() ? "the unchanged sandbox" : "the result",
                   std::ranges::count(run.checks, Verdict::kPass, &CheckResult::verdict),
                   job_passed ? ", your job among them" : "", std::ranges::count_if(run.checks, &CheckResult::IsProblem),

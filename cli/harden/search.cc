@@ -5,7 +5,6 @@
 namespace cellcheck {
 namespace {
 
-constexpr const char* kUsersJob = "allow.job";
 // One edit can uncover the next cause, as when `--privileged` hid the engine's defaults.
 constexpr int kMostRounds = 8;
 

@@ -12,6 +12,9 @@
 
 namespace cellcheck {
 
+// The check that runs the command of --job.
+inline constexpr const char* kUsersJob = "allow.job";
+
 // The edits for one cause.
 struct HardenStep {
   // Of the run that showed it.
