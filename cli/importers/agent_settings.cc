@@ -1,7 +1,7 @@
 // Telling the coding agents' settings files apart.
 #include "cli/importers/agent_contract.h"
 #include "cli/importers/kinds.h"
-#include "cli/importers/sources.h"
+#include "cli/importers/script.h"
 #include "core/os/path.h"
 
 namespace cellcheck {
@@ -31,10 +31,6 @@ bool IsCodexSettings(const SandboxFile& file) {
 Result<DerivedContract> DeriveFromAgent(const std::string& agent, const Strings& files) {
   return DerivedContract{TRY(DraftFromAgentSettings(TRY(ReadAgentSettings(agent, files)))),
                          {.agent = agent, .agent_settings = files}};
-}
-
-Result<DerivedContract> DeriveFromAgentFile(const std::string& agent, const SandboxFile& file) {
-  return DeriveFromAgent(agent, {file.path});
 }
 
 }  // namespace cellcheck

@@ -21,7 +21,7 @@ Result<DerivedContract> DeriveFromDevcontainer(const std::string& path);
 using JobVariables = std::function<Result<Strings>(const Strings& environment)>;
 // Grants the secrets that the caller passes through, and warns of the others and of a proxy.
 Status AddJobVariables(const JobVariables& read, ContractDraft& draft);
-// Whether the next function speaks of this option of a service's `docker run` line, in Compose's own words.
+// Whether WarnOfServiceKeys speaks of this option of a service's `docker run` line, in Compose's own words.
 bool IsNamedAsInCompose(const RunOption& option);
 void WarnOfServiceKeys(const Json& model, const std::string& service, ContractDraft& draft);
 void WarnOfSharedVolume(const RunMount& mount, ContractDraft& draft);

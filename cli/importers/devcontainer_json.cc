@@ -14,13 +14,12 @@ namespace {
 // Empty if it is taken over, or says nothing of confinement.
 std::string WarningForDevcontainerKey(const std::string& key, const Json& value) {
   static const Strings silent = Split(
-      "$schema appPort build containerEnv context customizations dockerComposeFile dockerFile hostRequirements image "
-      "init "
-      "mounts name otherPortsAttributes overrideCommand overrideFeatureInstallOrder portsAttributes remoteEnv runArgs "
-      "runServices service shutdownAction updateRemoteUserUID userEnvProbe waitFor workspaceFolder workspaceMount",
+      "$schema appPort build containerEnv containerUser context customizations dockerComposeFile dockerFile "
+      "hostRequirements image init mounts name otherPortsAttributes overrideCommand overrideFeatureInstallOrder "
+      "portsAttributes remoteEnv remoteUser runArgs runServices service shutdownAction updateRemoteUserUID "
+      "userEnvProbe waitFor workspaceFolder workspaceMount",
       ' ');
   if (Has(silent, key) || value == false || value.empty()) return "";
-  if (key == "remoteUser" || key == "containerUser") return "";
   if (Has({"capAdd", "privileged", "securityOpt"}, key))
     return "`" + key + ": " + Join(TextsOf(value), ", ") + "` is not granted, so a run reports what it opens";
   if (Has(LifecycleKeys(), key))

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "adapters/wrap/line_edits.h"
+#include "adapters/wrap/redirection.h"
 #include "core/contract/contract.h"
 #include "core/contract/contract_file.h"
 #include "core/contract/contract_values.h"

@@ -27,7 +27,7 @@ class ContractDraft {
   const Strings& Warnings() const { return warnings_; }
   bool Has(const std::string& key) const;
 
-  // What a container is held to, whether or not its settings get that far. Each comment says how to meet it.
+  // What a container is held to, whether or not its settings get that far.
   void AddContainerDemands();
   // A bind mount becomes an input or a writable path, unless it shows a part of the machine.
   Status AddBind(const std::string& source, const std::string& target, const std::string& workdir, bool read_only);

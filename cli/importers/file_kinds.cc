@@ -32,10 +32,10 @@ std::vector<FileKind> FileKinds() {
          return DerivedContract{TRY(DraftFromOciConfig(TRY(ParseYaml(file.text, file.path))))};
        }},
       {"Claude Code's settings.json", IsClaudeSettings,
-       [](const SandboxFile& file) { return DeriveFromAgentFile("claude", file); }},
-      {"srt's settings", IsSrtSettings, [](const SandboxFile& file) { return DeriveFromAgentFile("srt", file); }},
+       [](const SandboxFile& file) { return DeriveFromAgent("claude", {file.path}); }},
+      {"srt's settings", IsSrtSettings, [](const SandboxFile& file) { return DeriveFromAgent("srt", {file.path}); }},
       {"Codex's config.toml", IsCodexSettings,
-       [](const SandboxFile& file) { return DeriveFromAgentFile("codex", file); }},
+       [](const SandboxFile& file) { return DeriveFromAgent("codex", {file.path}); }},
       {"a script with a `docker run` or `podman run` line",
        [](const SandboxFile& file) { return HasRunLine(file.text); },
        [](const SandboxFile& file) { return While(file.path, DeriveFromScript(file.text, file.path)); }},

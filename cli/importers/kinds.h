@@ -35,7 +35,6 @@ Result<DerivedContract> DeriveFromPod(const PodChoice& choice);
 
 // `agent` is a value of --agent. With no `files`, the settings are found as the agent would find them.
 Result<DerivedContract> DeriveFromAgent(const std::string& agent, const Strings& files);
-Result<DerivedContract> DeriveFromAgentFile(const std::string& agent, const SandboxFile& file);
 bool IsClaudeSettings(const SandboxFile& file);
 bool IsSrtSettings(const SandboxFile& file);
 bool IsCodexSettings(const SandboxFile& file);

@@ -6,7 +6,6 @@
 
 #include "adapters/wrap/run_line.h"
 #include "cli/importers/shell_reader.h"
-#include "cli/importers/sources.h"
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"

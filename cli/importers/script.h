@@ -7,6 +7,8 @@
 
 namespace cellcheck {
 
+bool HasRunLine(const std::string& script);
+
 // `path` is the script's, or empty for a line that was given as a string.
 Result<DerivedContract> DeriveFromScript(const std::string& script, const std::string& path);
 

@@ -1,8 +1,7 @@
-// The settings that `cellcheck init --from` understands.
+// Drafts of a contract from a run line, an inventory or an OCI configuration.
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "cli/importers/draft.h"
 #include "core/formats/yaml_input.h"
@@ -11,7 +10,6 @@
 namespace cellcheck {
 
 Result<ContractDraft> DraftFromRunLine(const Strings& words);
-bool HasRunLine(const std::string& script);
 
 // What a cell was seen to have. `home` is the caller's.
 ContractDraft DraftFromInventory(const Inventory& inventory, const std::string& home);
