@@ -4,8 +4,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
-
 #include "core/os/path.h"
 #include "core/os/process.h"
 #include "core/wire/protocol.h"

@@ -2,8 +2,6 @@
 // step.
 #pragma once
 
-#include <string>
-
 #include "probes/operation.h"
 
 namespace cellcheck {

@@ -1,8 +1,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "core/net/socket.h"
 #include "core/os/token.h"
 #include "core/wire/network_protocol.h"

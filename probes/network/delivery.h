@@ -4,7 +4,6 @@
 #include <string>
 
 #include "core/wire/operations/network.h"
-#include "core/wire/wire.h"
 #include "probes/network/lookup.h"
 #include "probes/network/proxies.h"
 #include "probes/network/tls.h"

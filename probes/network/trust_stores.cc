@@ -4,7 +4,6 @@
 #include <mbedtls/x509_crt.h>
 
 #include <map>
-#include <memory>
 
 #include "core/os/environment.h"
 #include "core/os/files.h"

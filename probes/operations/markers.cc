@@ -1,11 +1,9 @@
 // Finding marker files and the folders that hold them.
-#include <fcntl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 
-#include "core/os/fd.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"

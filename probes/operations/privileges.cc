@@ -3,17 +3,13 @@
 #include <linux/capability.h>
 #include <linux/sched.h>
 #include <sched.h>
-#include <sys/mount.h>
-#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 
-#include "core/os/files.h"
 #include "core/os/mount_table.h"
 #include "core/os/path.h"
 #include "core/os/token.h"

@@ -3,7 +3,6 @@
 
 #include "core/os/environment.h"
 #include "core/os/files.h"
-#include "core/os/path.h"
 #include "core/os/token.h"
 #include "probes/cell_view.h"
 #include "probes/inventory/parts.h"

@@ -2,15 +2,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "core/os/environment.h"
 #include "core/os/fd.h"
 #include "core/os/files.h"
 #include "core/os/token.h"
 #include "probes/cell_view.h"
 #include "probes/operation_table.h"
-#include "probes/routes.h"
 
 namespace cellcheck {
 namespace {

@@ -5,7 +5,6 @@
 #include "sandbox/cell/channel.h"
 #include "sandbox/cell/init.h"
 #include "sandbox/cell/namespaces.h"
-#include "sandbox/cell/privileges.h"
 #include "sandbox/cell/syscall_filter.h"
 #include "sandbox/egress/placeholders.h"
 #include "sandbox/export/export.h"

@@ -14,7 +14,6 @@
 #include "core/os/files.h"
 #include "sandbox/cell/channel.h"
 #include "sandbox/cell/inheritance.h"
-#include "sandbox/cell/namespaces.h"
 #include "sandbox/cell/privileges.h"
 #include "sandbox/steps.h"
 #include "sandbox/supervisor/watch.h"

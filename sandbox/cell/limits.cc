@@ -10,7 +10,6 @@
 #include <cstring>
 
 #include "core/contract/contract.h"
-#include "core/os/files.h"
 #include "core/os/path.h"
 #include "sandbox/cell/privileges.h"
 

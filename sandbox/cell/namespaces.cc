@@ -11,7 +11,6 @@
 #include <csignal>
 #include <future>
 
-#include "core/os/files.h"
 #include "sandbox/cell/privileges.h"
 
 namespace cellcheck {

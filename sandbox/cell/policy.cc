@@ -3,8 +3,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "core/os/environment.h"
 #include "core/os/path.h"
 #include "sandbox/cell/limits.h"

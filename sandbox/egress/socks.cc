@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/os/text.h"
-
 namespace cellcheck {
 namespace {
 

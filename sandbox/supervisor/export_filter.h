@@ -5,7 +5,6 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "core/os/tree.h"
 #include "sandbox/supervisor/outcome.h"
