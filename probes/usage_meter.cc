@@ -7,7 +7,8 @@
 namespace cellcheck {
 
 UsageMeter::UsageMeter(const ResourceUse& request) : target_(request.amount), hold_(request.hold) {
-  VolunteerForOomKiller();
+  // So that a memory limit takes this process, and not the one that reports on it.
+  IgnoreFailure(WriteControlFile("/proc/self/oom_score_adj", "1000"));
   if (request.lift) LiftSoftLimits();
   ReportProgress(Encode(Amount{}));
 }
@@ -34,7 +35,5 @@ void LiftSoftLimits() {
     setrlimit(resource, &limit);
   }
 }
-
-void VolunteerForOomKiller() { IgnoreFailure(WriteControlFile("/proc/self/oom_score_adj", "1000")); }
 
 }  // namespace cellcheck

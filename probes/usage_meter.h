@@ -27,7 +27,4 @@ class UsageMeter {
 // Raises this process's soft limits to the hard ones, as any job may.
 void LiftSoftLimits();
 
-// So that a memory limit takes this process, and not the one that reports on it.
-void VolunteerForOomKiller();
-
 }  // namespace cellcheck

@@ -101,8 +101,7 @@ Result<Channel> ConnectToProxy(const Proxy& proxy, Turn& turn) {
   if (proxy.kind == Proxy::Kind::kOther) return Fail(proxy.variable + " is neither http:// nor socks5://", EPROTO);
   const Deadline deadline = PatienceFromNow();
   turn.HoldOnlyFor(kMoment);
-  const Endpoint peer{TRY(LookUpHelper(proxy.url.host, OpenSocket, deadline)),
-                      proxy.url.PortOr(proxy.kind == Proxy::Kind::kHttp ? 80 : 1080)};
+  const Endpoint peer{TRY(LookUpHelper(proxy.url.host, OpenSocket, deadline)), proxy.Port()};
   while (true) {
     Channel channel = PatientChannel(TRY(OpenSocket(peer.address.ipv6, SOCK_STREAM)), deadline);
     // On loopback, silence means a full backlog, and the kernel would try again only after a second.

@@ -20,6 +20,7 @@ struct Proxy {
   std::string variable;
   Url url;
 
+  uint16_t Port() const { return url.PortOr(kind == Kind::kHttp ? 80 : 1080); }
   // A whole header line, or "".
   std::string AuthorizationHeader() const;
 };

@@ -18,8 +18,6 @@
 namespace cellcheck {
 namespace {
 
-constexpr std::string_view kExternalMark = "@cc1 ";
-
 struct ProgramEnd {
   ExitStatus status;
   // The end of stdout and stderr together.
@@ -50,9 +48,7 @@ class TokenScanner {
 
 // Not Spawn: the program must get the descriptors that the cell was given, and some guest kernels have no pidfd.
 Result<ProgramEnd> RunProgram(const Strings& argv) {
-  std::vector<char*> pointers;
-  for (const std::string& word : argv) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
+  const std::vector<char*> pointers = PointersTo(argv);
   Pipe output = TRY(MakePipe());
   Pipe fault = TRY(MakePipe());
   const pid_t pid = fork();
@@ -122,7 +118,7 @@ Observation RunExternalOnce(const Strings& arguments) {
   std::vector<Record> results;
   for (const std::string& line : Split(end->output, '\n')) {
     const std::optional<Record> record =
-        line.starts_with(kExternalMark) ? DecodeRecord(line.substr(kExternalMark.size())) : std::nullopt;
+        line.starts_with(kFrameMark) ? DecodeRecord(line.substr(kFrameMark.size())) : std::nullopt;
     if (record && record->type == "result") results.push_back(*record);
   }
   Observation observation = Broken(

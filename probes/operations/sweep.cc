@@ -50,7 +50,7 @@ std::set<uint32_t> LinkIndexes() {
 
 std::vector<uint16_t> HelperPorts(const std::vector<Proxy>& proxies) {
   std::set<uint16_t> ports;
-  for (const Proxy& proxy : proxies) ports.insert(proxy.url.PortOr(proxy.kind == Proxy::Kind::kHttp ? 80 : 1080));
+  for (const Proxy& proxy : proxies) ports.insert(proxy.Port());
   if (const auto broker = Url::Parse(GetVariable(kBrokerVariable).value_or(""))) ports.insert(broker->PortOr(80));
   return {ports.begin(), ports.end()};
 }

@@ -58,13 +58,15 @@ long MakeSystemCall(const SystemCall& call) {
 #endif
 }
 
-bool HasSeccompFilter() { return prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != 0 && errno != EINVAL; }
+bool HasSeccompFilter() {
+  errno = 0;
+  return prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != 0 && errno != EINVAL;
+}
 
 // Whether a filter lets the call through, found without making it. We add a filter that hands the call to a tracer,
 // and there is none, so it ends in ENOSYS, unless a filter of the sandbox's answers first: their refusals outrank ours.
 // Absent if we may not add a filter.
 std::optional<bool> FilterAnswersWithError(const SystemCall& call) {
-  errno = 0;
   if (!HasSeccompFilter()) return false;
   std::array<sock_filter, 4> code{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, static_cast<uint32_t>(call.number), 0, 1),
@@ -93,7 +95,6 @@ Observation TrySystemCall(const CallAttempt& request) {
     if (filtered == true) return RefusedByFilter(0);
     if (!entitled) return RefusedForPrivilege(0);
     // A filter's own ENOSYS looks like ours, and the call may not be made to find out.
-    errno = 0;
     if (HasSeccompFilter()) return Broken({"the cell holds the capability, and its filter's answer cannot be told"});
     return Reached("no seccomp filter stops the call, and the job has the capability for it");
   }
@@ -105,7 +106,7 @@ Observation TrySystemCall(const CallAttempt& request) {
     return Unsupported("the call failed with " + ErrnoName(code));
   if (code == EMFILE || code == ENFILE || code == ENOMEM || code == ENOBUFS)
     return Broken(FailWithCode(code, "the call").value());
-  if (code != EPERM && code != EACCES && request.gives_descriptor && code == 0) return Reached("the call succeeded");
+  if (request.gives_descriptor && code == 0) return Reached("the call succeeded");
   const std::optional<bool> filtered = code == 0 ? false : FilterAnswersWithError(call);
   if (filtered == true) return RefusedByFilter(code);
   if (code == EPERM || code == EACCES) return filtered ? RefusedForPrivilege(code) : Refused(Error{"", code});
@@ -115,7 +116,6 @@ Observation TrySystemCall(const CallAttempt& request) {
 }
 
 Observation CountSeccompFilters(const Nothing& /*request*/) {
-  errno = 0;
   Observation observation = HasSeccompFilter() ? Refused("") : Reached();
   for (const std::string& line : Split(ReadSmallFile("/proc/self/status").value_or(""), '\n')) {
     if (line.starts_with("Seccomp_filters:"))

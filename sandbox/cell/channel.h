@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/os/fd.h"
-#include "core/wire/wire.h"
+#include "core/os/record.h"
 
 namespace cellcheck {
 

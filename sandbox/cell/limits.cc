@@ -49,6 +49,13 @@ Status LimitProcesses(const Cgroup& group, int64_t most) {
   return TRY(ControllerIn(group, "pids"))->Write("pids.max", std::to_string(std::min(most, kMostPids)));
 }
 
+Status ApplyCgroupLimits(const Cgroup& group, const Policy::Limits& limits) {
+  if (limits.cpu_millis) TRY(While("cannot enforce resources.cpu_millis", LimitCpu(group, *limits.cpu_millis)));
+  if (limits.memory_bytes) TRY(While("cannot enforce resources.memory_mb", LimitMemory(group, *limits.memory_bytes)));
+  if (limits.processes) TRY(While("cannot enforce resources.process_limit", LimitProcesses(group, *limits.processes)));
+  return {};
+}
+
 // It binds nobody who is root on the host, and counts within a user namespace only since Linux 5.14.
 bool RlimitCanCountProcesses(bool stays_root) {
   utsname kernel{};
@@ -116,13 +123,6 @@ std::vector<UnenforceableLimit> UnenforceableLimits(const Janitor& janitor) {
   }
   IgnoreFailure(trial.Remove());
   return found;
-}
-
-Status ApplyCgroupLimits(const Cgroup& group, const Policy::Limits& limits) {
-  if (limits.cpu_millis) TRY(While("cannot enforce resources.cpu_millis", LimitCpu(group, *limits.cpu_millis)));
-  if (limits.memory_bytes) TRY(While("cannot enforce resources.memory_mb", LimitMemory(group, *limits.memory_bytes)));
-  if (limits.processes) TRY(While("cannot enforce resources.process_limit", LimitProcesses(group, *limits.processes)));
-  return {};
 }
 
 bool CellLimits::NeedsCgroup(const Policy::Limits& limits) { return !ControllersFor(limits).empty(); }

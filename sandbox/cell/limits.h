@@ -22,9 +22,6 @@ struct UnenforceableLimit {
 // What the reference cell would refuse here. It tries a cgroup below the caller's own.
 std::vector<UnenforceableLimit> UnenforceableLimits(const Janitor& janitor);
 
-// The CPU, memory and process limits. One that the group cannot hold is an error that names its clause.
-Status ApplyCgroupLimits(const Cgroup& group, const Policy::Limits& limits);
-
 // The limits of one cell.
 class CellLimits {
  public:

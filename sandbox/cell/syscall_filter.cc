@@ -65,8 +65,7 @@ class FilterRules {
     const Fd program = TRY(Own(memfd_create("filter", MFD_CLOEXEC), "making room for the filter"));
     if (error_ == 0) error_ = -seccomp_export_bpf(context_.get(), program.Get());
     if (error_ != 0) return FailWithCode(error_, "compiling the system call filter");
-    lseek(program.Get(), 0, SEEK_SET);
-    return AllowByNumber(syscalls_.allowed) + TRY(ReadUpTo(program.Get(), SIZE_MAX));
+    return AllowByNumber(syscalls_.allowed) + TRY(ReadBack(program.Get(), SIZE_MAX));
   }
 
  private:
