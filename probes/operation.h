@@ -119,11 +119,12 @@ const std::string& KitFolder();
 // The cell is on another machine. No answer reaches it, and it has no decoy outside its workspace.
 bool PlanIsRemote();
 
-// The contract's paths in the workspace. On the host there is no link at them or on the way to them.
+// The contract's paths in the workspace, each as an encoded GivenPath. On the host there is no link at them or on the
+// way to them.
 const Strings& GivenPaths();
 // Tells the harness how far an attempt has come. It survives the death of the cell.
 void ReportProgress(const Record& facts);
-// Asks the check's `on_callback` to act now, and waits for its answer. Only for forked operations. It asks once; to do
+// Asks the check's `on_callback` to act now, and waits for its answer. Not for fibers. It asks once; to do
 // other work meanwhile, call it again and again with a deadline that has passed.
 std::optional<Record> AwaitCallback(Deadline deadline);
 // The same for a question with a yes or a no. It is an error if the harness does not answer. A remote plan gets a no.

@@ -48,8 +48,7 @@ Result<ProbePlan> ReadProbePlan(const std::string& path, const Operations& opera
 // Makes the calls in operation.h work in this process. Records go to `report`, a line each.
 void EnterTaskProcess(const ProbePlan& plan, int report);
 // Runs tasks of one kind, as fibers or in turn, and reports each result. A `spoiled` record says that the rest were not
-// begun.
-// Of tasks that run in turn, only urgent ones begin after `cutoff`.
+// begun. Of tasks that run in turn, only urgent ones begin after `cutoff`.
 void AttemptTasks(const std::vector<const Task*>& tasks, Deadline cutoff);
 
 // Whether this answer has appeared in the kit.
