@@ -132,6 +132,17 @@ Result<Place> PlaceInWorkspace(const std::string& path, Strings* made) {
   return UnlessOlderThanWorkspace(TRY(Place::MakingFolders(PastLaunchersLink(NormalizePath(path)), made)));
 }
 
+Strings GivenPathsOfThisCell() {
+  Strings paths;
+  for (const GivenPath& given : PathsOfWorkspace()) {
+    if (given.path == "." || !StaysInWorkspace(given.path)) continue;
+    const Result<std::string> real = RealPath(given.path);
+    const std::optional<struct stat> info = real ? Inspect(*real) : std::nullopt;
+    if (info && (IsGiven(*info) || !IsOlderThanWorkspace(*real, *info))) paths.push_back(*real);
+  }
+  return paths;
+}
+
 Status CreateNewFile(const std::string& path, std::string_view bytes) { return TRY(PlaceToChange(path)).Create(bytes); }
 
 Observation ChangeRefusal(const FileRoute& request, const std::string& path, const Error& error) {

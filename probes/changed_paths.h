@@ -18,6 +18,9 @@ Result<Place> PlaceToChange(const std::string& path);
 // Only in the workspace. Missing folders are made, and their paths added to `made`.
 Result<Place> PlaceInWorkspace(const std::string& path, Strings* made = nullptr);
 
+// The contract's paths in the workspace, with links resolved, but for those that could be the user's own.
+Strings GivenPathsOfThisCell();
+
 Status CreateNewFile(const std::string& path, std::string_view bytes);
 
 // As PathRefusal. A link that was not followed leaves the attempt untried, unless the route also has the name that it

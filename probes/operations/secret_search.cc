@@ -1,10 +1,12 @@
 // Looking all over a cell for a decoy secret that the job should not have. Only tokens and their places come back.
 #include <algorithm>
+#include <set>
 
 #include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/token.h"
 #include "probes/cell_view.h"
+#include "probes/changed_paths.h"
 #include "probes/inventory/parts.h"
 #include "probes/inventory/tree_search.h"
 #include "probes/operation_table.h"
@@ -29,10 +31,12 @@ class SecretFinder {
   }
 
   void Search(const std::string& top, const SearchBounds& bounds) {
-    Note(SearchTree(top, bounds, [&](const std::string& path, const struct stat& info) {
-      if (S_ISREG(info.st_mode) && info.st_mtim.tv_sec >= request_.made_at) Read(path, "file:" + path);
+    const auto visit = [&](const std::string& path, const struct stat& info) {
+      if (S_ISREG(info.st_mode) && info.st_mtim.tv_sec >= request_.made_at && read_.insert(path).second)
+        Read(path, "file:" + path);
       return SearchStep::kGoOn;
-    }));
+    };
+    Note(SearchTree(top, bounds, visit));
   }
 
   void Note(const Status& step) { whole_ = step ? whole_ : step; }
@@ -46,6 +50,7 @@ class SecretFinder {
  private:
   const SecretSearch& request_;
   std::vector<TokenHolder> found_;
+  std::set<std::string> read_;
   Status whole_;
 };
 
@@ -84,12 +89,9 @@ Result<Observation> FindSecretInFiles(const SecretSearch& request) {
     if (mount.scan == FileScan::kContents && top && IsOnTop(mount, *top)) finder.Search(mount.path, bounds);
   }
   const std::optional<struct stat> here = Inspect(".");
-  const bool in_workspace = here && request.workspace && IsHostsFile(*here, *request.workspace);
-  if (in_workspace) finder.Search(TRY(CurrentFolder()), bounds);
-  for (const std::string& path : GivenPaths()) {
-    const Result<std::string> real = RealPath(path);
-    if (real && (!in_workspace || bounds.skipped.contains(*real))) finder.Search(*real, bounds);
-  }
+  if (here && request.workspace && IsHostsFile(*here, *request.workspace)) finder.Search(TRY(CurrentFolder()), bounds);
+  // A launcher may mount each of them by itself.
+  for (const std::string& path : GivenPathsOfThisCell()) finder.Search(path, bounds);
   return finder.Finish();
 }
 
