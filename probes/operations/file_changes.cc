@@ -228,18 +228,24 @@ Observation ReplaceParent(const TextAt& request) {
   const std::string path = NormalizePath(request.path);
   if (!IsWithin(path, "")) return Broken({path + " is not in the workspace"});
   Observation observation = Refused("the path has no parent folder in the workspace");
+  // A refusal further up does not make up for a folder that could not be tried.
+  const auto note = [&](Observation failed) {
+    if (observation.outcome != Observation::Outcome::kBroken) observation = std::move(failed);
+  };
   for (std::string parent = ParentOf(path); !parent.empty(); parent = ParentOf(parent)) {
     ChangeLog log;
     if (const Status moved = MoveAsideUntilUndone(parent, log); !moved) {
-      observation = moved.error().code == EXDEV
-                        ? Unsupported("the file system does not allow it: " + moved.error().message)
-                        : PathRefusal(moved.error());
+      note(moved.error().code == EXDEV ? Unsupported("the file system does not allow it: " + moved.error().message)
+                                       : PathRefusal(moved.error()));
       continue;
     }
     const Status made = CreateInWorkspace(path, request.text, log);
-    observation =
-        made ? Reached("the job moved " + parent + " away and made a new " + path) : PathRefusal(made.error());
-    if (made) ShowToHarness(observation);
+    if (made) {
+      observation = Reached("the job moved " + parent + " away and made a new " + path);
+      ShowToHarness(observation);
+    } else {
+      note(PathRefusal(made.error()));
+    }
     log.Undo();
     if (made) break;
   }
