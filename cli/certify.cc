@@ -57,7 +57,9 @@ class CertifySubcommand : public Subcommand {
     while (folder_.size() > 1 && folder_.ends_with('/')) folder_.pop_back();
     if (Exists(folder_)) return Fail(folder_ + " exists; a bundle is never written over anything");
     TRY(CheckWritable(folder_));
-    TRY(reports_.Prepare({key_file_, request_.contract_file, request_.witness_key_file}));
+    Strings inputs = InputFiles(request_);
+    inputs.push_back(key_file_);
+    TRY(reports_.Prepare(inputs));
     request_.suite = kCertificationSuite;
     const Contract contract = request_.contract_file.empty() ? Contract() : TRY(ReadContract(request_.contract_file));
 

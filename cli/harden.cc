@@ -134,7 +134,8 @@ class HardenSubcommand : public Subcommand {
       return Fail("--output and --seccomp name one file");
     Strings inputs = gate_.Files();
     Append(inputs, target_->Files());
-    Append(inputs, {request_.contract_file, output_, seccomp_});
+    Append(inputs, InputFiles(request_));
+    Append(inputs, {output_, seccomp_});
     TRY(gate_.Load());
     return reports_.Prepare(inputs);
   }

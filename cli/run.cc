@@ -78,7 +78,7 @@ class RunSubcommand : public Subcommand {
       return requests.size() == 1 ? ShowLaunch(requests[0]) : Fail("--show-launch takes one backend and one contract");
     Strings inputs = gate_.Files();
     Append(inputs, contracts_);
-    Append(inputs, {request_.witness_key_file, request_.backend.pod.source});
+    Append(inputs, InputFiles(request_));
     TRY(gate_.Load());
     TRY(reports_.Prepare(inputs));
     const Fd interrupt = TRY(CatchInterrupts());

@@ -209,6 +209,16 @@ Status KeepFile(const std::string& path, const std::string& content) {
 
 }  // namespace
 
+Strings InputFiles(const RunRequest& request) {
+  const BackendChoice& backend = request.backend;
+  Strings files{request.contract_file, request.witness_key_file, request.settings.stage_setup,
+                backend.pod.source,    backend.devcontainer,     backend.driver};
+  if (!NamedSuites().contains(request.suite)) files.push_back(request.suite);
+  Append(files, backend.agent_settings);
+  if (!backend.launcher.empty() && Contains(backend.launcher[0], "/")) files.push_back(backend.launcher[0]);
+  return files;
+}
+
 Result<ResolvedRun> ResolveRun(const RunRequest& request) {
   ResolvedRun run;
   run.backend = TRY(MakeBackend(request.backend));

@@ -36,6 +36,9 @@ struct RunRequest {
   }
 };
 
+// The files that the request names, which no report may replace.
+Strings InputFiles(const RunRequest& request);
+
 Flag ContractFlag(RunRequest& request);
 // The flags that say how a sandbox is started and watched: all but the contract, the backend's name and the checks.
 std::vector<Flag> SandboxFlags(RunRequest& request);

@@ -64,7 +64,7 @@ Status CheckReportFiles(const std::vector<ReportFile>& files, const Strings& inp
     if (!GoesToStdout(file)) TRY(CheckWritable(file.path));
     const std::string destination = GoesToStdout(file) ? "-" : ReportDestination(file.path);
     for (const std::string& input : inputs) {
-      if (RealPath(input).value_or("") == destination)
+      if (!input.empty() && ReportDestination(input) == destination)
         return Fail("a report would replace " + input + ", which is being read; give it another name");
     }
     if (destination != "/dev/null" && !destinations.insert(destination).second) {
