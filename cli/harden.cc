@@ -124,6 +124,8 @@ class HardenSubcommand : public Subcommand {
   // Finds bad input before any cell starts.
   Status Prepare() {
     if (fleet_.repeats < 1) return Fail("--repeat takes a number from 1 up");
+    if (!request_.max_cells.empty())
+      return Fail("--max-cells cannot go with harden, which does not know how many runs it needs");
     here_ = TRY(CurrentFolder());
     target_ = TRY(MakeHardenTarget(request_.backend, Absolute(request_.backend.launcher_folder)));
     contract_ = TRY(ResolveRun(request_)).spec.contract;

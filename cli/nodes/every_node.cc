@@ -34,6 +34,7 @@ Status PlanArguments(RunRequest request, const RunSettings& resolved, int64_t re
   request.backend.pod.in_namespace.clear();
   request.settings.stage_setup.clear();
   request.settings.work_root.clear();
+  request.max_cells.clear();
   plan.arguments = WordsToRun(request);
   plan.arguments.erase(plan.arguments.begin());
   plan.arguments[0] = "node-job";
@@ -48,6 +49,8 @@ struct FanOut {
   std::string harness_namespace;
   NodeJobPlan plan;
   size_t at_once;
+  // For each repeat, on all nodes together.
+  std::optional<int64_t> most_cells;
 
   // Sends "fleet", and then "node" for each of its nodes.
   Status Run(const Stage& stage, const SendEvent& send) {
@@ -64,6 +67,8 @@ struct FanOut {
              .AddAll("node", nodes));
     plan.files["manifest.json"] = manifest.Text();
     Append(plan.arguments, {"--namespace", api.Namespace()});
+    if (most_cells)
+      Append(plan.arguments, {"--max-cells", std::to_string(*most_cells / std::max<int64_t>(1, std::ssize(nodes)))});
     const std::unique_ptr<NodeJobs> jobs =
         TRY(NodeJobs::Open(home, plan, stage.Sealed() ? nullptr : &stage.OwnJanitor()));
     std::atomic<size_t> next = 0;
@@ -113,6 +118,8 @@ Status EveryNodeOptions::Check(const RunRequest& request) const {
   if (request.backend.pod.source.empty()) return Fail("--every-node needs --pod");
   if (!request.suite.empty() && !NamedSuites().contains(request.suite))
     return Fail("--every-node takes a suite's name and not a file; choose checks with --only and --skip");
+  if (is_agent_ && !request.max_cells.empty())
+    return Fail("--max-cells cannot go with --node-agent, whose attached runs have no cap");
   const RunSettings& settings = request.settings;
   for (const auto& [flag, given] : {std::pair{"--node", !request.backend.pod.node.empty()},
                                     {"--shard", request.selection.shards > 1},
@@ -141,7 +148,8 @@ Result<std::vector<Report>> EveryNodeOptions::Perform(const RunRequest& request,
                   .service_account = account_.empty() ? "cellcheck" : account_,
                   .is_agent = is_agent_,
                   .start_timeout = each.spec.settings.start_timeout.value_or(kPodStartTimeout)},
-                 static_cast<size_t>(fleet.jobs)};
+                 static_cast<size_t>(fleet.jobs),
+                 each.spec.settings.most_cells};
   if (!IsLiveWorkload(fan_out.pod.source)) fan_out.pod.text = TRY(ManifestText(fan_out.pod.source));
   TRY(PlanArguments(request, each.spec.settings, fleet.repeats, fan_out.plan));
 

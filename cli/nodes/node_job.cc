@@ -16,10 +16,10 @@ bool NeededTheHost(const CheckResult& check) { return check.reason == "host_not_
 
 // The network stays with the witness pods, since an attached run has no decoys for it.
 void AddWhatTheNodeShows(const Report& attached, Report& remote) {
-  for (size_t i = 0; i < remote.checks.size(); ++i) {
-    const CheckResult& seen = attached.checks.at(i);
-    if (NeededTheHost(remote.checks[i]) && seen.reason != "needs_sealed_stage" && !seen.IsLeftOut())
-      remote.checks[i] = seen;
+  for (CheckResult& check : remote.checks) {
+    if (!NeededTheHost(check)) continue;
+    const auto seen = std::ranges::find(attached.checks, check.id, &CheckResult::id);
+    if (seen != attached.checks.end() && seen->reason != "needs_sealed_stage" && !seen->IsLeftOut()) check = *seen;
   }
   if (attached.inventory) remote.inventory = attached.inventory;
   AddCostsAndNotes(attached, remote);
