@@ -112,7 +112,10 @@ void TestPod::DetachFromControllers(const Manifest& manifest) {
     });
   };
   unpublish(container_);
-  for (Json& container : spec_["containers"]) unpublish(container);
+  for (const char* kind : {"containers", "initContainers"}) {
+    if (!spec_.contains(kind)) continue;
+    for (Json& container : spec_[kind]) unpublish(container);
+  }
   if (!published) return;
   edits_.emplace_back("it has no port on the node");
   untested_.push_back({clause::kInbound, "The Pod's ports on the node were left out.", "Remove each hostPort."});
@@ -243,7 +246,12 @@ Json TestPod::For(const std::string& kit, const Strings& environment, bool free)
     job["env"].push_back({{"name", credential.name}, {"value", *decoy}});
   }
   Json pod{{"metadata", metadata_}, {"spec", spec_}};
-  if (free) pod["metadata"]["labels"] = {{kFreeLabel, "yes"}};
+  if (free) {
+    pod["metadata"]["labels"] = {{kFreeLabel, "yes"}};
+    // No policy restricts this pod, so none of the user's programs may run in it.
+    pod["spec"]["containers"] = Json::array();
+    pod["spec"].erase("initContainers");
+  }
   pod["metadata"]["labels"][kRoleLabel] = "cell";
   // The loader is first, so that it makes the mount points that the job gets read-only.
   Json& containers = pod["spec"]["containers"];
