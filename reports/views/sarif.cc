@@ -174,7 +174,8 @@ class SarifLog {
 }  // namespace
 
 std::string RunsToSarif(Runs runs) {
-  const Strings labels = RunLabels(runs);
+  // A Pod's alerts must stay the same when it lands on another node.
+  const Strings labels = runs.size() == 1 ? Strings{runs[0].provenance.backend} : RunLabels(runs);
   SarifLog log;
   for (size_t i = 0; i < runs.size(); ++i) log.Add(runs[i], labels[i]);
   return log.Finish();
