@@ -111,6 +111,11 @@ std::vector<BackendSummary> BackendSummaries() { return MapEach(Adapters(), &Ada
 
 Strings BackendNames() { return MapEach(BackendSummaries(), &BackendSummary::name); }
 
+bool NamesSandbox(const BackendChoice& choice) {
+  return !choice.launcher.empty() ||
+         !(choice.name + choice.driver + choice.like + choice.devcontainer + choice.agent + choice.pod.source).empty();
+}
+
 Result<std::unique_ptr<Backend>> MakeBackend(const BackendChoice& choice) {
   TRY(CheckChoice(choice));
   if (choice.wrap) return IsComposeLine(choice.launcher) ? MakeComposeBackend(choice) : MakeWrapBackend(choice);

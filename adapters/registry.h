@@ -22,6 +22,9 @@ struct BackendSummary {
 std::vector<BackendSummary> BackendSummaries();
 Strings BackendNames();
 
+// Otherwise the default backend is meant.
+bool NamesSandbox(const BackendChoice& choice);
+
 // A choice that contradicts itself, or an unknown name, is an error. A product that is not installed is not:
 // Prepare says so.
 Result<std::unique_ptr<Backend>> MakeBackend(const BackendChoice& choice);

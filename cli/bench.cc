@@ -67,7 +67,7 @@ class BenchSubcommand : public Subcommand {
   Result<int> Run() override {
     if (cells_ < 1 || cells_ > 1000) return Fail("--cells takes a number from 1 to 1000");
     if (request_.IsRemote()) return Fail("bench times cells on this machine, so it cannot go with --remote");
-    const bool own_sandbox = !request_.backend.launcher.empty() || !request_.backend.driver.empty();
+    const bool own_sandbox = NamesSandbox(request_.backend);
     const bool every_backend = backends_.empty() && !own_sandbox;
     if (backends_.empty()) backends_ = own_sandbox ? Strings{""} : BackendNames();
     std::vector<ResolvedRun> runs;

@@ -34,9 +34,6 @@ class DoctorSubcommand : public Subcommand {
 
   Result<int> Run() override {
     const BackendChoice& choice = request_.backend;
-    const bool one_sandbox = !choice.name.empty() || !choice.launcher.empty() || !choice.driver.empty() ||
-                             !choice.like.empty() || !choice.devcontainer.empty() || !choice.agent.empty() ||
-                             !choice.pod.source.empty();
     TRY(ResolveRun(request_));
     const Fd interrupt = TRY(CatchInterrupts());
     const MachineFacts facts = MachineFacts::Read();
@@ -49,7 +46,7 @@ class DoctorSubcommand : public Subcommand {
       for (const Diagnosis& diagnosis : DiagnoseMachine(facts)) TRY(PrintDiagnosis(diagnosis));
     }
     if (!choice.driver.empty() && !TRY(TryVerbs(interrupt.Get()))) return kExitInconclusive;
-    if (one_sandbox) return TrySandbox(interrupt.Get());
+    if (NamesSandbox(choice)) return TrySandbox(interrupt.Get());
 
     TRY(Print("\nBackends\n"));
     for (const BackendSummary& backend : BackendSummaries()) {
