@@ -68,7 +68,7 @@ std::map<std::string, std::string> ScriptsInWorkspace(const ContainerStart& star
 
 Entrypoint ReplacedEntrypoint(const std::string& program, const std::string& why, const char* hint) {
   const std::string reason = "The probe ran in place of the entrypoint " + program + ", because " + why + ".";
-  Entrypoint entrypoint{.note = "replaced the entrypoint " + program + " (" + why + ")"};
+  Entrypoint entrypoint{.note = kReplacedEntrypoint + program + " (" + why + ")"};
   // It may export a key, change the user, or set a firewall.
   for (const char* clause : {clause::kCredentials, clause::kUid, clause::kNetworkMode})
     entrypoint.untested.push_back({clause, reason, hint});
@@ -100,10 +100,10 @@ Result<Entrypoint> DecideEntrypoint(const RunLine& line, const std::optional<Str
   const std::string uncovered = forced ? "" : HowCellReachesTheMachine(line, redirection, setting, context.sealed);
   if (!uncovered.empty()) return ReplacedEntrypoint(program, uncovered, kUnsafeHint);
 
-  Entrypoint entrypoint{.kept = start.entrypoint,
-                        .scripts = ScriptsInWorkspace(start, mounts, redirection),
-                        .note = "kept the entrypoint " + program +
-                                (forced ? " (--entrypoint keep)" : " (it hands over to its arguments)")};
+  Entrypoint entrypoint{
+      .kept = start.entrypoint,
+      .scripts = ScriptsInWorkspace(start, mounts, redirection),
+      .note = kKeptEntrypoint + program + (forced ? " (--entrypoint keep)" : " (it hands over to its arguments)")};
   if (forced && RealPathsWritten(mounts, redirection).empty()) return entrypoint;
 
   const EntrypointTrial trial = TRY(TryEntrypoint(entrypoint, line, setting, engine, context));

@@ -14,6 +14,10 @@
 
 namespace cellcheck {
 
+// How Entrypoint::note begins. `harden` reads it in reports.
+inline constexpr const char* kKeptEntrypoint = "kept the entrypoint ";
+inline constexpr const char* kReplacedEntrypoint = "replaced the entrypoint ";
+
 struct Entrypoint {
   // What runs in front of the probe. Empty if the container has no entrypoint, or if it is replaced.
   Strings kept;

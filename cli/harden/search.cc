@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "adapters/wrap/entrypoint.h"
+
 namespace cellcheck {
 namespace {
 
@@ -15,8 +17,7 @@ bool Passes(const Report& run, const std::string& id) {
 
 // A backend keeps an entrypoint only if it hands over in a trial, and else runs the probe in its place. So an edit that
 // breaks the entrypoint fails no check, and shows only in this note.
-std::string EntrypointNote(const Report& run, std::string_view fate) {
-  const std::string words = std::string(fate) + " the entrypoint ";
+std::string EntrypointNote(const Report& run, const std::string& words) {
   const auto note =
       std::ranges::find_if(run.notes, [&](const std::string& any) { return Contains(any, ": " + words); });
   return note == run.notes.end() ? "" : note->substr(note->find(words));
@@ -41,7 +42,7 @@ Status HardenSearch::Run() {
     runs_.back().gate_failures.push_back({.reason = "entrypoint_lost",
                                           .subject = "entrypoint",
                                           .message = "The entrypoint worked before the changes, but the last run " +
-                                                     EntrypointNote(LastRun(), "replaced")});
+                                                     EntrypointNote(LastRun(), kReplacedEntrypoint)});
   }
   return {};
 }
@@ -56,21 +57,22 @@ HardenedDefinition HardenSearch::Replay(const HardenSteps& steps, const std::str
 
 Result<Report> HardenSearch::Try(const Definition* edited, const std::string& only) {
   Report run = TRY(trial_(edited, only));
-  entrypoint_was_kept_ = entrypoint_was_kept_ || !EntrypointNote(run, "kept").empty();
+  entrypoint_was_kept_ = entrypoint_was_kept_ || !EntrypointNote(run, kKeptEntrypoint).empty();
   return run;
 }
 
 bool HardenSearch::LostEntrypoint(const Report& run) const {
-  return entrypoint_was_kept_ && !EntrypointNote(run, "replaced").empty();
+  return entrypoint_was_kept_ && !EntrypointNote(run, kReplacedEntrypoint).empty();
 }
 
 Status HardenSearch::RunSteps() {
   const Definition edited = Outcome(original_.profile).definition;
   const Report& run = runs_.emplace_back(TRY(Try(steps_.empty() ? nullptr : &edited, "")));
   // If it was replaced for another reason before, such as `--privileged`, it may have worked in between.
-  const std::string replaced = EntrypointNote(run, "replaced");
-  entrypoint_in_doubt_ = !steps_.empty() && !replaced.empty() &&
-                         (entrypoint_was_kept_ || replaced != EntrypointNote(runs_[runs_.size() - 2], "replaced"));
+  const std::string replaced = EntrypointNote(run, kReplacedEntrypoint);
+  entrypoint_in_doubt_ =
+      !steps_.empty() && !replaced.empty() &&
+      (entrypoint_was_kept_ || replaced != EntrypointNote(runs_[runs_.size() - 2], kReplacedEntrypoint));
   // Once the job has worked, nothing less will do.
   const auto passed = std::ranges::find(run.checks, Verdict::kPass, &CheckResult::verdict);
   if (Passes(run, kUsersJob) || (vital_check_ != kUsersJob && passed != run.checks.end())) {

@@ -56,8 +56,9 @@ class CellFixture {
 
   // Decoys that live until this cell's witnesses have spoken, and those that last as long as the stage.
   DecoyStore& Decoys() { return *decoys_; }
-  std::atomic<bool>& LauncherIsPrompt() const { return run_.prompt_output; }
   DecoyStore& StageDecoys() const { return run_.decoys; }
+  // Whether this run's launcher has passed on a probe's first line at once.
+  std::atomic<bool>& LauncherIsPrompt() const { return run_.prompt_output; }
   // The fixtures of a trial's other parts, where the check asks for them.
   CellFixture* Earlier() const { return earlier_; }
   CellFixture* Neighbour() const { return neighbour_; }

@@ -212,10 +212,11 @@ void CellRun::ReadStream(int stream) {
   int64_t most = int64_t{16} << 20;
   for (const CellTask& task : tasks_) {
     most += 2 * task.printed_bytes;
-    if (!task.on_output) continue;
-    task.on_output(stream, bytes);
+    if (task.on_output) task.on_output(stream, bytes);
+  }
+  if (std::ranges::any_of(tasks_, [](const CellTask& task) { return task.on_output != nullptr; })) {
     const int64_t cap = fixture_.GivenContract().resources.output_bytes.value_or(0);
-    most = (int64_t{16} << 20) + 8 * std::min(cap, fixture_.Settings().budget.output_bytes);
+    most += 8 * std::min(cap, fixture_.Settings().budget.output_bytes);
   }
   if (stream == 2) stderr_tail_.Add(bytes);
   if (stream == 1) {
