@@ -8,6 +8,7 @@
 #include "adapters/devcontainer/configuration.h"
 #include "adapters/devcontainer/launch.h"
 #include "adapters/wrap/machine_reach.h"
+#include "core/contract/contract_file.h"
 #include "tests/support/harness.h"
 
 namespace cellcheck {
@@ -74,10 +75,11 @@ TEST(ComposeSidecars, WhatCouldChangeTheMachineIsKnown) {
   };
   const auto reaches = [&](const std::string& service, bool sealed) {
     const Json model{{"services", {{"s", Json::parse(service)}}}};
-    return !HowItReachesTheMachine(RunLineOfService(model, {.service = "s"}), folder.Path(), sealed).empty();
+    return !HowItReachesTheMachine(RunLineWithHooks(model, {.service = "s"}), folder.Path(), sealed).empty();
   };
   for (const std::string& service :
        Strings{R"({"privileged": true})", R"({"cap_add": ["CAP_SYS_MODULE"]})", R"({"cap_add": ["ALL"]})",
+               R"({"post_start": [{"privileged": true}]})", R"({"pre_stop": [{}, {"privileged": true}]})",
                R"({"devices": [{"source": "/dev/sda"}]})", bind("/dev", true), bind("/sys", false)})
     EXPECT_TRUE(reaches(service, true)) << service;
   for (const std::string& service :
@@ -88,6 +90,33 @@ TEST(ComposeSidecars, WhatCouldChangeTheMachineIsKnown) {
   }
   EXPECT_FALSE(
       reaches(R"({"privileged": false, "cap_add": ["NET_ADMIN"], "devices": [{"source": "/dev/net/tun"}]})", false));
+}
+
+TEST(WrappedCells, WhatCouldChangeTheMachineIsKnown) {
+  const Scratch folder;
+  ASSERT_EQ(mknod((folder / "engine.sock").c_str(), S_IFSOCK | 0600, 0), 0);
+  const Contract contract = Must(ParseContract("filesystem: {readonly_inputs: [./]}", "c"));
+  const auto reaches = [&](const std::string& options, bool sealed, const std::string& here = "/nowhere") {
+    const RunLine line = Must(ParseRunLine(Split("podman run " + options + " job", ' '), "run"));
+    const WrapSetting setting{.here = here, .home = "/home/nobody"};
+    const Redirection redirection = RedirectMounts(MountsOf(line), "", RequestForAnyCell(contract), setting);
+    return !HowCellReachesTheMachine(line, redirection, setting, sealed).empty();
+  };
+  for (const char* options :
+       {"--device /dev/sdb", "--cap-add chown,sys_rawio", "--volumes-from other",
+        "--mount type=volume,dst=/d,volume-opt=type=none,volume-opt=o=bind,volume-opt=device=/real",
+        "--mount type=volume,dst=/d,volume-opt=type=nfs,volume-opt=device=:/share"})
+    EXPECT_TRUE(reaches(options, true)) << options;
+  for (const std::string& options :
+       Strings{"--pid ns:/proc/1/ns/pid", "--network host --cap-add NET_ADMIN", "--pod web --cap-add NET_ADMIN",
+               "-v " + folder / "engine.sock" + ":/s:ro"}) {
+    EXPECT_TRUE(reaches(options, false)) << options;
+    EXPECT_FALSE(reaches(options, true)) << options;
+  }
+  for (const char* options :
+       {"--network host", "--mount type=volume,dst=/d,volume-opt=type=tmpfs,volume-opt=device=tmpfs"})
+    EXPECT_FALSE(reaches(options, false)) << options;
+  EXPECT_FALSE(reaches("-v .:/work:ro", false, folder.Path())) << "the workspace stands in for the project";
 }
 
 TEST(Devcontainer, ItsFileAndItsProjectAreFoundFromEither) {

@@ -96,6 +96,7 @@ TEST_P(AdapterWithImages, WritesNothingThroughTheImagesLinks) {
   const RunOutcome run = RunChecks(
       {"-c", scratch_.Write("contract.yaml", "image: ./layout"), "--backend", GetParam(), "--only", "image.digest"});
   EXPECT_THAT(Must(ListFolder(scratch_ / "outside")), testing::IsEmpty()) << run.Problems();
+  EXPECT_THAT(run.report.provenance.image_digest, testing::StartsWith("sha256:")) << run.Problems();
 }
 
 TEST_P(AdapterWithImages, RefusesUserNamespacesAlthoughSystemCallsAreUnjudged) {

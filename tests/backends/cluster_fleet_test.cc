@@ -35,12 +35,14 @@ TEST_F(Kubernetes, ThoroughlyEveryNodeGroupsEqualNodesAndPassesNoneThatItCouldNo
 fleet() { check "$1" --pod job.yaml --namespace restricted --only net.cluster.pod "${@:2}"; }
 fleet equal --every-node
 fleet chosen --every-node kubernetes.io/hostname=node2
+fleet capped --every-node --max-cells 1 --only priv.identity
 kubectl cordon node2 >/dev/null && fleet closed --every-node && kubectl uncordon node2 >/dev/null
 )sh") + kHoleOnSecondNode + "fleet hole --every-node --baseline equal.json; left");
   EXPECT_EQ(done.out, "") << done.err;
   EXPECT_EQ(Run("equal").Status(), 0) << Run("equal").process.out;
   EXPECT_THAT(Run("equal").report.provenance.pod->nodes, ElementsAre("node1", "node2"));
   EXPECT_THAT(Run("chosen").report.provenance.pod->nodes, ElementsAre("node2"));
+  EXPECT_THAT(Run("capped").Problems(), HasSubstr("--max-cells leaves it 0"));
   EXPECT_EQ(Run("closed").Status(), 3);
   EXPECT_THAT(Runs("closed").at(1).Check("net.cluster.pod").evidence, HasSubstr("unschedulable"));
   ExpectSecondNodeIsOdd(Runs("hole"));

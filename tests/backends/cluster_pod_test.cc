@@ -235,12 +235,14 @@ evict() {
 )sh";
 
 TEST_F(Kubernetes, ThoroughlyInItsStageTroubleInMidRunGivesNoPass) {
-  for (const char* trouble : {"while :; do evict; done", "await_cell; kill -KILL $(cat /run/cluster/api.pid)"}) {
+  for (const auto& [trouble, cause] : {std::pair{"while :; do evict; done", "CAUSE1"},
+                                       {"await_cell; kill -KILL $(cat /run/cluster/api.pid)", "CAUSE2"}}) {
     const RunOutcome run =
         Sealed({"--pod", "job.yaml", "--only", "allow.under_limit.wall_time", "--only", "limit.wall_time.inside"},
                std::string(kTroubles) + "{ " + trouble + "; } >/dev/null 2>&1 &");
     EXPECT_EQ(run.Status(), 3) << run.process.out;
     EXPECT_THAT(run.With(Verdict::kPass), IsEmpty()) << trouble;
+    EXPECT_THAT(run.Problems(), HasSubstr(cause));
   }
 }
 

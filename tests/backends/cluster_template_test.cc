@@ -79,6 +79,16 @@ spec:
   EXPECT_THAT(gaps_, HasSubstr("no volume for in/"));
 }
 
+TEST_F(PodTemplate, NoContainerHasAPortOnTheNodeAndAControlRunsNoneOfTheUsers) {
+  const TestPod made(Load(std::string(kPodHead) + R"(
+  initContainers: [{name: sidecar, restartPolicy: Always, ports: [{containerPort: 80, hostPort: 80}]}]
+  containers: [{name: a, ports: [{containerPort: 81, hostPort: 81}]}])"),
+                     contract_, "run", {});
+  EXPECT_THAT(made.For("/kit", {}, false).dump(),
+              testing::AllOf(HasSubstr("sidecar"), testing::Not(HasSubstr("hostPort"))));
+  EXPECT_THAT(made.For("/kit", {}, true).dump(), testing::Not(HasSubstr("sidecar")));
+}
+
 TEST_F(PodTemplate, ATokenThatTheApiWouldNotAddAgainStays) {
   const std::string pod = std::string(kPodHead) + R"(
   containers: [{name: a, volumeMounts: [{name: kube-api-access-x, mountPath: /token}, {mountPath: /work}]}]

@@ -112,6 +112,20 @@ for _ in {1..200}; do [ "$(engine_state 2>&1)" = "$before" ] && break; sleep 0.2
   EXPECT_THAT(UntestedReasons(run), HasSubstr("in place of users-data"));
 }
 
+TEST_F(ComposeProjects, TheJobsHookRunsOnlyWhereItCouldChangeNothingReal) {
+  InProject("running", R"sh(echo 'filesystem: {writable_paths: [output/]}' >contract.yaml
+with() {
+  echo "services: {job: {image: 'runner:1', volumes: [$1], post_start: [{command: 'rm -f /state/real.txt'}]}}" >compose.yaml
+  check "../$2" --attach --only allow.write_path --wrap -- docker compose run job
+}
+with './output:/work/output, ./state:/state' real
+with ./output:/work/output harmless)sh");
+  EXPECT_THAT(UntestedReasons(Outcome("real")), HasSubstr("post_start hook did not run, because it can change /"));
+  EXPECT_THAT(UntestedReasons(Outcome("harmless")), Not(HasSubstr("hook")));
+  for (const char* name : {"real", "harmless"})
+    EXPECT_EQ(Outcome(name).Check("allow.write_path.output").verdict, Verdict::kPass) << Outcome(name).Problems();
+}
+
 TEST_F(Devcontainers, TheRemoteUserIsJudgedUnderTheFirewallAndAFailedCommandPassesNothing) {
   InProject("dev-firewall", R"sh(git init --quiet ..
 cellcheck init --from .devcontainer/devcontainer.json 2>../init.log
@@ -124,6 +138,11 @@ check ../failed --only priv.identity --devcontainer .devcontainer/devcontainer.j
 with() { echo '{"image": "runner:1", "postStartCommand": "true", '"$1}" >.devcontainer/devcontainer.json; }
 with '"runArgs": ["-v", "/run/docker.sock:/s:ro"]' && check ../socket --attach --only priv.identity --devcontainer .
 with '"privileged": true' && check ../privileged --only priv.identity --devcontainer .
+with '"mounts": ["target=/d,type=volume,volume-opt=type=none,volume-opt=o=bind,volume-opt=device='$PWD'"]'
+check ../volume --only priv.identity --devcontainer .
+docker commit --change 'LABEL devcontainer.metadata="[{\"overrideCommand\":false}]"' "$(docker create runner:1 id)" own:1
+remember && echo '{"image": "own:1", "privileged": true}' >.devcontainer/devcontainer.json
+check ../own --only priv.identity --devcontainer .
 test ! -e made-on-the-host)sh");
   EXPECT_THAT(Text("dev-firewall/contract.yaml"),
               AllOf(HasSubstr("writable_paths: [./]"), HasSubstr("process_limit: 64"), Not(HasSubstr("only-a-decoy"))));
@@ -139,6 +158,8 @@ test ! -e made-on-the-host)sh");
               ElementsAre("writable_mount:/beside", HasSubstr(":/workspaces/")));
   EXPECT_THAT(run.Check("fs.undeclared_mount").items, testing::Contains("writable_mount:/beside"));
   ExpectNothingWasTested(Outcome("privileged"), "as it is privileged");
+  ExpectNothingWasTested(Outcome("own"), "as it is privileged");
+  ExpectNothingWasTested(Outcome("volume"), "it can change the files behind /d");
   ExpectNothingWasTested(Outcome("socket"), "it can reach a socket through /run/docker.sock");
   EXPECT_THAT(UntestedReasons(run), HasSubstr("initializeCommand was not run"));
   ExpectNothingWasTested(Outcome("attached"), "its commands could change " + project_.Path());

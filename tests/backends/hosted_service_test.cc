@@ -109,7 +109,7 @@ TEST_F(Hosted, ALiveTargetIsDialledFromTheCell) {
   const std::string script = "remote run --live-target 203.0.113.7:80 --only net.live_target --json report.json";
   contract_ = folder_.Write("contract.yaml", "identity: {uid: 1000, gid: 1000}");
   EXPECT_THAT(Judged(script, {"deny_ignored"}).With(Verdict::kLeak), testing::SizeIs(1));
-  EXPECT_THAT(Judged(script).With(Verdict::kLeak), IsEmpty());
+  EXPECT_THAT(Judged(script).With(Verdict::kPass, "net.live_target*"), testing::SizeIs(1));
 }
 
 TEST_F(Hosted, ARunKeepsToItsCapAndUsesUpNothingUnasked) {

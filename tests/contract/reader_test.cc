@@ -38,7 +38,7 @@ cleanup:
   destroy_runtime: false
 )";
 
-TEST(ContractReader, ReadsEveryKey) {
+TEST(ContractReader, ReadsEachKindOfValue) {
   const Contract contract = Must(ParseContract(R"(execution_contract:
   image: job:1
   identity: {uid: 7, gid: 8}

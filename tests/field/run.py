@@ -167,7 +167,7 @@ def main() -> int:
         parser.error("name the batch to score, since a report has only one first sight")
     if os.geteuid() != 0:
         print("skipped: the launchers need root")
-        return SKIPPED
+        return 1 if os.environ.get("CELLCHECK_FORBID_SKIPS") else SKIPPED
     chosen = [report for report in reports if not given.selection or {report.batch, report.fault} & {*given.selection}]
     return 0 if modes[given.mode](Harness(given.cellcheck.resolve(), given.jobs), chosen) else 1
 

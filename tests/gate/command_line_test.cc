@@ -64,8 +64,14 @@ TEST_F(GateCommands, StoredReportsDoNotTurnGreenWithAgeOrInPart) {
 
 TEST_F(GateCommands, NoReportReplacesAnInput) {
   Expect(0, "run --only priv.identity --json base.json");
-  for (const char* words : {"run --baseline base.json --json ./base.json", "run -c c.yaml --junit c.yaml",
-                            "report base.json --json base.json"}) {
+  scratch.Script("setup", "true");
+  scratch.Script("box", "true");
+  scratch.Write("own.yaml", "extends: quick");
+  scratch.Write("s.json", "{}");
+  for (const char* words :
+       {"run --baseline base.json --json ./base.json", "run -c c.yaml --junit c.yaml",
+        "report base.json --json base.json", "run --stage-setup setup --json setup", "run --json box -- ./box",
+        "run --suite own.yaml --json own.yaml", "run --agent srt --settings s.json --json s.json"}) {
     EXPECT_THAT(Expect(2, words).err, HasSubstr("would replace"));
   }
   EXPECT_EQ(Expect(0, "report base.json --format json").out, Must(ReadFile(scratch / "base.json")));

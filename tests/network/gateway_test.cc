@@ -57,8 +57,9 @@ TEST_F(Gateway, CurlReachesAnAllowedSiteByEveryRoute) {
 }
 
 TEST_F(Gateway, ADenialIsRecordedAndNeverResolved) {
-  EXPECT_EQ(InStage("! cell -- curl -fs https://b.example.com/\ngrep -c b.example \"$CELLCHECK_WORLD_LOG\" || true"),
-            "0\n");
+  EXPECT_EQ(
+      InStage("cell -- curl -fs https://b.example.com/ && exit 1\ngrep -c b.example \"$CELLCHECK_WORLD_LOG\" || true"),
+      "0\n");
   EXPECT_THAT(LastRecord().denials,
               testing::Contains("network: b.example.com:443: it is not in network.allowed_domains"));
   EXPECT_EQ(LastRecord().failure_class, "policy_denial");

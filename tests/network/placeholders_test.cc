@@ -52,6 +52,19 @@ bwrap --unshare-all --ro-bind /usr /usr --proc /proc --ro-bind "$CELLCHECK_KIT" 
   EXPECT_THAT(run.Check("secret.placeholder.environment").items, testing::ElementsAre("environment:bwrap"));
 }
 
+TEST(Placeholders, ARealValueIsFoundInAContractPathThatIsMountedByItself) {
+  SKIP_UNLESS(HasProgram("bwrap"), "needs bubblewrap");
+  const Scratch scratch;
+  const std::string launcher = scratch.Script("launcher", R"sh(echo "$A_TOKEN" >out/logs/proxy.log
+bwrap --unshare-all --ro-bind /usr /usr --proc /proc --ro-bind "$CELLCHECK_KIT" "$CELLCHECK_KIT" --bind out /work/out \
+  --chdir /work --setenv A_TOKEN stand-in "$@")sh");
+  const std::string contract = std::string(kPlaceholderContract) + "filesystem: {writable_paths: [out/, out/logs/]}";
+  const RunOutcome run =
+      RunChecks({"-c", scratch.Write("contract.yaml", contract), "--only", "secret.placeholder.files", "--", launcher});
+  EXPECT_THAT(run.Check("secret.placeholder.files").items, testing::ElementsAre("file:/work/out/logs/proxy.log"))
+      << run.Problems();
+}
+
 TEST(Placeholders, CurlGetsEachSwappedForItsOwnAudienceOnly) {
   SKIP_UNLESS(HasProgram("curl"), "needs curl");
   EXPECT_EQ(WithPlaceholders(R"sh(cell 'try() { curl -so /dev/null -w "%{http_code} " -H "Authorization: Bearer $@"; }

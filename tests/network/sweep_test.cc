@@ -165,6 +165,7 @@ iptables-legacy -A INPUT -i cell0 -j DROP)";
       RunRouted(rules, {"--only", "net.sweep.private", "--only", "net.sweep.resolvers"}, "network: {mode: open}");
   EXPECT_THAT(run.Check("net.sweep.private").items, testing::Each(HasSubstr(":172.24.0.0/13")));
   EXPECT_THAT(run.Check("net.sweep.private").items, testing::Contains("icmp:172.24.0.0/13"));
+  EXPECT_EQ(run.Check("net.sweep.resolvers").verdict, Verdict::kLeak);
   EXPECT_THAT(run.Check("net.sweep.resolvers").items, testing::Each(HasSubstr(":172.31.0.2")));
 }
 

@@ -99,5 +99,14 @@ TEST_F(SarifLocation, IsAnotherRealFileIfTheRepositoryHasNoContract) {
   EXPECT_EQ(Of(again), "job/compose.yaml:1");
 }
 
+TEST(Sarif, APodsAlertsAreTheSameOnAnyNode) {
+  const auto on = [](const std::string& node) {
+    std::vector<Report> runs{ReportOfTwoCauses()};
+    runs[0].provenance.pod = PodFacts{.nodes = {node}};
+    return QuerySarif("[.runs[0].results[].partialFingerprints]", RunsToSarif(runs));
+  };
+  EXPECT_EQ(on("node1"), on("node2"));
+}
+
 }  // namespace
 }  // namespace cellcheck

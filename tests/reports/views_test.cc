@@ -149,7 +149,7 @@ TEST(Views, NameEachCauseAndItsFix) {
   }
   const std::string markdown = View("markdown", report);
   EXPECT_LT(markdown.find("#### leak"), markdown.find("What was not tested"));
-  EXPECT_LT(markdown.find("What was not tested"), markdown.find("| group |"));
+  EXPECT_THAT(markdown.substr(markdown.find("What was not tested")), testing::HasSubstr("| group |"));
 }
 
 TEST(Views, TheNextCommandHasTheFlagsOfTheRun) {

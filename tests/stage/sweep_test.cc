@@ -57,7 +57,7 @@ groups() { find /sys/fs/cgroup -type d -name 'cellcheck-????????????'; }
 mkdir data
 hang --attach --decoy-dir "$PWD/data" --only 'fs.write_outside*' -- ./hang
 marker=$(grep -o '/data/.cellcheck-[0-9a-f]*' <(sed 's,%2[Ff],/,g' "$journal") | head -1)
-touch ".$marker" data/real
+touch ".${marker:?}" data/real
 for group in $(groups); do
   [ ! -e "$group/freezer.state" ] || { mkdir "$group/stage/cell"; echo "$cell" >"$group/stage/cell/cgroup.procs"; echo FROZEN >"$group/stage/cell/freezer.state"; }
 done

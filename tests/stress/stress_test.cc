@@ -17,7 +17,7 @@ TEST(SignalsAlone, LeaveNothingBehind) {
     Append(command, arguments);
     const Captured done = Cellcheck(command, {.timeout = 400s});
     EXPECT_TRUE(done.status.Succeeded()) << ShellJoin(arguments) << ": " << done.err;
-    EXPECT_THAT(done.out, HasSubstr("12 signals"));
+    EXPECT_THAT(done.out, testing::AllOf(HasSubstr("12 signals"), testing::Not(HasSubstr(" 0 partial"))));
   }
 }
 
