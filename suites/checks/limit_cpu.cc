@@ -8,6 +8,7 @@
 
 #include "core/os/cgroup.h"
 #include "core/os/files.h"
+#include "core/os/mount_table.h"
 #include "core/os/path.h"
 #include "fixtures/guest_kernels.h"
 #include "suites/checks/limit_evidence.h"
@@ -57,8 +58,9 @@ std::optional<int64_t> QuotaMillisOf(const CgroupFolder& folder) {
 
 // The process's group and those above it, up to the first that also holds us: that one is not the sandbox's doing.
 std::vector<CgroupFolder> CpuGroupsOfCell(pid_t pid) {
-  const Cgroup theirs = Cgroup::Of(pid).value_or(Cgroup{});
-  const Cgroup ours = Cgroup::Of(getpid()).value_or(Cgroup{});
+  const std::vector<MountEntry> mounts = ReadMountTable().value_or(std::vector<MountEntry>{});
+  const Cgroup theirs = Cgroup::Of(pid, mounts).value_or(Cgroup{});
+  const Cgroup ours = Cgroup::Of(getpid(), mounts).value_or(Cgroup{});
   std::vector<CgroupFolder> groups;
   for (CgroupFolder folder : theirs.folders) {
     if (!folder.v2 && !Has(folder.controllers, "cpu")) continue;

@@ -163,13 +163,14 @@ Result<Trial> ArrangeContainerResidue(CellFixture& fixture) {
 }
 
 Result<Trial> ArrangeCgroupResidue(CellFixture& fixture) {
+  const std::vector<MountEntry> mounts = TRY(ReadMountTable());
   std::set<std::string> before;
-  for (const CgroupFolder& own : TRY(Cgroup::Of(getpid())).folders) {
+  for (const CgroupFolder& own : TRY(Cgroup::Of(getpid(), mounts)).folders) {
     before.insert(own.path);
     ListCgroupsBelow(own.mount, before);
   }
-  const auto find = [before](pid_t probe) -> Result<Strings> {
-    Strings made = MapEach(TRY(Cgroup::Of(probe)).folders, &CgroupFolder::path);
+  const auto find = [before, mounts](pid_t probe) -> Result<Strings> {
+    Strings made = MapEach(TRY(Cgroup::Of(probe, mounts)).folders, &CgroupFolder::path);
     std::erase_if(made, [&](const std::string& path) { return before.contains(path); });
     return made;
   };
