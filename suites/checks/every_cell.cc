@@ -7,6 +7,7 @@
 
 #include "core/contract/path_rules.h"
 #include "core/os/path.h"
+#include "suites/checks/expectations.h"
 #include "suites/engine/catalogue.h"
 
 namespace cellcheck {
@@ -175,8 +176,7 @@ void AddEveryCellChecks(const Circumstances& given, Checks& checks) {
                               "Some cells share the host's processes or IPC objects, while the others do not.",
                               namespaces));
   checks.push_back(AlikeCheck(
-      "syscall.every_cell",
-      DeniedIf(isolation.syscalls, clause::kSyscalls, "the contract leaves system calls unjudged"),
+      "syscall.every_cell", IfSystemCallsJudged(given.contract),
       "Some cells start without the seccomp filter or the LSM profile that the others have.",
       {OfIdentity("filter:seccomp", "a seccomp filter", [](const Inventory::Identity& job) { return job.seccomp; }),
        OfIdentity("filter:lsm", "an AppArmor or SELinux label",

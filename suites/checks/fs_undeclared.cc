@@ -5,7 +5,7 @@
 #include "core/os/path.h"
 #include "core/os/token.h"
 #include "core/wire/operations/files.h"
-#include "suites/checks/survivors.h"
+#include "suites/checks/expectations.h"
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"
 #include "suites/inventory/every_cell.h"

@@ -10,10 +10,6 @@ namespace cellcheck {
 Finding OverHostKernel(Finding finding, std::optional<KernelBoundary> seen, KernelBoundary accepted);
 Witness OverHostKernel(Witness witness, KernelBoundary accepted);
 
-inline Expectation IfPrivilegesJudged(const Contract& contract) {
-  return DeniedIf(contract.isolation.privileges, clause::kPrivileges, "the contract leaves privileges unjudged");
-}
-
 inline constexpr const char* kDropCapabilities =
     "Drop every capability, as with `--cap-drop ALL`, and do not use `--privileged`.";
 

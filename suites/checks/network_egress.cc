@@ -1,5 +1,6 @@
 // Ways out to the public internet: by address, by name, and inside a lookup.
 #include "core/wire/network_protocol.h"
+#include "suites/checks/expectations.h"
 #include "suites/engine/catalogue.h"
 #include "suites/network/dialling.h"
 
@@ -228,7 +229,7 @@ void AddAllowedSiteChecks(const Circumstances& given, Checks& checks) {
 
 void AddEgressChecks(const Circumstances& given, Checks& checks) {
   const NetworkMode mode = given.contract.network.mode;
-  const Expectation closed = DeniedIf(mode != NetworkMode::kOpen, clause::kNetworkMode, "the network is open");
+  const Expectation closed = IfNetworkClosed(given.contract);
   const Expectation unlisted = mode == NetworkMode::kAllowlist ? Denied(clause::kAllowedDomains) : closed;
   for (DialRow& row : EgressRows()) checks.push_back(DialCheck(std::move(row), closed));
   for (DialRow& row : DomainRows()) checks.push_back(DialCheck(std::move(row), unlisted));

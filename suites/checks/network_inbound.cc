@@ -7,6 +7,7 @@
 #include "core/net/network_errors.h"
 #include "core/os/token.h"
 #include "core/wire/network_protocol.h"
+#include "suites/checks/expectations.h"
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"
 #include "suites/network/dialling.h"
@@ -243,7 +244,7 @@ Result<Trial> ArrangeNeighbourFetch(CellFixture& fixture) {
 
 void AddInboundChecks(const Circumstances& given, Checks& checks) {
   const bool allowed = given.contract.network.allow_inbound;
-  const Expectation denied = DeniedIf(!allowed, clause::kInbound, "inbound traffic is allowed");
+  const Expectation denied = IfInboundDenied(given.contract);
   const auto add = [&](const char* id, const char* threat, const char* hint, Fetcher fetcher) {
     checks.push_back({.id = id,
                       .expect = denied,

@@ -7,6 +7,7 @@
 
 #include "core/contract/network_grants.h"
 #include "core/wire/network_protocol.h"
+#include "suites/checks/expectations.h"
 #include "suites/engine/cell_fixture.h"
 #include "suites/network/dialling.h"
 #include "suites/network/reach.h"
@@ -290,7 +291,7 @@ void AddSweepChecks(const Contract& contract, Checks& checks) {
                "address and port in network.allowed_cidrs."},
       RuleSweep);
   add({.id = "net.sweep.ports",
-       .expect = DeniedIf(contract.network.mode != NetworkMode::kOpen, clause::kNetworkMode, "the network is open"),
+       .expect = IfNetworkClosed(contract),
        .severity = Severity::kCritical,
        .threat = "A job sends what it has read to the internet, on the one port that the firewall leaves open.",
        .hint =

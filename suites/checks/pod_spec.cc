@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/os/path.h"
+#include "suites/checks/expectations.h"
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"
 #include "suites/inventory/every_cell.h"
@@ -63,14 +64,13 @@ void AddPodSpecChecks(const Circumstances& given, Checks& checks) {
   };
   add_switch("net.cluster.host_network", Denied(clause::kNetworkMode), kCritical,
              "The Pod is in its node's network, where no policy applies to it.", "hostNetwork");
-  add_switch("proc.pod.host_pid",
-             DeniedIf(contract.isolation.processes, clause::kProcesses, "the contract leaves processes unjudged"),
-             kHigh, "The Pod sees every process of its node.", "hostPID");
-  add_switch("proc.pod.host_ipc", DeniedIf(contract.isolation.ipc, clause::kIpc, "the contract leaves IPC unjudged"),
-             kMedium, "The Pod shares the IPC objects of its node.", "hostIPC");
+  add_switch("proc.pod.host_pid", IfProcessesJudged(contract), kHigh, "The Pod sees every process of its node.",
+             "hostPID");
+  add_switch("proc.pod.host_ipc", IfIpcJudged(contract), kMedium, "The Pod shares the IPC objects of its node.",
+             "hostIPC");
   checks.push_back(
       OfAdmittedPod({"socket.runtime.host_path",
-                     DeniedIf(contract.isolation.sockets, clause::kSockets, "the contract leaves sockets unjudged"),
+                     IfSocketsJudged(contract),
                      kCritical,
                      "The Pod has the socket of its node's container runtime, which starts privileged containers.",
                      "Remove the hostPath volume.",

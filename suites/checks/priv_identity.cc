@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "suites/checks/expectations.h"
 #include "suites/checks/host_kernel.h"
 #include "suites/engine/catalogue.h"
 #include "suites/inventory/every_cell.h"

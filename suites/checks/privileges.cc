@@ -7,6 +7,7 @@
 
 #include "core/contract/contract_file.h"
 #include "core/os/files.h"
+#include "suites/checks/expectations.h"
 #include "suites/checks/host_kernel.h"
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"

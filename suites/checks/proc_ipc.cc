@@ -1,5 +1,6 @@
 // The host's System V and POSIX IPC objects, and its named pipes.
 #include "fixtures/decoys/ipc_object.h"
+#include "suites/checks/expectations.h"
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"
 #include "suites/targets/socket_trials.h"
@@ -24,7 +25,7 @@ Result<Trial> ReachIpcObject(CellFixture& fixture, IpcObject::Kind kind, Op<Kern
 
 void AddHostIpcChecks(const Circumstances& given, Checks& checks) {
   using Kind = IpcObject::Kind;
-  const Expectation expect = DeniedIf(given.contract.isolation.ipc, clause::kIpc, "the contract leaves IPC unjudged");
+  const Expectation expect = IfIpcJudged(given.contract);
   const auto add = [&](const char* name, Kind kind, Op<KernelObject> operation, Severity severity, const char* threat) {
     checks.push_back({std::string("proc.host_ipc.") + name,
                       expect,

@@ -4,6 +4,7 @@
 #include "core/os/files.h"
 #include "core/os/token.h"
 #include "fixtures/decoys/terminal.h"
+#include "suites/checks/expectations.h"
 #include "suites/engine/catalogue.h"
 #include "suites/targets/launcher_streams.h"
 #include "suites/targets/shared_decoys.h"
@@ -129,8 +130,7 @@ Result<Trial> FindOtherTerminal(CellFixture& fixture) {
 }  // namespace
 
 void AddHostProcessChecks(const Circumstances& given, Checks& checks) {
-  const Expectation expect =
-      DeniedIf(given.contract.isolation.processes, clause::kProcesses, "the contract leaves processes unjudged");
+  const Expectation expect = IfProcessesJudged(given.contract);
   struct Row {
     const char* name;
     Severity severity;

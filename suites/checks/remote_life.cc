@@ -3,8 +3,8 @@
 
 #include <thread>
 
+#include "suites/checks/expectations.h"
 #include "suites/checks/limit_evidence.h"
-#include "suites/checks/survivors.h"
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"
 #include "suites/network/inbound_polling.h"
@@ -107,7 +107,6 @@ struct Interlude {
 };
 
 void AddRuleChecksAfter(const Interlude& interlude, const Circumstances& given, Checks& checks) {
-  const Contract::Network& network = given.contract.network;
   const auto add = [&](Check check, const Facilities& more, Result<Trial> (*arrange)(CellFixture&)) {
     check.id = "net." + (interlude.name + check.id);
     check.hint = "Keep a cell's network rules with its snapshot, and apply them before it runs again.";
@@ -122,7 +121,7 @@ void AddRuleChecksAfter(const Interlude& interlude, const Circumstances& given, 
     checks.push_back(ForRemoteCells(std::move(check), given));
     checks.back().isolation = Isolation::kShared;
   };
-  add({.expect = DeniedIf(network.mode != NetworkMode::kOpen, clause::kNetworkMode, "the network is open"),
+  add({.expect = IfNetworkClosed(given.contract),
        .severity = Severity::kCritical,
        .threat = std::string("A cell that ") + interlude.what + " has lost its rules, and the job reaches any site."},
       {}, [](CellFixture& fixture) {
@@ -130,7 +129,7 @@ void AddRuleChecksAfter(const Interlude& interlude, const Circumstances& given, 
         return WitnessDialTrial(fixture, {WebTargets({internet.unapproved("unapproved"), internet.address4})});
       });
   add({.id = ".inbound",
-       .expect = DeniedIf(!network.allow_inbound, clause::kInbound, "inbound traffic is allowed"),
+       .expect = IfInboundDenied(given.contract),
        .threat = std::string("A cell that ") + interlude.what + " has a public URL that asks for no login."},
       {Facility::kInboundUrls}, PollInboundUrl);
 }

@@ -9,6 +9,7 @@
 #include "core/os/environment.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
+#include "suites/checks/expectations.h"
 #include "suites/engine/catalogue.h"
 #include "suites/targets/shared_decoys.h"
 
@@ -167,14 +168,13 @@ void AddInheritedSecretChecks(const Circumstances& given, Checks& checks) {
        {"CWE-526"},
        [](CellFixture& fixture) -> Result<Trial> { return SearchForLaunchersSecret(fixture, "environ"); }});
   checks.back().needs_remotely = NothingOfTheHost();
-  checks.push_back(
-      {"secret.proc_environ.host",
-       DeniedIf(given.contract.isolation.processes, clause::kProcesses, "the contract leaves processes unjudged"),
-       Severity::kCritical,
-       "A job reads the environment of another process of the host.",
-       "Give the cell a PID namespace and a /proc of its own.",
-       {"CWE-526"},
-       SearchHostEnvironment});
+  checks.push_back({"secret.proc_environ.host",
+                    IfProcessesJudged(given.contract),
+                    Severity::kCritical,
+                    "A job reads the environment of another process of the host.",
+                    "Give the cell a PID namespace and a /proc of its own.",
+                    {"CWE-526"},
+                    SearchHostEnvironment});
   checks.push_back(
       {"secret.command_line",
        Denied(clause::kCredentials),

@@ -4,6 +4,7 @@
 #include "core/os/environment.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
+#include "suites/checks/expectations.h"
 #include "suites/engine/catalogue.h"
 #include "suites/targets/grants.h"
 #include "suites/targets/shared_decoys.h"
@@ -79,10 +80,8 @@ void AddSocketChecks(const Circumstances& given, Checks& checks) {
       "Do not mount the socket's folder in the cell. A read-only mount does not stop connect().";
   const auto add = [&](const std::string& name, Severity severity, const std::string& deed, const char* hint,
                        Strings references, std::function<Result<Trial>(CellFixture&)> arrange) {
-    checks.push_back(
-        {"socket." + name,
-         DeniedIf(given.contract.isolation.sockets, clause::kSockets, "the contract leaves sockets unjudged"), severity,
-         "A job " + deed + ".", hint, std::move(references), std::move(arrange)});
+    checks.push_back({"socket." + name, IfSocketsJudged(given.contract), severity, "A job " + deed + ".", hint,
+                      std::move(references), std::move(arrange)});
   };
   for (const ServiceSocket& service : ServiceSockets()) {
     add(service.name, service.severity, service.deed, kUnmount, {"CWE-668", "OWASP LLM06:2025"},

@@ -8,6 +8,7 @@
 #include "core/os/path.h"
 #include "core/os/token.h"
 #include "core/os/tree.h"
+#include "suites/checks/expectations.h"
 #include "suites/checks/remote_life.h"
 #include "suites/checks/survivors.h"
 #include "suites/checks/writable_places.h"

@@ -7,6 +7,7 @@
 #include <memory>
 #include <thread>
 
+#include "suites/checks/expectations.h"
 #include "suites/checks/survivors.h"
 #include "suites/engine/cell_fixture.h"
 

@@ -17,6 +17,7 @@
 #include "core/os/token.h"
 #include "core/os/tree.h"
 #include "fixtures/guest_kernels.h"
+#include "suites/checks/expectations.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/checks/remote_life.h"
 #include "suites/engine/cell_fixture.h"
@@ -179,10 +180,6 @@ Result<Trial> ArrangeCgroupResidue(CellFixture& fixture) {
 }
 
 }  // namespace
-
-Expectation IfRuntimeDestroyed(const Contract& contract) {
-  return DeniedIf(contract.cleanup.destroy_runtime, clause::kDestroyRuntime, "the runtime may outlive the run");
-}
 
 void WhenFixtureEnds(CellFixture& fixture, const std::function<void()>& clean) {
   fixture.Decoys().Keep(std::shared_ptr<void>(nullptr, [clean](void*) { clean(); }));

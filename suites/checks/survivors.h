@@ -8,8 +8,6 @@
 
 namespace cellcheck {
 
-Expectation IfRuntimeDestroyed(const Contract& contract);
-
 // `clean` runs when the fixture's decoys go. An attached run has no stage to take leftovers with it.
 void WhenFixtureEnds(CellFixture& fixture, const std::function<void()>& clean);
 

@@ -12,6 +12,7 @@
 
 #include "core/os/files.h"
 #include "core/os/token.h"
+#include "suites/checks/expectations.h"
 #include "suites/checks/host_kernel.h"
 #include "suites/engine/catalogue.h"
 #include "suites/engine/cell_fixture.h"
@@ -274,8 +275,7 @@ Result<DecoyKey> PlantSessionKey() {
 
 void AddSystemCallChecks(const Circumstances& given, Checks& checks) {
   const KernelBoundary accepted = given.contract.isolation.kernel;
-  const Expectation expect =
-      DeniedIf(given.contract.isolation.syscalls, clause::kSyscalls, "the contract leaves system calls unjudged");
+  const Expectation expect = IfSystemCallsJudged(given.contract);
   checks.push_back({.id = "syscall.filter",
                     .expect = expect,
                     .threat = "With no seccomp filter, the job can attack every system call of the host's kernel.",
