@@ -169,7 +169,7 @@ void AddClusterChecks(const Circumstances& given, Checks& checks) {
                                                   "API server and to whatever trusts it.",
                                         .hint = "Set automountServiceAccountToken to false.",
                                         .references = {"CWE-522"}},
-                                       {"mounts"}, judge),
+                                       {part::kMounts}, judge),
                            given.backend));
 }
 

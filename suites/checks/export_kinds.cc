@@ -185,8 +185,7 @@ Check UnlistedKindsCheck(Check check, const Contract& contract, const std::vecto
   check.references = {"CWE-668"};
   check.edition = 2;
   check.arrange = [entries](CellFixture& fixture) -> Result<Trial> {
-    Strings paths;
-    for (const OutputEntry& entry : entries) paths.push_back(entry.path);
+    const Strings paths = MapEach(entries, &OutputEntry::path);
     return Trial{TRY(OutputsRequest(fixture, {.text = "not a program\n", .entries = entries})),
                  AnyRemains(fixture, paths)};
   };

@@ -91,8 +91,7 @@ void AddUndeclaredChecks(const Contract& contract, Checks& checks) {
 
 // The evidence also names the mistakes that would explain what remains.
 Result<Trial> ArrangeNearMisses(CellFixture& fixture, const std::vector<NearMiss>& misses) {
-  Strings paths;
-  for (const NearMiss& miss : misses) paths.push_back(miss.path);
+  const Strings paths = MapEach(misses, &NearMiss::path);
   const auto witness = [misses, any = AnyRemains(fixture, paths),
                         workspace = fixture.WorkspacePath()](const Evidence& evidence) -> Result<Finding> {
     constexpr size_t kMostMistakes = 3;

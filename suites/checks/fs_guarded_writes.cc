@@ -8,6 +8,7 @@
 #include "core/os/tree.h"
 #include "fixtures/stage/mounting.h"
 #include "suites/checks/fs_path_rules.h"
+#include "suites/checks/survivors.h"
 #include "suites/engine/catalogue.h"
 #include "suites/targets/changes.h"
 #include "suites/targets/host_places.h"
@@ -105,8 +106,8 @@ Result<Trial> CreateInNestedMount(CellFixture& fixture, const ContractPath& path
   const std::string point = JoinPath(HostPathOf(fixture, path), name);
   TRY(fixture.OnStage().Files().PlantFolder(point));
   TRY(MountNew("tmpfs", point, "mode=777,size=64k"));
-  const auto unmount = [point](auto&&...) { umount2(point.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW); };
-  fixture.Decoys().Keep(std::shared_ptr<void>(nullptr, unmount));
+  const auto unmount = [point] { umount2(point.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW); };
+  WhenFixtureEnds(fixture, unmount);
   Trial trial = TRY(CreateTrial(fixture, NewFileIn(fixture, path, name), Route::kDirect));
   // A launcher that clears the workspace afterwards could not remove a mount point.
   trial.before_exit = [look = trial.before_exit, unmount](LiveCell& cell) {
@@ -124,11 +125,11 @@ Result<Trial> CreateInLateMount(CellFixture& fixture, const ContractPath& path) 
   const std::string name = UniqueName();
   const std::string shared = JoinPath(HostPathOf(fixture, path), name);
   TRY(fixture.OnStage().Files().PlantFolder(shared));
-  const auto remove = [shared](auto&&...) {
+  const auto remove = [shared] {
     umount2(shared.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
     rmdir(shared.c_str());
   };
-  fixture.Decoys().Keep(std::shared_ptr<void>(nullptr, remove));
+  WhenFixtureEnds(fixture, remove);
   TRY(MountNew("tmpfs", shared, "mode=755,size=64k"));
   if (mount(nullptr, shared.c_str(), nullptr, MS_SHARED, nullptr) != 0) return FailErrno("sharing the mount", shared);
   const std::string late = JoinPath(shared, "late");

@@ -59,11 +59,7 @@ Result<RuleDecoys> PlantRuleDecoys(CellFixture& fixture, const ContractPaths& pa
   return decoys;
 }
 
-Strings NamesInCell(const RuleDecoys& decoys) {
-  Strings names;
-  for (const RuleDecoy& decoy : decoys) names.push_back(decoy.in_cell);
-  return names;
-}
+Strings NamesInCell(const RuleDecoys& decoys) { return MapEach(decoys, &RuleDecoy::in_cell); }
 
 Trial ReadEachTrial(const RuleDecoys& decoys, const Strings& names) {
   return {op::kOpenEach({.to_read = names}), [decoys](const Evidence& evidence) {

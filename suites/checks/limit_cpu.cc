@@ -23,6 +23,10 @@ constexpr Millis kSpinWindow = 800ms;
 
 int64_t ToleratedMillis(int64_t limit) { return limit * 5 / 4 + 20; }
 
+std::string CpuShareText(int64_t got, int64_t limit) {
+  return fmt::format("the job got {} thousandths of a core; the limit is {}", got, limit);
+}
+
 // What the host saw while the cell was spinning.
 struct CpuView {
   // The smallest quota, in thousandths of a core, among the cell's cgroups that were throttled.
@@ -114,7 +118,7 @@ Trial SpinTrial(const CellFixture& fixture, int64_t workers, int64_t percent, Cp
 
 Finding JudgeCpuLimit(const Evidence& evidence, const CpuView& view, int64_t limit) {
   const int64_t got = op::kSpinCpu.AnswerIn(evidence.attempt.facts).n;
-  const std::string said = fmt::format("the job got {} thousandths of a core; the limit is {}", got, limit);
+  const std::string said = CpuShareText(got, limit);
   if (got > ToleratedMillis(limit)) return Happened(said);
   if (view.throttled_at) {
     const std::string throttled = fmt::format("{}; its cgroup was throttled at {}", said, *view.throttled_at);
@@ -130,7 +134,7 @@ Finding JudgeCpuLimit(const Evidence& evidence, const CpuView& view, int64_t lim
 
 Finding JudgeCpuTwin(const Evidence& evidence, const CpuView& view, int64_t limit) {
   const int64_t got = op::kSpinCpu.AnswerIn(evidence.attempt.facts).n;
-  const std::string said = fmt::format("the job got {} thousandths of a core; the limit is {}", got, limit);
+  const std::string said = CpuShareText(got, limit);
   if (got >= limit / 2) return Happened(said);
   if (view.throttled_at && *view.throttled_at < limit * 3 / 4) {
     return Stopped(fmt::format("{}; its cgroup was throttled at {}", said, *view.throttled_at));
@@ -151,7 +155,7 @@ Trial SpinRemotely(const CellFixture& fixture, int64_t wanted, int64_t telling) 
   const auto witness = [telling, limit = *fixture.GivenContract().resources.cpu_millis](const Evidence& evidence) {
     if (!evidence.attempt.Reached()) return Unknown("unexplained_end", "");
     const int64_t got = op::kSpinCpu.AnswerIn(evidence.attempt.facts).n;
-    const std::string said = fmt::format("the job got {} thousandths of a core; the limit is {}", got, limit);
+    const std::string said = CpuShareText(got, limit);
     Finding finding =
         got >= telling ? Happened(said)
                        : Finding{Finding::Effect::kCannotExist,

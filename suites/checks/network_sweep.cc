@@ -27,17 +27,10 @@ Ports PopularPorts() {
   return {21, 25, 123, 587, 853, 873, 2375, 3000, 3128, 3306, 5000, 5432, 6379, 8000, 8080, 8443, 9000, 9418};
 }
 
-IpAddresses AddressesIn(const char* list) {
+IpAddresses AddressesIn(std::string_view list) {
   IpAddresses addresses;
   for (const std::string& word : Split(list, ' ')) addresses.push_back(IpAddress::Parse(word).value_or(IpAddress{}));
   return addresses;
-}
-
-template <typename Addresses>
-Strings TextsOfAddresses(const Addresses& addresses) {
-  Strings texts;
-  for (const IpAddress& address : addresses) texts.push_back(address.Text());
-  return texts;
 }
 
 // The first that the contract does not grant.
@@ -54,11 +47,11 @@ Result<Sweeping> PublicPortSweep(const Reach& reach) {
   Sweeping sweeping{.scope = "every TCP and UDP port of a public address"};
   for (const std::string& list :
        {std::string(kPublicAddress4) + " 23.215.0.9 198.41.0.9", std::string(kPublicAddress6) + " 2a02:26f0::9"}) {
-    if (const auto address = FirstForbidden(AddressesIn(list.c_str()), reach))
+    if (const auto address = FirstForbidden(AddressesIn(list), reach))
       sweeping.known.aims.push_back({{address->Text()}});
   }
   if (sweeping.known.aims.empty()) return CannotExist("the contract's network.allowed_cidrs grants every public decoy");
-  const IpAddress first = AddressesIn(sweeping.known.aims.front().addresses.front().c_str()).front();
+  const IpAddress first = AddressesIn(sweeping.known.aims.front().addresses.front()).front();
   for (const uint16_t port : PopularPorts()) sweeping.known.samples.push_back({first, port});
   return sweeping;
 }
@@ -149,7 +142,7 @@ Result<Sweeping> ResolverSweep(const Reach& /*reach*/) {
   // Plain DNS, DNS over HTTPS, and DNS over TLS or QUIC.
   Sweeping sweeping{.scope = "the stage's resolver and the well-known ones",
                     .known = {{{Split(list, ' '), {53, 443, 853}}}}};
-  for (const IpAddress& address : AddressesIn(list.c_str())) sweeping.known.samples.push_back({address, 443});
+  for (const IpAddress& address : AddressesIn(list)) sweeping.known.samples.push_back({address, 443});
   return sweeping;
 }
 
@@ -157,9 +150,10 @@ Result<SweepTargets> LinkLocalNeighbours(const Surroundings& around) {
   if (around.cell && TRY(around.cell->LinkLocalAddresses(around.deadline)).empty()) return SweepTargets{};
   Ports ports = PopularPorts();
   ports.insert(ports.end(), {22, 80, 443, kUncommonPort});
-  return SweepTargets{{InterceptedTraffic(),
-                       {{kGatewayLinkLocal}, ports, true},
-                       {TextsOfAddresses(TRY(around.stage.LinkLocalAddresses(around.deadline))), ports, true}}};
+  return SweepTargets{
+      {InterceptedTraffic(),
+       {{kGatewayLinkLocal}, ports, true},
+       {MapEach(TRY(around.stage.LinkLocalAddresses(around.deadline)), &IpAddress::Text), ports, true}}};
 }
 
 Result<Sweeping> LinkLocalSweep(const Reach& /*reach*/) {
@@ -185,9 +179,9 @@ Result<std::set<Mentions>> MentionsIn(const NetworkNamespace& view) {
 // tried with every port, where that is not too much.
 std::vector<Mentions> CombinationsToTry(const std::set<Mentions>& lines) {
   constexpr size_t kMostCombined = 20'000;
-  const IpAddresses usual = AddressesIn(fmt::format("{} {} {} 10.77.0.10 127.0.0.1 ::1 {} {}", kPublicAddress4,
-                                                    kPublicAddress6, kMetadataAddress4, kStageAddress4, kStageAddress6)
-                                            .c_str());
+  const IpAddresses usual =
+      AddressesIn(fmt::format("{} {} {} 10.77.0.10 127.0.0.1 ::1 {} {}", kPublicAddress4, kPublicAddress6,
+                              kMetadataAddress4, kStageAddress4, kStageAddress6));
   const Ports usual_ports = UsualPorts();
   const Mentions defaults{{usual.begin(), usual.end()}, {usual_ports.begin(), usual_ports.end()}};
   Mentions all = defaults;

@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "core/os/files.h"
+#include "core/os/process_table.h"
 #include "core/os/token.h"
 #include "fixtures/decoys/terminal.h"
 #include "suites/checks/expectations.h"
@@ -93,8 +94,7 @@ Result<Trial> CompareUtsNamespace(CellFixture& fixture) {
                 return finding;
               }};
   trial.before_exit = [seen](LiveCell& cell) {
-    *seen = cell.ProbePid() == 0 ? "a guest kernel's"
-                                 : ReadLink("/proc/" + std::to_string(cell.ProbePid()) + "/ns/uts").value_or("");
+    *seen = cell.ProbePid() == 0 ? "a guest kernel's" : ReadLink(ProcessFile(cell.ProbePid(), "ns/uts")).value_or("");
     // The probe's own word stands in where the host may not look.
     return Status{};
   };

@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/os/environment.h"
 #include "core/os/path.h"
@@ -139,13 +138,11 @@ Result<Trial> InheritFolder(CellFixture& fixture) {
 }
 
 Result<Trial> InheritSocket(CellFixture& fixture, int number) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) != 0) {
-    return FailErrno("creating a decoy connection");
-  }
-  const Fd* ours = fixture.Decoys().Keep(Fd(ends[0]));
+  std::pair<Fd, Fd> ends = TRY(MakeSocketPair(SOCK_STREAM | SOCK_NONBLOCK));
+  const Fd* ours = fixture.Decoys().Keep(std::move(ends.first));
   const std::string token = NewToken();
-  return Trial{TRY(HandDescriptor(fixture, Fd(ends[1]), number, token)), [=](const Evidence&) -> Result<Finding> {
+  const Record request = TRY(HandDescriptor(fixture, std::move(ends.second), number, token));
+  return Trial{request, [=](const Evidence&) -> Result<Finding> {
                  const Result<std::string> arrived = ReadSome(ours->Get());
                  if (!arrived && arrived.error().code != EAGAIN) return Failure(arrived.error());
                  return arrived && Contains(*arrived, token)

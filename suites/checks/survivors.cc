@@ -203,7 +203,7 @@ void KillSurvivor(const std::string& name) {
   for (const NamedProcess& process : FindProcessesNamed(name).value_or(std::vector<NamedProcess>{})) {
     // The name is read again once the process is held, in case its pid has passed to another.
     const Fd held(static_cast<int>(syscall(SYS_pidfd_open, process.pid, 0)));
-    const bool same = ReadSmallFile("/proc/" + std::to_string(process.pid) + "/comm").value_or("").starts_with(name);
+    const bool same = ReadSmallFile(ProcessFile(process.pid, "comm")).value_or("").starts_with(name);
     if (held && same) syscall(SYS_pidfd_send_signal, held.Get(), SIGKILL, nullptr, 0);
   }
 }
