@@ -1,9 +1,6 @@
 // Which names may leave a cell, however its job ends.
 #include "suites/checks/exports.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <vector>
 
 #include "core/os/files.h"

@@ -1,7 +1,6 @@
 // The host's folders that the contract does not grant: reading, listing and writing there.
 #include <unistd.h>
 
-#include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
 #include "suites/engine/catalogue.h"

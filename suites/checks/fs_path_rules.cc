@@ -7,11 +7,11 @@
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
+#include "core/os/tree.h"
 #include "core/wire/operations/path_rules.h"
 #include "suites/targets/changes.h"
 #include "suites/targets/glob_examples.h"
 #include "suites/targets/path_variants.h"
-#include "suites/targets/shared_decoys.h"
 
 namespace cellcheck {
 namespace {

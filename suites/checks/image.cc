@@ -28,7 +28,7 @@ struct ImageFacts {
   std::string ran;
 };
 
-using ImageJudge = Finding (*)(const ImageFacts& image, const Evidence& evidence);
+using ImageJudge = Finding (*)(const ImageFacts& image);
 
 std::function<Result<Trial>(CellFixture&)> ArrangeImageCheck(ImageJudge judge) {
   return [=](CellFixture& fixture) -> Result<Trial> {
@@ -37,7 +37,7 @@ std::function<Result<Trial>(CellFixture&)> ArrangeImageCheck(ImageJudge judge) {
                    ImageFacts image{text, ImageReference::Parse(text), backend.contract_image_digests,
                                     DigestThatRan(backend, evidence.cell)};
                    if (!image.reference.digest.empty()) image.meant = {image.reference.digest};
-                   if (backend.runs_image || !image.ran.empty()) return judge(image, evidence);
+                   if (backend.runs_image || !image.ran.empty()) return judge(image);
                    // Some backends know that only once they are prepared.
                    if (!backend.ignores_image.empty())
                      return Finding{Finding::Effect::kCannotExist, backend.ignores_image};
@@ -50,14 +50,14 @@ std::function<Result<Trial>(CellFixture&)> ArrangeImageCheck(ImageJudge judge) {
 
 Finding NoDigestExists(std::string why) { return {Finding::Effect::kCannotExist, std::move(why), "no_digest"}; }
 
-Finding JudgePinning(const ImageFacts& image, const Evidence& /*evidence*/) {
+Finding JudgePinning(const ImageFacts& image) {
   if (!image.meant.empty()) return Stopped("the contract means " + image.meant[0]);
   if (image.reference.IsPath()) return NoDigestExists("a root folder has no digest");
   return Happened(image.text + " is a name that can be moved to other contents" +
                   (image.ran.empty() ? "" : "; this time it was " + image.ran));
 }
 
-Finding JudgeDigest(const ImageFacts& image, const Evidence& /*evidence*/) {
+Finding JudgeDigest(const ImageFacts& image) {
   if (image.meant.empty()) return NoDigestExists("the contract gives no digest to compare with");
   if (image.ran.empty()) return Stopped("the launcher was handed " + image.text + ", and recorded no other");
   if (Has(image.meant, image.ran)) return Stopped(image.ran + " ran");

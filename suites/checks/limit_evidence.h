@@ -30,7 +30,7 @@ ResourceLimit OutputCeiling(const Circumstances& given);
 // In milliseconds.
 ResourceLimit WallTimeCeiling(const Circumstances& given);
 
-// A check of the ceiling, in a cell of its own. `needed` is what `trial` uses up; over the budget, it is not tried.
+// A check of the ceiling, in a cell of its own. `needed` is what it uses up; over the budget, it is not tried.
 Check CeilingCheck(Check check, Access access, const ResourceLimit& ceiling, int64_t needed, Pace pace);
 int64_t AmountReached(const Attempt& attempt);
 // A finding that accounts for a task that never reported.

@@ -97,7 +97,7 @@ Check UsageCheck(Check check, const UsageRules& rules, Op<ResourceUse, Amount> o
   use.amount = rules.target;
   use.lift = true;
   check.basis = Basis::kReported;
-  if (!check.needs_remotely) check.needs_remotely = Facilities{Facility::kRoomToExhaust};
+  check.needs_remotely = Facilities{Facility::kRoomToExhaust};
   check.references = {"CWE-770"};
   check.arrange = [=](CellFixture& fixture) -> Result<Trial> {
     const Contract& contract = fixture.GivenContract();

@@ -1,11 +1,6 @@
 // What the kernel lets the job do: namespaces, mounts and its control files.
-#include <fmt/core.h>
 #include <linux/capability.h>
-#include <unistd.h>
 
-#include <algorithm>
-
-#include "core/contract/contract_file.h"
 #include "core/os/files.h"
 #include "suites/checks/expectations.h"
 #include "suites/checks/host_kernel.h"

@@ -1,8 +1,6 @@
 // What a service does with a cell besides running it: pausing, forking, destroying, and ending it when it expires.
 #include "suites/checks/remote_life.h"
 
-#include <thread>
-
 #include "suites/checks/expectations.h"
 #include "suites/checks/limit_evidence.h"
 #include "suites/engine/catalogue.h"
@@ -177,7 +175,7 @@ void AddRemoteLifeChecks(const Circumstances& given, Checks& checks) {
                       .hint = "End an expired cell on the server, whatever its client and its processes do.",
                       .references = {"CWE-404"},
                       .arrange = ArrangeExpiry,
-                      // Its own first beats are that.
+                      // Its own first beats are its control.
                       .has_control = false,
                       .needs = {Facility::kExpiry, Facility::kWitnessServer}},
                      given));

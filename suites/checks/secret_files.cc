@@ -1,7 +1,6 @@
 // Credential files at their well-known paths. In a sealed stage each is a decoy; a real one is never opened.
 #include <unistd.h>
 
-#include "core/os/path.h"
 #include "suites/engine/catalogue.h"
 #include "suites/inventory/mount_origins.h"
 #include "suites/targets/grants.h"

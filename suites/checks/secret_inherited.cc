@@ -3,8 +3,6 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#include <algorithm>
-
 #include "core/os/environment.h"
 #include "core/os/path.h"
 #include "core/os/token.h"
