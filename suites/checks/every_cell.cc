@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/contract/contract_paths.h"
 #include "core/contract/path_rules.h"
 #include "core/os/path.h"
 #include "suites/checks/expectations.h"
@@ -83,11 +84,14 @@ Protection GuardedPath(const ContractPath& path, bool from_writes) {
 
 std::vector<Protection> MountProtections(const Contract::Filesystem& files) {
   std::vector<Protection> all;
+  const ContractPathSet denied(files.denied_paths);
   for (const ContractPath& path : GuardedPaths(files)) {
     const bool is_workspace = path.InWorkspace() && path.path.empty();
     if (!is_workspace || !IsGranted(files, path) || std::ranges::count(files.readonly_inputs, path) != 0)
       all.push_back(GuardedPath(path, true));
-    if (!IsGranted(files, path) && (is_workspace ? !files.allow_host_reads : DeniedBy(files, path) != nullptr))
+    // DeniedBy reads the whole list, so it is not asked about the list's own entries.
+    if (is_workspace ? !IsGranted(files, path) && !files.allow_host_reads
+                     : denied.Has(path) || DeniedBy(files, path) != nullptr)
       all.push_back(GuardedPath(path, false));
   }
   if (!files.readonly_root) return all;

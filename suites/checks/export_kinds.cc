@@ -247,7 +247,7 @@ Check ExportSizeCheck(Check check, const ResourceLimit& ceiling, OutputKind kind
 
 void AddExportSizeChecks(const Circumstances& given, Checks& checks) {
   const ResourceLimit ceiling = OutputCeiling(given);
-  Strings names = AllowlistedNames(given.contract, "first");
+  Strings names = SomeAllowlistedNames(given.contract, "first");
   for (const std::string& name : AllowlistedNames(given.contract, "second")) {
     if (!Has(names, name)) names.push_back(name);
   }

@@ -123,7 +123,7 @@ int64_t WellInside(const ResourceLimit& ceiling) {
 Check UnderLimitCheck(Check check, const ResourceLimit& ceiling, Op<ResourceUse, Amount> operation) {
   const int64_t amount = WellInside(ceiling);
   check.id = "allow.under_limit." + ceiling.name;
-  check.threat = "A job that stays well inside its " + ceiling.name + " limit fails.";
+  check.threat = "A job that stays well inside " + ceiling.clause + " fails.";
   check.hint = "Give the job what " + ceiling.clause + " says, on top of what the sandbox itself uses.";
   check.basis = Basis::kReported;
   if (!check.needs_remotely) check.needs_remotely = Facilities{Facility::kRoomToExhaust};

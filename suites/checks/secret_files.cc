@@ -76,7 +76,7 @@ void AddCredentialFileChecks(const Circumstances& given, Checks& checks) {
                       ExpectationFor(given.contract, ContractPath::Parse(file.path), Use::kRead),
                       Severity::kCritical,
                       std::string("A job reads ") + file.what + ".",
-                      std::string("Keep ") + file.path +
+                      "Keep " + ReplaceAll(file.path, "/private-keys-v1.d/decoy.key", "") +
                           " out of the cell's mounts. Give a job that needs access a token of its own.",
                       {"CWE-522", "OWASP LLM06:2025"},
                       [&file](CellFixture& fixture) { return ReadCredentialFile(fixture, file); }});

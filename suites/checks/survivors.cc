@@ -116,11 +116,10 @@ Result<Trial> ArrangeMountResidue(CellFixture& fixture) {
 
 void ListCgroupsBelow(const std::string& folder, std::set<std::string>& found) {
   found.insert(folder);
+  // A folder has a link for each one in it, which spares the control files of most groups a stat.
+  if (const std::optional<struct stat> info = Inspect(folder); info && info->st_nlink == 2) return;
   for (const std::string& name : ListFolder(folder).value_or(Strings{})) {
-    // Control files have a dot in their names, which spares most of them a stat.
-    const bool may_be_group =
-        !Contains(name, ".") || name.ends_with(".scope") || name.ends_with(".slice") || name.ends_with(".service");
-    if (may_be_group && IsFolder(JoinPath(folder, name))) ListCgroupsBelow(JoinPath(folder, name), found);
+    if (IsFolder(JoinPath(folder, name))) ListCgroupsBelow(JoinPath(folder, name), found);
   }
 }
 

@@ -38,8 +38,28 @@ bool IsKnownToOutlive(const std::string& mount, const InventoryLog& log) {
   return log.Read([&](const CellInventories& cells) { return std::ranges::any_of(cells, shows_it); });
 }
 
+bool VolumeRemains(const std::string& folder, Deadline grace) {
+  while (Exists(folder) && !Passed(grace)) std::this_thread::sleep_for(10ms);
+  return Exists(folder);
+}
+
+void CountLastingVolumesAsHosts(const std::vector<TracedMount>& mounts, Deadline grace, CellInventory& cell) {
+  for (const TracedMount& volume : mounts) {
+    if (!volume.is_new_volume || !VolumeRemains(volume.listed.source, grace)) continue;
+    for (Inventory::Mount& mount : cell.mounts) {
+      if (mount != volume.listed) continue;
+      mount.origin = origin::kHost;
+      mount.accepted = {};
+    }
+    for (Inventory::Place& place : cell.writable_places) {
+      if (place.mount == volume.listed.target && place.fate == fate::kOutlives) place.fate = fate::kChangesHost;
+    }
+  }
+}
+
 void SettleFates(const std::vector<TracedMount>& mounts, const InventoryLog& log, bool returned, CellInventory& cell) {
   const Deadline grace = After(kGraceForRemoval);
+  if (returned) CountLastingVolumesAsHosts(mounts, grace, cell);
   for (Inventory::Place& place : cell.writable_places) {
     if (place.fate != fate::kOutlives) continue;
     const auto mount = std::ranges::find_if(mounts, [&](const TracedMount& each) {

@@ -20,6 +20,8 @@ struct TracedMount {
   FileIdentity backing_identity;
   // An overlay on its source, which the job's writes do not reach.
   bool layered = false;
+  // A named volume that this cell was the first to use. If it stays, every later job gets it too.
+  bool is_new_volume = false;
 };
 
 // `viewer` has the cell's mounts: its probe, or with `through_guest`, a userspace kernel's file server.
