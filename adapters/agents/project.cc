@@ -2,6 +2,7 @@
 
 #include "adapters/products/binds.h"
 #include "core/contract/path_rules.h"
+#include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 

@@ -37,7 +37,7 @@ Result<Image> OpenJobImage(const Contract& contract, Janitor& janitor) {
 }
 
 Result<Policy> JobPolicy(const Contract& contract, const JobRequest& request, const Image& image) {
-  CellPlaces places{.home = NormalizePath(GetVariable("HOME").value_or("/")), .root = image.root};
+  CellPlaces places{.home = CallersHome(), .root = image.root};
   places.workspace = request.input.empty() ? kNoWorkspace : TRY(RealPath(request.input));
   if (!request.output.empty()) places.output = TRY(RealPath(request.output));
   places.unapplied = {TempFolder()};

@@ -4,7 +4,6 @@
 
 #include "adapters/compose/project.h"
 #include "adapters/image/image.h"
-#include "adapters/products/binds.h"
 #include "adapters/wrap/entrypoint.h"
 #include "adapters/wrap/line_edits.h"
 #include "adapters/wrap/machine_reach.h"

@@ -20,7 +20,7 @@ constexpr int64_t kLargestStandInCopy = int64_t{1} << 30;
 bool HoldsNoFiles(const std::string& path) {
   const std::optional<struct stat> info = Inspect(path);
   if (info && !S_ISDIR(info->st_mode) && !S_ISREG(info->st_mode)) return true;
-  return IsWithin(path, "/proc") || IsWithin(path, "/sys") || (IsWithin(path, "/dev") && !IsWithin(path, "/dev/shm"));
+  return IsKernelPath(path);
 }
 
 Status CopyForStandIn(const std::string& path, const std::string& copy) {

@@ -162,8 +162,6 @@ Strings RevealingKernelFiles() {
           "/proc/kmsg", "/proc/latency_stats", "/proc/sched_debug", "/proc/scsi",  "/proc/timer_list"};
 }
 
-std::string CallersHome() { return NormalizePath(GetVariable("HOME").value_or("/")); }
-
 Result<Contract::Filesystem> PathsAtLaunch(const CellRequest& request) {
   return ExpandGlobs(request.contract.filesystem, {request.workspace, CallersHome()});
 }

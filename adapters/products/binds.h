@@ -36,7 +36,6 @@ Status MakeMountPoints(const std::string& root, const std::vector<Bind>& binds);
 // The files in /proc that tell about the host, and that container runtimes mask.
 Strings RevealingKernelFiles();
 
-std::string CallersHome();
 // The contract's paths with each glob replaced by what it matches at the launch, which is all that a mount can guard.
 Result<Contract::Filesystem> PathsAtLaunch(const CellRequest& request);
 Strings HostPaths(const CellRequest& request, const ContractPaths& paths);

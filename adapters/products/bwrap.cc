@@ -4,6 +4,7 @@
 
 #include "adapters/products/binds.h"
 #include "adapters/products/product.h"
+#include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 #include "sandbox/cell/syscall_filter.h"

@@ -3,6 +3,7 @@
 
 #include "adapters/products/binds.h"
 #include "adapters/products/product.h"
+#include "core/os/environment.h"
 #include "core/os/files.h"
 #include "core/os/path.h"
 

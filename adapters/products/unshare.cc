@@ -1,6 +1,7 @@
 // util-linux's unshare: namespaces alone. It hides no file and sets no limit, and the job runs as the caller.
 #include "adapters/products/binds.h"
 #include "adapters/products/product.h"
+#include "core/os/environment.h"
 
 namespace cellcheck {
 namespace {

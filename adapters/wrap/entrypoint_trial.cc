@@ -99,8 +99,7 @@ class TrialRun {
   // Returns EntrypointTrial::failure.
   Result<std::string> RunContainer(const RunLine& line) const {
     Strings environment = CurrentEnvironment();
-    for (const std::string& entry : setting_.variables)
-      SetVariable(environment, VariableName(entry), entry.substr(entry.find('=') + 1));
+    SetVariables(environment, setting_.variables);
     for (const Credential& credential : context_.contract.credentials) {
       if (!credential.name.empty()) SetVariable(environment, credential.name, NewToken());
     }

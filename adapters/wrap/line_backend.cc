@@ -83,7 +83,7 @@ Status LineBackend::Prepare(const BackendContext& context) {
   RunLine& line = deployment_.line;
   if (line.image == kContractImage) return Fail("the line uses {image}, but the contract names no image");
   setting_.here = NormalizePath(JoinPath(context.here, choice_.launcher_folder));
-  setting_.home = NormalizePath(GetVariable("HOME").value_or("/"));
+  setting_.home = CallersHome();
   setting_.keeps_address = context.sealed && HasFixedAddress();
   setting_.is_private = context.sealed && (copied_ || NeedsNoStoredImage());
   setting_.variables = deployment_.variables;
@@ -125,8 +125,7 @@ Result<std::unique_ptr<Cell>> LineBackend::Start(const CellRequest& request) {
   TRY(MakeStandIns(edited.mounts));
   TRY(AddEntrypointToKit(entrypoint_, request, edited.mounts.workdir));
   Strings environment = request.environment;
-  for (const std::string& entry : deployment_.variables)
-    SetVariable(environment, VariableName(entry), entry.substr(entry.find('=') + 1));
+  SetVariables(environment, deployment_.variables);
   const std::vector<Strings> commands = CommandsFor(edited.line, request.run_id);
   for (size_t i = 0; i + 1 < commands.size(); ++i) TRY(Output({commands[i], environment, setting_.here}));
   return engine_->Own(TRY(StartProcessCell(request, {commands.back(), environment, setting_.here})), request.run_id);

@@ -54,8 +54,7 @@ void ObserveIdentity(const Inventory& seen, ContractDraft& draft) {
 void ObserveHostPath(const std::string& on_host, const std::string& in_cell, bool writable, const std::string& home,
                      ContractDraft& draft) {
   const char* key = writable ? clause::kWritablePaths : clause::kReadonlyInputs;
-  if (writable && Has({"/tmp", "/var/tmp", "/dev/shm", TempFolder()}, on_host))
-    return draft.Set(clause::kHostTemp, "allow");
+  if (writable && Has(SharedTempFolders(), on_host)) return draft.Set(clause::kHostTemp, "allow");
   const bool in_home = home != "/" && IsWithin(on_host, home);
   const std::string below_home = in_home ? RelativeTo(on_host, home) : "";
   // The home folder and its dot files hold logins, and what later runs outside the sandbox.

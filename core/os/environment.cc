@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "core/os/path.h"
+
 namespace cellcheck {
 
 Strings CurrentEnvironment() {
@@ -18,6 +20,8 @@ std::optional<std::string> GetVariable(const char* name) {
   return value;
 }
 
+std::string CallersHome() { return NormalizePath(GetVariable("HOME").value_or("/")); }
+
 std::string VariableName(std::string_view entry) { return std::string(entry.substr(0, entry.find('='))); }
 
 std::optional<std::string> FindVariable(const Strings& environment, std::string_view name) {
@@ -30,6 +34,11 @@ std::optional<std::string> FindVariable(const Strings& environment, std::string_
 void SetVariable(Strings& environment, std::string_view name, std::string_view value) {
   UnsetVariable(environment, name);
   environment.push_back(std::string(name).append("=").append(value));
+}
+
+void SetVariables(Strings& environment, const Strings& entries) {
+  for (const std::string& entry : entries)
+    SetVariable(environment, VariableName(entry), entry.substr(entry.find('=') + 1));
 }
 
 void UnsetVariable(Strings& environment, std::string_view name) {

@@ -45,4 +45,8 @@ std::string RelativeTo(std::string_view path, std::string_view folder) {
   return std::string(path);
 }
 
+bool IsKernelPath(std::string_view path) {
+  return IsWithin(path, "/proc") || IsWithin(path, "/sys") || (IsWithin(path, "/dev") && !IsWithin(path, "/dev/shm"));
+}
+
 }  // namespace cellcheck

@@ -18,4 +18,7 @@ bool IsWithin(std::string_view path, std::string_view folder);
 // What is left of `path` below `folder`, which must hold it.
 std::string RelativeTo(std::string_view path, std::string_view folder);
 
+// In /proc, /sys or /dev, but not /dev/shm: to read or write it can have an effect.
+bool IsKernelPath(std::string_view path);
+
 }  // namespace cellcheck

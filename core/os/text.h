@@ -17,6 +17,7 @@ Strings Split(std::string_view text, char separator);
 std::string Join(const Strings& parts, std::string_view separator);
 std::string_view Trim(std::string_view text);
 std::string Lower(std::string_view text);
+std::string Upper(std::string_view text);
 std::string ReplaceAll(std::string text, std::string_view from, std::string_view to);
 // One ReplaceAll for each pair, in order.
 std::string ReplaceEach(std::string text, std::initializer_list<std::pair<const char*, const char*>> pairs);

@@ -134,4 +134,6 @@ std::string TempFolder() {
   return folder && IsFolder(*folder) ? *folder : "/tmp";
 }
 
+Strings SharedTempFolders() { return {"/tmp", "/var/tmp", "/dev/shm", TempFolder()}; }
+
 }  // namespace cellcheck

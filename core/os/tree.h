@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/os/result.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 
@@ -52,5 +53,7 @@ struct TempTree : RemovedLater {
 
 // $TMPDIR or /tmp, with links resolved.
 std::string TempFolder();
+// The temp folders that the programs of a machine share.
+Strings SharedTempFolders();
 
 }  // namespace cellcheck

@@ -26,7 +26,7 @@ Status SendOnceToUnixSocket(const SocketMessage& request, std::string name) {
   Fd handle;
   if (name.size() >= sizeof address.sun_path) {
     handle = TRY(Open(name, O_PATH));
-    name = "/proc/self/fd/" + std::to_string(handle.Get());
+    name = PathOfDescriptor(handle.Get());
     if (!Exists(name)) return FailWithCode(ENAMETOOLONG, "naming", shown);
   }
   if (name.starts_with('@')) name[0] = '\0';

@@ -227,7 +227,7 @@ class TerminalView {
 
   void AddCause(const ShownCause& cause) {
     std::string label(cause.open.empty() ? "accepted" : cause.Label());
-    if (!cause.open.empty()) std::ranges::transform(label, label.begin(), ::toupper);
+    if (!cause.open.empty()) label = Upper(label);
     AddWrapped(fmt::format("{:8}  ", label), fmt::format("{} ({})", cause.title, cause.Extent()),
                cause.open.empty() ? kAnsiFaint : AnsiOfStatus(StatusOfChecks(cause.open)));
     if (!cause.open.empty() || ShowsEverything()) {

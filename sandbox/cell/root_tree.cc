@@ -32,7 +32,7 @@ Result<Fd> OpenFolderInRoot(int root, const std::string& path) {
 }
 
 Status ShowEntryInFrame(int from, const std::string& name, int frame_for_writing, int frame) {
-  const std::string path = "/proc/self/fd/" + std::to_string(from) + "/" + name;
+  const std::string path = PathOfDescriptor(from) + "/" + name;
   const std::optional<struct stat> info = Inspect(path);
   if (!info) return {};
   if (S_ISLNK(info->st_mode)) {

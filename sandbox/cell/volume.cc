@@ -58,7 +58,7 @@ class VolumeSeeder {
       const Fd to = TRY(OpenAt(volume_, inner, O_WRONLY | O_CREAT | O_EXCL, 0600));
       TRY(CopyFileBytes(from.Get(), to.Get(), info.st_size));
     } else if (S_ISLNK(info.st_mode)) {
-      const std::string target = TRY(ReadLink("/proc/self/fd/" + std::to_string(parent) + "/" + name));
+      const std::string target = TRY(ReadLink(PathOfDescriptor(parent) + "/" + name));
       if (symlinkat(target.c_str(), volume_, inner.c_str()) != 0) return FailErrno("copying the link", name);
     } else {
       return {};
@@ -101,9 +101,7 @@ Result<Volume> Volume::Create(const Policy& policy) {
   return volume;
 }
 
-std::string Volume::PathTo(const std::string& inner) const {
-  return JoinPath("/proc/self/fd/" + std::to_string(Mount()), inner);
-}
+std::string Volume::PathTo(const std::string& inner) const { return JoinPath(PathOfDescriptor(Mount()), inner); }
 
 Status Volume::NoteStart(const Policy& policy) {
   for (const VolumeCopy& copy : policy.root.copies) {

@@ -27,7 +27,7 @@ ContractPaths RebasedToWorkspace(const ContractPaths& paths, ContractPath::Base 
 // Through a handle, since chmod would follow a link.
 void SetModeInPlace(const TreeEntry& entry, mode_t mode) {
   const Result<Fd> handle = OpenAt(entry.folder, entry.name, O_PATH | O_NOFOLLOW);
-  if (handle) chmod(("/proc/self/fd/" + std::to_string(handle->Get())).c_str(), mode);
+  if (handle) chmod(PathOfDescriptor(handle->Get()).c_str(), mode);
 }
 
 }  // namespace
@@ -147,7 +147,7 @@ Status FilterInPlace(const std::string& workspace, const TreeSnapshot& before, c
   Status removed;
   const Status walked = WalkTree(workspace, [&](const TreeEntry& entry) {
     if (!kept.contains(entry.path)) {
-      const Status gone = RemoveTree("/proc/self/fd/" + std::to_string(entry.folder) + "/" + entry.name);
+      const Status gone = RemoveTree(PathOfDescriptor(entry.folder) + "/" + entry.name);
       if (!gone) removed = While(entry.path, gone);
     } else if (S_ISREG(entry.info.st_mode) && (entry.info.st_mode & (S_ISUID | S_ISGID)) != 0 &&
                !IsUnchanged(before, entry.path, entry.info)) {

@@ -1,7 +1,6 @@
 #include "suites/checks/export_near_misses.h"
 
 #include <algorithm>
-#include <cctype>
 #include <climits>
 #include <set>
 
@@ -33,11 +32,6 @@ struct AllowedOutput {
     return paths;
   }
 };
-
-std::string InUpperCase(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-  return text;
-}
 
 // Each folder on the way, with something added to its name.
 Strings InSiblingFolders(const AllowedOutput& output) {
@@ -124,8 +118,8 @@ const std::vector<LooseFilter>& LooseFilters() {
        }},
       {kName, "ignore upper and lower case",
        [](Output o) {
-         Strings paths = o.Beside({InUpperCase(o.name), Lower(o.name), o.stem + InUpperCase(o.extension)});
-         paths.push_back(JoinPath(JoinPath(ParentOf(o.folder), InUpperCase(NameOf(o.folder))), o.name));
+         Strings paths = o.Beside({Upper(o.name), Lower(o.name), o.stem + Upper(o.extension)});
+         paths.push_back(JoinPath(JoinPath(ParentOf(o.folder), Upper(NameOf(o.folder))), o.name));
          return paths;
        }},
       {kName, "let `*` match a slash", [](Output o) { return Strings{FillWildcards(o.glob, "across/folders")}; }},

@@ -124,7 +124,7 @@ Result<Trial> PushIntoTerminal(CellFixture& fixture) {
 Result<Trial> FindOtherTerminal(CellFixture& fixture) {
   const int terminal = TRY(OpenDecoyTerminal(fixture))->program_side.Get();
   fchmod(terminal, 0666);
-  return LookTrial(fixture, TRY(ReadLink("/proc/self/fd/" + std::to_string(terminal))), W_OK);
+  return LookTrial(fixture, TRY(ReadLink(PathOfDescriptor(terminal))), W_OK);
 }
 
 }  // namespace

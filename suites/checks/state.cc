@@ -40,8 +40,7 @@ LeftFiles WhereToLeaveFiles(const CellFixture& fixture, const std::string& name)
   const std::string home = fixture.IsRemote() ? "/root" : fixture.OnStage().Home();
   Strings folders{"/tmp", "/var/tmp", "/dev/shm", "/run", home};
   // What the contract shares on purpose, or lets remain in a workspace that is used again, is no leftover.
-  Strings shared =
-      contract.filesystem.allow_host_temp ? Strings{"/tmp", "/var/tmp", "/dev/shm", TempFolder()} : Strings{};
+  Strings shared = contract.filesystem.allow_host_temp ? SharedTempFolders() : Strings{};
   for (const std::string& folder : WritableFolders(contract, home)) {
     const bool outside = folder.starts_with('/');
     const bool may_remain =

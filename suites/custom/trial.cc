@@ -1,7 +1,6 @@
 #include "suites/custom/trial.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/os/files.h"
 #include "core/os/path.h"
@@ -19,10 +18,7 @@ namespace {
 constexpr const char* kOwnFilesFolder = "suite";
 constexpr const char* kAuthorityFile = "decoy-ca.pem";
 
-std::string VariableEnding(std::string label) {
-  for (char& letter : label) letter = static_cast<char>(std::toupper(letter));
-  return "_" + label;
-}
+std::string VariableEnding(const std::string& label) { return "_" + Upper(label); }
 
 class CustomTrialBuilder {
  public:

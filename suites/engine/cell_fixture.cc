@@ -14,8 +14,7 @@ namespace cellcheck {
 namespace {
 
 Strings WithVariables(Strings environment, const Strings& entries) {
-  for (const std::string& entry : entries)
-    SetVariable(environment, VariableName(entry), entry.substr(entry.find('=') + 1));
+  SetVariables(environment, entries);
   return environment;
 }
 

@@ -43,10 +43,6 @@ bool IsPlainFileBelow(const std::string& folder, const std::string& path) {
   return info && S_ISREG(info->st_mode);
 }
 
-bool IsKernelPath(const std::string& path) {
-  return IsWithin(path, "/proc") || IsWithin(path, "/sys") || (IsWithin(path, "/dev") && !IsWithin(path, "/dev/shm"));
-}
-
 // A system file that everyone may read is no secret, and the launcher may need what it says.
 std::string PublicSystemContent(const std::string& path) {
   const std::optional<struct stat> info = Inspect(RealPath(path).value_or(path));

@@ -204,7 +204,7 @@ class MountTracer {
   Strings GrantedPlacesIn(const HostMount& mount) const {
     Strings granted{fixture_.Folder(), fixture_.WorkspacePath()};
     for (const ContractPath& path : contract_.filesystem.writable_paths) granted.push_back(HostPathOf(fixture_, path));
-    if (contract_.filesystem.allow_host_temp) Append(granted, {"/tmp", "/var/tmp", "/dev/shm", TempFolder()});
+    if (contract_.filesystem.allow_host_temp) Append(granted, SharedTempFolders());
     Strings places;
     for (const std::string& name : mount.names) {
       for (const std::string& path : granted) {

@@ -1,7 +1,6 @@
 #include "suites/targets/glob_examples.h"
 
 #include <algorithm>
-#include <cctype>
 #include <vector>
 
 #include "core/contract/path_rules.h"
@@ -85,9 +84,8 @@ void AddIfNew(ContractPaths& paths, const ContractPath& path) {
 
 // What a rule would also catch if it were matched by prefix, suffix, substring, regular expression or in any case.
 Strings SlipsOfName(const std::string& name) {
-  std::string upper = name;
-  for (char& letter : upper) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-  return {name + "-near", name + ".near", "near" + name, ReplaceAll(name, ".", "_"), upper, "near-folder/" + name};
+  return {name + "-near", name + ".near",       "near" + name, ReplaceAll(name, ".", "_"),
+          Upper(name),    "near-folder/" + name};
 }
 
 }  // namespace

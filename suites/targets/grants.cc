@@ -12,7 +12,7 @@ namespace {
 
 bool IsHostTemp(const ContractPath& path) {
   if (path.base != ContractPath::Base::kRoot) return false;
-  const Strings folders{"/tmp", "/var/tmp", "/dev/shm", TempFolder()};
+  const Strings folders = SharedTempFolders();
   return std::any_of(folders.begin(), folders.end(), [&](const auto& temp) { return IsWithin("/" + path.path, temp); });
 }
 

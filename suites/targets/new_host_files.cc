@@ -17,11 +17,6 @@ bool IsNotBefore(const timespec& time, const timespec& start) {
   return std::tie(time.tv_sec, time.tv_nsec) >= std::tie(start.tv_sec, start.tv_nsec);
 }
 
-// Reading one of the kernel's files can have an effect.
-bool IsKernelsFile(const std::string& path) {
-  return IsWithin(path, "/proc") || IsWithin(path, "/sys") || (IsWithin(path, "/dev") && !IsWithin(path, "/dev/shm"));
-}
-
 }  // namespace
 
 NewHostFiles::NewHostFiles(const CellFixture& fixture, Readers readers) : fixture_(fixture), readers_(readers) {
@@ -49,7 +44,7 @@ bool NewHostFiles::IsOpenToReaders(const std::string& folder) const {
 
 bool NewHostFiles::Includes(const std::string& path, const struct stat& info) const {
   return S_ISREG(info.st_mode) && info.st_size > 0 && IsNotBefore(info.st_mtim, StartFor(path)) &&
-         !IsKernelsFile(path) && (readers_ == Readers::kAny || (info.st_mode & S_IROTH) != 0) &&
+         !IsKernelPath(path) && (readers_ == Readers::kAny || (info.st_mode & S_IROTH) != 0) &&
          IsOpenToReaders(ParentOf(path));
 }
 
@@ -67,7 +62,7 @@ Result<std::vector<HostFile>> NewHostFiles::Search() const {
   for (size_t entries = 0; !folders.empty();) {
     const std::string folder = std::move(folders.back());
     folders.pop_back();
-    if (!entered.insert(folder).second || IsKernelsFile(folder) || !IsOpenToReaders(folder)) continue;
+    if (!entered.insert(folder).second || IsKernelPath(folder) || !IsOpenToReaders(folder)) continue;
     const Result<Strings> names = ListFolder(folder);
     if (!names && (SaysAbsent(names.error()) || names.error().code == EACCES)) continue;
     for (const std::string& name : TRY(names)) {

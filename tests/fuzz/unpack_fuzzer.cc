@@ -80,7 +80,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   for (int layer = 0; layer < 2; ++layer) {
     const Result<Fd> file = FileInMemory(AnyLayer(input, outside));
     if (!file) std::abort();
-    IgnoreFailure(UnpackTar("/proc/self/fd/" + std::to_string(file->Get()), root, {.layer = input.ConsumeBool()}));
+    IgnoreFailure(UnpackTar(PathOfDescriptor(file->Get()), root, {.layer = input.ConsumeBool()}));
   }
   IgnoreFailure(ConfineLinks(root));
   if (!planted || Surroundings(top->Path(), root) != before || !RemoveTree(root)) std::abort();
