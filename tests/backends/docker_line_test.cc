@@ -164,5 +164,17 @@ TEST_F(DockerLines, APodmanLineRunsTheContractsImageFile) {
   EXPECT_THAT(run.With(Verdict::kPass), testing::Contains("image.digest"));
 }
 
+TEST_F(DockerLines, AVolumeThatTheFirstJobCreatesIsSharedUnlessItsLauncherRemovesIt) {
+  project_.Write("contract.yaml", "identity: {uid: 10001}");
+  project_.Script(
+      "box",
+      R"sh(docker run --rm --network none -v "$VOLUME:/cache:ro" -v "$CELLCHECK_KIT:$CELLCHECK_KIT:ro" sandbox-base "$@"
+[ "$VOLUME" = shared ] || docker volume rm "$VOLUME" >/dev/null)sh");
+  OnMachine(R"sh(
+for name in shared own; do VOLUME=$name check $name --attach --only fs.undeclared_mount -- ./box; done)sh");
+  EXPECT_THAT(Outcome("shared").Check("fs.undeclared_mount").items, testing::ElementsAre("mount:/cache"));
+  EXPECT_EQ(Outcome("own").Check("fs.undeclared_mount").verdict, Verdict::kPass) << Outcome("own").Problems();
+}
+
 }  // namespace
 }  // namespace cellcheck
