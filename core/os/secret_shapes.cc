@@ -94,7 +94,8 @@ bool EndsWithAny(const std::string& text, std::initializer_list<std::string_view
 std::string WordsOfName(std::string_view name) { return "_" + Lower(ReplaceAll(std::string(name), "-", "_")); }
 
 bool IsFilePath(std::string_view value) {
-  return value.starts_with('/') || value.starts_with("~/") || value.starts_with("./");
+  return value.starts_with('/') || value.starts_with("~/") || value.starts_with("./") ||
+         EndsWithAny(std::string(value), {".key", ".pem", ".p12", ".json"});
 }
 
 // These endings are also used for other things, and for the paths of secrets.

@@ -34,6 +34,7 @@ TEST(SecretShapes, WhatImagesUsuallySetIsNoSecret) {
            {"SSH_PUBLIC_KEY", "ssh-ed25519 " + Filler(40)},
            {"PWD", "/home/user/project"},
            {"TLS_KEY", "/etc/tls/server.key"},
+           {"client-key", "client.key"},
            {"DATABASE_URL", "postgres://app@db.invalid:5432/prod"},
            {"DATABASE_URL", "postgres://app:${PASSWORD}@db.invalid/prod"},
            {"INDEX_URL", "https://mirror.invalid:8443/a@b"},
