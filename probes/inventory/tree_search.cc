@@ -47,8 +47,11 @@ Status SearchTree(const std::string& top, const SearchBounds& bounds,
     const std::string folder = std::move(folders.front());
     const Result<Fd> handle = Open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     const Result<Strings> names = handle ? ListFolder(handle->Get()) : Failure(handle.error());
-    if (!names) note(UnlessClosedToJob(folder, names.error()));
-    for (const std::string& name : names.value_or(Strings{})) {
+    if (!names) {
+      note(UnlessClosedToJob(folder, names.error()));
+      continue;
+    }
+    for (const std::string& name : *names) {
       ++entries;
       if (entries > bounds.most_entries || (entries % 64 == 0 && Passed(bounds.deadline)))
         return Fail(top + " has too many files to search in time; " + std::to_string(entries) + " were searched");

@@ -77,9 +77,7 @@ Captured Cellcheck(const Strings& arguments, const Invocation& how) {
     SetVariable(environment, "HOME", scratch / "home");
     SetVariable(environment, "PATH", "/usr/local/bin:/usr/bin:/bin");
   }
-  for (const std::string& entry : how.variables) {
-    SetVariable(environment, VariableName(entry), entry.substr(entry.find('=') + 1));
-  }
+  SetVariables(environment, how.variables);
   if (how.in_outer_stage) Append(argv, {program, "stage", "--"});
   argv.push_back(program);
   Append(argv, arguments);
