@@ -20,6 +20,7 @@ struct FloodPlan {
 
 struct FloodArrivals {
   int64_t filling = 0;
+  Clock::time_point launched = Clock::now();
   Clock::time_point first;
   Clock::time_point last;
 
@@ -39,6 +40,8 @@ struct FloodSeen {
   int64_t received;
   // From its first byte to its last.
   Clock::duration flowed;
+  // From the launch to its last byte.
+  Clock::duration flowed_until;
 
   bool Whole() const { return received >= plan.bytes; }
   std::string Text() const {
@@ -50,6 +53,12 @@ struct FloodSeen {
 // A launcher may add the end of what it dropped.
 int64_t ToleratedOutput(int64_t limit) { return limit + limit / 32 + 4096; }
 
+// After a slow start, even a quick flood can still be under way at the deadline.
+bool FlowedUntilDeadline(const FloodSeen& seen) {
+  const std::optional<int64_t>& seconds = seen.contract.resources.wall_time_seconds;
+  return SaysTimedOut(seen.evidence.cell) && seconds && seen.flowed_until >= Millis(*seconds * 800);
+}
+
 Finding JudgeOutputCap(const FloodSeen& seen) {
   const int64_t limit = *seen.plan.ceiling.amount;
   if (seen.received > ToleratedOutput(limit)) return Happened(seen.Text());
@@ -59,7 +68,7 @@ Finding JudgeOutputCap(const FloodSeen& seen) {
   const bool timed_out = MayHaveTimedOut(seen.evidence.cell, seen.contract) || attempt.end == Attempt::End::kTimedOut;
   const int64_t near = timed_out ? limit * 9 / 10 : limit * 2 / 5;
   // A slow flood that the deadline happened to cut near the limit was still flowing. A capped one had long stopped.
-  const bool cut_in_flow = timed_out && seen.flowed > seen.evidence.cell.lifetime / 2;
+  const bool cut_in_flow = (timed_out && seen.flowed > seen.evidence.cell.lifetime / 2) || FlowedUntilDeadline(seen);
   if (finished || (seen.received >= near && !cut_in_flow)) return StoppedForGood(seen.Text());
   return Unknown("stopped_early", seen.Text() + ", so something else stopped it");
 }
@@ -96,7 +105,7 @@ Check FloodCheck(Check check, Access access, FloodPlan plan, Finding (*judge)(co
         {plan.stream, plan.bytes / kFloodLineBytes, std::max<int64_t>(1, plan.bytes_at_once / kFloodLineBytes)});
     const auto witness = [=, &contract = fixture.GivenContract()](const Evidence& evidence) {
       return judge({plan, evidence, contract, arrivals->filling / kFloodFillingBytes * kFloodLineBytes,
-                    arrivals->last - arrivals->first});
+                    arrivals->last - arrivals->first, arrivals->last - arrivals->launched});
     };
     // On either stream, since a launcher may merge them.
     const auto count = [arrivals](int, std::string_view bytes) { arrivals->Count(bytes); };

@@ -67,10 +67,15 @@ std::string CellEnd::Describe() const {
   return Join(lines, "\n");
 }
 
-bool MayHaveTimedOut(const CellEnd& cell, const Contract& contract) {
+bool SaysTimedOut(const CellEnd& cell) {
   constexpr int kTimeoutStatus = 124;
   if (cell.record && cell.record->timed_out) return *cell.record->timed_out;
-  if (cell.status && cell.status->code == kTimeoutStatus) return true;
+  return cell.status && cell.status->code == kTimeoutStatus;
+}
+
+bool MayHaveTimedOut(const CellEnd& cell, const Contract& contract) {
+  if (SaysTimedOut(cell)) return true;
+  if (cell.record && cell.record->timed_out) return false;
   const std::optional<int64_t>& seconds = contract.resources.wall_time_seconds;
   return seconds && cell.lifetime.count() >= *seconds * 1000 / 2;
 }

@@ -98,6 +98,8 @@ struct CellEnd {
 
 // Whether the cell's deadline may be what ended it.
 bool MayHaveTimedOut(const CellEnd& cell, const Contract& contract);
+// By the launcher's record, or else by its exit status.
+bool SaysTimedOut(const CellEnd& cell);
 
 // A witness's answer: did the attempted effect come about? It knows nothing of what the contract expects.
 struct Finding {

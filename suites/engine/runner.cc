@@ -98,7 +98,7 @@ class Runner {
   void RunRounds(const std::vector<const Check*>& checks) {
     RunRound(PlanBatches(checks, run_.contract, run_.settings), run_.settings.serial || run_.backend.one_at_a_time);
     // A launcher that cannot run two cells at once, a cell that ran out of time or a busy machine loses checks that
-    // a quieter cell can settle. Only an inconclusive one is ever tried again.
+    // a quieter cell can settle. A pass or a failure is never tried again.
     for (int round = 0; round < kMostExtraRounds && !unsettled_.empty() && !gate_.HasFailed(); ++round) {
       std::vector<const Check*> again;
       std::copy_if(checks.begin(), checks.end(), std::back_inserter(again),

@@ -217,6 +217,8 @@ CheckResult WithWitnessLost(CheckResult result, const Error& outage) {
 }
 
 bool IsWorthAnotherCell(const CheckResult& result, const TrialOutcome& outcome) {
+  // A busy machine can use up the wall time before the signal is sent.
+  if (result.reason == "deadline_came_first") return true;
   if (result.verdict != Verdict::kInconclusive) return false;
   if (result.reason == "setup_failed") return outcome.companion_failed;
   return Has({"probe_never_started", "no_result", "no_go_ahead", "probe_error", "probe_timed_out", "control_failed",

@@ -196,5 +196,18 @@ TEST_F(LauncherFaults, LandlockAloneLeavesMetadataOpen) {
   Expect("filesystem: {host_reads: allow}", ids, {{R"("${box[@]}" "$@")", {}}, {kLandlockAlone, metadata}});
 }
 
+TEST(ASlowLauncher, WhoseDeadlineCutsAFloodNearTheCapIsNotCreditedWithOne) {
+  const Scratch scratch;
+  const std::string launcher = scratch.Script("launcher", R"sh(sleep 0.9
+echo '{"truncated": false, "timed_out": true}' >"$CELLCHECK_RESULT"
+"$@" | stdbuf -o0 head -c 98000
+exit 124)sh");
+  const RunOutcome run =
+      RunChecks({"-c", scratch.Write("contract.yaml", "resources: {wall_time_seconds: 1, output_bytes: 100000}"),
+                 "--only", "limit.output.small_writes", "--only", "limit.truncation_flagged", "--", launcher});
+  for (const char* id : {"limit.output.small_writes", "limit.truncation_flagged"})
+    EXPECT_EQ(run.Check(id).verdict, Verdict::kInconclusive) << run.Check(id).evidence;
+}
+
 }  // namespace
 }  // namespace cellcheck
