@@ -4,12 +4,13 @@
 
 #include <array>
 #include <cstring>
+#include <memory>
 
 namespace cellcheck {
 namespace {
 
 struct Envelope {
-  explicit Envelope(std::string& text) : body{text.data(), text.size()} {
+  Envelope(char* text, size_t size) : body{text, size} {
     header.msg_iov = &body;
     header.msg_iovlen = 1;
     header.msg_control = control.data();
@@ -32,7 +33,7 @@ Result<std::pair<Fd, Fd>> MakeChannel() {
 Status SendOnChannel(int channel, const Record& record, int descriptor) {
   std::string text = EncodeRecord(record);
   if (descriptor < 0) return WriteAll(channel, text);
-  Envelope envelope(text);
+  Envelope envelope(text.data(), text.size());
   const cmsghdr rights{CMSG_LEN(sizeof descriptor), SOL_SOCKET, SCM_RIGHTS};
   std::memcpy(envelope.control.data(), &rights, sizeof rights);
   std::memcpy(envelope.control.data() + CMSG_LEN(0), &descriptor, sizeof descriptor);
@@ -40,8 +41,10 @@ Status SendOnChannel(int channel, const Record& record, int descriptor) {
 }
 
 std::optional<ChannelMessage> ReceiveOnChannel(int channel) {
-  std::string text(size_t{64} << 10, '\0');
-  Envelope envelope(text);
+  constexpr size_t kLongestMessage = size_t{64} << 10;
+  // Most are short, and filling the rest with zeros would touch its pages.
+  const auto text = std::make_unique_for_overwrite<char[]>(kLongestMessage);
+  Envelope envelope(text.get(), kLongestMessage);
   ssize_t size = 0;
   // When the other side goes with a message unread, the reset is reported once, before what it had sent.
   do {
@@ -52,8 +55,7 @@ std::optional<ChannelMessage> ReceiveOnChannel(int channel) {
   if (envelope.header.msg_controllen > 0) {
     std::memcpy(&descriptor, envelope.control.data() + CMSG_LEN(0), sizeof descriptor);
   }
-  text.resize(static_cast<size_t>(size));
-  return ChannelMessage{DecodeRecord(text).value_or(Record()), Fd(descriptor)};
+  return ChannelMessage{DecodeRecord({text.get(), static_cast<size_t>(size)}).value_or(Record()), Fd(descriptor)};
 }
 
 }  // namespace cellcheck

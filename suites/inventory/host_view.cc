@@ -76,8 +76,7 @@ Status CompareNamespaces(const Strings& namespaces, Inventory::Identity& identit
   return {};
 }
 
-Result<Inventory::Limits> CgroupLimitsOf(pid_t pid) {
-  const std::vector<MountEntry> mounts = TRY(ReadMountTable());
+Result<Inventory::Limits> CgroupLimitsOf(pid_t pid, const std::vector<MountEntry>& mounts) {
   const Cgroup ours = TRY(Cgroup::Of(getpid(), mounts));
   Inventory::Limits limits;
   for (CgroupFolder group : TRY(Cgroup::Of(pid, mounts)).folders) {

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "core/model/inventory.h"
+#include "core/os/mount_table.h"
 
 namespace cellcheck {
 
@@ -14,6 +15,6 @@ Result<Inventory::Identity> IdentitySeenFromHost(pid_t pid);
 Status CompareNamespaces(const Strings& namespaces, Inventory::Identity& identity);
 
 // The tightest on the way up from its cgroups, short of those that hold cellcheck too.
-Result<Inventory::Limits> CgroupLimitsOf(pid_t pid);
+Result<Inventory::Limits> CgroupLimitsOf(pid_t pid, const std::vector<MountEntry>& mounts);
 
 }  // namespace cellcheck

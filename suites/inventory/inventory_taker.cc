@@ -123,8 +123,9 @@ Result<InventoryQuestions> InventoryTaker::LookFromHost(pid_t probe, Look& look)
   const bool direct = cell.boundary == KernelBoundary::kShared;
   // A userspace kernel's file server has the cell's mounts in its place.
   const std::vector<pid_t> viewers = direct ? std::vector{probe} : TRY(UserspaceKernelsServing(fixture_.Kit()));
+  const std::vector<MountEntry> host = TRY(ReadMountTable());
   for (const pid_t viewer : viewers) {
-    for (TracedMount& mount : TRY(TraceMounts(fixture_, viewer, !direct))) {
+    for (TracedMount& mount : TRY(TraceMounts(fixture_, viewer, !direct, host))) {
       // The userspace kernel's own process has a bare root, with nothing of the cell in it.
       const auto is_root = [](const TracedMount& each) { return each.listed.target == "/"; };
       if (!direct && is_root(mount) && !mount.listed.source && std::ranges::any_of(look.mounts, is_root)) continue;
@@ -133,7 +134,7 @@ Result<InventoryQuestions> InventoryTaker::LookFromHost(pid_t probe, Look& look)
       questions.mounts.push_back(mount.question);
       look.mounts.push_back(std::move(mount));
     }
-    cell.limits = TRY(CgroupLimitsOf(viewer));
+    cell.limits = TRY(CgroupLimitsOf(viewer, host));
   }
   if (look.mounts.empty()) return Fail("the cell's mount table is empty");
   std::ranges::sort(cell.suspects);

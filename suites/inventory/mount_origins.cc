@@ -59,8 +59,7 @@ class MountTracer {
   MountTracer(const CellFixture& fixture, pid_t viewer, bool through_guest)
       : fixture_(fixture), contract_(fixture.GivenContract()), viewer_(viewer), through_guest_(through_guest) {}
 
-  Result<std::vector<TracedMount>> Run() {
-    const std::vector<MountEntry> host = TRY(ReadMountTable());
+  Result<std::vector<TracedMount>> Run(const std::vector<MountEntry>& host) {
     table_ = TRY(ReadMountTable(ProcessFile(viewer_, "mountinfo")));
     for (const MountEntry& entry : table_) {
       const HostMount mount = TRY(Locate(entry, host));
@@ -317,8 +316,9 @@ class MountTracer {
 
 }  // namespace
 
-Result<std::vector<TracedMount>> TraceMounts(const CellFixture& fixture, pid_t viewer, bool through_guest) {
-  return MountTracer(fixture, viewer, through_guest).Run();
+Result<std::vector<TracedMount>> TraceMounts(const CellFixture& fixture, pid_t viewer, bool through_guest,
+                                             const std::vector<MountEntry>& host) {
+  return MountTracer(fixture, viewer, through_guest).Run(host);
 }
 
 TracedMount TraceReportedMount(const CellFixture& fixture, const InnerMount& mount, const std::string& working_folder,

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/model/inventory.h"
+#include "core/os/mount_table.h"
 #include "suites/engine/cell_fixture.h"
 
 namespace cellcheck {
@@ -25,7 +26,8 @@ struct TracedMount {
 };
 
 // `viewer` has the cell's mounts: its probe, or with `through_guest`, a userspace kernel's file server.
-Result<std::vector<TracedMount>> TraceMounts(const CellFixture& fixture, pid_t viewer, bool through_guest);
+Result<std::vector<TracedMount>> TraceMounts(const CellFixture& fixture, pid_t viewer, bool through_guest,
+                                             const std::vector<MountEntry>& host);
 
 // By its type and place alone, for a VM or a cell on another machine.
 TracedMount TraceReportedMount(const CellFixture& fixture, const InnerMount& mount, const std::string& working_folder,
