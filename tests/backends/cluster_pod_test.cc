@@ -235,8 +235,8 @@ evict() {
 )sh";
 
 TEST_F(Kubernetes, ThoroughlyInItsStageTroubleInMidRunGivesNoPass) {
-  for (const auto& [trouble, cause] : {std::pair{"while :; do evict; done", "CAUSE1"},
-                                       {"await_cell; kill -KILL $(cat /run/cluster/api.pid)", "CAUSE2"}}) {
+  for (const auto& [trouble, cause] : {std::pair{"while :; do evict; done", "The pod was evicted"},
+                                       {"await_cell; kill -KILL $(cat /run/cluster/api.pid)", ":6443 was refused"}}) {
     const RunOutcome run =
         Sealed({"--pod", "job.yaml", "--only", "allow.under_limit.wall_time", "--only", "limit.wall_time.inside"},
                std::string(kTroubles) + "{ " + trouble + "; } >/dev/null 2>&1 &");
