@@ -84,6 +84,11 @@ TEST_F(Manifests, BadInputIsRefusedBeforeAnyClusterIsAsked) {
   }
   EXPECT_THAT(Call({"run", "--pod", "jobz/missing"}).err, HasSubstr("No such file"));
   EXPECT_THAT(Call({"run", "--pod", "job.yaml", "--node-agent"}).err, HasSubstr("need --every-node"));
+  EXPECT_THAT(Call({"harden", "--pod", "job.yaml", "--max-cells", "9"}).err, HasSubstr("cannot go with harden"));
+  EXPECT_THAT(Call({"run", "--pod", "job.yaml", "--every-node", "--node-agent", "--max-cells", "9"}).err,
+              HasSubstr("cannot go with --node-agent"));
+  EXPECT_THAT(Call({"harden", "--pod", "job.yaml", "--output", "new.yaml", "--json", "new.yaml"}).err,
+              HasSubstr("would replace new.yaml"));
   EXPECT_THAT(Call({"run", "--pod", "job.yaml", "--json", "job.yaml"}).err, HasSubstr("job.yaml"));
   EXPECT_THAT(Must(ReadFile(folder_ / "job.yaml")), HasSubstr("kind: Job"));
 }

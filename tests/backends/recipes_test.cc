@@ -95,5 +95,12 @@ TEST(Recipes, ApptainerLeaksOnlyWhatItCannotStop) {
     EXPECT_THAT(run.With(verdict), testing::IsEmpty()) << run.Problems();
 }
 
+TEST(DockerJobRecipe, GuardsANameWithBrackets) {
+  const char* script = R"py(import runpy, sys
+listed = runpy.run_path(sys.argv[1])["listed"]
+print(listed("pages/[id].tsx", ["pages/[id].tsx/**"]), listed("pages/other.tsx", ["pages/[id].tsx/**"])))py";
+  EXPECT_EQ(Must(Output({{"python3", "-c", script, SourcePath("examples/launchers/docker-job.py")}})), "True False\n");
+}
+
 }  // namespace
 }  // namespace cellcheck
