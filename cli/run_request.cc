@@ -17,6 +17,7 @@
 #include "reports/views/terminal.h"
 #include "sandbox/cell/limits.h"
 #include "suites/custom/suite.h"
+#include "suites/named/named_suites.h"
 
 namespace cellcheck {
 namespace {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/os/result.h"
+#include "core/os/text.h"
 
 namespace cellcheck {
 
