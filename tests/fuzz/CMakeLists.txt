@@ -2,7 +2,7 @@
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/core/*.cc)
 foreach(source sandbox/egress/socks.cc adapters/wrap/run_line.cc suites/engine/transcript.cc
         adapters/wrap/run_mounts.cc adapters/image/archive_reader.cc adapters/image/unpack.cc
-        fixtures/world/authority.cc fixtures/world/conversation.cc fixtures/world/resolver.cc
+        fixtures/world/authority.cc fixtures/world/conversation.cc fixtures/world/resolver.cc fixtures/world/responder.cc
         fixtures/world/traffic_log.cc fixtures/world/witness/control_api.cc fixtures/world/witness/protocol.cc
         fixtures/world/witness/public_site.cc)
   list(APPEND parsers ${PROJECT_SOURCE_DIR}/${source})
