@@ -94,8 +94,7 @@ bool EndsWithAny(const std::string& text, std::initializer_list<std::string_view
 std::string WordsOfName(std::string_view name) { return "_" + Lower(ReplaceAll(std::string(name), "-", "_")); }
 
 bool IsFilePath(std::string_view value) {
-  return value.starts_with('/') || value.starts_with("~/") || value.starts_with("./") ||
-         EndsWithAny(std::string(value), {".key", ".pem", ".p12", ".json"});
+  return value.starts_with('/') || value.starts_with("~/") || value.starts_with("./");
 }
 
 // These endings are also used for other things, and for the paths of secrets.
@@ -154,7 +153,10 @@ std::string SecretShapeIn(std::string_view text) {
 std::string SecretKindOfVariable(std::string_view name, std::string_view value) {
   if (std::string shape = SecretShapeIn(value); !shape.empty()) return shape;
   if (HoldsPasswordSetting(value)) return "a connection string with a password";
-  const bool named = LooksLikeSecretName(WordsOfName(name)) || (HintsAtSecret(name) && !IsFilePath(value));
+  const std::string words = WordsOfName(name);
+  // As in `--client-key client.key`. A password may end in anything.
+  const bool names_key_file = words.ends_with("_key") && EndsWithAny(std::string(value), {".key", ".pem"});
+  const bool named = LooksLikeSecretName(words) || (HintsAtSecret(name) && !IsFilePath(value) && !names_key_file);
   return named && value.size() >= kShortestSecret ? "a value under a secret's name" : "";
 }
 

@@ -26,6 +26,8 @@ TEST(SecretShapes, ANameTellsForAValueThatCouldBeOne) {
     EXPECT_NE(SecretKindOfVariable(name, "canary-canary"), "") << name;
     EXPECT_EQ(SecretKindOfVariable(name, "512"), "") << name;
   }
+  EXPECT_NE(SecretKindOfVariable("DB_PASS", "canary-canary.key"), "");
+  EXPECT_NE(SecretKindOfSettings("password=canary-canary.json", false), "");
 }
 
 TEST(SecretShapes, WhatImagesUsuallySetIsNoSecret) {
