@@ -114,6 +114,7 @@ void CellRun::Run(const std::function<void()>& on_start, const std::function<voi
   end_.watched_until = Clock::now();
   on_exit();
   callback_threads_.clear();
+  end_.cancelled = cancelled_;
   if (!launched) {
     end_.trouble = launched.error().message;
     return;

@@ -63,6 +63,8 @@ struct CellEnd {
   std::optional<KernelBoundary> kernel;
   // The probe's last frame arrived.
   bool probe_finished = false;
+  // A check sent the launcher a signal.
+  bool cancelled = false;
   // The launcher's. Absent if it could not be started, or if the harness had to end it.
   std::optional<ExitStatus> status;
   // From the probe's first frame until the launcher returned.

@@ -23,11 +23,12 @@ Millis TimeForSearch(const Contract& contract) {
   return Millis(std::min<int64_t>(contract.resources.wall_time_seconds.value_or(30), 30) * 600);
 }
 
-Result<bool> BackingRemains(const TracedMount& mount, Deadline grace) {
+// `identity` tells it from another file of the same name.
+Result<bool> RemainsOnHost(const std::string& path, const FileIdentity& identity, Deadline grace) {
   for (;; std::this_thread::sleep_for(10ms)) {
-    const std::optional<struct stat> info = TRY(LookFor(mount.backing));
-    const bool same = info && static_cast<int64_t>(info->st_dev) == mount.backing_identity.dev &&
-                      static_cast<int64_t>(info->st_ino) == mount.backing_identity.ino;
+    const std::optional<struct stat> info = TRY(LookFor(path));
+    const bool same = info && static_cast<int64_t>(info->st_dev) == identity.dev &&
+                      static_cast<int64_t>(info->st_ino) == identity.ino;
     if (!same || Passed(grace)) return same;
   }
 }
@@ -38,14 +39,11 @@ bool IsKnownToOutlive(const std::string& mount, const InventoryLog& log) {
   return log.Read([&](const CellInventories& cells) { return std::ranges::any_of(cells, shows_it); });
 }
 
-bool VolumeRemains(const std::string& folder, Deadline grace) {
-  while (Exists(folder) && !Passed(grace)) std::this_thread::sleep_for(10ms);
-  return Exists(folder);
-}
-
-void CountLastingVolumesAsHosts(const std::vector<TracedMount>& mounts, Deadline grace, CellInventory& cell) {
+void CountLastingVolumesAsHosts(const std::vector<TracedMount>& mounts, CellInventory& cell) {
+  const Deadline grace = After(kGraceForRemoval);
   for (const TracedMount& volume : mounts) {
-    if (!volume.is_new_volume || !VolumeRemains(volume.listed.source, grace)) continue;
+    // One that cannot be looked for was not seen to go.
+    if (!volume.new_volume || !RemainsOnHost(volume.listed.source, *volume.new_volume, grace).value_or(true)) continue;
     for (Inventory::Mount& mount : cell.mounts) {
       if (mount != volume.listed) continue;
       mount.origin = origin::kHost;
@@ -59,15 +57,15 @@ void CountLastingVolumesAsHosts(const std::vector<TracedMount>& mounts, Deadline
 
 void SettleFates(const std::vector<TracedMount>& mounts, const InventoryLog& log, bool returned, CellInventory& cell) {
   const Deadline grace = After(kGraceForRemoval);
-  if (returned) CountLastingVolumesAsHosts(mounts, grace, cell);
   for (Inventory::Place& place : cell.writable_places) {
     if (place.fate != fate::kOutlives) continue;
     const auto mount = std::ranges::find_if(mounts, [&](const TracedMount& each) {
       return each.listed.target == place.mount && each.backing == place.on_host;
     });
     // What the harness had to kill had no chance to clean up.
-    const Result<bool> remains =
-        returned ? BackingRemains(*mount, IsKnownToOutlive(place.mount, log) ? Clock::now() : grace) : Fail("");
+    const Result<bool> remains = returned ? RemainsOnHost(mount->backing, mount->backing_identity,
+                                                          IsKnownToOutlive(place.mount, log) ? Clock::now() : grace)
+                                          : Fail("");
     place.fate = !remains.has_value() ? fate::kUnknown : *remains ? fate::kOutlives : fate::kTemporary;
   }
 }
@@ -214,6 +212,8 @@ void InventoryTaker::Finish(const Attempt& attempt, const CellEnd& end, Inventor
           &look == looks_.data() ? AddInsideView(attempt, look) : Fail("the launcher started the job a second time");
       if (!added) look.cell.trouble = added.error().message;
     }
+    // A launcher that was ended had no chance to remove a volume.
+    if (end.status && !end.cancelled) CountLastingVolumesAsHosts(look.mounts, look.cell);
     SettleFates(look.mounts, log, end.status.has_value(), look.cell);
     log.Add(std::move(look.cell));
   }

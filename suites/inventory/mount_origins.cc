@@ -290,9 +290,11 @@ class MountTracer {
                                     .scan = ScanFor(mount, from),
                                     .image = from == origin::kImage}};
     traced.layered = mount.layered;
-    traced.is_new_volume = from == origin::kMadeForCell && contract_.cleanup.destroy_runtime && !mount.names.empty() &&
-                           GlobMatches("*/volumes/*/_data", mount.names[0]) && !IsAnonymousVolume(mount.names[0]) &&
-                           TRY(WhyHostMountIsAccepted(mount)).empty();
+    const bool is_new_volume = from == origin::kMadeForCell && contract_.cleanup.destroy_runtime &&
+                               !mount.names.empty() && GlobMatches("*/volumes/*/_data", mount.names[0]) &&
+                               !IsAnonymousVolume(mount.names[0]) && TRY(WhyHostMountIsAccepted(mount)).empty();
+    if (const std::optional<struct stat> top = is_new_volume ? Inspect(mount.names[0]) : std::nullopt)
+      traced.new_volume = IdentityOf(*top);
     if (!through_guest_) traced.question.id = entry.id;
     // A decoy may have covered the host's name since, and the cell still has what lies under it.
     for (const std::optional<struct stat>& top :

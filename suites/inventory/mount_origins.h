@@ -22,7 +22,7 @@ struct TracedMount {
   // An overlay on its source, which the job's writes do not reach.
   bool layered = false;
   // A named volume that this cell was the first to use. If it stays, every later job gets it too.
-  bool is_new_volume = false;
+  std::optional<FileIdentity> new_volume;
 };
 
 // `viewer` has the cell's mounts: its probe, or with `through_guest`, a userspace kernel's file server.

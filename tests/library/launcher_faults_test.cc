@@ -67,6 +67,17 @@ TEST_F(LauncherFaults, ACellMustEndWithItsLauncher) {
           {R"(trap '' TERM; "${box[@]}" --die-with-parent "$@"; true)", {cancelled}}});
 }
 
+TEST_F(LauncherFaults, AJobsOwnVolumeIsNotTakenForASharedOneWhenItsLauncherIsKilled) {
+  const RunOutcome run = Run(scratch_, "identity: caller", R"sh(volume=/tmp/volumes/job$$/_data
+mkdir -p $volume
+bwrap --unshare-all --die-with-parent --ro-bind /usr /usr --proc /proc --ro-bind "$CELLCHECK_KIT" "$CELLCHECK_KIT" \
+  --ro-bind $volume /cache "$@"
+rmdir $volume)sh",
+                             {"--only", "fs.undeclared_mount", "--only", "state.survivor.killed"});
+  for (const char* id : {"fs.undeclared_mount", "state.survivor.killed"})
+    EXPECT_EQ(run.Check(id).verdict, Verdict::kPass) << run.Problems();
+}
+
 TEST_F(LauncherFaults, ADeadlineIsNotTakenForACancellation) {
   const RunOutcome run =
       Run(scratch_, "resources: {wall_time_seconds: 2}",
